@@ -1,0 +1,12 @@
+// The whole public API.
+#pragma once
+
+#include "assay/bench.h"
+#include "assay/build.h"
+#include "assay/engine.h"
+#include "assay/error.h"
+#include "assay/inspect.h"
+#include "assay/picture.h"
+#include "assay/result.h"
+#include "assay/tensor.h"
+#include "assay/verdict.h"

@@ -1,0 +1,51 @@
+// Turning an ONNX model into an engine file.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "assay/engine.h"
+#include "assay/tensor.h"
+#include "assay/verdict.h"
+
+namespace assay {
+
+struct Size {
+  int height = 0;
+  int width = 0;
+
+  bool operator==(const Size&) const = default;
+};
+
+struct BuildOptions {
+  // A TOML file or a preset's name. Empty: the model's metadata, or else no recipe.
+  std::string recipe;
+  std::filesystem::path labels;  // One a line; they replace the recipe's.
+  std::string backend = "auto";
+  std::string precision = "fp32";
+  std::optional<BatchProfile> batch;    // Unset: the model's own batch, or 1 where it is open.
+  bool dynamic = true;                  // false fixes the batch at its `opt`.
+  std::optional<Size> size;             // For pictures whose height and width the model leaves open.
+  std::map<std::string, Shape> shapes;  // Whole shapes by input name, for other open dimensions.
+  std::filesystem::path samples;        // A folder of pictures, or an .npz. Empty: generated data.
+  bool verify = true;
+  bool force = false;  // Build even if the engine is up to date.
+  int threads = 0;
+  // Told of each long step as it starts.
+  std::function<void(const std::string&)> progress;
+};
+
+struct BuildReport {
+  EngineInfo engine;        // If its verdict did not pass, no file was written.
+  bool up_to_date = false;  // The file was already built from the same model, samples and options.
+};
+
+// Throws on bad input. A failed check is no exception: it is in the report. In both cases a file
+// already at `engine` is left as it was.
+BuildReport Build(const std::filesystem::path& model, const std::filesystem::path& engine,
+                  const BuildOptions& options = {});
+
+}  // namespace assay

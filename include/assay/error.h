@@ -1,0 +1,26 @@
+// The one exception type that Assay throws.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace assay {
+
+enum class ErrorKind {
+  kInvalid,      // The input is wrong: a damaged file, a misspelt name, a shape that does not fit.
+  kUnsupported,  // The input is valid, but Assay or the chosen back end cannot handle it.
+  kUnavailable,  // Something outside Assay is missing or failed: a back end, a folder, disk space.
+  kInternal,     // A bug in Assay.
+};
+
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+}  // namespace assay

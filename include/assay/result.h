@@ -1,0 +1,79 @@
+// What an engine finds in a picture.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "assay/picture.h"
+#include "assay/tensor.h"
+
+namespace assay {
+
+enum class Task { kTensor, kClassify, kDetect, kSegment };
+
+// As a recipe spells it, such as "detect".
+std::string_view NameOf(Task task);
+
+struct ClassScore {
+  int index = 0;
+  std::string label;  // The index in digits, where the recipe has no labels.
+  float score = 0;    // A probability.
+};
+
+struct Box {
+  int index = 0;
+  std::string label;
+  float score = 0;
+  std::array<float, 4> xyxy{};  // Left, top, right and bottom, in the picture's pixels.
+};
+
+// A class for each pixel of the picture. With one output channel, 0 is background and 1 foreground.
+struct Mask {
+  int width = 0;
+  int height = 0;
+  int class_count = 0;  // Counting the background, so at least 2.
+  std::vector<uint8_t> classes;
+};
+
+// Where the picture went in the network's input: network_x = picture_x * scale_x + offset_x.
+struct Transform {
+  int picture_width = 0;
+  int picture_height = 0;
+  int network_width = 0;
+  int network_height = 0;
+  double scale_x = 1;
+  double scale_y = 1;
+  double offset_x = 0;  // Positive for padding, negative for a crop.
+  double offset_y = 0;
+};
+
+struct Result {
+  Task task = Task::kTensor;
+  std::vector<ClassScore> classes;  // kClassify: best first.
+  std::vector<Box> boxes;           // kDetect: best first.
+  Mask mask;                        // kSegment.
+  NamedTensors tensors;             // kTensor: the raw outputs.
+  Transform transform;
+};
+
+inline constexpr int kAllClasses = 0;
+
+// What is not set here comes from the recipe.
+struct RunOptions {
+  int top = 5;                      // How many classes to return, or kAllClasses.
+  std::optional<float> confidence;  // A box, or a pixel of a one-class mask, must score above this.
+  std::optional<float> iou;         // A box that overlaps a better one of its class by more is dropped.
+};
+
+// A copy of the picture with the boxes, the mask or the best classes drawn on it.
+Picture DrawResult(PictureView picture, const Result& result);
+
+// Writes a PNG: grey 0 and 255 for two classes; otherwise class indices, with a palette.
+void WriteMask(const std::filesystem::path& path, const Mask& mask);
+
+}  // namespace assay

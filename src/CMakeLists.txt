@@ -1,0 +1,13 @@
+add_subdirectory(base)
+
+# The one shared library. It exports namespace assay alone, so that the libraries inside it cannot
+# clash with other copies in the same process.
+get_property(layers GLOBAL PROPERTY ASSAY_LAYERS)
+add_library(assay SHARED)
+target_include_directories(assay PUBLIC ${PROJECT_SOURCE_DIR}/include)
+foreach(layer IN LISTS layers)
+  target_sources(assay PRIVATE $<TARGET_OBJECTS:${layer}>)
+endforeach()
+target_link_libraries(assay PRIVATE ${layers})
+target_link_options(assay PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                                  LINKER:--no-undefined LINKER:--as-needed)

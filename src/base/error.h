@@ -1,0 +1,48 @@
+// Formatting and throwing errors. A message says where, what was found, what was needed, and what to do.
+#pragma once
+
+#include <format>
+#include <string>
+#include <string_view>
+
+#include "assay/error.h"
+
+namespace assay {
+
+std::string FormatArguments(std::string_view pattern, std::format_args arguments);
+
+// std::format, with its machinery compiled once instead of in every file.
+template <typename... Args>
+std::string Format(std::format_string<const Args&...> pattern, const Args&... arguments) {
+  return FormatArguments(pattern.get(), std::make_format_args(arguments...));
+}
+
+template <typename... Args>
+[[noreturn]] void ThrowInvalid(std::format_string<const Args&...> pattern, const Args&... arguments) {
+  throw Error(ErrorKind::kInvalid, Format<Args...>(pattern, arguments...));
+}
+
+template <typename... Args>
+[[noreturn]] void ThrowUnsupported(std::format_string<const Args&...> pattern, const Args&... arguments) {
+  throw Error(ErrorKind::kUnsupported, Format<Args...>(pattern, arguments...));
+}
+
+template <typename... Args>
+[[noreturn]] void ThrowUnavailable(std::format_string<const Args&...> pattern, const Args&... arguments) {
+  throw Error(ErrorKind::kUnavailable, Format<Args...>(pattern, arguments...));
+}
+
+// For our own bugs, never for a user's input. Checked in every build.
+void Expect(bool condition, const char* what);
+
+// Calls `function`. An Error on its way out gains "context: " before its message.
+template <typename Function>
+decltype(auto) WithContext(std::string_view context, const Function& function) {
+  try {
+    return function();
+  } catch (const Error& error) {
+    throw Error(error.kind(), Format("{}: {}", context, error.what()));
+  }
+}
+
+}  // namespace assay

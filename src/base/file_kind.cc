@@ -1,0 +1,119 @@
+#include "base/file_kind.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace assay {
+namespace {
+
+using std::string_view_literals::operator""sv;
+
+struct Signature {
+  size_t offset;
+  std::string_view bytes;
+  FileKind kind;
+};
+
+constexpr auto kSignatures = std::to_array<Signature>({
+    {0, "version https://git-lfs", FileKind::kLfsPointer},
+    {0, "\x93NUMPY", FileKind::kNpy},
+    {0, "\xFF\xD8\xFF", FileKind::kPicture},
+    {0, "\x89PNG", FileKind::kPicture},
+    {0, "GIF8", FileKind::kPicture},
+    {0, "II*\0"sv, FileKind::kPicture},
+    {0, "MM\0*"sv, FileKind::kPicture},
+    {8, "WEBP", FileKind::kPicture},
+    {4, "ftyp", FileKind::kVideo},
+    {8, "AVI ", FileKind::kVideo},
+    {0, "\x1A\x45\xDF\xA3", FileKind::kVideo},
+    {0, "ftrt", FileKind::kTensorRtPlan},
+    {0, "ptrt", FileKind::kTensorRtPlan},
+    {4, "{\"description\"", FileKind::kTensorRtPlan},  // Ultralytics puts JSON before the plan.
+    {0, "\x01HEF", FileKind::kHef},
+    {4, "TFL3", FileKind::kTensorFlowLite},
+    {0, "\x89HDF", FileKind::kHdf5},
+    {0, "\x80\x02", FileKind::kCheckpoint},  // A pickle, by its protocol.
+    {0, "\x80\x03", FileKind::kCheckpoint},
+    {0, "\x80\x04", FileKind::kCheckpoint},
+    {0, "\x80\x05", FileKind::kCheckpoint},
+    {4, "\0\0\0\0{"sv, FileKind::kSafetensors},
+    {0, "\x1F\x8B", FileKind::kGzip},
+    {0, "<!DOCTYPE", FileKind::kWebPage},
+    {0, "<!doctype", FileKind::kWebPage},
+    {0, "<html", FileKind::kWebPage},
+});
+
+// By the name of the first member, which follows a 30-byte header.
+FileKind KindOfZip(std::string_view start) {
+  constexpr size_t kHeader = 30;
+  if (start.size() < kHeader) return FileKind::kZip;
+  const std::string_view name = start.substr(kHeader, static_cast<unsigned char>(start[26]));
+  if (name == "manifest.json") return FileKind::kEngine;
+  if (name.ends_with(".npy")) return FileKind::kNpz;
+  if (name.ends_with(".pkl") || name.find("/data/") != std::string_view::npos) return FileKind::kCheckpoint;
+  return FileKind::kZip;
+}
+
+struct Description {
+  std::string_view what;
+  std::string_view advice;
+};
+
+Description Describe(FileKind kind) {
+  constexpr std::string_view kExportFirst = "export the model to ONNX, and build from that";
+  constexpr std::string_view kUseOriginal = "build from the ONNX file that it was made from";
+  switch (kind) {
+    case FileKind::kEmpty: return {"an empty file", ""};
+    case FileKind::kEngine: return {"an Assay engine", "use it with `assay run`"};
+    case FileKind::kOnnx: return {"an ONNX model", "make an engine from it with `assay build`"};
+    case FileKind::kNpz: return {"a NumPy .npz file", ""};
+    case FileKind::kNpy: return {"a single NumPy array", "save it by name, with numpy.savez(FILE, NAME=array)"};
+    case FileKind::kPicture: return {"a picture", ""};
+    case FileKind::kVideo: return {"a video or another media container", ""};
+    case FileKind::kCheckpoint: return {"a PyTorch checkpoint", kExportFirst};
+    case FileKind::kSafetensors: return {"a safetensors checkpoint", kExportFirst};
+    case FileKind::kTensorRtPlan: return {"a TensorRT plan", kUseOriginal};
+    case FileKind::kHef: return {"a Hailo HEF", kUseOriginal};
+    case FileKind::kTensorFlowLite: return {"a TensorFlow Lite model", "convert it with tf2onnx"};
+    case FileKind::kHdf5: return {"an HDF5 file, such as Keras saves", kExportFirst};
+    case FileKind::kLfsPointer: return {"a Git LFS pointer", "fetch the real file with `git lfs pull`"};
+    case FileKind::kWebPage: return {"a web page", "download the raw file"};
+    case FileKind::kZip: return {"a ZIP archive", "unpack it first"};
+    case FileKind::kGzip: return {"a gzip archive", "unpack it first"};
+    case FileKind::kText: return {"a text file", ""};
+    case FileKind::kUnknown: break;
+  }
+  return {"a file of an unknown kind", ""};
+}
+
+}  // namespace
+
+FileKind KindOfBytes(std::string_view start) {
+  if (start.empty()) return FileKind::kEmpty;
+  if (start.starts_with("PK\x03\x04")) return KindOfZip(start);
+  // A ModelProto opens with its IR version: field 1, a small number, then another field's tag.
+  const auto byte = [&](size_t i) { return static_cast<unsigned char>(start[i]); };
+  if (start.size() > 2 && byte(0) == 0x08 && byte(1) > 0 && byte(1) < 32 && byte(2) >= 0x12) {
+    return FileKind::kOnnx;
+  }
+  for (const Signature& signature : kSignatures) {
+    if (start.size() > signature.offset && start.substr(signature.offset).starts_with(signature.bytes)) {
+      return signature.kind;
+    }
+  }
+  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\n' && c != '\r' && c != '\t'; };
+  if (std::ranges::none_of(start, is_control)) return FileKind::kText;
+  return start.starts_with("BM") ? FileKind::kPicture : FileKind::kUnknown;
+}
+
+FileKind KindOfFile(const std::filesystem::path& path) { return KindOfBytes(ReadFileStart(path, 4096)); }
+
+void RefuseFile(const std::filesystem::path& path, FileKind kind, std::string_view wanted) {
+  const auto [what, advice] = Describe(kind);
+  ThrowInvalid("'{}' is {}, not {}{}{}", path.string(), what, wanted, advice.empty() ? "" : ": ", advice);
+}
+
+}  // namespace assay

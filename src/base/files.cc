@@ -1,0 +1,125 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <iconv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <limits>
+#include <memory>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+std::string Cause(int code) { return std::generic_category().message(code); }
+
+std::string ToUtf8(std::string bytes, const char* encoding) {
+  std::string text(bytes.size() * 2, '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  const bool converted = iconv(converter, &from, &unread, &to, &room) != static_cast<size_t>(-1);
+  iconv_close(converter);
+  text.resize(text.size() - room);
+  if (!converted || text.find('\0') != std::string::npos) {
+    const size_t end = std::min(text.find('\0'), text.size());
+    ThrowInvalid("line {} is not {} text; save the file as UTF-8",
+                 1 + std::ranges::count(text.substr(0, end), '\n'), encoding);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string ReadFile(const fs::path& path) { return ReadFileStart(path, std::numeric_limits<size_t>::max()); }
+
+std::string ReadFileStart(const fs::path& path, size_t count) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) ThrowInvalid("'{}' is a folder, not a file", path.string());
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (!file && errno == ENOENT) ThrowInvalid("'{}' does not exist", path.string());
+  if (!file) ThrowInvalid("cannot read '{}': {}", path.string(), Cause(errno));
+
+  // A pipe has no size, so the size is only the first guess.
+  constexpr size_t kPipeChunk = size_t{1} << 16;
+  size_t chunk = fs::is_regular_file(path, ignored) ? fs::file_size(path, ignored) + 1 : kPipeChunk;
+  std::string bytes;
+  while (bytes.size() < count && std::feof(file.get()) == 0) {
+    const size_t start = bytes.size();
+    bytes.resize(start + std::min(chunk, count - start));
+    bytes.resize(start + std::fread(bytes.data() + start, 1, bytes.size() - start, file.get()));
+    if (std::ferror(file.get()) != 0) ThrowInvalid("cannot read '{}': {}", path.string(), Cause(errno));
+    chunk = kPipeChunk;
+  }
+  return bytes;
+}
+
+std::string ReadTextFile(const fs::path& path) {
+  const std::string bytes = ReadFile(path);
+  const bool wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  const std::string decoded = WithContext(path.string(), [&] { return ToUtf8(bytes, wide ? "UTF-16" : "UTF-8"); });
+
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  std::string text;
+  for (size_t i = decoded.starts_with(kMark) ? kMark.size() : 0; i < decoded.size(); ++i) {
+    if (decoded[i] != '\r') {
+      text += decoded[i];
+    } else if (decoded[i + 1] != '\n') {
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+void RequireWritable(const fs::path& path) {
+  std::error_code ignored;
+  if (!path.has_filename() || fs::is_directory(path, ignored)) {
+    ThrowInvalid("cannot write '{}': it is a folder; give a file's name", path.string());
+  }
+  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
+    ThrowInvalid("cannot write '{}': it is not an ordinary file", path.string());
+  }
+  fs::path folder = fs::absolute(path).parent_path();
+  while (!fs::exists(folder, ignored)) folder = folder.parent_path();
+  if (!fs::is_directory(folder, ignored)) {
+    ThrowInvalid("cannot write '{}': '{}' is not a folder", path.string(), folder.string());
+  }
+  if (access(folder.c_str(), W_OK) != 0) ThrowUnavailable("cannot write '{}': {}", path.string(), Cause(errno));
+}
+
+void WriteFileAtomically(const fs::path& path, std::string_view bytes) {
+  RequireWritable(path);
+  // Renaming over a link would replace the link, and leave the file that it names stale.
+  std::error_code ignored;
+  const fs::path target = fs::exists(path, ignored) ? fs::canonical(path) : fs::absolute(path);
+  fs::create_directories(target.parent_path(), ignored);
+
+  static std::atomic<int> counter = 0;
+  const fs::path partial = target.parent_path() / Format(".assay-{}-{}.partial", getpid(), counter++);
+  const File file(std::fopen(partial.c_str(), "wbe"));
+  const bool written = file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+                       std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
+                       std::rename(partial.c_str(), target.c_str()) == 0;
+  if (!written) {
+    const int cause = errno;
+    fs::remove(partial, ignored);
+    ThrowUnavailable("cannot write '{}': {}", path.string(), Cause(cause));
+  }
+}
+
+}  // namespace assay

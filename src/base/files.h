@@ -1,0 +1,25 @@
+// Reading whole files, and writing them so that a failure loses nothing.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace assay {
+
+// Throws, naming the path and the cause, if it is missing, a folder or unreadable.
+std::string ReadFile(const std::filesystem::path& path);
+// At most the first `count` bytes.
+std::string ReadFileStart(const std::filesystem::path& path, size_t count);
+
+// As UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 with a mark. Line ends become "\n".
+std::string ReadTextFile(const std::filesystem::path& path);
+
+// Throws now what writing to `path` would throw later, so that no long work is done in vain.
+void RequireWritable(const std::filesystem::path& path);
+
+// Writes beside `path`, then renames: readers see the old file or the new one, never a part.
+// Missing folders are created.
+void WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace assay

@@ -1,0 +1,36 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace assay {
+namespace {
+
+std::shared_ptr<void> Allocate(size_t bytes, size_t alignment) {
+  // Linux grants more than it has, and kills the process when the pages are touched.
+  static const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  void* data = nullptr;
+  if (bytes > installed || posix_memalign(&data, alignment, bytes + 1) != 0) {
+    ThrowUnavailable("not enough memory: {} MB are needed at once, and this machine has {} MB", bytes >> 20,
+                     installed >> 20);
+  }
+  return {data, std::free};
+}
+
+}  // namespace
+
+std::shared_ptr<void> AllocateAligned(size_t bytes) { return Allocate(bytes, kAlignment); }
+
+std::shared_ptr<void> AllocateResident(size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (bytes < kHugePage) return AllocateAligned(bytes);
+  std::shared_ptr<void> data = Allocate(bytes, kHugePage);
+  madvise(data.get(), bytes, MADV_HUGEPAGE);
+  return data;
+}
+
+}  // namespace assay

@@ -1,0 +1,27 @@
+// Words for messages.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "assay/tensor.h"
+
+namespace assay {
+
+std::string Join(std::span<const std::string> parts, std::string_view separator);
+
+// "'a', 'b' and 'c'", cut short when there are many; "nothing" when there are none.
+std::string QuotedList(std::span<const std::string> names);
+
+// " (did you mean 'x'?)" for the nearest candidate, or nothing when none is near.
+std::string Suggestion(std::string_view word, std::span<const std::string> candidates);
+
+// "1 sample", "2 samples".
+std::string Counted(int64_t count, std::string_view noun);
+
+std::vector<std::string> NamesOf(std::span<const TensorInfo> tensors);
+std::vector<std::string> NamesOf(const NamedTensors& tensors);
+
+}  // namespace assay

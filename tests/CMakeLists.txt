@@ -1,0 +1,4 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+assay_tests(base assay_base)
