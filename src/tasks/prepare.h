@@ -1,0 +1,18 @@
+// From a picture to a network's input.
+#pragma once
+
+#include <span>
+
+#include "assay/picture.h"
+#include "assay/result.h"
+#include "tasks/recipe.h"
+
+namespace assay {
+
+// Writes one row of a batch: ChannelsOf(input) x height x width floats, in the input's layout.
+// Resizing equals the named library's 8-bit result bit for bit, and normalisation equals torch's.
+// Throws if the view is malformed. Safe to call from several threads.
+Transform PreparePicture(PictureView picture, const InputRecipe& input, int height, int width,
+                         std::span<float> out);
+
+}  // namespace assay

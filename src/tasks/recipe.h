@@ -1,0 +1,124 @@
+// The recipe: all that surrounds the network, as data. docs/recipes.md describes every key.
+//
+// A recipe starts unbound, from a file, a preset or a model's metadata. It may then leave tensors
+// unnamed and a detector's head undecided. BindRecipe settles both against one model, and only a
+// bound recipe can decode outputs.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "assay/build.h"
+#include "assay/result.h"
+#include "assay/tensor.h"
+
+namespace assay {
+
+enum class Color { kRgb, kBgr, kGray };
+enum class Layout { kNchw, kNhwc };
+enum class Fit { kStretch, kLetterbox, kFitHeight, kCenterCrop };
+enum class Align { kCenter, kTopLeft };
+enum class Filter { kOpenCvLinear, kPillowBilinear, kPillowBicubic };
+
+// How a picture becomes an input: resize, pad or crop, then (pixel / divide_by - mean) / std.
+// Per-channel values are in the order of `color`; a grey input uses the first.
+struct InputRecipe {
+  Color color = Color::kRgb;
+  Layout layout = Layout::kNchw;
+  Fit fit = Fit::kStretch;
+  Filter filter = Filter::kOpenCvLinear;
+  std::array<int, 3> pad = {114, 114, 114};  // In pixel levels, before normalisation.
+  Align align = Align::kCenter;              // Where the picture lies in its padding.
+  int resize_to = 0;                         // The short side before a crop. 0: just cover the input.
+  float divide_by = 255;
+  std::array<float, 3> mean = {0, 0, 0};
+  std::array<float, 3> std = {1, 1, 1};
+  std::optional<Size> size;  // The default, where the model leaves height and width open.
+
+  bool operator==(const InputRecipe&) const = default;
+};
+
+// kIndices is for a segmentation model that has already chosen each pixel's class.
+enum class Values { kLogits, kProbabilities, kIndices };
+// Which half of a `corners` head an output is. Every other head has one output, of kWhole.
+enum class Role { kWhole, kBoxes, kScores };
+enum class Units { kPixels, kFractions };
+
+struct OutputRecipe {
+  Layout layout = Layout::kNchw;
+  Values values = Values::kLogits;
+  float threshold = 0.5F;    // The probability above which a one-channel mask is foreground.
+  bool multi_label = false;  // A classifier's classes do not exclude each other: sigmoid, not softmax.
+  Role role = Role::kWhole;
+  Units units = Units::kPixels;   // Of a detector's boxes.
+  std::optional<int> background;  // A detector's class that is never reported.
+
+  bool operator==(const OutputRecipe&) const = default;
+};
+
+// kUltralytics stands for whichever of kYoloV8, kYoloV5 and kEndToEnd the model has, until bound.
+enum class Head { kUltralytics, kYoloV8, kYoloV5, kYoloX, kEndToEnd, kCorners };
+
+// The name under which an unbound recipe describes the model's only input, or only output.
+inline constexpr const char* kSoleTensor = "";
+
+struct Recipe {
+  Task task = Task::kTensor;
+  std::vector<std::string> labels;  // Empty, or one for each class.
+  std::map<std::string, InputRecipe> inputs;
+  std::map<std::string, OutputRecipe> outputs;  // Those that are decoded; a model may have more.
+
+  // For detectors.
+  Head head = Head::kUltralytics;
+  float confidence = 0.25F;
+  float iou = 0.7F;
+  int max_boxes = 300;
+
+  bool operator==(const Recipe&) const = default;
+};
+
+// Errors start with "`source_name`:LINE". A `labels` file is looked for beside `source_name`.
+Recipe ParseRecipe(std::string_view toml, std::string_view source_name);
+
+// TOML that ParseRecipe turns back into an equal recipe. Labels are written out, and must be UTF-8,
+// as those from ParseRecipe, ReadLabels and RecipeFromMetadata are.
+std::string FormatRecipe(const Recipe& recipe);
+
+// A preset's name means the preset; write "./yolo" for a file of that name.
+Recipe LoadRecipe(const std::string& file_or_preset);
+
+// The recipe that an Ultralytics export describes, or nothing for any other model. Heads that we
+// cannot decode (segment, pose, obb) give a `tensor` recipe, which still prepares pictures.
+std::optional<Recipe> RecipeFromMetadata(const std::map<std::string, std::string>& metadata);
+
+// One label a line.
+std::vector<std::string> ReadLabels(const std::filesystem::path& path);
+
+// Names the recipe's tensors as the model does, settles the head, and checks all that shapes can
+// show. The inputs' height and width must be fixed; the batch, and output dimensions that depend on
+// the data, may be kOpen. The result has exactly one input, and binding it again changes nothing.
+Recipe BindRecipe(Recipe recipe, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs);
+
+// What the recipe says of that input, or null. An entry for kSoleTensor answers to any name.
+const InputRecipe* FindInput(const Recipe& recipe, const std::string& input_name);
+
+// Indices into a picture input's shape, whose axis 0 is the batch.
+struct PictureAxes {
+  int channel = 0;
+  int height = 0;
+  int width = 0;
+};
+
+PictureAxes AxesOf(const InputRecipe& input);
+int ChannelsOf(const InputRecipe& input);
+
+// What an output is taken to be when the recipe says no more: detectors give probabilities.
+OutputRecipe DefaultOutput(Task task);
+
+}  // namespace assay
