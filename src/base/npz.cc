@@ -1,0 +1,210 @@
+// An .npz file is a ZIP archive of .npy files. Each of those is a signature, a version, the length of
+// a header, the header (a Python dictionary), and then the elements.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cstring>
+
+#include "assay/tensor.h"
+#include "base/error.h"
+#include "base/file_kind.h"
+#include "base/files.h"
+#include "base/zip.h"
+
+namespace assay {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view kSignature = "\x93NUMPY";
+constexpr std::string_view kExtension = ".npy";
+constexpr size_t kMostDimensions = 64;  // NumPy's own limit.
+
+struct TypeCode {
+  std::string_view code;
+  DataType type;
+};
+
+constexpr auto kTypeCodes = std::to_array<TypeCode>({
+    {"f2", DataType::kFloat16},
+    {"f4", DataType::kFloat32},
+    {"f8", DataType::kFloat64},
+    {"i1", DataType::kInt8},
+    {"i2", DataType::kInt16},
+    {"i4", DataType::kInt32},
+    {"i8", DataType::kInt64},
+    {"u1", DataType::kUint8},
+    {"u2", DataType::kUint16},
+    {"u4", DataType::kUint32},
+    {"u8", DataType::kUint64},
+    {"b1", DataType::kBool},
+});
+
+struct Header {
+  DataType type = DataType::kUnknown;
+  bool big_endian = false;
+  bool column_major = false;
+  Shape shape;
+};
+
+std::string_view Skip(std::string_view text, std::string_view characters) {
+  return text.substr(std::min(text.find_first_not_of(characters), text.size()));
+}
+
+// The dictionary's text from the start of a key's value.
+std::string_view ValueOf(std::string_view dictionary, std::string_view key) {
+  const size_t at = std::min(dictionary.find(Format("'{}'", key)), dictionary.find(Format("\"{}\"", key)));
+  if (at == std::string_view::npos) ThrowInvalid("its header has no '{}'", key);
+  return Skip(dictionary.substr(at + key.size() + 2), ": ");
+}
+
+DataType ParseType(std::string_view code) {
+  const auto* known = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+  if (known != kTypeCodes.end()) return known->type;
+  if (code.starts_with('O')) ThrowUnsupported("it holds Python objects; save an array of numbers");
+  if (code.starts_with('U') || code.starts_with('S')) {
+    ThrowUnsupported("it holds strings; save an array of numbers");
+  }
+  ThrowUnsupported("its element type '{}' is not supported; save floats, integers or booleans", code);
+}
+
+Shape ParseShape(std::string_view text) {
+  if (!text.starts_with('(')) ThrowInvalid("its header's shape is not a tuple");
+  Shape shape;
+  // Python 2 wrote an L after a long integer.
+  for (text = Skip(text.substr(1), " "); !text.starts_with(')'); text = Skip(text, "L, ")) {
+    int64_t dimension = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), dimension);
+    if (error != std::errc() || dimension < 0 || shape.size() == kMostDimensions) {
+      ThrowInvalid("its header's shape is not a tuple of sizes");
+    }
+    shape.push_back(dimension);
+    text.remove_prefix(end - text.data());
+  }
+  return shape;
+}
+
+Header ParseHeader(std::string_view dictionary) {
+  std::string_view description = ValueOf(dictionary, "descr");
+  if (description.starts_with('[')) ThrowUnsupported("it holds records; save each field as an array");
+  description = Skip(description, "'\"");
+  description = description.substr(0, description.find_first_of("'\""));
+  return {.type = ParseType(Skip(description, "<>|=")),
+          .big_endian = description.starts_with('>'),
+          .column_major = ValueOf(dictionary, "fortran_order").starts_with("True"),
+          .shape = ParseShape(ValueOf(dictionary, "shape"))};
+}
+
+// Removes `count` bytes from the front of `bytes`, and returns them.
+std::string_view Take(std::string_view& bytes, size_t count) {
+  if (bytes.size() < count) ThrowInvalid("its header is cut short");
+  const std::string_view taken = bytes.substr(0, count);
+  bytes.remove_prefix(count);
+  return taken;
+}
+
+void SwapByteOrder(Tensor& tensor) {
+  const std::span<std::byte> bytes = tensor.bytes();
+  const size_t width = SizeOf(tensor.type());
+  for (size_t at = 0; at < bytes.size(); at += width) std::ranges::reverse(bytes.subspan(at, width));
+}
+
+// `source` has the right shape, but its first index varies fastest.
+Tensor ToRowMajor(const Tensor& source) {
+  const Shape& shape = source.shape();
+  Tensor result = Tensor::Uninitialized(source.type(), shape);
+  if (source.size() == 0) return result;
+  Shape strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis > 1; --axis) strides[axis - 2] = strides[axis - 1] * shape[axis - 1];
+
+  const size_t width = SizeOf(source.type());
+  const std::byte* from = source.bytes().data();
+  std::byte* to = result.bytes().data();
+  Shape index(shape.size(), 0);
+  int64_t offset = 0;
+  for (int64_t i = 0; i < source.size(); ++i) {
+    std::memcpy(to + (offset * width), from + (i * width), width);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      offset += strides[axis];
+      if (++index[axis] < shape[axis]) break;
+      offset -= strides[axis] * shape[axis];
+      index[axis] = 0;
+    }
+  }
+  return result;
+}
+
+Tensor DecodeArray(std::string_view bytes) {
+  if (!bytes.starts_with(kSignature)) ThrowInvalid("it is not a NumPy array");
+  bytes.remove_prefix(kSignature.size());
+  const int version = static_cast<unsigned char>(Take(bytes, 2)[0]);
+  if (version < 1 || version > 3) ThrowUnsupported("version {} of the .npy format is not supported", version);
+  const std::string_view length_field = Take(bytes, version == 1 ? 2 : 4);
+  uint32_t length = 0;
+  std::memcpy(&length, length_field.data(), length_field.size());
+  const Header header = ParseHeader(Take(bytes, length));
+
+  Tensor tensor = Tensor::FromBytes(header.type, header.shape, std::as_bytes(std::span(bytes)));
+  if (header.big_endian) SwapByteOrder(tensor);
+  if (header.type == DataType::kBool) {
+    // NumPy takes any other byte as true, but in a C++ bool it is undefined.
+    for (std::byte& value : tensor.bytes()) value = std::min(value, std::byte{1});
+  }
+  return header.column_major ? ToRowMajor(tensor) : tensor;
+}
+
+std::string EncodeArray(const Tensor& tensor) {
+  const auto* known = std::ranges::find(kTypeCodes, tensor.type(), &TypeCode::type);
+  if (known == kTypeCodes.end()) ThrowInvalid("it has no element type");
+  if (tensor.shape().size() > kMostDimensions) ThrowUnsupported("it has more dimensions than NumPy allows");
+  std::string dimensions;
+  for (const int64_t dimension : tensor.shape()) dimensions += Format("{},", dimension);
+  std::string header = Format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}",
+                              SizeOf(tensor.type()) == 1 ? '|' : '<', known->code, dimensions);
+
+  // The format pads the header so that the elements start at a multiple of 64 bytes.
+  constexpr size_t kBlock = 64;
+  constexpr size_t kPrefix = kSignature.size() + 4;
+  header.append(kBlock - 1 - ((kPrefix + header.size()) % kBlock), ' ').push_back('\n');
+
+  std::string bytes(kSignature);
+  bytes += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+  bytes += header;
+  bytes.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+  return bytes;
+}
+
+}  // namespace
+
+NamedTensors ReadNpz(const std::filesystem::path& path) {
+  const std::string start = ReadFileStart(path, 4096);
+  const FileKind kind = KindOfBytes(start);
+  // With no arrays, the archive is only its closing record.
+  if (kind != FileKind::kNpz && kind != FileKind::kZip && !start.starts_with("PK\x05\x06")) {
+    RefuseFile(path, kind, "a NumPy .npz file");
+  }
+  const ZipReader archive(path);
+  NamedTensors tensors;
+  for (const std::string& member : archive.names()) {
+    if (!member.ends_with(kExtension)) RefuseFile(path, FileKind::kZip, "a NumPy .npz file");
+    const std::string name = member.substr(0, member.size() - kExtension.size());
+    const std::string bytes = archive.Read(member);
+    tensors[name] =
+        WithContext(Format("array '{}' of '{}'", name, path.string()), [&] { return DecodeArray(bytes); });
+  }
+  return tensors;
+}
+
+void WriteNpz(const std::filesystem::path& path, const NamedTensors& tensors) {
+  std::vector<std::string> arrays;
+  arrays.reserve(tensors.size());  // The members point into it.
+  std::vector<ZipMember> members;
+  for (const auto& [name, tensor] : tensors) {
+    arrays.push_back(WithContext(Format("array '{}'", name), [&] { return EncodeArray(tensor); }));
+    members.push_back({name + std::string(kExtension), arrays.back()});
+  }
+  WriteZip(path, members);
+}
+
+}  // namespace assay

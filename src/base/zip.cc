@@ -1,0 +1,137 @@
+#include "base/zip.h"
+
+#include <zip.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/file_kind.h"
+#include "base/files.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Archive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
+using Source = std::unique_ptr<zip_source_t, void (*)(zip_source_t*)>;
+using OpenMember = std::unique_ptr<zip_file_t, int (*)(zip_file_t*)>;
+
+// 1 January 1980, the earliest date that the format can hold.
+constexpr zip_uint16_t kFixedDate = (1U << 5U) | 1U;
+
+std::string Cause(int code) {
+  zip_error_t error;
+  zip_error_init_with_code(&error, code);
+  std::string cause = zip_error_strerror(&error);
+  zip_error_fini(&error);
+  return cause;
+}
+
+bool Add(zip_t* archive, const ZipMember& member) {
+  zip_source_t* source = zip_source_buffer(archive, member.bytes.data(), member.bytes.size(), 0);
+  if (source == nullptr) return false;
+  const zip_int64_t index = zip_file_add(archive, member.name.c_str(), source, ZIP_FL_ENC_GUESS);
+  if (index < 0) {
+    zip_source_free(source);
+    return false;
+  }
+  return zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
+         zip_file_set_dostime(archive, index, 0, kFixedDate, 0) == 0;
+}
+
+std::string Pack(std::span<const ZipMember> members) {
+  const Source buffer(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+  Archive archive(zip_open_from_source(buffer.get(), ZIP_TRUNCATE, nullptr), zip_discard);
+  if (!archive) ThrowUnavailable("no memory for a ZIP archive");
+  // The archive took our reference to the buffer, which must outlive it.
+  zip_source_keep(buffer.get());
+  zip_set_archive_flag(archive.get(), ZIP_AFL_CREATE_OR_KEEP_FILE_FOR_EMPTY_ARCHIVE, 1);
+
+  for (const ZipMember& member : members) {
+    if (!Add(archive.get(), member))
+      ThrowInvalid("member '{}': {}", member.name, zip_strerror(archive.get()));
+  }
+  zip_t* const closing = archive.release();  // zip_close frees it, unless it fails.
+  if (zip_close(closing) != 0) {
+    archive.reset(closing);
+    ThrowUnavailable("{}", zip_strerror(closing));
+  }
+
+  zip_stat_t status;
+  zip_stat_init(&status);
+  Expect(zip_source_stat(buffer.get(), &status) == 0 && zip_source_open(buffer.get()) == 0,
+         "a finished archive to open");
+  std::string bytes(status.size, '\0');
+  const zip_int64_t count = zip_source_read(buffer.get(), bytes.data(), bytes.size());
+  zip_source_close(buffer.get());
+  Expect(count == std::ssize(bytes), "a finished archive to be whole");
+  return bytes;
+}
+
+}  // namespace
+
+void WriteZip(const fs::path& path, std::span<const ZipMember> members) {
+  const std::string bytes =
+      WithContext(Format("cannot write '{}'", path.string()), [&] { return Pack(members); });
+  WriteFileAtomically(path, bytes);
+}
+
+ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(nullptr, zip_discard) {
+  const std::string start = ReadFileStart(path, 4096);
+  if (!start.starts_with("PK")) RefuseFile(path, KindOfBytes(start), "a ZIP archive");
+
+  int code = ZIP_ER_OK;
+  archive_.reset(zip_open(path.c_str(), ZIP_RDONLY, &code));
+  if (code == ZIP_ER_NOZIP || code == ZIP_ER_TRUNCATED_ZIP) {
+    ThrowInvalid("'{}' is cut short or damaged: the list of members at its end is missing", path.string());
+  }
+  if (!archive_) ThrowInvalid("'{}' is damaged: {}", path.string(), Cause(code));
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  file_size_ = error ? 0 : size;
+}
+
+std::vector<std::string> ZipReader::names() const {
+  std::vector<std::string> names;
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
+    const char* name = zip_get_name(archive_.get(), i, 0);
+    if (name == nullptr) ThrowInvalid("'{}' is damaged: {}", path_.string(), zip_strerror(archive_.get()));
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+bool ZipReader::Contains(const std::string& name) const {
+  return zip_name_locate(archive_.get(), name.c_str(), 0) >= 0;
+}
+
+std::string ZipReader::Read(const std::string& name) const {
+  const auto refuse = [&](std::string_view cause) {
+    ThrowInvalid("'{}' is damaged: member '{}' {}", path_.string(), name, cause);
+  };
+  zip_stat_t declared;
+  if (zip_stat(archive_.get(), name.c_str(), 0, &declared) != 0) refuse("is missing");
+  const OpenMember member(zip_fopen_index(archive_.get(), declared.index, 0), zip_fclose);
+  if (!member) refuse(Format("cannot be opened ({})", zip_strerror(archive_.get())));
+
+  // A stored member fits at once. The spare byte makes room for the read that finds the end, which
+  // is when libzip compares the CRC.
+  std::string bytes(std::min<size_t>(declared.size, file_size_) + 1, '\0');
+  size_t size = 0;
+  while (size <= declared.size) {
+    if (size == bytes.size()) bytes.resize(std::min<size_t>(2 * size, declared.size) + 1);
+    const zip_int64_t count = zip_fread(member.get(), bytes.data() + size, bytes.size() - size);
+    if (count == 0) break;
+    if (count < 0 && zip_error_code_zip(zip_file_get_error(member.get())) == ZIP_ER_CRC) {
+      refuse("does not match its checksum");
+    }
+    if (count < 0) refuse(Format("cannot be read ({})", zip_file_strerror(member.get())));
+    size += count;
+  }
+  if (size != declared.size) refuse(Format("does not hold the {} bytes that it declares", declared.size));
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace assay

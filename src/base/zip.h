@@ -1,0 +1,42 @@
+// ZIP archives: the container of engine files and of .npz files.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct zip;
+
+namespace assay {
+
+struct ZipMember {
+  std::string name;
+  std::string_view bytes;
+};
+
+// Stores the members uncompressed and in order, with a fixed date, so that the same members always
+// make the same file. Uses ZIP64 where a size needs it. The file appears whole or not at all.
+void WriteZip(const std::filesystem::path& path, std::span<const ZipMember> members);
+
+// Reads stored and compressed members. A cut or damaged archive is a kInvalid error that names the
+// path. One reader serves one thread at a time.
+class ZipReader {
+ public:
+  explicit ZipReader(const std::filesystem::path& path);
+
+  // In the archive's order.
+  std::vector<std::string> names() const;
+  bool Contains(const std::string& name) const;
+  // Checks the member's CRC. Memory follows the bytes really there, whatever size is declared.
+  std::string Read(const std::string& name) const;
+
+ private:
+  std::filesystem::path path_;
+  size_t file_size_ = 0;
+  std::unique_ptr<zip, void (*)(zip*)> archive_;
+};
+
+}  // namespace assay
