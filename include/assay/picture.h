@@ -38,12 +38,17 @@ struct Picture {
   }
 };
 
-// Reads JPEG, PNG, WebP, BMP, TIFF or GIF, recognised by content, as upright RGB.
+// Reads JPEG, PNG, WebP, BMP, TIFF or GIF, recognised by content, as upright RGB. Alpha and colour
+// profiles are ignored, and an animation gives its first frame. A cut or damaged file is an error.
 Picture ReadPicture(const std::filesystem::path& path);
 Picture DecodePicture(std::span<const std::byte> file);
 
 // Whether the file's name or its first bytes say that it is a picture. It may still be broken.
 bool LooksLikePicture(const std::filesystem::path& path);
+
+// The files in `folder` and below it that look like pictures, in natural order: 2.png before 10.png.
+// Files and folders whose names start with a dot are left out.
+std::vector<std::filesystem::path> ListPictures(const std::filesystem::path& folder);
 
 // Writes PNG or JPEG, by the path's extension. The file appears whole or not at all.
 void WritePicture(const std::filesystem::path& path, PictureView picture);

@@ -1,0 +1,32 @@
+#include "media/classes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/error.h"
+
+namespace assay {
+
+// Steps of the golden ratio round the colour wheel always land in its widest gap.
+Rgb ColorOfClass(int index) {
+  const double hue = 0.75 + index * (std::numbers::phi - 1);
+  const double brightest = index % 3 == 2 ? 205 : 255;
+  constexpr double kDarkest = 30;
+  Rgb color;
+  for (int channel = 0; channel < 3; ++channel) {
+    const double distance = std::abs(std::remainder(hue - channel / 3.0, 1.0));
+    color[channel] =
+        static_cast<uint8_t>(std::lerp(kDarkest, brightest, std::clamp(2 - 6 * distance, 0.0, 1.0)));
+  }
+  return color;
+}
+
+void ValidateMask(const Mask& mask) {
+  if (mask.width < 1 || mask.height < 1 || std::ssize(mask.classes) != int64_t{mask.width} * mask.height) {
+    ThrowInvalid("the mask is {} by {} pixels, but holds {} values", mask.width, mask.height,
+                 mask.classes.size());
+  }
+}
+
+}  // namespace assay

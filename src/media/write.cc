@@ -1,0 +1,46 @@
+// WritePicture and WriteMask.
+#include <algorithm>
+
+#include "assay/picture.h"
+#include "assay/result.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "media/classes.h"
+#include "media/codecs.h"
+#include "media/extension.h"
+
+namespace assay {
+
+void WritePicture(const std::filesystem::path& path, PictureView picture) {
+  const std::string extension = ExtensionOf(path);
+  if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
+    ThrowInvalid("cannot write '{}': a picture's name must end in .png, .jpg or .jpeg", path.string());
+  }
+  ValidateView(picture);
+  Picture rgb;
+  if (picture.format != PixelFormat::kRgb && picture.format != PixelFormat::kGray) {
+    rgb = ToRgb(picture);
+    picture = rgb;
+  }
+  WriteFileAtomically(path, extension == ".png" ? EncodePng(picture) : EncodeJpeg(picture));
+}
+
+void WriteMask(const std::filesystem::path& path, const Mask& mask) {
+  if (ExtensionOf(path) != ".png") {
+    ThrowInvalid("cannot write '{}': a mask's name must end in .png, which keeps its values exact",
+                 path.string());
+  }
+  ValidateMask(mask);
+  Picture levels = {mask.width, mask.height, PixelFormat::kGray, mask.classes};
+  std::vector<Rgb> palette;
+  if (mask.class_count <= 2) {
+    for (uint8_t& level : levels.pixels) level = level != 0 ? 255 : 0;
+  } else {
+    // With a shorter palette, libpng would pack several pixels into a byte.
+    palette.resize(256);
+    for (int index = 1; index < std::ssize(palette); ++index) palette[index] = ColorOfClass(index);
+  }
+  WriteFileAtomically(path, EncodePng(levels, palette));
+}
+
+}  // namespace assay
