@@ -15,4 +15,7 @@ namespace assay {
 Transform PreparePicture(PictureView picture, const InputRecipe& input, int height, int width,
                          std::span<float> out);
 
+// What the network gets for a pixel level, from 0 to 255, in one of its channels.
+float Normalize(int level, const InputRecipe& input, int channel);
+
 }  // namespace assay

@@ -21,7 +21,7 @@
 namespace assay {
 
 enum class Color { kRgb, kBgr, kGray };
-enum class Layout { kNchw, kNhwc };
+enum class PictureLayout { kNchw, kNhwc };
 enum class Fit { kStretch, kLetterbox, kFitHeight, kCenterCrop };
 enum class Align { kCenter, kTopLeft };
 enum class Filter { kOpenCvLinear, kPillowBilinear, kPillowBicubic };
@@ -30,7 +30,7 @@ enum class Filter { kOpenCvLinear, kPillowBilinear, kPillowBicubic };
 // Per-channel values are in the order of `color`; a grey input uses the first.
 struct InputRecipe {
   Color color = Color::kRgb;
-  Layout layout = Layout::kNchw;
+  PictureLayout layout = PictureLayout::kNchw;
   Fit fit = Fit::kStretch;
   Filter filter = Filter::kOpenCvLinear;
   std::array<int, 3> pad = {114, 114, 114};  // In pixel levels, before normalisation.
@@ -51,7 +51,7 @@ enum class Role { kWhole, kBoxes, kScores };
 enum class Units { kPixels, kFractions };
 
 struct OutputRecipe {
-  Layout layout = Layout::kNchw;
+  PictureLayout layout = PictureLayout::kNchw;
   Values values = Values::kLogits;
   float threshold = 0.5F;    // The probability above which a one-channel mask is foreground.
   bool multi_label = false;  // A classifier's classes do not exclude each other: sigmoid, not softmax.

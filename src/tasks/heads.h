@@ -1,0 +1,61 @@
+// The shapes of detectors' heads.
+//
+//   yolov8      [batch, 4 + classes, anchors]   centre, size, class scores; nhwc swaps the last axes
+//   yolov5      [batch, anchors, 5 + classes]   centre, size, objectness, class scores
+//   yolox       [batch, anchors, 5 + classes]   the same, but offsets from a grid, and log sizes
+//   end_to_end  [batch, boxes, 6]               corners, score, class; needs no suppression
+//   corners     [batch, anchors, 4] and [batch, anchors, classes]
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "assay/tensor.h"
+#include "tasks/recipe.h"
+
+namespace assay {
+
+// Settles the recipe's head and its outputs' roles, and checks them against `outputs`, which are
+// the ones that the recipe names. The recipe's input must have its size.
+void BindHead(Recipe& recipe, std::span<const TensorInfo> outputs);
+
+// The checks alone, for a bound recipe.
+void CheckHeadShapes(const Recipe& bound, std::span<const TensorInfo> outputs);
+
+// The strides of the feature pyramid that has `cells` places on an input of this size, finest
+// first; empty if none of the usual pyramids does.
+std::vector<int> PyramidStrides(int64_t cells, Size input);
+
+// Whether a pyramid has that many anchors, at one or at three for each place.
+bool IsAnchorCount(int64_t count, Size input);
+
+// One sample of a head's output, as a row of fields for each anchor.
+struct AnchorTable {
+  const float* data = nullptr;
+  int64_t anchors = 0;
+  int64_t fields = 0;
+  int64_t anchor_step = 0;
+  int64_t field_step = 0;
+
+  float at(int64_t anchor, int64_t field) const { return data[anchor * anchor_step + field * field_step]; }
+  AnchorTable Fields(int64_t first, int64_t count) const {
+    return {data + first * field_step, anchors, count, anchor_step, field_step};
+  }
+};
+
+// The parts of one sample's outputs, whatever the head. Parts that it lacks have no fields.
+struct HeadOutputs {
+  AnchorTable boxes;
+  AnchorTable objectness;
+  AnchorTable scores;
+  AnchorTable indices;
+  std::string boxes_name;
+  std::string scores_name;
+};
+
+// The tables point into `outputs`, which must be floats of the shapes that BindHead accepts.
+HeadOutputs SplitHead(const Recipe& bound, const NamedTensors& outputs, int64_t sample);
+
+}  // namespace assay

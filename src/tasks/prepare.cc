@@ -1,0 +1,144 @@
+#include "tasks/prepare.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "media/pixels.h"
+#include "tasks/placement.h"
+#include "tasks/resize.h"
+
+namespace assay {
+namespace {
+
+// Both libraries use the BT.601 weights, but round them differently.
+Picture ToGray(PictureView picture, Filter filter) {
+  constexpr std::array<int, 3> kOpenCvWeights = {19596, 38470, 7470};
+  constexpr std::array<int, 3> kPillowWeights = {19595, 38470, 7471};
+  std::array<int, 3> weights = filter == Filter::kOpenCvLinear ? kOpenCvWeights : kPillowWeights;
+  if (RgbOffsets(picture.format)[0] != 0) std::swap(weights[0], weights[2]);
+
+  const int channels = ChannelCount(picture.format);
+  Picture gray = {picture.width, picture.height, PixelFormat::kGray};
+  gray.pixels.resize(static_cast<size_t>(picture.width) * picture.height);
+  uint8_t* out = gray.pixels.data();
+  for (int y = 0; y < picture.height; ++y) {
+    const uint8_t* pixel = picture.data + y * picture.row_stride;
+    for (int x = 0; x < picture.width; ++x, pixel += channels) {
+      *out++ = static_cast<uint8_t>(
+          (pixel[0] * weights[0] + pixel[1] * weights[1] + pixel[2] * weights[2] + (1 << 15)) >> 16);
+    }
+  }
+  return gray;
+}
+
+// Puts 8-bit pixels into the input, in its colour order and layout, normalised by table.
+class InputWriter {
+ public:
+  InputWriter(const InputRecipe& input, PixelFormat format, Size size, std::span<float> out)
+      : out_(out.data()),
+        width_(size.width),
+        channels_(ChannelsOf(input)),
+        source_channels_(ChannelCount(format)),
+        pixel_step_(input.layout == PictureLayout::kNchw ? 1 : channels_),
+        channel_step_(input.layout == PictureLayout::kNchw ? ptrdiff_t{size.height} * size.width : 1),
+        source_offsets_(RgbOffsets(format)) {
+    if (input.color == Color::kBgr) std::swap(source_offsets_[0], source_offsets_[2]);
+    for (int channel = 0; channel < channels_; ++channel) {
+      for (int level = 0; level < 256; ++level) tables_[channel][level] = Normalize(level, input, channel);
+      // torchvision pads with black where a picture is narrower than the crop.
+      padding_[channel] = Normalize(input.fit == Fit::kCenterCrop ? 0 : input.pad[channel], input, channel);
+    }
+  }
+
+  void Write(int y, int x, int count, const uint8_t* pixels) const {
+    for (int channel = 0; channel < channels_; ++channel) {
+      const std::array<float, 256>& table = tables_[channel];
+      const uint8_t* from = pixels + source_offsets_[channel];
+      float* to = At(y, x, channel);
+#pragma GCC unroll 4
+      for (ptrdiff_t i = 0; i < count; ++i) to[i * pixel_step_] = table[from[i * source_channels_]];
+    }
+  }
+
+  void Pad(int y, int x, int count) const {
+    for (int channel = 0; count > 0 && channel < channels_; ++channel) {
+      const float value = padding_[channel];
+      float* to = At(y, x, channel);
+      for (ptrdiff_t i = 0; i < count; ++i) to[i * pixel_step_] = value;
+    }
+  }
+
+ private:
+  float* At(int y, int x, int channel) const {
+    return out_ + (y * width_ + x) * pixel_step_ + channel * channel_step_;
+  }
+
+  float* out_;
+  ptrdiff_t width_;
+  int channels_;
+  ptrdiff_t source_channels_;
+  ptrdiff_t pixel_step_;
+  ptrdiff_t channel_step_;
+  std::array<int, 3> source_offsets_;
+  std::array<std::array<float, 256>, 3> tables_{};
+  std::array<float, 3> padding_{};
+};
+
+// The part of the resized picture that lies inside the input.
+ResizeAxis Visible(Extent extent, int room) {
+  const int64_t first = std::max<int64_t>(-extent.offset, 0);
+  const int64_t end = std::min(extent.length, room - extent.offset);
+  return {.length = extent.length, .first = first, .count = static_cast<int>(end - first)};
+}
+
+void Resize(PictureView picture, ResizeAxis columns, ResizeAxis rows, Filter filter, const RowSink& sink) {
+  if (columns.length == picture.width && rows.length == picture.height) {
+    const uint8_t* corner =
+        picture.data + rows.first * picture.row_stride + columns.first * ChannelCount(picture.format);
+    for (int row = 0; row < rows.count; ++row) sink(row, corner + row * picture.row_stride);
+  } else if (filter == Filter::kOpenCvLinear) {
+    ResizeAsOpenCv(picture, columns, rows, sink);
+  } else {
+    ResizeAsPillow(picture, columns, rows, filter, sink);
+  }
+}
+
+}  // namespace
+
+// Two divisions in float, as torch does them: multiplying by a reciprocal changes the last bit.
+float Normalize(int level, const InputRecipe& input, int channel) {
+  return (static_cast<float>(level) / input.divide_by - input.mean[channel]) / input.std[channel];
+}
+
+Transform PreparePicture(PictureView picture, const InputRecipe& input, int height, int width,
+                         std::span<float> out) {
+  ValidateView(picture);
+  Expect(height > 0 && width > 0 && std::ssize(out) == int64_t{height} * width * ChannelsOf(input),
+         "the buffer holds one prepared picture");
+  Picture gray;
+  if (input.color == Color::kGray && picture.format != PixelFormat::kGray) {
+    gray = ToGray(picture, input.filter);
+    picture = gray;
+  }
+
+  const Size network = {.height = height, .width = width};
+  const Transform transform =
+      PlacePicture({.height = picture.height, .width = picture.width}, network, input);
+  const ResizeAxis columns = Visible(ExtentAcross(transform), width);
+  const ResizeAxis rows = Visible(ExtentDown(transform), height);
+  const auto left = static_cast<int>(std::max(transform.offset_x, 0.0));
+  const auto top = static_cast<int>(std::max(transform.offset_y, 0.0));
+
+  const InputWriter writer(input, picture.format, network, out);
+  writer.Pad(0, 0, top * width);
+  Resize(picture, columns, rows, input.filter, [&](int row, const uint8_t* pixels) {
+    writer.Pad(top + row, 0, left);
+    writer.Write(top + row, left, columns.count, pixels);
+    writer.Pad(top + row, left + columns.count, width - left - columns.count);
+  });
+  writer.Pad(top + rows.count, 0, (height - top - rows.count) * width);
+  return transform;
+}
+
+}  // namespace assay

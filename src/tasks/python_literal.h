@@ -1,0 +1,20 @@
+// Reading what Python's str() writes for numbers, strings, lists, tuples and dictionaries.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay {
+
+struct PythonLiteral {
+  bool is_container = false;
+  std::string text;                  // A string's content as valid UTF-8, or a word such as True or 32.
+  std::vector<PythonLiteral> items;  // A list's or a tuple's items, or a dictionary's values.
+  std::vector<std::string> keys;     // A dictionary's, one for each item.
+};
+
+// Throws if `source` is anything else. Nothing is evaluated.
+PythonLiteral ParsePythonLiteral(std::string_view source);
+
+}  // namespace assay

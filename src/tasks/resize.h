@@ -1,0 +1,32 @@
+// 8-bit resizing that equals OpenCV's and Pillow's bit for bit.
+//
+// One grey level changes some of a model's answers, so "close" is not enough. Only a window of the
+// result is computed, and it is handed over a row at a time, while the row is still in the cache.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "assay/picture.h"
+#include "tasks/recipe.h"
+
+namespace assay {
+
+// One axis of a resize: the picture becomes `length` long, and `count` pixels from `first` are wanted.
+struct ResizeAxis {
+  int64_t length = 0;
+  int64_t first = 0;
+  int count = 0;
+};
+
+// Gets the window's rows in order, counted from 0, in the source's pixel format.
+using RowSink = std::function<void(int row, const uint8_t* pixels)>;
+
+// cv2.resize with INTER_LINEAR.
+void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, const RowSink& sink);
+
+// Image.resize with BILINEAR or BICUBIC.
+void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
+                    const RowSink& sink);
+
+}  // namespace assay

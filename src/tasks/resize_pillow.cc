@@ -1,0 +1,106 @@
+// Pillow's resize: a filter that widens as the picture shrinks, across and then down, with the
+// values rounded to 8 bits in between.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "tasks/resize.h"
+#include "tasks/resize_rows.h"
+
+namespace assay {
+namespace {
+
+double Triangle(double distance) { return distance < 1 ? 1 - distance : 0; }
+
+// Keys' cubic with a = -0.5. The order of the operations decides the last bit of a weight.
+double Cubic(double distance) {
+  if (distance < 1) return (1.5 * distance - 2.5) * distance * distance + 1;
+  if (distance < 2) return (((distance - 5) * distance + 8) * distance - 4) * -0.5;
+  return 0;
+}
+
+class AxisFilter {
+ public:
+  AxisFilter(int source_length, ResizeAxis axis, Filter filter) {
+    const bool cubic = filter == Filter::kPillowBicubic;
+    const double step = source_length / static_cast<double>(axis.length);
+    const double widening = std::max(step, 1.0);
+    const double reach = (cubic ? 2 : 1) * widening;
+    const size_t most_taps = 2 * static_cast<size_t>(std::ceil(reach)) + 1;
+    weights_.resize(most_taps * axis.count);
+
+    std::vector<double> exact;
+    for (int i = 0; i < axis.count; ++i) {
+      const double centre = (static_cast<double>(axis.first + i) + 0.5) * step;
+      const int first = std::max(static_cast<int>(centre - reach + 0.5), 0);
+      const int end = std::min(static_cast<int>(centre + reach + 0.5), source_length);
+      exact.clear();
+      for (int at = first; at < end; ++at) {
+        const double distance = std::abs((at - centre + 0.5) * (1 / widening));
+        exact.push_back(cubic ? Cubic(distance) : Triangle(distance));
+      }
+      const double total = std::accumulate(exact.begin(), exact.end(), 0.0);
+      const std::span<int32_t> fixed = std::span(weights_).subspan(i * most_taps, exact.size());
+      std::ranges::transform(exact, fixed.begin(), [&](double weight) {
+        return static_cast<int32_t>(weight / total * (1 << kFilterBits) + std::copysign(0.5, weight));
+      });
+      taps_.push_back({.first = first, .weights = fixed});
+    }
+  }
+  AxisFilter(const AxisFilter&) = delete;
+  AxisFilter& operator=(const AxisFilter&) = delete;
+
+  std::span<const FilterTaps> taps() const { return taps_; }
+
+ private:
+  std::vector<int32_t> weights_;
+  std::vector<FilterTaps> taps_;  // They point into `weights_`.
+};
+
+void ResizeAcrossThenDown(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
+                          const RowSink& sink) {
+  const AxisFilter across(source.width, columns, filter);
+  const AxisFilter down(source.height, rows, filter);
+  const int top = down.taps().front().first;
+  const int bottom = down.taps().back().first + static_cast<int>(down.taps().back().weights.size());
+
+  const int channels = ChannelCount(source.format);
+  const size_t source_bytes = static_cast<size_t>(source.width) * channels;
+  const size_t row_bytes = static_cast<size_t>(columns.count) * channels;
+  std::vector<uint8_t> padded(source_bytes + kRowSlack);
+  std::vector<uint8_t> narrowed((bottom - top) * row_bytes + kRowSlack);
+  for (int row = top; row < bottom; ++row) {
+    std::copy_n(source.data + row * source.row_stride, source_bytes, padded.data());
+    FilterAcross(padded.data(), channels, across.taps(), &narrowed[(row - top) * row_bytes]);
+  }
+
+  std::vector<int32_t> sums(row_bytes);
+  std::vector<uint8_t> out(row_bytes);
+  int row = 0;
+  for (const FilterTaps& tap : down.taps()) {
+    FilterDown(&narrowed[(tap.first - top) * row_bytes], row_bytes, tap.weights, sums.data(), out);
+    sink(row++, out.data());
+  }
+}
+
+}  // namespace
+
+void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
+                    const RowSink& sink) {
+  // Pillow shortens a very thin, tall picture before it touches the width.
+  constexpr int64_t kThin = 100;
+  if (source.height <= source.width * kThin || rows.length >= source.height) {
+    ResizeAcrossThenDown(source, columns, rows, filter, sink);
+    return;
+  }
+  const size_t row_bytes = static_cast<size_t>(source.width) * ChannelCount(source.format);
+  Picture shortened = {source.width, rows.count, source.format, std::vector<uint8_t>(rows.count * row_bytes)};
+  ResizeAcrossThenDown(source, {.length = source.width, .count = source.width}, rows, filter,
+                       [&](int row, const uint8_t* pixels) {
+                         std::copy_n(pixels, row_bytes, &shortened.pixels[row * row_bytes]);
+                       });
+  ResizeAcrossThenDown(shortened, columns, {.length = rows.count, .count = rows.count}, filter, sink);
+}
+
+}  // namespace assay
