@@ -5,6 +5,7 @@ channels:
 dependencies:
   # Build
   - gxx=14.4
+  - binutils=2.46
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
@@ -36,4 +37,16 @@ dependencies:
   - gmock=1.17
   - rapidcheck=2023.4
   - python=3.12
-  - pip
+  - pip=26
+  # Installed without their dependencies, so this list is complete and nothing in it drifts.
+  - pip:
+      - iniconfig==2.3.1
+      - ml_dtypes==0.7.0
+      - numpy==2.5.5
+      - onnx==1.24.0
+      - opencv-python-headless==5.1.0.95
+      - pillow==13.0.0
+      - pluggy==1.7.0
+      - protobuf==7.37.1
+      - pygments==2.21.1
+      - pytest==9.2.0

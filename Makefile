@@ -1,0 +1,85 @@
+# make          compile; the program is build/bin/assay
+# make demo     build an engine from the embedded model, run it, and time it beside ONNX Runtime
+# make test     run all tests
+# make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
+# make bench    time the workloads beside ONNX Runtime, or WORKLOADS="unet classifier"
+# make dist     pack the program and its libraries into build/dist/
+# make clean    remove build/, and keep the environment
+#
+# The first run creates the environment in .env/. Only make and python3 need to be installed.
+
+WORKLOADS ?= unet classifier yolo11n unet_bilinear classifier_fp16 actpred actpred_npu resnet50 mobilenet_v3
+THREADS ?= 2
+
+BIN := $(CURDIR)/.env/bin
+PYTHON := $(BIN)/python -s
+COMPARE := build/bin/assay-compare --threads $(THREADS)
+
+# An active conda or virtual environment sets these to its own compilers, headers and libraries.
+unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS AR CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH
+unexport CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE PKG_CONFIG_PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME
+unexport CONDA_PREFIX CONDA_BUILD_SYSROOT
+
+.PHONY: all program demo test lint format bench dist clean always
+.DELETE_ON_ERROR:
+# Ninja already uses every core, and two of it must not share a build folder.
+.NOTPARALLEL:
+
+program: build/.configured
+	@$(BIN)/cmake --build build --target assay_cli
+
+all: build/.configured
+	@$(BIN)/cmake --build build
+
+test: all
+	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest
+
+demo: build/.configured
+	@$(BIN)/cmake --build build --target assay_cli assay_compare
+	build/bin/assay build examples/demo/shapes.onnx --recipe examples/demo/recipe.toml -o build/demo/shapes.assay
+	build/bin/assay run build/demo/shapes.assay examples/demo/pictures -o build/demo
+	$(COMPARE) examples/demo/shapes.onnx --recipe examples/demo/recipe.toml --engines build/engines --seconds 2
+	@echo
+	@echo "Open build/demo/shapes1_overlay.jpg to see what the engine found."
+
+bench: build/.configured $(WORKLOADS:%=build/workloads/%.onnx)
+	@$(BIN)/cmake --build build --target assay_compare
+	$(COMPARE) --size 480 --engines build/engines $(filter %.onnx,$^)
+
+dist: program
+	@$(PYTHON) tools/dist.py build build/dist
+
+lint: .env/.linters build/.configured
+	@$(BIN)/cmake --build build --target build.ninja
+	@$(PYTHON) tools/lint.py $(FILES)
+
+format: .env/.linters
+	@$(PYTHON) tools/lint.py --format $(FILES)
+
+clean:
+	rm -rf build
+
+# The script touches its stamp only when the pins have changed, or the checkout has moved.
+.env/.ready: always
+	@python3 tools/environment.py environment.yml .env
+
+.env-bench/.ready: always
+	@python3 tools/environment.py bench/environment.yml .env-bench
+
+.env/.linters: .env/.ready pyproject.toml
+	$(PYTHON) -m pip install --quiet --no-user --root-user-action=ignore --group lint
+	@touch $@
+
+# Packages keep their own, older, file times, so Ninja cannot see that a header was replaced.
+build/.configured: .env/.ready CMakePresets.json
+	$(BIN)/cmake --preset release --fresh --log-level=WARNING
+	@$(BIN)/cmake --build build --target clean >/dev/null
+	@touch $@
+
+# Ultralytics would otherwise install packages by itself, and write its settings into the home folder.
+# The onnxruntime wheel would load the system's libstdc++, which may be too old for torch.
+build/workloads/%.onnx: bench/make_models.py .env-bench/.ready
+	@mkdir -p $(@D)
+	cd $(@D) && YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-bench \
+	  LD_LIBRARY_PATH=$(CURDIR)/.env-bench/lib $(CURDIR)/.env-bench/bin/python -s $(CURDIR)/bench/make_models.py . $*

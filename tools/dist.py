@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Pack the program and its libraries into one archive: dist.py BUILD_FOLDER OUT_FOLDER
+
+The archive needs only glibc. It is written only after it has been unpacked elsewhere, and has built
+and run the demo with an empty environment.
+"""
+
+import argparse
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from layout import ENVIRONMENT, ROOT, TOOLS
+
+MOST_BYTES = 30_000_000
+GLIBC = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util))\.so\.\d+")
+
+
+def output_of(*command: str | Path, folder: Path | None = None) -> str:
+    result = subprocess.run(command, cwd=folder, env={}, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
+    return result.stdout
+
+
+def libraries_of(binary: Path) -> dict[str, Path]:
+    """What the loader would load, other than glibc, by the name that it is asked for."""
+    found = dict(re.findall(r"(\S+) => (not found|\S+)", output_of("ldd", binary)))
+    if missing := [name for name, path in found.items() if path == "not found"]:
+        sys.exit(f"{binary} needs {', '.join(missing)}, which the loader cannot find")
+    return {
+        name: Path(path).resolve() for name, path in found.items() if not GLIBC.fullmatch(Path(name).name)
+    }
+
+
+def copy_binary(source: Path, target: Path, libraries: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(source, target)
+    output_of(TOOLS / "strip", "--strip-unneeded", target)
+    # RPATH, unlike RUNPATH, goes before a user's LD_LIBRARY_PATH.
+    rpath = f"$ORIGIN/{os.path.relpath(libraries, target.parent)}"
+    output_of(TOOLS / "patchelf", "--force-rpath", "--set-rpath", rpath, target)
+
+
+def copy_licenses(sources: set[Path], folder: Path) -> None:
+    """Lists the packages that `sources` came from, with the texts that the package cache still has."""
+    folder.mkdir()
+    prefix = ENVIRONMENT.resolve()
+    names = {str(source.relative_to(prefix)) for source in sources if source.is_relative_to(prefix)}
+    # These are compiled into the program, so no library file leads to them.
+    built_in = {"cli11", "nlohmann_json", "tomlplusplus", "libhwy", "font-ttf-dejavu-sans-mono"}
+    lines = []
+    for record in sorted(prefix.glob("conda-meta/*.json")):
+        package = json.loads(record.read_text(encoding="utf-8"))
+        if package["name"] in built_in or names.intersection(package["files"]):
+            lines.append(f"{package['name']} {package['version']}: {package.get('license')}\n")
+            texts = Path(package.get("extracted_package_dir") or os.devnull) / "info/licenses"
+            if texts.is_dir():
+                shutil.copytree(texts, folder / package["name"])
+    (folder / "packages.txt").write_text("".join(lines), encoding="utf-8")
+
+
+def gather(build: Path, folder: Path) -> None:
+    # Back ends in lib/ are loaded at run time, so the program's own needs do not name them all.
+    ours = [build / "bin/assay", *(build / "lib").rglob("*.so")]
+    sources = {folder / path.relative_to(build): path for path in ours}
+    for binary in ours:
+        sources |= {folder / "lib" / name: path for name, path in libraries_of(binary).items()}
+    for target, source in sources.items():
+        copy_binary(source, target, folder / "lib")
+    copy_licenses(set(sources.values()), folder / "licenses")
+
+
+def check(archive: Path, name: str) -> None:
+    if archive.stat().st_size > MOST_BYTES:
+        sys.exit(f"the archive takes {archive.stat().st_size:,} bytes; the limit is {MOST_BYTES:,}")
+    with tempfile.TemporaryDirectory() as scratch, tarfile.open(archive) as packed:
+        folder = Path(scratch).resolve()
+        packed.extractall(folder, filter="data")
+        program = folder / name / "bin/assay"
+        for binary in [program, *(folder / name / "lib").rglob("*.so*")]:
+            for path in libraries_of(binary).values():
+                if not path.is_relative_to(folder):
+                    sys.exit(f"{binary.name} still loads {path}, from outside the archive")
+        demo = ROOT / "examples/demo"
+        recipe = demo / "recipe.toml"
+        output_of(program, "build", demo / "shapes.onnx", "--recipe", recipe, "-o", "a.assay", folder=folder)
+        output_of(program, "run", "a.assay", demo / "pictures", "-o", "results", folder=folder)
+        if not any(folder.glob("results/*_overlay.jpg")):
+            sys.exit("the unpacked program wrote no overlay")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Pack the program and its libraries into one archive.")
+    parser.add_argument("build", type=Path)
+    parser.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+
+    version = output_of(arguments.build / "bin/assay", "--version").split()[1]
+    name = f"assay-{version}-linux-{platform.machine()}"
+    with tempfile.TemporaryDirectory() as scratch:
+        gather(arguments.build, Path(scratch) / name)
+        archive = Path(shutil.make_archive(f"{scratch}/{name}", "gztar", scratch, name))
+        check(archive, name)
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        result = Path(shutil.move(archive, arguments.folder / archive.name))
+    print(f"{result}: {result.stat().st_size / 1e6:.1f} MB; unpack it anywhere and run {name}/bin/assay")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Create or update a conda-forge environment: environment.py ENVIRONMENT.yml PREFIX
+
+Uses micromamba, mamba or conda if one is on PATH, and otherwise py-rattler, which it fetches with pip.
+Does nothing, and leaves PREFIX/.ready untouched, while the pins and the prefix stay the same.
+
+This runs before any environment exists, so it keeps to the standard library of Python 3.9.
+"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+MANAGERS = ("micromamba", "mamba", "conda")
+RATTLER = "py-rattler==0.30.0"
+PIP_INSTALL = ("install", "--quiet", "--no-user", "--only-binary=:all:", "--no-warn-script-location")
+
+
+@dataclass
+class Pins:
+    channels: list[str] = field(default_factory=list)
+    dependencies: list[str] = field(default_factory=list)
+    pip: list[str] = field(default_factory=list)
+
+
+def read_pins(path: Path) -> Pins:
+    """Reads the block lists of an environment file, in which `pip:` comes last."""
+    lists: dict[str, list[str]] = {}
+    items: list[str] = []
+    for line in path.read_text(encoding="utf-8").splitlines():
+        text = line.partition("#")[0].strip()
+        if text.endswith(":"):
+            items = lists.setdefault(text.strip("- :"), [])
+        elif text.startswith("- "):
+            items.append(text[2:].strip())
+    return Pins(**lists)
+
+
+def run(*command: str | Path, folder: Path | None = None) -> None:
+    # A user's own settings, such as "pip only inside a virtual environment", are not about this one.
+    settings = {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_ROOT_USER_ACTION": "ignore"}
+    subprocess.run(command, check=True, cwd=folder, env={**os.environ, **settings})
+
+
+def find_pip(scratch: Path) -> list[str | Path]:
+    """A command that runs pip. Debian's Python may have neither pip nor ensurepip."""
+    if importlib.util.find_spec("pip"):
+        return [sys.executable, "-m", "pip"]
+    if importlib.util.find_spec("ensurepip"):
+        run(sys.executable, "-m", "venv", scratch / "venv")
+        return [scratch / "venv/bin/python", "-m", "pip"]
+    try:
+        run("apt-get", "download", "python3-pip-whl", folder=scratch)  # Needs no root.
+        run("dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch / "debian")
+        return [sys.executable, next(scratch.glob("debian/**/pip-*.whl")) / "pip"]
+    except (OSError, StopIteration, subprocess.CalledProcessError):
+        sys.exit(
+            "Creating the environment needs one of micromamba, mamba, conda, or a python3 with pip.\n"
+            "On Debian and Ubuntu: sudo apt-get install python3-pip"
+        )
+
+
+async def solve_and_install(pins: Pins, prefix: Path) -> None:
+    import rattler
+
+    records = await rattler.solve(
+        pins.channels, pins.dependencies, virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
+
+
+def install_with_rattler(pins: Pins, prefix: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        packages = Path(scratch) / "packages"
+        run(*find_pip(Path(scratch)), *PIP_INSTALL, "--target", packages, RATTLER)
+        sys.path.insert(0, str(packages))
+        asyncio.run(solve_and_install(pins, prefix))
+
+
+def install(pins: Pins, prefix: Path) -> None:
+    # With a history file, every manager takes the folder for an environment, so one command serves to
+    # create it, to update it, and to finish an interrupted run.
+    (prefix / "conda-meta").mkdir(parents=True, exist_ok=True)
+    (prefix / "conda-meta/history").touch()
+    manager = next(filter(shutil.which, MANAGERS), None)
+    print(f"Installing {prefix} with {manager or 'py-rattler'}; the first time takes minutes.", flush=True)
+    if manager:
+        channels = ["--override-channels", *(f"--channel={channel}" for channel in pins.channels)]
+        run(manager, "install", "--yes", "--quiet", "--prefix", prefix, *channels, *pins.dependencies)
+    else:
+        install_with_rattler(pins, prefix)
+    if pins.pip:
+        run(prefix / "bin/python", "-I", "-m", "pip", *PIP_INSTALL, "--no-deps", *pins.pip)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Create or update a conda-forge environment.")
+    parser.add_argument("file", type=Path)
+    parser.add_argument("prefix", type=Path)
+    arguments = parser.parse_args()
+    prefix = arguments.prefix.resolve()
+    if any(character.isspace() for character in str(prefix)):
+        sys.exit(
+            f"conda-forge's compilers cannot live in '{prefix}': move the checkout to a path without spaces"
+        )
+
+    pins = read_pins(arguments.file)
+    wanted = {"prefix": str(prefix), **asdict(pins)}
+    stamp = prefix / ".ready"
+    installed = json.loads(stamp.read_text()) if stamp.exists() else None
+    if installed == wanted:
+        return
+    if installed and installed["prefix"] != wanted["prefix"]:
+        shutil.rmtree(prefix)  # The checkout has moved, and installed files hold their old path.
+    stamp.unlink(missing_ok=True)
+    try:
+        install(pins, prefix)
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"{prefix} is not ready: {error.cmd[0]} failed, as it says above. Run make again to resume.")
+    stamp.write_text(json.dumps(wanted, indent=2))
+
+
+if __name__ == "__main__":
+    main()

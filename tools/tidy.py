@@ -1,0 +1,107 @@
+"""clang-tidy over GCC's compile commands: in parallel, and skipping what was found clean before."""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from layout import ENVIRONMENT, ROOT, TOOLS
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "assay/clang-tidy"
+
+EXTRA_FLAGS = [
+    "-w",  # Compiler warnings are GCC's job.
+    "-DHWY_COMPILE_ONLY_STATIC",  # One pass over a kernel's source, not one for each instruction set.
+]
+
+
+@dataclass
+class Unit:
+    """A source file, as it is compiled."""
+
+    source: Path
+    folder: Path
+    flags: list[str]
+    inputs: list[Path]  # The source and the project's headers that it includes.
+
+
+def system_flags() -> list[str]:
+    """Points clang at the headers that GCC sees, less GCC's own intrinsics."""
+    command = [str(TOOLS / "g++"), "-xc++", "-E", "-Wp,-v", os.devnull]
+    listing = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    folders = [Path(line.strip()).resolve() for line in listing.splitlines() if line.startswith(" /")]
+    flags = ["-nostdlibinc"]
+    for folder in folders:
+        if "c++" in folder.parts:
+            flags += ["-isystem", str(folder)]
+        elif not folder.is_relative_to(ENVIRONMENT.resolve() / "lib/gcc"):
+            flags += ["-idirafter", str(folder)]
+    return flags
+
+
+def read_unit(entry: dict[str, str]) -> Unit:
+    words = shlex.split(entry["command"])
+    flags = [*words[1 : words.index("-o")], *EXTRA_FLAGS]
+    folder = Path(entry["directory"])
+    command = [words[0], *flags, "-MM", entry["file"]]
+    rule = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=False).stdout
+    inputs = {(folder / word).resolve() for word in rule.split()[1:] if word != "\\"}
+    return Unit(Path(entry["file"]).resolve(), folder, flags, sorted(inputs))
+
+
+def fingerprint(unit: Unit, setup: str) -> str:
+    """Covers all that the findings depend on, except where the checkout is."""
+    settings = [folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(ROOT)]
+    words = [setup, *unit.flags]
+    for path in [*unit.inputs, *filter(Path.exists, settings)]:
+        words += [str(path), hashlib.sha256(path.read_bytes()).hexdigest()]
+    return hashlib.sha256("\0".join(words).replace(str(ROOT), "").encode()).hexdigest()
+
+
+def check_unit(unit: Unit, flags: list[str], setup: str) -> bool:
+    record = CACHE / fingerprint(unit, setup)
+    if record.exists():
+        return True
+    command = [str(TOOLS / "clang-tidy"), "--quiet", str(unit.source), "--", *unit.flags, *flags]
+    result = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, end="", flush=True)
+        return False
+    if unit.inputs and record.name == fingerprint(unit, setup):  # Unless it was edited meanwhile.
+        record.touch()
+    return True
+
+
+def check(files: list[Path], build: Path, jobs: int) -> bool:
+    """Checks each source file, and each header by way of a source file that includes it."""
+    if not files:
+        return True
+    database = build / "compile_commands.json"
+    if not database.exists():
+        sys.exit(f"{database} does not exist: run `make lint`, or name a build folder with --build")
+    entries = {Path(entry["file"]).resolve(): entry for entry in json.loads(database.read_text())}
+    flags = system_flags()
+    version = subprocess.check_output([TOOLS / "clang-tidy", "--version"], text=True)
+    packages = sorted(record.name for record in ENVIRONMENT.glob("conda-meta/*.json"))
+    setup = " ".join([version, *flags, *packages])
+    CACHE.mkdir(parents=True, exist_ok=True)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        units = list(pool.map(read_unit, [entries.pop(file) for file in files if file in entries]))
+        unseen = set(files).difference(*([unit.source, *unit.inputs] for unit in units))
+        for source, entry in entries.items():
+            if source.is_relative_to(ROOT) and any(file.suffix == ".h" for file in unseen):
+                unit = read_unit(entry)
+                if unseen.intersection(unit.inputs):
+                    units.append(unit)
+                    unseen.difference_update(unit.inputs)
+        print(f"clang-tidy: {len(units)} files", flush=True)
+        results = list(pool.map(lambda unit: check_unit(unit, flags, setup), units))
+    for file in sorted(unseen):
+        print(f"{file}: error: no target compiles this file")
+    return all(results) and not unseen
