@@ -20,6 +20,9 @@ find_package(Threads REQUIRED)
 include(cmake/layers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(apps/cli)
+add_subdirectory(bench)
+add_subdirectory(examples/cpp)
 
 if(ASSAY_BUILD_TESTS)
   enable_testing()

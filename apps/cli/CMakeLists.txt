@@ -1,0 +1,16 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Reading flags and printing text, which bench/ does too.
+add_library(assay_terminal STATIC command_line.cc console.cc values.cc)
+target_include_directories(assay_terminal PUBLIC ${PROJECT_SOURCE_DIR}/apps)
+target_link_libraries(assay_terminal PUBLIC assay PRIVATE CLI11::CLI11)
+
+add_executable(assay_cli
+  bench.cc build.cc describe.cc destinations.cc inspect.cc json.cc main.cc picture_loader.cc run.cc
+  run_pictures.cc run_table.cc version.cc)
+set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
+target_link_libraries(assay_cli PRIVATE assay_terminal nlohmann_json::nlohmann_json Threads::Threads)
+
+# CLI11 runs once, for microseconds, and takes three times as long to compile when optimised.
+set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,71 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/console.h"
+#include "cli/values.h"
+
+namespace assay::cli {
+namespace {
+
+// CLI11 reads "[a,b]" as a list, and gives "{}" and "%%" meanings too, but each may be a file's name.
+// No argument can hold a null, so one at the end both hides such a word and can be taken off again.
+std::string Shielded(const std::string& word) {
+  return word.starts_with('[') || word == "{}" || word == "%%" ? word + '\0' : word;
+}
+
+void Take(const Flag& flag, const std::string& word) {
+  const std::string name = flag.names.substr(flag.names.rfind(',') + 1);
+  if (word.empty()) Refuse("{} is empty", name);
+  try {
+    flag.take(word.substr(0, word.find('\0')));
+  } catch (const Error& error) {
+    Refuse("{}: {}", name, error.what());
+  }
+}
+
+void Declare(CLI::App& app, const Flag& flag) {
+  const bool positional = !flag.names.starts_with('-');
+  if (!positional && flag.value.empty()) {
+    app.add_flag_callback(flag.names, [&flag] { flag.take(""); }, flag.help);
+    return;
+  }
+  const CLI::callback_t take_all = [&flag](const CLI::results_t& words) {
+    for (const std::string& word : words) Take(flag, word);
+    return true;
+  };
+  CLI::Option* option = app.add_option(flag.names, take_all, flag.help);
+  option->type_name(flag.value)->required(positional || flag.required);
+  if (flag.repeats) option->take_all();
+  if (flag.repeats && positional) option->expected(1, -1)->allow_extra_args();
+}
+
+}  // namespace
+
+Flag JsonFlag(bool& json) { return {"--json", "", "Print JSON, one object a line", Sets(json)}; }
+
+Flag ThreadsFlag(int& threads) {
+  constexpr int kMostThreads = 1024;
+  return {"--threads", "N", "Threads to compute on (default, or 0: the cores that this process may use)",
+          [&threads](const std::string& text) { threads = ParseWhole(text, 0, kMostThreads); }};
+}
+
+bool ParseFlags(const std::string& command, const std::string& summary, const std::vector<Flag>& flags,
+                Words words) {
+  CLI::App app(summary, command);
+  for (const Flag& flag : flags) Declare(app, flag);
+
+  std::vector<std::string> last_first(words.rbegin(), words.rend());
+  for (std::string& word : last_first) word = Shielded(word);
+  try {
+    app.parse(last_first);
+  } catch (const CLI::CallForHelp&) {
+    for (const std::string& line : Lines(app.help())) PrintLine(line);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    Refuse("{}; see `{} --help`", error.what(), command);
+  }
+  return true;
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,15 @@
+// The commands, one a file. Each throws on bad input.
+#pragma once
+
+#include "cli/command_line.h"
+#include "cli/console.h"
+
+namespace assay::cli {
+
+ExitStatus BuildCommand(Words words);
+ExitStatus RunCommand(Words words);
+ExitStatus BenchCommand(Words words);
+ExitStatus InspectCommand(Words words);
+ExitStatus VersionCommand(Words words);
+
+}  // namespace assay::cli

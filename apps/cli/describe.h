@@ -1,0 +1,19 @@
+// The words that several commands use for an engine.
+#pragma once
+
+#include <string>
+
+#include "assay/engine.h"
+
+namespace assay::cli {
+
+// A row for each check.
+void PrintChecks(const Verdict& verdict);
+
+// "4", or "1,4,8", as --batch takes it.
+std::string Describe(const BatchProfile& batch);
+
+// "output float32 [1, 1000]"
+std::string Describe(const TensorInfo& tensor);
+
+}  // namespace assay::cli

@@ -1,0 +1,138 @@
+#include "cli/destinations.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <cstdlib>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "cli/console.h"
+
+namespace assay::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The files that are spoken for.
+class Claims {
+ public:
+  void Add(const fs::path& path) { paths_.insert(RealPath(path)); }
+  bool Has(const fs::path& path) const { return paths_.contains(RealPath(path)); }
+
+  // Claims all of the destination's files, or none.
+  bool TryAdd(const Destination& destination) {
+    std::vector<fs::path> files = {destination.overlay, destination.mask, destination.tensors};
+    std::erase(files, fs::path());
+    if (std::ranges::any_of(files, [&](const fs::path& file) { return Has(file); })) return false;
+    for (const fs::path& file : files) Add(file);
+    return true;
+  }
+
+ private:
+  std::set<fs::path> paths_;
+};
+
+std::string LowerExtension(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
+// Formats that we do not write are listed too: they should be refused, not become a folder's name.
+bool NamesFile(const fs::path& output) {
+  const std::set<std::string> extensions = {".png",  ".jpg",   ".jpeg", ".npz",  ".npy",
+                                            ".bmp",  ".gif",   ".tif",  ".tiff", ".webp",
+                                            ".json", ".jsonl", ".csv",  ".txt",  ".mp4"};
+  std::error_code ignored;
+  return !fs::is_directory(output, ignored) && extensions.contains(LowerExtension(output));
+}
+
+Destination WithSuffixes(const std::string& stem, Task task) {
+  if (task == Task::kTensor) return {.tensors = stem + "_outputs.npz"};
+  return {.overlay = stem + "_overlay.jpg", .mask = task == Task::kSegment ? stem + "_mask.png" : ""};
+}
+
+Destination InFile(const fs::path& file, Task task) {
+  const std::string extension = LowerExtension(file);
+  if (task == Task::kTensor) {
+    if (extension != ".npz")
+      Refuse("cannot write tensors to '{}': give a folder or an .npz file", file.string());
+    return {.tensors = file};
+  }
+  if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
+    Refuse("cannot write a picture to '{}': give a folder, a .png or a .jpg file", file.string());
+  }
+  if (task != Task::kSegment) return {.overlay = file};
+  if (extension == ".png") return {.mask = file};
+  return {.overlay = file, .mask = WithSuffixes(fs::path(file).replace_extension(), task).mask};
+}
+
+void InFolder(std::span<Job> jobs, Task task, const fs::path& folder, Claims& claims) {
+  const auto claim = [&](Job& job, const std::string& tag) {
+    // Escaped, because a name that is not UTF-8 could not be told to the caller in JSON.
+    const std::string stem = Escaped(fs::path(job.name).replace_extension().string() + tag, "%");
+    job.destination = WithSuffixes(folder / stem, task);
+    return claims.TryAdd(job.destination);
+  };
+  // Plain names go first, so that "a.png" does not take "a-2" from a picture that is really called so.
+  std::vector<Job*> clashing;
+  for (Job& job : jobs) {
+    if (!claim(job, "")) clashing.push_back(&job);
+  }
+  std::map<fs::path, int> clashes;
+  for (Job* job : clashing) {
+    int& count = clashes[job->name];
+    bool claimed = false;
+    while (!claimed) claimed = claim(*job, Format("-{}", ++count + 1));
+  }
+}
+
+}  // namespace
+
+void ChooseDestinations(std::span<Job> jobs, Task task, const fs::path& output, const fs::path& engine) {
+  Claims claims;
+  claims.Add(engine);
+  for (const Job& job : jobs) claims.Add(job.input);
+  if (claims.Has(output)) Refuse("-o '{}' would overwrite an input; give another name", output.string());
+
+  if (!NamesFile(output)) {
+    std::error_code ignored;
+    if (fs::exists(output, ignored) && !fs::is_directory(output, ignored)) {
+      Refuse("cannot write into '{}': it is not a folder", output.string());
+    }
+    InFolder(jobs, task, output, claims);
+    return;
+  }
+  if (jobs.size() != 1) {
+    Refuse("-o '{}' names one file, but there are {} pictures; give a folder", output.string(), jobs.size());
+  }
+  Destination& destination = jobs.front().destination;
+  destination = InFile(output, task);
+  if (!claims.TryAdd(destination)) {
+    Refuse("the mask '{}' would overwrite an input; give another name", destination.mask.string());
+  }
+}
+
+void ChooseTemporaryDestinations(std::span<Job> jobs, Task task) {
+  if (task != Task::kSegment && task != Task::kTensor) return;
+  std::string folder = fs::temp_directory_path() / "assay-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
+    const std::string cause = std::generic_category().message(errno);
+    Refuse("cannot create '{}': {}; give -o FOLDER", folder, cause);
+  }
+  PrintProgress(Format("writing to {}; -o chooses another folder", folder));
+  Claims claims;
+  InFolder(jobs, task, folder, claims);
+  for (Job& job : jobs) job.destination.overlay.clear();
+}
+
+fs::path RealPath(const fs::path& path) {
+  const fs::path absolute = fs::absolute(path);
+  std::error_code problem;
+  const fs::path real = fs::weakly_canonical(absolute, problem);
+  return problem ? absolute.lexically_normal() : real;
+}
+
+}  // namespace assay::cli

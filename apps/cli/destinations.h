@@ -1,0 +1,22 @@
+// Choosing the files that `assay run` writes. No two are the same, and none is an input.
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "cli/run_job.h"
+
+namespace assay::cli {
+
+// `output` is a folder, or for one job a file, told by its extension. Nothing is created yet.
+void ChooseDestinations(std::span<Job> jobs, Task task, const std::filesystem::path& output,
+                        const std::filesystem::path& engine);
+
+// Masks and tensors do not fit in a line of JSON, so without -o they go to a new temporary folder,
+// which is left for the caller. For other tasks this does nothing.
+void ChooseTemporaryDestinations(std::span<Job> jobs, Task task);
+
+// Absolute and without links, so that two spellings of one file compare equal. It need not exist.
+std::filesystem::path RealPath(const std::filesystem::path& path);
+
+}  // namespace assay::cli

@@ -1,0 +1,167 @@
+#include "cli/json.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "cli/console.h"
+
+namespace assay::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void Print(const Json& json) {
+  constexpr int kOneLine = -1;
+  PrintLine(json.dump(kOneLine, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
+}
+
+// 0.3F as 0.3, where widening it would print 0.30000001192092896.
+double Shortest(float value) { return std::strtod(Format("{}", value).c_str(), nullptr); }
+
+double Rounded(double value) { return std::round(value * 1e6) / 1e6; }
+
+Json ToJson(const Check& check) {
+  return {{"name", check.name}, {"status", NameOf(check.status)}, {"message", check.message}};
+}
+
+Json ToJson(const TensorInfo& tensor) {
+  return {{"name", tensor.name}, {"type", NameOf(tensor.type)}, {"shape", tensor.shape}};
+}
+
+Json ToJson(const ClassScore& entry) {
+  return {{"index", entry.index}, {"label", entry.label}, {"score", Shortest(entry.score)}};
+}
+
+Json ToJson(const Box& box) {
+  Json corners = Json::array();
+  for (const float value : box.xyxy) corners.push_back(Shortest(value));
+  return {{"index", box.index}, {"label", box.label}, {"score", Shortest(box.score)}, {"xyxy", corners}};
+}
+
+Json ToJson(const Transform& transform) {
+  return {{"picture_width", transform.picture_width},
+          {"picture_height", transform.picture_height},
+          {"network_width", transform.network_width},
+          {"network_height", transform.network_height},
+          {"scale_x", transform.scale_x},
+          {"scale_y", transform.scale_y},
+          {"offset_x", transform.offset_x},
+          {"offset_y", transform.offset_y}};
+}
+
+Json ToJson(const StepTime& step) {
+  return {{"name", step.name},
+          {"operation", step.operation},
+          {"shape", step.shape},
+          {"time_ms", Rounded(step.milliseconds)},
+          {"gflop_per_s", step.milliseconds > 0 ? Rounded(step.flops / step.milliseconds / 1e6) : 0.0}};
+}
+
+Json ToJson(const StageInfo& stage) {
+  return {{"backend", stage.backend}, {"inputs", stage.inputs}, {"outputs", stage.outputs}};
+}
+
+Json ToJson(const BackendInfo& backend) {
+  return {{"name", backend.name}, {"present", backend.present}, {"detail", backend.detail}};
+}
+
+Json ToJson(const NamedTensors::value_type& named) {
+  return ToJson(TensorInfo{named.first, named.second.type(), named.second.shape()});
+}
+
+template <typename Items>
+Json ListOf(const Items& items) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(ToJson(item));
+  return list;
+}
+
+Json ToJson(const ModelInfo& model) {
+  return {{"producer", model.producer},       {"opset", model.opset},
+          {"parameters", model.parameters},   {"inputs", ListOf(model.inputs)},
+          {"outputs", ListOf(model.outputs)}, {"operators", model.operators},
+          {"metadata", model.metadata}};
+}
+
+Json ToJson(const EngineInfo& engine) {
+  const BatchProfile& batch = engine.batch;
+  return {{"format", engine.format},
+          {"version", engine.version},
+          {"model", engine.model},
+          {"model_hash", engine.model_hash},
+          {"backend", engine.backend},
+          {"backend_reason", engine.backend_reason},
+          {"stages", ListOf(engine.stages)},
+          {"batch", {{"min", batch.min}, {"opt", batch.opt}, {"max", batch.max}}},
+          {"inputs", ListOf(engine.inputs)},
+          {"outputs", ListOf(engine.outputs)},
+          {"task", engine.task ? Json(NameOf(*engine.task)) : Json()},
+          {"labels", engine.labels},
+          {"recipe", engine.recipe},
+          {"target", engine.verdict.target},
+          {"passed", engine.verdict.passed()},
+          {"checks", ListOf(engine.verdict.checks)}};
+}
+
+}  // namespace
+
+void PrintJson(const BuildReport& report, const std::filesystem::path& engine) {
+  const Verdict& verdict = report.engine.verdict;
+  Print({{"passed", verdict.passed()},
+         {"backend", report.engine.backend},
+         {"backend_reason", report.engine.backend_reason},
+         {"checks", ListOf(verdict.checks)},
+         {"engine", verdict.passed() ? Json(engine.string()) : Json()},
+         {"up_to_date", report.up_to_date}});
+}
+
+void PrintJson(const Job& job, const Outcome& outcome) {
+  Json line = {{"input", job.input.string()}};
+  if (outcome.error) {
+    line["error"] = *outcome.error;
+    Print(line);
+    return;
+  }
+  const Result& result = outcome.result;
+  if (result.task == Task::kClassify) line["classes"] = ListOf(result.classes);
+  if (result.task == Task::kDetect) line["boxes"] = ListOf(result.boxes);
+  if (result.task == Task::kTensor) line["outputs"] = ListOf(result.tensors);
+  const bool from_picture = result.transform.picture_width > 0;
+  if (result.task == Task::kTensor && from_picture) line["transform"] = ToJson(result.transform);
+
+  const Destination& files = job.destination;
+  if (!files.mask.empty()) line["mask"] = files.mask.string();
+  if (!files.overlay.empty()) line["overlay"] = files.overlay.string();
+  if (!files.tensors.empty()) line["tensors"] = files.tensors.string();
+  line["load_ms"] = Rounded(outcome.load_ms);
+  line["run_ms"] = Rounded(outcome.run_ms);
+  Print(line);
+}
+
+void PrintJson(const BenchReport& report, const Engine& engine) {
+  const Latency& latency = report.latency_ms;
+  Json json = {{"backend", engine.info().backend},
+               {"batch", report.batch},
+               {"threads", engine.threads()},
+               {"runs", report.runs},
+               {"latency_ms",
+                {{"min", Rounded(latency.min)},
+                 {"p50", Rounded(latency.p50)},
+                 {"p90", Rounded(latency.p90)},
+                 {"p99", Rounded(latency.p99)}}},
+               {"peak_memory_mb", Rounded(report.peak_memory_mb)}};
+  if (!report.layers.empty()) json["layers"] = ListOf(report.layers);
+  Print(json);
+}
+
+void PrintJson(const Inspection& inspection) {
+  Print({{"model", ToJson(inspection.model)},
+         {"engine", inspection.engine ? ToJson(*inspection.engine) : Json()}});
+}
+
+void PrintJson(std::string_view version, std::span<const BackendInfo> backends) {
+  Print({{"version", version}, {"backends", ListOf(backends)}});
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,23 @@
+// All that --json prints, one object a line. Scripts rely on every key, so add keys but change none.
+//
+// Bytes that are not UTF-8, as a file's name may have, become U+FFFD.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "assay/bench.h"
+#include "assay/build.h"
+#include "assay/inspect.h"
+#include "cli/run_job.h"
+
+namespace assay::cli {
+
+void PrintJson(const BuildReport& report, const std::filesystem::path& engine);
+void PrintJson(const Job& job, const Outcome& outcome);
+void PrintJson(const BenchReport& report, const Engine& engine);
+void PrintJson(const Inspection& inspection);
+void PrintJson(std::string_view version, std::span<const BackendInfo> backends);
+
+}  // namespace assay::cli

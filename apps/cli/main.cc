@@ -1,0 +1,53 @@
+#include <algorithm>
+#include <array>
+
+#include "cli/commands.h"
+
+namespace assay::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view arguments;
+  std::string_view summary;
+  ExitStatus (*run)(Words);
+};
+
+constexpr auto kCommands = std::to_array<Command>({
+    {"build", "MODEL -o ENGINE", "Make an engine from an ONNX model, and check it", BuildCommand},
+    {"run", "ENGINE INPUT... [-o PATH]", "Run pictures, folders or an .npz file", RunCommand},
+    {"bench", "ENGINE", "Time an engine", BenchCommand},
+    {"inspect", "ENGINE|MODEL", "Describe an engine or a model", InspectCommand},
+    {"--version", "", "Show the version and the back ends", VersionCommand},
+});
+
+void PrintHelp() {
+  PrintLine("Assay turns ONNX vision models into fast, verified engines.");
+  PrintLine("");
+  std::vector<Row> rows;
+  for (const Command& command : kCommands) {
+    rows.push_back({Format("assay {} {}", command.name, command.arguments), std::string(command.summary)});
+  }
+  PrintTable("ll", rows, "  ");
+  PrintLine("");
+  PrintLine("`assay COMMAND --help` lists a command's flags.");
+}
+
+ExitStatus Dispatch(Words words) {
+  if (words.empty() || words.front() == "--help" || words.front() == "-h") {
+    PrintHelp();
+    if (words.empty()) Refuse("no command was given");
+    return kFine;
+  }
+  const auto command = std::ranges::find(kCommands, words.front(), &Command::name);
+  if (command == kCommands.end()) Refuse("'{}' is not a command; see `assay --help`", words.front());
+  return command->run(words.subspan(1));
+}
+
+}  // namespace
+}  // namespace assay::cli
+
+int main(int argc, char** argv) {
+  return assay::cli::Guarded(
+      [&] { return assay::cli::Dispatch(std::vector<std::string>(argv + 1, argv + argc)); });
+}

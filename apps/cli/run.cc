@@ -1,0 +1,168 @@
+// assay run
+#include <algorithm>
+
+#include "assay/engine.h"
+#include "cli/commands.h"
+#include "cli/destinations.h"
+#include "cli/json.h"
+#include "cli/run_pictures.h"
+#include "cli/run_table.h"
+#include "cli/values.h"
+
+namespace assay::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Request {
+  fs::path engine;
+  std::vector<fs::path> inputs;
+  fs::path output;
+  std::optional<int> top;
+  RunOptions options;
+  LoadOptions load = {.warn = PrintWarning};
+  bool json = false;
+};
+
+std::vector<Flag> FlagsOf(Request& request) {
+  const auto fraction = [](std::optional<float>& target) {
+    return [&target](const std::string& text) { target = static_cast<float>(ParseNumber(text, 0, 1)); };
+  };
+  return {
+      {"ENGINE", "", "An engine file", Into(request.engine)},
+      {.names = "INPUT",
+       .help = "Pictures and folders, or one .npz file",
+       .take = [&](const std::string& text) { request.inputs.emplace_back(text); },
+       .repeats = true},
+      {"-o,--output", "PATH",
+       "A folder for overlays and masks; for one input, also a .png, .jpg or .npz file",
+       Into(request.output)},
+      {"--top", "N|all", Format("How many classes to give (default: {})", request.options.top),
+       [&](const std::string& text) { request.top = ParseTop(text); }},
+      {"--confidence", "P",
+       "The score that a box, or a pixel of a one-class mask, must exceed (default: the recipe's)",
+       fraction(request.options.confidence)},
+      {"--iou", "P", "The overlap above which the weaker box of a class is dropped (default: the recipe's)",
+       fraction(request.options.iou)},
+      ThreadsFlag(request.load.threads),
+      JsonFlag(request.json),
+  };
+}
+
+bool IsFolder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+bool IsBelow(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = RealPath(path).lexically_relative(RealPath(folder));
+  return relative != "." && *relative.begin() != "..";
+}
+
+bool TakesTensors(const Request& request, const EngineInfo& engine) {
+  const auto is_npz = [](const fs::path& path) { return path.extension() == ".npz" && !IsFolder(path); };
+  const auto is_pictures = [](const fs::path& path) { return IsFolder(path) || LooksLikePicture(path); };
+  if (engine.task && std::ranges::none_of(request.inputs, is_npz)) return false;
+  if (!engine.task && std::ranges::any_of(request.inputs, is_pictures)) {
+    Refuse(
+        "'{}' has no recipe, so it takes only tensors, in an .npz file; to run pictures, build it with "
+        "--recipe",
+        request.engine.string());
+  }
+  if (request.inputs.size() > 1)
+    Refuse("an .npz file must be the only input; put all samples along its first axis");
+  return true;
+}
+
+void WarnOfIdleFlags(const Request& request, Task task) {
+  const auto warn_if = [&](bool idle, std::string_view flag) {
+    if (idle) PrintWarning(Format("{} has no effect on results of the kind '{}'", flag, NameOf(task)));
+  };
+  warn_if(request.top && task != Task::kClassify, "--top");
+  warn_if(request.options.confidence && task != Task::kDetect && task != Task::kSegment, "--confidence");
+  warn_if(request.options.iou && task != Task::kDetect, "--iou");
+}
+
+std::vector<Job> ListJobs(const Request& request) {
+  std::vector<Job> jobs;
+  for (const fs::path& input : request.inputs) {
+    if (!IsFolder(input)) {
+      jobs.push_back({.input = input, .name = input.filename()});
+      continue;
+    }
+    std::vector<fs::path> pictures = ListPictures(input);
+    // Otherwise each run would take the last one's overlays for new pictures.
+    if (!request.output.empty() && IsFolder(request.output) && IsBelow(request.output, input)) {
+      std::erase_if(pictures, [&](const fs::path& picture) { return IsBelow(picture, request.output); });
+    }
+    if (pictures.empty()) Refuse("the folder '{}' holds no pictures", input.string());
+    for (const fs::path& picture : pictures)
+      jobs.push_back({.input = picture, .name = picture.lexically_relative(input)});
+  }
+  return jobs;
+}
+
+Outcome RunTensors(const Engine& engine, const Job& job) {
+  Outcome outcome;
+  const Stopwatch stopwatch;
+  const NamedTensors inputs = ReadNpz(job.input);
+  outcome.load_ms = stopwatch.Milliseconds();
+  outcome.result.tensors = engine.Run(inputs);
+  outcome.run_ms = stopwatch.Milliseconds() - outcome.load_ms;
+  if (!job.destination.tensors.empty()) WriteNpz(job.destination.tensors, outcome.result.tensors);
+  return outcome;
+}
+
+void PrintSummary(const Request& request, int64_t done, int64_t failed, double milliseconds) {
+  std::string summary = Format("{} in {:.2f} s", Counted(done, "input"), milliseconds / 1000);
+  if (failed > 0) summary += Format("; {} failed", failed);
+  if (!request.output.empty()) summary += Format("; results are in {}", request.output.string());
+  if (request.output.empty() && !request.json) summary += "; -o writes the results to files";
+  PrintProgress(summary);
+}
+
+}  // namespace
+
+ExitStatus RunCommand(Words words) {
+  Request request;
+  if (!ParseFlags("assay run", "Runs pictures, folders of pictures, or tensors.", FlagsOf(request), words))
+    return kFine;
+  request.options.top = request.top.value_or(request.options.top);
+
+  const Engine engine(request.engine, request.load);
+  const bool tensors = TakesTensors(request, engine.info());
+  const Task task = tensors ? Task::kTensor : *engine.info().task;
+  WarnOfIdleFlags(request, task);
+
+  std::vector<Job> jobs = ListJobs(request);
+  if (!request.output.empty()) {
+    ChooseDestinations(jobs, task, request.output, request.engine);
+  } else if (request.json) {
+    ChooseTemporaryDestinations(jobs, task);
+  }
+
+  RunTable table(jobs, engine.info().labels);
+  int64_t failed = 0;
+  const auto report = [&](const Job& job, const Outcome& outcome) {
+    if (outcome.error) {
+      PrintError(*outcome.error);
+      ++failed;
+    }
+    if (request.json) {
+      PrintJson(job, outcome);
+    } else if (!outcome.error) {
+      table.Print(job, outcome);
+    }
+  };
+  const Stopwatch stopwatch;
+  if (tensors) {
+    report(jobs.front(), RunTensors(engine, jobs.front()));
+  } else {
+    RunPictures(engine, request.options, jobs, report);
+  }
+  if (failed < std::ssize(jobs))
+    PrintSummary(request, std::ssize(jobs) - failed, failed, stopwatch.Milliseconds());
+  return failed == 0 ? kFine : kBadInput;
+}
+
+}  // namespace assay::cli
