@@ -1,0 +1,35 @@
+"""What several test files do with pictures and with the program's output."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+DEMO = Path(__file__).resolve().parents[2] / "examples/demo"
+
+RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+
+
+def paint(path, color, size=(64, 64)):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", size, color).save(path)
+    return path
+
+
+def pixels(path):
+    with Image.open(path) as picture:
+        return np.asarray(picture)
+
+
+def lines_of(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def json_of(result):
+    (only,) = lines_of(result)
+    return only
+
+
+def files_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())

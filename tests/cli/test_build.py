@@ -1,0 +1,145 @@
+import zipfile
+
+import numpy as np
+import pytest
+import tiny_models
+from support import BLUE, GREEN, RED, json_of, paint
+
+
+def test_prints_the_verdict_and_the_back_end(assay, describe, model, output):
+    result = assay("build", model, "-o", output)
+    engine = describe(output)
+    rows = [line.split()[:2] for line in result.stdout.splitlines()]
+    assert ["pass", "parity"] in rows
+    assert f"back end {engine['backend']}: {engine['backend_reason']}" in result.stdout
+    assert f"wrote {output}" in result.stdout
+    assert result.stderr, "long steps show progress"
+    with zipfile.ZipFile(output) as archive:
+        assert archive.testzip() is None
+
+
+@pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
+def test_json_has_the_verdict_of_the_named_back_end(assay, model, output, backend):
+    report = json_of(
+        assay(
+            "build",
+            model,
+            "-o",
+            output,
+            "--backend",
+            backend,
+            "--precision",
+            "fp32",
+            "--threads",
+            1,
+            "--json",
+        )
+    )
+    assert (report["passed"], report["backend"]) == (True, backend)
+    assert (report["engine"], report["up_to_date"]) == (str(output), False)
+    assert "pass" in {check["status"] for check in report["checks"]}
+    for check in report["checks"]:
+        assert check["status"] in {"pass", "warn", "skipped"}
+        assert check["name"]
+        assert check["message"]
+
+
+def test_auto_names_the_operator_that_needs_onnxruntime(assay, tmp_path, output):
+    model = tiny_models.determinant(tmp_path / "model.onnx")
+    report = json_of(assay("build", model, "-o", output, "--json"))
+    assert report["backend"] == "onnxruntime"
+    assert "Det" in report["backend_reason"]
+
+
+def test_a_failed_check_exits_1_and_keeps_the_old_engine(assay, tmp_path, output):
+    model = tiny_models.not_a_number(tmp_path / "model.onnx")
+    output.write_text("old")
+    text = assay("build", model, "-o", output, status=1).stdout
+    report = json_of(assay("build", model, "-o", output, "--json", status=1))
+    failed = [check for check in report["checks"] if check["status"] == "fail"]
+    assert (report["passed"], report["engine"]) == (False, None)
+    assert f"no engine written: {len(failed)} of {len(report['checks'])} check" in text
+    assert ["FAIL", failed[0]["name"]] in [line.split()[:2] for line in text.splitlines()]
+    assert output.read_text() == "old"
+
+
+def test_no_verify_skips_parity_and_loading_warns(assay, model, output):
+    report = json_of(assay("build", model, "-o", output, "--no-verify", "--json"))
+    assert {check["name"]: check["status"] for check in report["checks"]}["parity"] == "skipped"
+    assert "warning:" in assay("bench", output, "--runs", 1).stderr
+
+
+def test_a_build_is_repeated_only_when_its_content_changes(assay, model, output):
+    def is_up_to_date(*flags):
+        return json_of(assay("build", model, "-o", output, "--json", *flags))["up_to_date"]
+
+    assert not is_up_to_date()
+    written = output.stat().st_mtime_ns
+    model.touch()
+    assert is_up_to_date()
+    assert "up to date" in assay("build", model, "-o", output).stdout
+    assert output.stat().st_mtime_ns == written
+
+    assert not is_up_to_date("--force")
+    tiny_models.classifier(model, gain=5)
+    assert not is_up_to_date()
+    assert not is_up_to_date("--batch", 2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "profile"),
+    [
+        ([], [1, 1, 1]),
+        (["--batch", "4"], [4, 4, 4]),
+        (["--batch", "1,4,8"], [1, 4, 8]),
+        (["--batch", "1,4,8", "--no-dynamic"], [4, 4, 4]),
+    ],
+)
+def test_batch_sets_the_profile(make_engine, describe, model, flags, profile):
+    assert describe(make_engine(model, *flags))["batch"] == dict(
+        zip(["min", "opt", "max"], profile, strict=True)
+    )
+
+
+@pytest.mark.parametrize(("size", "sides"), [("24", [24, 24]), ("16x40", [16, 40])])
+def test_size_is_height_then_width(make_engine, describe, tmp_path, size, sides):
+    model = tiny_models.classifier(tmp_path / "model.onnx", shape=[1, 3, "height", "width"])
+    assert describe(make_engine(model, "--size", size))["inputs"][0]["shape"] == [1, 3, *sides]
+
+
+def test_shape_fixes_each_input_by_name(assay, describe, tmp_path, output):
+    model = tiny_models.arithmetic(tmp_path / "model.onnx", length="length")
+    assay("build", "--shape", "left=1x7", "--shape", "right=1x7", model, "-o", output)
+    assert [tensor["shape"][1] for tensor in describe(output)["outputs"]] == [7, 7]
+
+
+def test_fp16_is_short_for_the_precision(assay, model, output):
+    short, long = (
+        assay("build", model, "-o", output, *flags, status=2)
+        for flags in (["--fp16"], ["--precision", "fp16"])
+    )
+    assert "fp16" in short.stderr
+    assert short.stderr == long.stderr
+
+
+def test_samples_may_be_pictures_or_arrays(assay, model, output, tmp_path):
+    for index, color in enumerate([RED, GREEN, BLUE]):
+        paint(tmp_path / f"pictures/{index}.png", color)
+    np.savez(tmp_path / "arrays.npz", image=np.random.default_rng(0).random((5, 3, 16, 16), np.float32))
+
+    for samples, count in [("pictures", "3 "), ("arrays.npz", "5 ")]:
+        flags = ["--recipe", "imagenet", "--samples", tmp_path / samples, "--json"]
+        checks = {
+            check["name"]: check for check in json_of(assay("build", model, "-o", output, *flags))["checks"]
+        }
+        assert checks["parity"]["status"] == "pass"
+        assert count in checks["parity"]["message"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_recipes_and_labels_load_as_windows_saves_them(make_engine, describe, model, tmp_path, encoding):
+    recipe, labels = tmp_path / "recipe.toml", tmp_path / "labels.txt"
+    recipe.write_bytes('task = "classify"\r\nlabels = ["a", "b", "c"]\r\n\r\n'.encode(encoding))
+    labels.write_bytes("rot\r\ngrün\r\nblau\r\n\r\n\r\n".encode(encoding))
+    engine = describe(make_engine(model, "--recipe", recipe, "--labels", labels))
+    assert (engine["task"], engine["labels"]) == ("classify", ["rot", "grün", "blau"])

@@ -1,0 +1,86 @@
+"""Which files `assay run` reads and writes."""
+
+import os
+from pathlib import Path
+
+import pytest
+from support import BLUE, RED, files_in, json_of, lines_of, paint, pixels
+
+
+def test_the_output_folder_mirrors_the_input_folder(assay, segmenter, tmp_path):
+    paint(tmp_path / "in/a.jpg", RED)
+    paint(tmp_path / "in/below/a.v2.png", RED)
+    lines = lines_of(assay("run", segmenter, "in/", "-o", "out", "--json", cwd=tmp_path))
+    names = ["a_mask.png", "a_overlay.jpg", "below/a.v2_mask.png", "below/a.v2_overlay.jpg"]
+    assert files_in(tmp_path / "out") == names
+    assert [line[key] for line in lines for key in ("mask", "overlay")] == [f"out/{name}" for name in names]
+
+
+def test_pictures_of_one_name_keep_their_own_results(assay, segmenter, tmp_path):
+    colors = {"one/a.png": RED, "one/a.bmp": BLUE, "two/a.png": BLUE, "two/a-2.png": RED}
+    for name, color in colors.items():
+        paint(tmp_path / name, color)
+    lines = lines_of(assay("run", segmenter, "one", "two", "-o", "out", "--json", cwd=tmp_path))
+    masks = {line["input"]: line["mask"] for line in lines}
+    assert len(files_in(tmp_path / "out")) == 2 * len(colors)
+    assert masks["two/a-2.png"] == "out/a-2_mask.png"
+    for name, color in colors.items():
+        assert pixels(tmp_path / masks[name]).all() == (color == RED)
+
+
+def test_an_input_is_never_overwritten(assay, segmenter, tmp_path):
+    paint(tmp_path / "in/car.png", RED)
+    truth = paint(tmp_path / "in/car_mask.png", BLUE).read_bytes()
+    (tmp_path / "link").symlink_to("in")
+    lines = lines_of(assay("run", segmenter, "in", "-o", "link", "--json", cwd=tmp_path))
+    assert (tmp_path / "in/car_mask.png").read_bytes() == truth
+    assert {line["mask"] for line in lines} == {"link/car-2_mask.png", "link/car_mask_mask.png"}
+
+
+def test_results_below_the_input_folder_are_not_run_again(assay, segmenter, tmp_path):
+    paint(tmp_path / "a.png", RED)
+    for _ in range(2):
+        assert (
+            json_of(assay("run", segmenter, ".", "-o", "out", "--json", cwd=tmp_path))["mask"]
+            == "out/a_mask.png"
+        )
+
+
+def test_boxes_are_drawn_into_the_named_file(assay, detector, tmp_path):
+    picture = paint(tmp_path / "a.png", RED, (320, 320))
+    assay("run", detector, picture, "-o", tmp_path / "drawn.png")
+    changed = (pixels(tmp_path / "drawn.png") != pixels(picture)).any(axis=2)
+    assert changed[160, 76:84].any(), "the box's left edge"
+    assert not changed[160, 160]
+    assert files_in(tmp_path) == ["a.png", "drawn.png"]
+
+
+@pytest.mark.parametrize(("name", "written"), [("m.png", ["m.png"]), ("m.jpg", ["m.jpg", "m_mask.png"])])
+def test_a_segmenters_png_is_its_mask_and_its_jpeg_the_overlay(assay, segmenter, tmp_path, name, written):
+    line = json_of(
+        assay("run", segmenter, paint(tmp_path / "a.png", RED), "-o", tmp_path / "out" / name, "--json")
+    )
+    assert files_in(tmp_path / "out") == written
+    assert (pixels(line["mask"]) == 255).all()
+
+
+def test_json_has_a_mask_even_without_an_output_folder(assay, segmenter, tmp_path):
+    picture = paint(tmp_path / "in/a.png", RED)
+    mask = Path(json_of(assay("run", segmenter, picture, "--json", env={"TMPDIR": str(tmp_path)}))["mask"])
+    assert mask.parent.parent == tmp_path
+    assert (pixels(mask) == 255).all()
+    assert files_in(tmp_path / "in") == ["a.png"]
+
+
+def test_a_name_that_is_not_utf8_gives_valid_json_and_a_usable_mask(assay, segmenter, tmp_path):
+    paint(tmp_path / os.fsdecode(b"in/caf\xe9.png"), RED)
+    line = json_of(assay("run", segmenter, "in", "-o", "out", "--json", cwd=tmp_path))
+    assert line["input"] == "in/caf\ufffd.png"
+    assert line["mask"] == "out/caf%E9_mask.png"
+    assert pixels(tmp_path / line["mask"]).all()
+
+
+@pytest.mark.parametrize("name", ["[a,b]", "{}", "%%", "a b", "-a"])
+def test_any_name_is_just_a_name(assay, classifier, tmp_path, name):
+    paint(tmp_path / name / "a.png", RED)
+    assert json_of(assay("run", "--json", "--", classifier, name, cwd=tmp_path))["input"] == f"{name}/a.png"
