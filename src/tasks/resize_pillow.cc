@@ -1,5 +1,5 @@
-// Pillow's resize: a filter that widens as the picture shrinks, across and then down, with the
-// values rounded to 8 bits in between.
+// Pillow's resize: a filter that widens as the picture shrinks, along one axis and then the other,
+// with the values rounded to 8 bits in between. The order therefore shows in the result.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -84,23 +84,35 @@ void ResizeAcrossThenDown(PictureView source, ResizeAxis columns, ResizeAxis row
   }
 }
 
+void ResizeDownThenAcross(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
+                          const RowSink& sink) {
+  const AxisFilter across(source.width, columns, filter);
+  const AxisFilter down(source.height, rows, filter);
+  const int channels = ChannelCount(source.format);
+  std::vector<int32_t> sums(static_cast<size_t>(source.width) * channels);
+  std::vector<uint8_t> blended(sums.size() + kRowSlack);
+  std::vector<uint8_t> out(static_cast<size_t>(columns.count) * channels + kRowSlack);
+  int row = 0;
+  for (const FilterTaps& tap : down.taps()) {
+    FilterDown(source.data + tap.first * source.row_stride, source.row_stride, tap.weights, sums.data(),
+               std::span(blended).first(sums.size()));
+    FilterAcross(blended.data(), channels, across.taps(), out.data());
+    sink(row++, out.data());
+  }
+}
+
 }  // namespace
 
 void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
                     const RowSink& sink) {
-  // Pillow shortens a very thin, tall picture before it touches the width.
-  constexpr int64_t kThin = 100;
-  if (source.height <= source.width * kThin || rows.length >= source.height) {
+  // Pillow 13's choice. Earlier versions nearly always go across first.
+  const int64_t rows_lost = source.height - rows.length;
+  const int64_t columns_lost = source.width - columns.length;
+  if (rows_lost > 0 && rows_lost > 2 * columns_lost) {
+    ResizeDownThenAcross(source, columns, rows, filter, sink);
+  } else {
     ResizeAcrossThenDown(source, columns, rows, filter, sink);
-    return;
   }
-  const size_t row_bytes = static_cast<size_t>(source.width) * ChannelCount(source.format);
-  Picture shortened = {source.width, rows.count, source.format, std::vector<uint8_t>(rows.count * row_bytes)};
-  ResizeAcrossThenDown(source, {.length = source.width, .count = source.width}, rows, filter,
-                       [&](int row, const uint8_t* pixels) {
-                         std::copy_n(pixels, row_bytes, &shortened.pixels[row * row_bytes]);
-                       });
-  ResizeAcrossThenDown(shortened, columns, {.length = rows.count, .count = rows.count}, filter, sink);
 }
 
 }  // namespace assay

@@ -61,8 +61,8 @@ void FilterAcrossKernel(const uint8_t* row, int channels, std::span<const Filter
   }
 }
 
-void FilterDownKernel(const uint8_t* HWY_RESTRICT rows, size_t row_stride, std::span<const int32_t> weights,
-                      int32_t* HWY_RESTRICT sums, std::span<uint8_t> out) {
+void FilterDownKernel(const uint8_t* HWY_RESTRICT rows, ptrdiff_t row_stride,
+                      std::span<const int32_t> weights, int32_t* HWY_RESTRICT sums, std::span<uint8_t> out) {
   std::fill_n(sums, out.size(), kFilterHalf);
   for (const int32_t weight : weights) {
     for (size_t i = 0; i < out.size(); ++i) sums[i] += rows[i] * weight;
@@ -97,7 +97,7 @@ void FilterAcross(const uint8_t* row, int channels, std::span<const FilterTaps> 
   HWY_DYNAMIC_DISPATCH(FilterAcrossKernel)(row, channels, taps, out);
 }
 
-void FilterDown(const uint8_t* rows, size_t row_stride, std::span<const int32_t> weights, int32_t* sums,
+void FilterDown(const uint8_t* rows, ptrdiff_t row_stride, std::span<const int32_t> weights, int32_t* sums,
                 std::span<uint8_t> out) {
   HWY_DYNAMIC_DISPATCH(FilterDownKernel)(rows, row_stride, weights, sums, out);
 }

@@ -34,7 +34,7 @@ struct FilterTaps {
 
 void FilterAcross(const uint8_t* row, int channels, std::span<const FilterTaps> taps, uint8_t* out);
 // `rows` is the first of the rows that are weighed. `sums` is scratch, as long as `out`.
-void FilterDown(const uint8_t* rows, size_t row_stride, std::span<const int32_t> weights, int32_t* sums,
+void FilterDown(const uint8_t* rows, ptrdiff_t row_stride, std::span<const int32_t> weights, int32_t* sums,
                 std::span<uint8_t> out);
 
 }  // namespace assay
