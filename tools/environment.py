@@ -14,6 +14,7 @@ import asyncio
 import importlib.util
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -73,9 +74,9 @@ def find_pip(scratch: Path) -> list[str | Path]:
 async def solve_and_install(pins: Pins, prefix: Path) -> None:
     import rattler
 
-    records = await rattler.solve(
-        pins.channels, pins.dependencies, virtual_packages=rattler.VirtualPackage.detect()
-    )
+    # Its strict parser takes "name 1.2.* build", not conda's "name=1.2=build".
+    specs = [re.sub(r"^([\w.-]+)=([\d.]+)=", r"\1 \2.* ", pin) for pin in pins.dependencies]
+    records = await rattler.solve(pins.channels, specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
 
 
