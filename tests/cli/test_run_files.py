@@ -1,6 +1,7 @@
 """Which files `assay run` reads and writes."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -84,3 +85,17 @@ def test_a_name_that_is_not_utf8_gives_valid_json_and_a_usable_mask(assay, segme
 def test_any_name_is_just_a_name(assay, classifier, tmp_path, name):
     paint(tmp_path / name / "a.png", RED)
     assert json_of(assay("run", "--json", "--", classifier, name, cwd=tmp_path))["input"] == f"{name}/a.png"
+
+
+def test_memory_does_not_grow_with_the_number_of_pictures(program, classifier, tmp_path):
+    # A BMP is read faster than its overlay is written, so a loader without a limit would run far ahead.
+    picture = paint(tmp_path / "a.bmp", RED, (1500, 1000))
+
+    def peak_bytes(count):
+        command = [program, "run", classifier, *[picture] * count, "-o", tmp_path / "out", "--threads", "2"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss * 1024
+
+    assert peak_bytes(80) - peak_bytes(16) < 10 * picture.stat().st_size
