@@ -42,28 +42,35 @@ void Stamp(const FT_Bitmap& glyph, int left, int top, Picture& line) {
 
 }  // namespace
 
-Font::Font(int pixel_size) : library_(nullptr, FT_Done_FreeType) {
+struct Font::State {
+  std::unique_ptr<FT_LibraryRec_, decltype(&FT_Done_FreeType)> library = {nullptr, FT_Done_FreeType};
+  FT_Face face = nullptr;  // The library owns it.
+};
+
+Font::Font(int pixel_size) : state_(std::make_unique<State>()) {
   FT_Library library = nullptr;
   Expect(FT_Init_FreeType(&library) == 0, "FreeType starts");
-  library_.reset(library);
-  Expect(FT_New_Memory_Face(library, FontFile().data(), std::ssize(FontFile()), 0, &face_) == 0 &&
-             FT_Set_Pixel_Sizes(face_, 0, pixel_size) == 0,
+  state_->library.reset(library);
+  Expect(FT_New_Memory_Face(library, FontFile().data(), std::ssize(FontFile()), 0, &state_->face) == 0 &&
+             FT_Set_Pixel_Sizes(state_->face, 0, pixel_size) == 0,
          "the embedded font loads");
 }
 
+Font::~Font() = default;
+
 int Font::line_height() const {
-  return Pixels(face_->size->metrics.ascender - face_->size->metrics.descender);
+  return Pixels(state_->face->size->metrics.ascender - state_->face->size->metrics.descender);
 }
 
 Picture Font::Render(std::string_view text, int most_width) {
   Picture line = {most_width, line_height(), PixelFormat::kGray};
   line.pixels.resize(static_cast<size_t>(line.width) * line.height);
-  const int baseline = Pixels(face_->size->metrics.ascender);
+  const int baseline = Pixels(state_->face->size->metrics.ascender);
   int pen = 0;
   for (const char32_t code : CodePoints(text)) {
     if (pen >= most_width) break;
-    if (FT_Load_Char(face_, code, FT_LOAD_RENDER | FT_LOAD_NO_BITMAP) != 0) continue;
-    const FT_GlyphSlotRec& glyph = *face_->glyph;
+    if (FT_Load_Char(state_->face, code, FT_LOAD_RENDER | FT_LOAD_NO_BITMAP) != 0) continue;
+    const FT_GlyphSlotRec& glyph = *state_->face->glyph;
     Stamp(glyph.bitmap, pen + glyph.bitmap_left, baseline - glyph.bitmap_top, line);
     pen += Pixels(glyph.advance.x);
   }

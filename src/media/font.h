@@ -6,15 +6,13 @@
 
 #include "assay/picture.h"
 
-struct FT_LibraryRec_;
-struct FT_FaceRec_;
-
 namespace assay {
 
 // One font serves one thread at a time.
 class Font {
  public:
   explicit Font(int pixel_size);
+  ~Font();
 
   int line_height() const;
 
@@ -23,8 +21,8 @@ class Font {
   Picture Render(std::string_view text, int most_width);
 
  private:
-  std::unique_ptr<FT_LibraryRec_, int (*)(FT_LibraryRec_*)> library_;
-  FT_FaceRec_* face_ = nullptr;  // The library owns it.
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace assay

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <charconv>
 #include <cstdint>
+#include <memory>
 
 #include "base/error.h"
 
@@ -92,7 +93,7 @@ class Parser {
     return container;
   }
 
-  std::string String(char quote) {
+  std::string String(unsigned char quote) {
     std::string text;
     for (unsigned char byte = Next(); byte != quote; byte = Next()) {
       AppendUtf8(byte == '\\' ? Escape() : Character(byte), text);
@@ -135,9 +136,10 @@ class Parser {
 
   uint32_t Hexadecimal(size_t count) {
     const std::string_view digits = source_.substr(at_, count);
-    const char* end = digits.data() + digits.size();
     uint32_t code = 0;
-    if (digits.size() < count || std::from_chars(digits.data(), end, code, 16).ptr != end)
+    if (digits.size() < count ||
+        std::from_chars(digits.data(), digits.data() + digits.size(), code, 16).ptr !=
+            std::to_address(digits.end()))
       Refuse("hexadecimal digits");
     at_ += count;
     return code;

@@ -33,8 +33,8 @@ class AxisFilter {
     std::vector<double> exact;
     for (int i = 0; i < axis.count; ++i) {
       const double centre = (static_cast<double>(axis.first + i) + 0.5) * step;
-      const int first = std::max(static_cast<int>(centre - reach + 0.5), 0);
-      const int end = std::min(static_cast<int>(centre + reach + 0.5), source_length);
+      const int first = std::max(static_cast<int>(std::floor(centre - reach + 0.5)), 0);
+      const int end = std::min(static_cast<int>(std::floor(centre + reach + 0.5)), source_length);
       exact.clear();
       for (int at = first; at < end; ++at) {
         const double distance = std::abs((at - centre + 0.5) * (1 / widening));
