@@ -66,25 +66,44 @@ Description Describe(FileKind kind) {
   constexpr std::string_view kExportFirst = "export the model to ONNX, and build from that";
   constexpr std::string_view kUseOriginal = "build from the ONNX file that it was made from";
   switch (kind) {
-    case FileKind::kEmpty: return {"an empty file", ""};
-    case FileKind::kEngine: return {"an Assay engine", "use it with `assay run`"};
-    case FileKind::kOnnx: return {"an ONNX model", "make an engine from it with `assay build`"};
-    case FileKind::kNpz: return {"a NumPy .npz file", ""};
-    case FileKind::kNpy: return {"a single NumPy array", "save it by name, with numpy.savez(FILE, NAME=array)"};
-    case FileKind::kPicture: return {"a picture", ""};
-    case FileKind::kVideo: return {"a video or another media container", ""};
-    case FileKind::kCheckpoint: return {"a PyTorch checkpoint", kExportFirst};
-    case FileKind::kSafetensors: return {"a safetensors checkpoint", kExportFirst};
-    case FileKind::kTensorRtPlan: return {"a TensorRT plan", kUseOriginal};
-    case FileKind::kHef: return {"a Hailo HEF", kUseOriginal};
-    case FileKind::kTensorFlowLite: return {"a TensorFlow Lite model", "convert it with tf2onnx"};
-    case FileKind::kHdf5: return {"an HDF5 file, such as Keras saves", kExportFirst};
-    case FileKind::kLfsPointer: return {"a Git LFS pointer", "fetch the real file with `git lfs pull`"};
-    case FileKind::kWebPage: return {"a web page", "download the raw file"};
-    case FileKind::kZip: return {"a ZIP archive", "unpack it first"};
-    case FileKind::kGzip: return {"a gzip archive", "unpack it first"};
-    case FileKind::kText: return {"a text file", ""};
-    case FileKind::kUnknown: break;
+    case FileKind::kEmpty:
+      return {"an empty file", ""};
+    case FileKind::kEngine:
+      return {"an Assay engine", "use it with `assay run`"};
+    case FileKind::kOnnx:
+      return {"an ONNX model", "make an engine from it with `assay build`"};
+    case FileKind::kNpz:
+      return {"a NumPy .npz file", ""};
+    case FileKind::kNpy:
+      return {"a single NumPy array", "save it by name, with numpy.savez(FILE, NAME=array)"};
+    case FileKind::kPicture:
+      return {"a picture", ""};
+    case FileKind::kVideo:
+      return {"a video or another media container", ""};
+    case FileKind::kCheckpoint:
+      return {"a PyTorch checkpoint", kExportFirst};
+    case FileKind::kSafetensors:
+      return {"a safetensors checkpoint", kExportFirst};
+    case FileKind::kTensorRtPlan:
+      return {"a TensorRT plan", kUseOriginal};
+    case FileKind::kHef:
+      return {"a Hailo HEF", kUseOriginal};
+    case FileKind::kTensorFlowLite:
+      return {"a TensorFlow Lite model", "convert it with tf2onnx"};
+    case FileKind::kHdf5:
+      return {"an HDF5 file, such as Keras saves", kExportFirst};
+    case FileKind::kLfsPointer:
+      return {"a Git LFS pointer", "fetch the real file with `git lfs pull`"};
+    case FileKind::kWebPage:
+      return {"a web page", "download the raw file"};
+    case FileKind::kZip:
+      return {"a ZIP archive", "unpack it first"};
+    case FileKind::kGzip:
+      return {"a gzip archive", "unpack it first"};
+    case FileKind::kText:
+      return {"a text file", ""};
+    case FileKind::kUnknown:
+      break;
   }
   return {"a file of an unknown kind", ""};
 }

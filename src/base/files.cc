@@ -72,7 +72,8 @@ std::string ReadFileStart(const fs::path& path, size_t count) {
 std::string ReadTextFile(const fs::path& path) {
   const std::string bytes = ReadFile(path);
   const bool wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  const std::string decoded = WithContext(path.string(), [&] { return ToUtf8(bytes, wide ? "UTF-16" : "UTF-8"); });
+  const std::string decoded =
+      WithContext(path.string(), [&] { return ToUtf8(bytes, wide ? "UTF-16" : "UTF-8"); });
 
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
   std::string text;
@@ -99,7 +100,8 @@ void RequireWritable(const fs::path& path) {
   if (!fs::is_directory(folder, ignored)) {
     ThrowInvalid("cannot write '{}': '{}' is not a folder", path.string(), folder.string());
   }
-  if (access(folder.c_str(), W_OK) != 0) ThrowUnavailable("cannot write '{}': {}", path.string(), Cause(errno));
+  if (access(folder.c_str(), W_OK) != 0)
+    ThrowUnavailable("cannot write '{}': {}", path.string(), Cause(errno));
 }
 
 void WriteFileAtomically(const fs::path& path, std::string_view bytes) {

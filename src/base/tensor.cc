@@ -18,7 +18,8 @@ template <typename To, typename From>
 To Convert(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
     if (std::isnan(value)) return 0;
-    if (value <= static_cast<From>(std::numeric_limits<To>::lowest())) return std::numeric_limits<To>::lowest();
+    if (value <= static_cast<From>(std::numeric_limits<To>::lowest()))
+      return std::numeric_limits<To>::lowest();
     if (value >= static_cast<From>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
   }
   return static_cast<To>(value);
@@ -43,19 +44,32 @@ Tensor FloatToHalf(const Tensor& source) {
 
 std::string_view NameOf(DataType type) {
   switch (type) {
-    case DataType::kFloat32: return "float32";
-    case DataType::kFloat16: return "float16";
-    case DataType::kFloat64: return "float64";
-    case DataType::kBool: return "bool";
-    case DataType::kUint8: return "uint8";
-    case DataType::kInt8: return "int8";
-    case DataType::kUint16: return "uint16";
-    case DataType::kInt16: return "int16";
-    case DataType::kUint32: return "uint32";
-    case DataType::kInt32: return "int32";
-    case DataType::kUint64: return "uint64";
-    case DataType::kInt64: return "int64";
-    default: return "unknown";
+    case DataType::kFloat32:
+      return "float32";
+    case DataType::kFloat16:
+      return "float16";
+    case DataType::kFloat64:
+      return "float64";
+    case DataType::kBool:
+      return "bool";
+    case DataType::kUint8:
+      return "uint8";
+    case DataType::kInt8:
+      return "int8";
+    case DataType::kUint16:
+      return "uint16";
+    case DataType::kInt16:
+      return "int16";
+    case DataType::kUint32:
+      return "uint32";
+    case DataType::kInt32:
+      return "int32";
+    case DataType::kUint64:
+      return "uint64";
+    case DataType::kInt64:
+      return "int64";
+    default:
+      return "unknown";
   }
 }
 
@@ -90,7 +104,8 @@ Tensor::Tensor(DataType type, Shape shape) : Tensor(Uninitialized(type, std::mov
 
 Tensor::Tensor(DataType type, Shape shape, std::shared_ptr<void> data)
     : type_(type), shape_(std::move(shape)), size_(ElementCount(shape_)), data_(std::move(data)) {
-  if (SizeOf(type) == 0) ThrowUnsupported("a tensor cannot hold ONNX element type {}", static_cast<int>(type));
+  if (SizeOf(type) == 0)
+    ThrowUnsupported("a tensor cannot hold ONNX element type {}", static_cast<int>(type));
 }
 
 Tensor Tensor::Uninitialized(DataType type, Shape shape) {
@@ -105,7 +120,8 @@ Tensor Tensor::Borrow(DataType type, Shape shape, void* data) {
 Tensor Tensor::FromBytes(DataType type, Shape shape, std::span<const std::byte> bytes) {
   const size_t needed = ElementCount(shape) * SizeOf(type);
   if (bytes.size() != needed) {
-    ThrowInvalid("{} {} takes {} bytes, but there are {}", NameOf(type), ToString(shape), needed, bytes.size());
+    ThrowInvalid("{} {} takes {} bytes, but there are {}", NameOf(type), ToString(shape), needed,
+                 bytes.size());
   }
   Tensor tensor = Uninitialized(type, std::move(shape));
   std::ranges::copy(bytes, tensor.bytes().begin());
@@ -129,7 +145,8 @@ Tensor Tensor::As(DataType type) const {
 }
 
 Tensor Tensor::Reshaped(Shape shape) const {
-  if (ElementCount(shape) != size_) ThrowInvalid("cannot reshape {} to {}", ToString(shape_), ToString(shape));
+  if (ElementCount(shape) != size_)
+    ThrowInvalid("cannot reshape {} to {}", ToString(shape_), ToString(shape));
   return {type_, std::move(shape), data_};
 }
 

@@ -1,0 +1,93 @@
+// Plain descriptions of operations, shared by the graph, the plan and the kernels.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+namespace assay {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// A function of one element.
+struct Activation {
+  enum Kind : uint8_t {
+    kNone,
+    kClamp,        // Between alpha and beta. ReLU is the clamp from 0 to infinity.
+    kLeakyRelu,    // alpha is the slope below zero.
+    kHardSigmoid,  // alpha * x + beta, clamped between 0 and 1.
+    kHardSwish,    // x times that.
+    kElu,          // alpha * (exp(x) - 1) below zero.
+    kSigmoid,
+    kSilu,
+    kTanh,
+    kErf,
+    kGelu,
+    kGeluTanh,
+    kSoftplus,
+    kMish,
+    kExp,
+    kSqrt,
+    kReciprocal,
+    kAbs,
+    kNegate,
+    kRound,  // Halves go to even. The result is clamped between alpha and beta.
+  };
+
+  Kind kind = kNone;
+  float alpha = 0;
+  float beta = 0;
+
+  bool operator==(const Activation&) const = default;
+};
+
+inline constexpr Activation kRelu = {Activation::kClamp, 0, kInfinity};
+
+std::string_view NameOf(const Activation& activation);
+
+// Where a layer adds another tensor to its result.
+enum class Residual : uint8_t { kNone, kBeforeActivation, kAfterActivation };
+
+// What a layer does to its result while that is still in the cache.
+struct Epilogue {
+  Activation activation;
+  Residual residual = Residual::kNone;
+
+  bool operator==(const Epilogue&) const = default;
+};
+
+enum class BinaryKind : uint8_t { kAdd, kSub, kMul, kDiv, kMin, kMax, kPRelu };
+enum class ReduceKind : uint8_t { kSum, kMean, kMax, kMin };
+enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding };
+
+// A sliding window along one axis. Tap t of output i reads input i * stride + t * dilation - pad_before.
+struct WindowAxis {
+  int size = 1;
+  int stride = 1;
+  int dilation = 1;
+  int pad_before = 0;
+  int pad_after = 0;
+
+  int Extent() const { return ((size - 1) * dilation) + 1; }
+  int Start(int output) const { return (output * stride) - pad_before; }
+
+  bool operator==(const WindowAxis&) const = default;
+};
+
+struct Window {
+  WindowAxis y;
+  WindowAxis x;
+
+  int Taps() const { return y.size * x.size; }
+
+  bool operator==(const Window&) const = default;
+};
+
+// One output position of a resize: (1 - weight) * input[low] + weight * input[high].
+struct ResizeTap {
+  int low = 0;
+  int high = 0;
+  float weight = 0;
+};
+
+}  // namespace assay

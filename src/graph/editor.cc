@@ -1,0 +1,64 @@
+#include "graph/editor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace assay {
+
+Editor::Editor(Graph& graph) : graph_(graph), reads_(graph.values.size()), producers_(graph.values.size()) {
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) Connect(id, 1);
+  for (const ValueId output : graph.outputs) ++reads_[output];
+}
+
+void Editor::Rewrite(Graph& graph, const std::function<void(Editor&, NodeId)>& rule) {
+  Editor editor(graph);
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
+    if (editor.node(id).outputs.empty()) continue;
+    WithContext(editor.node(id).Describe(), [&] { rule(editor, id); });
+  }
+  RemoveDeadNodes(graph);
+}
+
+std::optional<NodeId> Editor::Producer(ValueId value) const {
+  return value != kNoValue && value < std::ssize(producers_) ? producers_[value] : std::nullopt;
+}
+
+std::optional<NodeId> Editor::PrivateProducer(ValueId value) const {
+  return value != kNoValue && ReadCount(value) == 1 ? Producer(value) : std::nullopt;
+}
+
+void Editor::Replace(NodeId id, Node replacement) {
+  Connect(id, -1);
+  graph_.nodes[id] = std::move(replacement);
+  Connect(id, 1);
+}
+
+void Editor::Merge(NodeId producer, NodeId reader, Node replacement) {
+  replacement.outputs = node(reader).outputs;
+  Replace(producer, {});
+  Replace(reader, std::move(replacement));
+}
+
+void Editor::Bypass(NodeId id, ValueId value) {
+  const ValueId output = node(id).outputs[0];
+  // A body names what it captures, so that name must go on existing.
+  const auto captures = [&](const Node& other) { return std::ranges::count(other.captured, output) > 0; };
+  if (std::ranges::any_of(graph_.nodes, captures)) return;
+  Replace(id, {});
+  for (Node& other : graph_.nodes) std::ranges::replace(other.inputs, output, value);
+  std::ranges::replace(graph_.outputs, output, value);
+  reads_[value] += std::exchange(reads_[output], 0);
+}
+
+void Editor::Connect(NodeId id, int direction) {
+  reads_.resize(graph_.values.size());
+  producers_.resize(graph_.values.size());
+  for (const ValueId read : node(id).Reads()) reads_[read] += direction;
+  for (const ValueId output : node(id).outputs) {
+    if (output != kNoValue) producers_[output] = direction > 0 ? std::optional(id) : std::nullopt;
+  }
+}
+
+}  // namespace assay

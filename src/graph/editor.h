@@ -1,0 +1,48 @@
+// Rewriting a graph while knowing who writes and who reads each value.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace assay {
+
+using NodeId = int;
+
+// Node ids stay valid throughout one Rewrite.
+class Editor {
+ public:
+  // Calls `rule` on each node in order, then drops the nodes that are no longer needed.
+  static void Rewrite(Graph& graph, const std::function<void(Editor&, NodeId)>& rule);
+
+  Graph& graph() { return graph_; }
+  const Graph& graph() const { return graph_; }
+  const Node& node(NodeId id) const { return graph_.nodes[id]; }
+
+  // The node that writes the value, if nothing but one operand of one node reads it.
+  std::optional<NodeId> PrivateProducer(ValueId value) const;
+  std::optional<NodeId> Producer(ValueId value) const;
+  // Whether anything reads the value. The graph's caller counts.
+  bool IsRead(ValueId value) const { return value != kNoValue && ReadCount(value) > 0; }
+
+  // The replacement may read only what is ready at this node's place.
+  void Replace(NodeId id, Node replacement);
+  // `replacement` takes the place and the outputs of `reader`, and `producer` goes.
+  void Merge(NodeId producer, NodeId reader, Node replacement);
+  // Removes a node whose first output equals `value`.
+  void Bypass(NodeId id, ValueId value);
+
+ private:
+  explicit Editor(Graph& graph);
+
+  int ReadCount(ValueId value) const { return value < std::ssize(reads_) ? reads_[value] : 0; }
+  void Connect(NodeId id, int direction);
+
+  Graph& graph_;
+  std::vector<int> reads_;
+  std::vector<std::optional<NodeId>> producers_;
+};
+
+}  // namespace assay

@@ -1,0 +1,115 @@
+#include "graph/external_data.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Tensors = std::vector<onnx::TensorProto*>;
+
+void Collect(onnx::GraphProto& graph, Tensors& tensors);
+
+void Collect(onnx::NodeProto& node, Tensors& tensors) {
+  for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+    if (attribute.has_t()) tensors.push_back(attribute.mutable_t());
+    if (attribute.has_g()) Collect(*attribute.mutable_g(), tensors);
+  }
+}
+
+void Collect(onnx::GraphProto& graph, Tensors& tensors) {
+  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) tensors.push_back(&tensor);
+  for (onnx::NodeProto& node : *graph.mutable_node()) Collect(node, tensors);
+}
+
+Tensors ExternalTensors(onnx::ModelProto& model) {
+  Tensors tensors;
+  Collect(*model.mutable_graph(), tensors);
+  for (onnx::FunctionProto& function : *model.mutable_functions()) {
+    for (onnx::NodeProto& node : *function.mutable_node()) Collect(node, tensors);
+  }
+  std::erase_if(tensors,
+                [](const auto* tensor) { return tensor->data_location() != onnx::TensorProto::EXTERNAL; });
+  return tensors;
+}
+
+std::string Entry(const onnx::TensorProto& tensor, std::string_view key) {
+  for (const auto& entry : tensor.external_data()) {
+    if (entry.key() == key) return entry.value();
+  }
+  return "";
+}
+
+std::optional<size_t> NumberEntry(const onnx::TensorProto& tensor, std::string_view key) {
+  const std::string text = Entry(tensor, key);
+  if (text.empty()) return std::nullopt;
+  size_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
+    ThrowInvalid("the weight '{}' has the {} '{}', which is no count of bytes", tensor.name(), key, text);
+  }
+  return number;
+}
+
+bool IsWithin(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = path.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+}  // namespace
+
+std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model, const fs::path& path) {
+  // A download cache links both the model and its data into one store, which then counts as its folder.
+  const fs::path folder = fs::canonical(fs::absolute(path).parent_path());
+  const fs::path store = fs::weakly_canonical(path).parent_path();
+  std::map<std::string, std::string> files;
+  for (const onnx::TensorProto* tensor : ExternalTensors(model)) {
+    const std::string location = Entry(*tensor, "location");
+    if (files.contains(location)) continue;
+    std::error_code ignored;
+    const fs::path file = (folder / location).lexically_normal();
+    const fs::path target = fs::weakly_canonical(file, ignored);
+    if (fs::path(location).is_absolute() || !IsWithin(file, folder) ||
+        !(IsWithin(target, folder) || IsWithin(target, store))) {
+      ThrowInvalid("the weight '{}' is in '{}', which is outside the model's folder", tensor->name(),
+                   location);
+    }
+    if (!fs::is_regular_file(target, ignored)) {
+      ThrowInvalid(
+          "its weights are in the external data file '{}', which is missing: put it beside the model",
+          location);
+    }
+    files[location] = ReadFile(target);
+  }
+  return files;
+}
+
+void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std::string>& files) {
+  for (onnx::TensorProto* tensor : ExternalTensors(model)) {
+    const std::string location = Entry(*tensor, "location");
+    const auto file = files.find(location);
+    if (file == files.end()) ThrowInvalid("the external data file '{}' is missing", location);
+    const std::string& bytes = file->second;
+    const size_t offset = NumberEntry(*tensor, "offset").value_or(0);
+    const size_t available = bytes.size() - std::min(offset, bytes.size());
+    const size_t natural = ElementCount({tensor->dims().begin(), tensor->dims().end()}) *
+                           SizeOf(static_cast<DataType>(tensor->data_type()));
+    const size_t length = NumberEntry(*tensor, "length").value_or(natural > 0 ? natural : available);
+    if (offset > bytes.size() || length > available) {
+      ThrowInvalid(
+          "the external data file '{}' is cut short: it has {} bytes, and the weight '{}' needs {} from {}",
+          location, bytes.size(), tensor->name(), length, offset);
+    }
+    tensor->mutable_raw_data()->assign(bytes, offset, length);
+    tensor->clear_external_data();
+    tensor->clear_data_location();
+  }
+}
+
+}  // namespace assay

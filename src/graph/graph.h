@@ -1,0 +1,103 @@
+// The one graph that every layer works on.
+//
+// It is ONNX's graph, with ONNX's operators and names, so that any model can be held and written back,
+// and every message can use the model's own names. Copies are cheap: they share their constants.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "assay/tensor.h"
+#include "base/operations.h"
+
+namespace assay {
+
+using ValueId = int;
+inline constexpr ValueId kNoValue = -1;  // An optional operand that was left out.
+
+// A serialised ONNX message that we carry without reading, such as a loop's body or a 4-bit tensor.
+struct Opaque {
+  std::string bytes;
+};
+
+struct Value {
+  std::string name;
+  DataType type = DataType::kUnknown;
+  std::optional<Shape> shape;  // Empty while even the rank is unknown.
+  std::optional<Tensor> constant;
+  std::optional<Opaque> opaque_constant;
+
+  bool HasFixedShape() const;
+};
+
+using Attribute =
+    std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, Tensor, Opaque>;
+
+// Operators that only our passes make. A graph that has them can no longer be written as ONNX.
+inline constexpr std::string_view kActivationOp = "assay::Activation";  // Applies its epilogue's activation.
+inline constexpr std::string_view kLinearOp = "assay::Linear";  // x [..., K], weights [N, K], bias [N].
+
+// Conv, ConvTranspose and Linear share their operands' positions.
+inline constexpr size_t kWeightsOperand = 1;
+inline constexpr size_t kBiasOperand = 2;
+inline constexpr size_t kResidualOperand = 3;
+
+struct Node {
+  std::string name;
+  std::string op;  // "Conv"; outside ONNX's own domain, "com.microsoft::Gelu".
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::vector<ValueId> captured;  // What the bodies of an If or a Loop read from outside.
+  std::map<std::string, Attribute, std::less<>> attributes;
+  Epilogue epilogue;
+
+  ValueId Input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
+  void SetInput(size_t index, ValueId value);
+  // Every value that it needs, captured ones included.
+  std::vector<ValueId> Reads() const;
+
+  bool Has(std::string_view attribute) const { return attributes.contains(attribute); }
+  // Throws if the attribute has another type. T is one of Attribute's.
+  template <typename T>
+  T Get(std::string_view attribute, const T& fallback = {}) const;
+  int64_t Int(std::string_view attribute, int64_t fallback) const { return Get(attribute, fallback); }
+
+  // "Conv '/stem/conv'"
+  std::string Describe() const;
+};
+
+struct Graph {
+  std::vector<Value> values;
+  std::vector<Node> nodes;  // Each after the nodes that it reads from.
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::map<std::string, int> opsets;  // By domain. ONNX's own is "".
+
+  int opset() const { return opsets.at(""); }
+
+  ValueId AddValue(Value value);
+  ValueId AddConstant(std::string name, Tensor tensor);
+  // Throws if no value has the name.
+  ValueId Find(std::string_view name) const;
+
+  // Throws kUnsupported unless every dimension is known.
+  const Shape& ShapeOf(ValueId value) const;
+  // Null if the value is left out, or is computed at run time.
+  const Tensor* ConstantOf(ValueId value) const;
+
+  std::vector<TensorInfo> Describe(const std::vector<ValueId>& ids) const;
+};
+
+// Drops the nodes that no output depends on, and frees the constants that nothing reads.
+void RemoveDeadNodes(Graph& graph);
+
+// The part of the graph that computes `outputs` from `inputs`. Throws if it needs any other input.
+Graph ExtractSubgraph(const Graph& graph, const std::vector<ValueId>& inputs,
+                      const std::vector<ValueId>& outputs);
+
+}  // namespace assay

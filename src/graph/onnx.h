@@ -1,0 +1,40 @@
+// Reading and writing ONNX.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "graph/graph.h"
+
+namespace assay {
+
+// A model exactly as its exporter wrote it.
+struct ModelFiles {
+  std::string onnx;
+  std::map<std::string, std::string> external;  // Weight files, by the names that the model gives them.
+};
+
+struct Model {
+  Graph graph;
+  std::string producer;
+  std::map<std::string, std::string> metadata;
+};
+
+// Reads the file, and its external data, which must lie within the model's folder. Throws, saying what
+// the file is, if it is not ONNX.
+ModelFiles ReadModelFiles(const std::filesystem::path& path);
+
+// Inlines the model's functions, turns Constant nodes and defaulted inputs into constants, sorts the
+// nodes, and checks each against its operator's schema. Only inputs, outputs and constants get shapes:
+// those that an exporter records for other values are often stale.
+Model ParseModel(const ModelFiles& files);
+
+// A self-contained model. The graph must not have been through the passes that fuse.
+std::string WriteOnnx(const Graph& graph);
+
+// One serialised TensorProto, as in ONNX's test data.
+Tensor ParseTensor(std::string_view bytes);
+
+}  // namespace assay

@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <climits>
+#include <set>
+
+#include "base/error.h"
+#include "graph/onnx.h"
+#include "graph/proto.h"
+
+namespace assay {
+namespace {
+
+// New enough for every element type that ONNX Runtime's CPU kernels take.
+constexpr int kIrVersion = 10;
+
+void WriteConstants(const Graph& graph, onnx::GraphProto& proto) {
+  for (const Value& value : graph.values) {
+    if (!value.constant && !value.opaque_constant) continue;
+    onnx::TensorProto& tensor = *proto.add_initializer();
+    if (value.constant) ToProto(*value.constant, tensor);
+    if (value.opaque_constant)
+      Expect(tensor.ParseFromString(value.opaque_constant->bytes), "our own bytes to parse");
+    tensor.set_name(value.name);
+  }
+}
+
+}  // namespace
+
+std::string WriteOnnx(const Graph& graph) {
+  onnx::ModelProto model;
+  model.set_ir_version(kIrVersion);
+  model.set_producer_name("assay");
+  for (const auto& [domain, version] : graph.opsets) {
+    onnx::OperatorSetIdProto& opset = *model.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  }
+
+  onnx::GraphProto& proto = *model.mutable_graph();
+  proto.set_name("graph");
+  for (const ValueId input : graph.inputs) {
+    onnx::ValueInfoProto& info = *proto.add_input();
+    info.set_name(graph.values[input].name);
+    ToProto(graph.values[input], *info.mutable_type());
+  }
+  for (const ValueId output : graph.outputs) {
+    const Value& value = graph.values[output];
+    onnx::ValueInfoProto& info = *proto.add_output();
+    info.set_name(value.name);
+    // Without its shape, which follows from the inputs and may have been declared for others.
+    if (value.type != DataType::kUnknown) ToProto(Value{.type = value.type}, *info.mutable_type());
+  }
+  WriteConstants(graph, proto);
+  std::set<std::string> names;
+  for (const Node& node : graph.nodes) {
+    onnx::NodeProto& added = *proto.add_node();
+    ToProto(graph, node, added);
+    // A name that we made up for an unnamed node may be another node's own.
+    if (!names.insert(node.name).second) added.clear_name();
+  }
+
+  if (model.ByteSizeLong() > INT_MAX) ThrowUnsupported("the graph is over ONNX's limit of 2 GB for one file");
+  return model.SerializeAsString();
+}
+
+}  // namespace assay

@@ -1,0 +1,139 @@
+#include "graph/schema.h"
+
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/proto.h"
+#include "graph/validate.h"
+
+namespace assay {
+namespace {
+
+const onnx::OpSchema* FindSchema(const Graph& graph, const Node& node) {
+  const auto [domain, op] = SplitOp(node.op);
+  const auto opset = graph.opsets.find(domain);
+  if (opset == graph.opsets.end()) ThrowInvalid("the model does not import the domain '{}'", domain);
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(op, opset->second, domain);
+  return schema != nullptr && !schema->Deprecated() ? schema : nullptr;
+}
+
+// Without the "[ShapeInferenceError] " in front.
+std::string_view Cause(const std::exception& error) {
+  const std::string_view message = error.what();
+  const size_t end = message.find("] ");
+  return message.starts_with('[') && end != std::string_view::npos ? message.substr(end + 2) : message;
+}
+
+class Context final : public onnx::InferenceContext {
+ public:
+  Context(const Graph& graph, const Node& node)
+      : graph_(graph),
+        node_(node),
+        inputs_(node.inputs.size()),
+        data_(node.inputs.size()),
+        outputs_(node.outputs.size()) {
+    ToProto(graph, node, proto_);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (node.inputs[i] != kNoValue) ToProto(graph.values[node.inputs[i]], inputs_[i]);
+    }
+  }
+
+  const onnx::AttributeProto* getAttribute(const std::string& name) const override {
+    const auto found = std::ranges::find(proto_.attribute(), name, [](const auto& a) { return a.name(); });
+    return found == proto_.attribute().end() ? nullptr : &*found;
+  }
+  size_t getNumInputs() const override { return inputs_.size(); }
+  const onnx::TypeProto* getInputType(size_t index) const override {
+    return node_.Input(index) == kNoValue ? nullptr : &inputs_[index];
+  }
+  const onnx::TensorProto* getInputData(size_t index) const override {
+    const Tensor* constant = graph_.ConstantOf(node_.Input(index));
+    if (constant == nullptr) return nullptr;
+    if (!data_[index].has_data_type()) ToProto(*constant, data_[index]);
+    return &data_[index];
+  }
+  size_t getNumOutputs() const override { return outputs_.size(); }
+  onnx::TypeProto* getOutputType(size_t index) override { return &outputs_.at(index); }
+  onnx::GraphInferencer* getGraphAttributeInferencer(const std::string& /*name*/) override { return nullptr; }
+  const onnx::SparseTensorProto* getInputSparseData(size_t /*index*/) const override { return nullptr; }
+  const onnx::TensorShapeProto* getSymbolicInput(size_t /*index*/) const override { return nullptr; }
+
+ private:
+  const Graph& graph_;
+  const Node& node_;
+  onnx::NodeProto proto_;
+  std::vector<onnx::TypeProto> inputs_;
+  mutable std::vector<onnx::TensorProto> data_;  // Converted only when asked for: most are weights.
+  std::vector<onnx::TypeProto> outputs_;
+};
+
+bool CanInfer(const Graph& graph, const Node& node) {
+  if (node.op == "If" || node.op == "Loop" || node.op == "Scan" || node.op == "SequenceMap") return false;
+  return std::ranges::none_of(node.Reads(),
+                              [&](ValueId id) { return graph.values[id].type == DataType::kUnknown; });
+}
+
+// Rounding up can start a pool's last window in the padding. Runtimes drop that window in every opset,
+// but ONNX's definitions only say so from opset 22.
+void DropWindowsInPadding(Graph& graph, const Node& node) {
+  std::optional<Shape>& output = graph.values[node.outputs[0]].shape;
+  const std::optional<Shape>& input = graph.values[node.inputs[0]].shape;
+  if (!node.op.ends_with("Pool") || node.Int("ceil_mode", 0) == 0 || !output || !input) return;
+  const size_t rank = input->size() - 2;
+  const auto strides = node.Get("strides", std::vector<int64_t>(rank, 1));
+  const auto pads = node.Get("pads", std::vector<int64_t>(rank, 0));
+  for (size_t i = 0; i < rank; ++i) {
+    int64_t& length = (*output)[2 + i];
+    if (length > 1 && (length - 1) * strides[i] >= (*input)[2 + i] + pads[i]) --length;
+  }
+}
+
+}  // namespace
+
+int NewestOpset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }
+
+void CheckAgainstSchema(const Graph& graph, const Node& node) {
+  const onnx::OpSchema* schema = FindSchema(graph, node);
+  // Our passes trust a standard name to mean the standard operator.
+  if (schema == nullptr && SplitOp(node.op).first.empty()) {
+    if (onnx::OpSchemaRegistry::Schema(node.op) == nullptr) return;
+    ThrowInvalid("opset {} has no such operator", graph.opset());
+  }
+  if (schema == nullptr) return;
+  onnx::NodeProto proto;
+  ToProto(graph, node, proto);
+  try {
+    schema->Verify(proto);
+  } catch (const std::exception& error) {
+    ThrowInvalid("{}", Cause(error));
+  }
+}
+
+void InferOutputs(Graph& graph, const Node& node) {
+  const onnx::OpSchema* schema = FindSchema(graph, node);
+  if (schema == nullptr || !CanInfer(graph, node)) return;
+  ValidateOperands(graph, node);
+  Context context(graph, node);
+  try {
+    schema->GetTypeAndShapeInferenceFunction()(context);
+    schema->CheckInputOutputType(context);
+  } catch (const std::exception& error) {
+    ThrowInvalid("{} (its inputs: {})", Cause(error), DescribeOperands(graph, node));
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (node.outputs[i] == kNoValue) continue;
+    Value& value = graph.values[node.outputs[i]];
+    ReadType(*context.getOutputType(i), value);
+    const auto& dimensions = context.getOutputType(i)->tensor_type().shape().dim();
+    if (std::ranges::any_of(dimensions, [](const auto& dimension) { return dimension.dim_value() < 0; })) {
+      ThrowInvalid("its input is too small for it (its inputs: {})", DescribeOperands(graph, node));
+    }
+  }
+  if (node.outputs[0] == kNoValue) return;
+  DropWindowsInPadding(graph, node);
+  ValidateOutputs(graph, node);
+}
+
+}  // namespace assay

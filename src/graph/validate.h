@@ -1,0 +1,21 @@
+// The checks of operand shapes that ONNX's shape inference leaves out.
+//
+// A model can pass onnx.checker with a bias longer than its channels. Our kernels trust shapes, so
+// whatever they index by is checked here. Shapes that are not known yet pass.
+#pragma once
+
+#include <string>
+
+#include "graph/graph.h"
+
+namespace assay {
+
+// Before the node's outputs are inferred.
+void ValidateOperands(const Graph& graph, const Node& node);
+// And after.
+void ValidateOutputs(const Graph& graph, const Node& node);
+
+// "'x' [1, 3, 8, 8], 'w' [4, 3, 3, 3]"
+std::string DescribeOperands(const Graph& graph, const Node& node);
+
+}  // namespace assay

@@ -1,0 +1,40 @@
+// Portable rewrites of a graph. Each is in the file of its name, and keeps the graph's answers.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace assay {
+
+// Runs a graph that has no inputs, and returns its outputs.
+using Evaluator = std::function<std::vector<Tensor>(const Graph&)>;
+
+// Gives the inputs these shapes, infers every other shape that does not depend on data, and replaces
+// what can be computed from constants and shapes by a constant of the same name. Shape arithmetic is
+// done here; other constant nodes go to `evaluator`. Throws, naming the node, if operands do not fit.
+void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluator& evaluator);
+
+// The passes below need fixed shapes, and leave a graph for a planner, not for ONNX.
+
+// All of them, in the order that they need.
+void Simplify(Graph& graph);
+
+// Widens FP16 tensors to FP32.
+void ComputeInFloat(Graph& graph);
+// Removes nodes whose output equals their input.
+void RemoveNoOps(Graph& graph);
+// Turns Gemm and MatMul with constant weights into Linear, and gives every layer a bias.
+void CanonicalizeLayers(Graph& graph);
+// Turns functions of one element into Activation nodes, also where an exporter spelled one out.
+void RecognizeActivations(Graph& graph);
+// Moves a Pad with zeros into the convolution that reads it.
+void FoldPadding(Graph& graph);
+// Moves batch norm, and other constant scaling and shifting by channel, into the layer before it.
+void FoldAffine(Graph& graph);
+// Moves an activation and a residual Add into the layer that feeds them.
+void FuseEpilogues(Graph& graph);
+
+}  // namespace assay

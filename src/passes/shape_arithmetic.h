@@ -1,0 +1,21 @@
+// The operators that exporters use to compute shapes, evaluated on constants.
+//
+// A dynamic export has hundreds of these, and they are evaluated for every batch size at load. Each
+// takes microseconds here, against a session of its own in ONNX Runtime.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace assay {
+
+// Shape and Size, which need only their input's shape.
+std::optional<Tensor> EvaluateShapeQuery(const Graph& graph, const Node& node);
+
+// The outputs of a node whose inputs are constants and whose output shapes have been inferred.
+// Empty if it is not one of ours.
+std::vector<Tensor> EvaluateShapeArithmetic(const Graph& graph, const Node& node);
+
+}  // namespace assay

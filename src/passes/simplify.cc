@@ -1,0 +1,15 @@
+#include "passes/passes.h"
+
+namespace assay {
+
+void Simplify(Graph& graph) {
+  ComputeInFloat(graph);
+  RemoveNoOps(graph);
+  CanonicalizeLayers(graph);
+  RecognizeActivations(graph);
+  FoldPadding(graph);
+  FoldAffine(graph);
+  FuseEpilogues(graph);
+}
+
+}  // namespace assay
