@@ -1,0 +1,1 @@
+assay_layer(cpu LAYERS kernels passes plan)

@@ -1,0 +1,139 @@
+#include "backends/cpu/conv.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "kernels/activation.h"
+#include "kernels/winograd.h"
+
+namespace assay {
+namespace {
+
+std::string HashOfTensor(const Tensor& tensor) {
+  return HashOf({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
+}
+
+// One core's cycles, very roughly. `tile_size` is 1 for a direct convolution.
+double EstimateCycles(const Step& step, int tile_size, const Machine& machine) {
+  constexpr double kProductsPerCycle = 1.7;
+  constexpr double kCyclesPerTransformedVector = 6;
+  constexpr double kWeightBytesPerCycle = 4;  // From beyond the core's own caches.
+  const Shape& shape = step.output.shape();
+  const auto tiles =
+      static_cast<double>(shape[0] * DivideUp(shape[2], tile_size) * DivideUp(shape[3], tile_size));
+  const auto inputs = static_cast<double>(step.inputs[0].shape()[1]);
+  const auto output_vectors = static_cast<double>(DivideUp(shape[1], machine.unit.lanes));
+  const double planes = tile_size == 1 ? 9 : WinogradPlanes(tile_size);
+
+  const double arithmetic = planes * tiles * inputs * output_vectors / kProductsPerCycle;
+  const double memory =
+      planes * inputs * output_vectors * machine.unit.lanes * sizeof(float) / kWeightBytesPerCycle;
+  const double vectors = std::ceil(inputs / machine.unit.lanes) + output_vectors;
+  const double transforms = tile_size == 1 ? 0 : planes * tiles * vectors * kCyclesPerTransformedVector;
+  // Prefetching hides most of the lesser of the two.
+  return std::max(arithmetic, memory) + (0.3 * std::min(arithmetic, memory)) + transforms;
+}
+
+std::string Describe(const ConvOp& conv, std::string_view algorithm) {
+  std::string text =
+      Format("{} {}x{}", conv.transposed ? "ConvTranspose" : "Conv", conv.window.y.size, conv.window.x.size);
+  if (conv.window.x.stride > 1) text += Format("/{}", conv.window.x.stride);
+  text += Format(" {}", algorithm);
+  if (conv.epilogue.residual == Residual::kBeforeActivation) text += " +add";
+  if (conv.epilogue.activation.kind != Activation::kNone)
+    text += Format(" +{}", NameOf(conv.epilogue.activation));
+  if (conv.epilogue.residual == Residual::kAfterActivation) text += " +add";
+  return text;
+}
+
+}  // namespace
+
+bool CanRun(ConvAlgorithm algorithm, const Step& step) {
+  const auto& conv = std::get<ConvOp>(step.operation);
+  if (algorithm == ConvAlgorithm::kGemm) return true;
+  if (conv.transposed) return false;
+  if (algorithm == ConvAlgorithm::kDepthwise) {
+    return conv.groups > 1 && conv.groups == step.inputs[0].shape()[1] &&
+           conv.groups == step.output.shape()[1];
+  }
+  const auto fits = [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  return conv.groups == 1 && fits(conv.window.y) && fits(conv.window.x);
+}
+
+ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine) {
+  if (CanRun(ConvAlgorithm::kDepthwise, step)) return ConvAlgorithm::kDepthwise;
+  if (!CanRun(ConvAlgorithm::kWinograd4, step)) return ConvAlgorithm::kGemm;
+  const double two = EstimateCycles(step, 2, machine);
+  const double four = EstimateCycles(step, 4, machine);
+  if (EstimateCycles(step, 1, machine) <= std::min(two, four)) return ConvAlgorithm::kGemm;
+  return two < four ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kWinograd4;
+}
+
+Routine MakeConv(const Step& step, ConvAlgorithm algorithm, const Machine& machine, WeightCache& weights) {
+  Expect(CanRun(algorithm, step), "an algorithm that fits the layer");
+  const ConvLayer layer(step, weights);
+  Routine routine;
+  switch (algorithm) {
+    case ConvAlgorithm::kGemm:
+      routine = MakeGemmConv(layer, machine);
+      break;
+    case ConvAlgorithm::kDepthwise:
+      routine = MakeDepthwiseConv(layer, machine);
+      break;
+    case ConvAlgorithm::kWinograd2:
+      routine = MakeWinogradConv(layer, 2, machine);
+      break;
+    case ConvAlgorithm::kWinograd4:
+      routine = MakeWinogradConv(layer, 4, machine);
+      break;
+  }
+  routine.description = Describe(layer.op, routine.description);
+  return routine;
+}
+
+ConvLayer::ConvLayer(const Step& step, WeightCache& weights)
+    : op(std::get<ConvOp>(step.operation)),
+      input(step.inputs[0]),
+      output(step.output),
+      residual(op.epilogue.residual == Residual::kNone ? step.output : step.inputs[1]),
+      rest_(op.epilogue),
+      weights_(weights),
+      hash_(
+          Format("{} {} {}", HashOfTensor(op.weights), HashOfTensor(op.bias), ToString(op.weights.shape()))) {
+  if (rest_.activation.kind == Activation::kClamp && rest_.residual != Residual::kBeforeActivation) {
+    bounds = {rest_.activation.alpha, rest_.activation.beta};
+    rest_.activation = {};
+  }
+}
+
+const float* ConvLayer::Packed(const std::string& packing, int64_t count,
+                               const std::function<void(Tensor&)>& pack) const {
+  return weights_.Get(Format("{} {}", hash_, packing), count, pack);
+}
+
+void ConvLayer::Finish(Extent extent, MatrixView<float> result, MatrixView<const float> addend) const {
+  if (rest_ != Epilogue{}) ApplyEpilogue(rest_, extent, {result.data, result.row_stride}, addend, result);
+}
+
+void ConvLayer::FinishPixels(const Workspace& workspace, int64_t sample, int y, int x, int count) const {
+  if (rest_ == Epilogue{}) return;
+  const auto result = workspace.Image<float>(output, sample);
+  const auto addend = workspace.Image<const float>(residual, sample);
+  Finish({count, result.channels}, {result.At(y, x), result.pixel_stride},
+         {addend.At(y, x), addend.pixel_stride});
+}
+
+int64_t NearCacheBytes() {
+  constexpr int64_t kLeastCommon = 512 << 10;  // Arm systems often do not say.
+  static const int64_t kReported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return (kReported > 0 ? kReported : kLeastCommon) * 3 / 4;
+}
+
+}  // namespace assay

@@ -1,0 +1,24 @@
+// Any convolution as plain ones: a part for each group, and for each phase of a transposed one.
+//
+// With stride s, the outputs of a transposed convolution that are s apart use the same taps. Each such
+// phase is an ordinary convolution that writes every s-th pixel.
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/conv.h"
+
+namespace assay {
+
+struct ConvPart {
+  View input;
+  View output;
+  View residual;
+  Window window;   // May have no taps, and negative padding.
+  Layout weights;  // Within the layer's: [output channels, input channels, height, width].
+  int64_t first_channel = 0;
+};
+
+std::vector<ConvPart> PartsOf(const ConvLayer& layer);
+
+}  // namespace assay

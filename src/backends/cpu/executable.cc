@@ -1,0 +1,75 @@
+#include "backends/cpu/executable.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "base/stopwatch.h"
+
+namespace assay {
+namespace {
+
+// One table holds what steps read and what they write. No step writes to an input or a constant.
+float* Address(const Tensor& tensor) { return const_cast<float*>(tensor.values<float>().data()); }
+
+}  // namespace
+
+Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights) : plan_(std::move(plan)) {
+  for (Step& step : plan_.steps) {
+    routines_.push_back(MakeRoutine(step, machine, weights));
+    scratch_size_ = std::max(scratch_size_, RoundUp(routines_.back().scratch_size, kLine));
+    // Only their shape is needed once they are packed.
+    if (auto* conv = std::get_if<ConvOp>(&step.operation)) {
+      conv->weights = Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);
+    }
+  }
+}
+
+std::vector<Tensor> Executable::Run(std::span<const Tensor> inputs, ThreadPool& pool, RunMemory& memory,
+                                    std::vector<StepTime>* profile) const {
+  if (const int64_t needed = scratch_size_ + plan_.arena_size; memory.size < needed) {
+    memory = {};
+    memory = {.arena = AllocateResident(needed * sizeof(float)), .size = needed};
+  }
+  auto* scratch = static_cast<float*>(memory.arena.get());
+  std::vector<Tensor> outputs;
+  outputs.reserve(plan_.output_shapes.size());
+  for (const Shape& shape : plan_.output_shapes)
+    outputs.push_back(Tensor::Uninitialized(DataType::kFloat32, shape));
+
+  memory.buffers.clear();
+  for (const Buffer& buffer : plan_.buffers) {
+    switch (buffer.kind) {
+      case Buffer::kArena:
+        memory.buffers.push_back(scratch + scratch_size_ + buffer.position);
+        break;
+      case Buffer::kInput:
+        memory.buffers.push_back(Address(inputs[buffer.position]));
+        break;
+      case Buffer::kOutput:
+        memory.buffers.push_back(Address(outputs[buffer.position]));
+        break;
+      case Buffer::kConstant:
+        memory.buffers.push_back(Address(buffer.constant));
+        break;
+    }
+  }
+
+  Team team(pool);
+  const Workspace workspace = {team, memory.buffers, scratch};
+  for (size_t i = 0; i < routines_.size(); ++i) {
+    if (profile == nullptr) {
+      routines_[i].run(workspace);
+      continue;
+    }
+    const Stopwatch stopwatch;
+    routines_[i].run(workspace);
+    const double milliseconds = stopwatch.milliseconds();
+    const Step& step = plan_.steps[i];
+    profile->push_back(
+        {step.name, routines_[i].description, step.output.shape(), FlopsOf(step), milliseconds});
+  }
+  return outputs;
+}
+
+}  // namespace assay

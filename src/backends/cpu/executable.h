@@ -1,0 +1,37 @@
+// A plan with a routine for each step, and running it.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "assay/engine.h"
+#include "backends/cpu/routine.h"
+
+namespace assay {
+
+// What one session's runs write to. It only grows, so a repeated run allocates nothing.
+struct RunMemory {
+  std::shared_ptr<void> arena;
+  int64_t size = 0;
+  std::vector<float*> buffers;
+};
+
+// Immutable, so threads may share it. The weight cache must outlive it.
+class Executable {
+ public:
+  Executable(Plan plan, const Machine& machine, WeightCache& weights);
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+
+  // Inputs and outputs are float.
+  std::vector<Tensor> Run(std::span<const Tensor> inputs, ThreadPool& pool, RunMemory& memory,
+                          std::vector<StepTime>* profile) const;
+
+ private:
+  Plan plan_;
+  std::vector<Routine> routines_;
+  int64_t scratch_size_ = 0;
+};
+
+}  // namespace assay

@@ -1,0 +1,177 @@
+// Convolution as a matrix product: a row for each output pixel, read in place.
+#include <algorithm>
+
+#include "backends/cpu/conv.h"
+#include "backends/cpu/tap_table.h"
+#include "base/error.h"
+#include "kernels/multiply.h"
+#include "kernels/panels.h"
+
+namespace assay {
+namespace {
+
+// Pixels that follow each other at one stride: all of them, each picture's, or each row's.
+struct Runs {
+  int64_t length = 1;
+  int64_t stride = 0;
+};
+
+Runs RunsOf(const Layout& picture) {
+  Runs runs;
+  for (const int axis : {3, 2, 0}) {
+    if (picture.shape[axis] == 1) continue;
+    if (runs.length == 1) runs.stride = picture.strides[axis];
+    if (picture.strides[axis] != runs.length * runs.stride) break;
+    runs.length *= picture.shape[axis];
+  }
+  return runs;
+}
+
+template <typename T>
+MatrixView<T> PixelsFrom(const Workspace& workspace, const View& view, int64_t pixel, int64_t stride) {
+  const Shape& shape = view.shape();
+  const int64_t line = pixel / shape[3];
+  const auto image = workspace.Image<T>(view, line / shape[2]);
+  return {image.At(static_cast<int>(line % shape[2]), static_cast<int>(pixel % shape[3])), stride};
+}
+
+bool IsPointwise(const ConvPart& part) {
+  const auto is_plain = [](const WindowAxis& axis) { return axis.size == 1 && axis.pad_before == 0; };
+  const Shape& input = part.input.shape();
+  const Shape& output = part.output.shape();
+  return is_plain(part.window.y) && is_plain(part.window.x) &&
+         part.window.y.stride * part.window.x.stride == 1 && input[2] == output[2] && input[3] == output[3];
+}
+
+// Packs the panels, then the bias.
+const float* Pack(const ConvLayer& layer, const ConvPart& part, const Panels& panels) {
+  const Shape& shape = part.weights.shape;
+  const int64_t depth = shape[1] * shape[2] * shape[3];
+  const std::string packing = Format("gemm {} {} {} {}", part.first_channel, ToString(shape),
+                                     ToString(part.weights.strides), part.weights.offset);
+  return layer.Packed(packing, (depth + 1) * panels.padded_columns(), [&](Tensor& packed) {
+    for (int panel = 0; depth > 0 && panel < panels.count(); ++panel) {
+      const Layout from = part.weights.Sliced(0, panels.First(panel), panels.Columns(panel));
+      const int64_t width = panels.Width(panel);
+      const Layout to = {
+          from.shape, {1, width, shape[3] * shape[1] * width, shape[1] * width}, panels.Offset(panel, depth)};
+      CopyElements(layer.op.weights, from, packed, to);
+    }
+    std::ranges::copy(layer.op.bias.values<float>().subspan(part.first_channel, shape[0]),
+                      &packed.values<float>()[depth * panels.padded_columns()]);
+  });
+}
+
+class GemmPart {
+ public:
+  // `tasks_wanted` is how many this part needs to give every thread a few.
+  GemmPart(const ConvLayer& layer, const ConvPart& part, const Machine& machine, int64_t tasks_wanted)
+      : part_(part),
+        table_(part),
+        panels_(static_cast<int>(part.output.shape()[1]), machine.unit),
+        depth_(int64_t{table_.segments()} * table_.depth()),
+        packed_(Pack(layer, part, panels_)),
+        input_(RunsOf(part.input.layout)),
+        output_(RunsOf(part.output.layout)),
+        residual_(RunsOf(part.residual.layout)),
+        run_length_(std::min(output_.length, residual_.length)),
+        is_direct_(IsPointwise(part) && input_.length >= run_length_) {
+    CutIntoTasks(tasks_wanted);
+  }
+
+  int64_t tasks() const { return blocks_ * (by_panel_ ? panels_.count() : 1); }
+  int64_t scratch_size() const {
+    return is_direct_ ? 0 : table_.ScratchSize(DivideUp(run_length_, blocks_in_run_));
+  }
+
+  void Run(const ConvLayer& layer, const Workspace& workspace, int64_t task, float* scratch) const {
+    const int64_t block = task % blocks_;
+    const auto edge = [&](int64_t index) { return index * run_length_ / blocks_in_run_; };
+    const int64_t first = edge(block);
+    const int64_t pixels = edge(block + 1) - first;
+    const auto output = PixelsFrom<float>(workspace, part_.output, first, output_.stride);
+    const auto residual = PixelsFrom<const float>(workspace, part_.residual, first, residual_.stride);
+
+    Product product = {.depth = table_.depth(),
+                       .segments = table_.segments(),
+                       .bounds = layer.bounds,
+                       .prefetch = prefetch_};
+    if (is_direct_) {
+      product.left = PixelsFrom<const float>(workspace, part_.input, first, input_.stride);
+    } else {
+      product.table = table_.Build(workspace, first, pixels, scratch);
+    }
+    const auto first_panel = static_cast<int>(task / blocks_);
+    for (int panel = first_panel; panel < (by_panel_ ? first_panel + 1 : panels_.count()); ++panel) {
+      const int column = panels_.First(panel);
+      product.extent = {pixels, panels_.Columns(panel)};
+      product.panel = packed_ + panels_.Offset(panel, depth_);
+      product.bias = packed_ + (depth_ * panels_.padded_columns()) + column;
+      product.result = {output.data + column, output.row_stride};
+      Multiply(product);
+      layer.Finish(product.extent, product.result, {residual.data + column, residual.row_stride});
+    }
+  }
+
+ private:
+  // Threads share out whichever is larger, the pixels or the weights, and each reads all of the other.
+  void CutIntoTasks(int64_t tasks_wanted) {
+    const int64_t pixels = ElementCount(part_.output.shape()) / part_.output.shape()[1];
+    const int64_t runs = pixels / run_length_;
+    const auto weight_bytes = static_cast<int64_t>(depth_ * panels_.padded_columns() * sizeof(float));
+    const auto input_bytes = static_cast<int64_t>(ElementCount(part_.input.shape()) * sizeof(float));
+    by_panel_ = panels_.count() > 1 && (weight_bytes > input_bytes || pixels < 12 * tasks_wanted);
+
+    // A block's input stays cached while the panels pass, and weights from afar serve many pixels.
+    const bool are_weights_far = weight_bytes > NearCacheBytes() / 2;
+    int64_t most = are_weights_far || by_panel_ ? 240 : 96;
+    const int64_t shares = by_panel_ ? DivideUp<int64_t>(tasks_wanted / 2, panels_.count()) : tasks_wanted;
+    most = std::clamp<int64_t>(DivideUp(pixels, std::max<int64_t>(shares, 1)), 12, most);
+    blocks_in_run_ = DivideUp(run_length_, most);
+    if (runs == 1 && !by_panel_ && blocks_in_run_ > tasks_wanted) blocks_in_run_ = RoundUp(blocks_in_run_, 2);
+    blocks_ = runs * blocks_in_run_;
+    prefetch_ = are_weights_far || by_panel_;
+  }
+
+  ConvPart part_;
+  TapTable table_;
+  Panels panels_;
+  int64_t depth_;
+  const float* packed_;
+  Runs input_;
+  Runs output_;
+  Runs residual_;
+  int64_t run_length_;
+  bool is_direct_;  // The input's pixels are the rows, so no table is needed.
+  bool by_panel_ = false;
+  bool prefetch_ = false;
+  int64_t blocks_in_run_ = 1;
+  int64_t blocks_ = 1;
+};
+
+}  // namespace
+
+Routine MakeGemmConv(const ConvLayer& layer, const Machine& machine) {
+  const std::vector<ConvPart> pieces = PartsOf(layer);
+  const int64_t tasks_wanted =
+      DivideUp<int64_t>(machine.threads == 1 ? 1 : 4 * machine.threads, std::ssize(pieces));
+  std::vector<GemmPart> parts;
+  int64_t most_tasks = 0;
+  int64_t scratch_size = 0;
+  for (const ConvPart& piece : pieces) {
+    const GemmPart& part = parts.emplace_back(layer, piece, machine, tasks_wanted);
+    most_tasks = std::max(most_tasks, part.tasks());
+    scratch_size = std::max(scratch_size, part.scratch_size());
+  }
+  // The parts take turns, since they read the same pixels.
+  const auto run = [=](const Workspace& workspace) {
+    workspace.team.ForEach(most_tasks * std::ssize(parts), [&](int64_t task, int worker) {
+      const GemmPart& part = parts[task % std::ssize(parts)];
+      const int64_t own = task / std::ssize(parts);
+      if (own < part.tasks()) part.Run(layer, workspace, own, workspace.scratch + (worker * scratch_size));
+    });
+  };
+  return {.description = "gemm", .scratch_size = scratch_size * machine.threads, .run = run};
+}
+
+}  // namespace assay

@@ -1,0 +1,153 @@
+#include "backends/cpu/routine.h"
+
+#include <algorithm>
+
+#include "backends/cpu/blocks.h"
+#include "backends/cpu/conv.h"
+#include "backends/cpu/matmul.h"
+#include "base/error.h"
+#include "kernels/activation.h"
+#include "kernels/elementwise.h"
+#include "kernels/reduce.h"
+#include "kernels/resample.h"
+
+namespace assay {
+namespace {
+
+void SwapAxes(std::vector<View>& views, int a, int b) {
+  for (View& view : views) {
+    std::swap(view.layout.shape[a], view.layout.shape[b]);
+    std::swap(view.layout.strides[a], view.layout.strides[b]);
+  }
+}
+
+// For a step that works along its last axis: the input, then the output, as matrices for that kernel.
+struct Lines {
+  Over over;
+  Blocks blocks;
+};
+
+Lines LinesOf(const Step& step, int threads) {
+  const std::vector<View> whole = {step.inputs[0],
+                                   step.output.With(step.output.layout.BroadcastTo(step.inputs[0].shape()))};
+  const int last = step.output.layout.rank() - 1;
+  std::vector<View> views = whole;
+  for (View& view : views) view.layout.shape[last] = 1;
+  views = Coalesced(views);
+  for (size_t i = 0; i < views.size(); ++i) {
+    views[i].layout.shape.push_back(whole[i].shape()[last]);
+    views[i].layout.strides.push_back(whole[i].layout.strides[last]);
+  }
+  if (whole[0].layout.IsContiguousAlong(last))
+    return {Over::kEachRow, Blocks(views, Cut::kKeepRowsWhole, threads)};
+  SwapAxes(views, views[0].layout.rank() - 2, views[0].layout.rank() - 1);
+  return {Over::kEachColumn, Blocks(views, Cut::kKeepColumnsWhole, threads)};
+}
+
+// Calls row(input, y, output) for each row of a picture.
+template <typename Row>
+auto ByRows(const Step& step, const Row& row) {
+  return [&step, row](const Workspace& workspace) {
+    const int64_t height = step.output.shape()[2];
+    workspace.team.ForEach(step.output.shape()[0] * height, [&](int64_t task, int /*worker*/) {
+      row(workspace.Image<const float>(step.inputs[0], task / height), static_cast<int>(task % height),
+          workspace.Image<float>(step.output, task / height));
+    });
+  };
+}
+
+template <typename Body>
+auto ByBlocks(const Blocks& blocks, const Body& body) {
+  return [blocks, body](const Workspace& workspace) { blocks.ForEach(workspace, body); };
+}
+
+struct Maker {
+  const Step& step;
+  const Machine& machine;
+  WeightCache& weights;
+
+  Routine operator()(const ConvOp& /*conv*/) const {
+    return MakeConv(step, ChooseAlgorithm(step, machine), machine, weights);
+  }
+
+  Routine operator()(const MatMulOp& /*product*/) const { return MakeMatMul(step, machine); }
+
+  Routine operator()(const PoolOp& pool) const {
+    return {.description = Format("{}Pool {}x{}", pool.kind == PoolKind::kMax ? "Max" : "Average",
+                                  pool.window.y.size, pool.window.x.size),
+            .run = ByRows(step, [&pool](const auto& input, int y, const auto& output) {
+              PoolRow(pool.kind, pool.window, input, y, output);
+            })};
+  }
+
+  Routine operator()(const ResizeOp& resize) const {
+    return {.description = "Resize",
+            .run = ByRows(step, [&resize](const auto& input, int y, const auto& output) {
+              ResizeRow(resize.rows[y], resize.columns, input, y, output);
+            })};
+  }
+
+  Routine operator()(const CopyOp& /*copy*/) const {
+    std::vector<View> views = Coalesced({step.output, step.inputs[0]});
+    const std::vector<int64_t>& strides = views[1].layout.strides;
+    const auto contiguous = static_cast<int>(std::ranges::find(strides, 1) - strides.begin());
+    const int last = views[1].layout.rank() - 1;
+    const bool transposes = contiguous < last && strides[last] != 0;
+    if (transposes) SwapAxes(views, contiguous, last - 1);
+    return {.description = transposes ? "Transpose" : "Copy",
+            .run = ByBlocks(
+                Blocks(views, transposes ? Cut::kIntoTiles : Cut::kAnywhere, machine.threads),
+                [](const Block& block) { CopyMatrix(block.extent, block.Input(1), block.operands[0]); })};
+  }
+
+  Routine operator()(const UnaryOp& unary) const {
+    const Blocks blocks(Coalesced({step.output, step.inputs[0]}), Cut::kAnywhere, machine.threads);
+    return {.description = Format("Activation {}", NameOf(unary.activation)),
+            .run = ByBlocks(blocks, [&unary](const Block& block) {
+              ApplyEpilogue({unary.activation}, block.extent, block.Input(1), {}, block.operands[0]);
+            })};
+  }
+
+  Routine operator()(const BinaryOp& binary) const {
+    static constexpr std::array kNames = {"Add", "Sub", "Mul", "Div", "Min", "Max", "PRelu"};
+    const Blocks blocks(Coalesced({step.output, step.inputs[0], step.inputs[1]}), Cut::kAnywhere,
+                        machine.threads);
+    return {.description = kNames.at(static_cast<size_t>(binary.kind)),
+            .run = ByBlocks(blocks, [&binary](const Block& block) {
+              ApplyBinary(binary.kind, block.extent, block.Input(1), block.Input(2), block.operands[0]);
+            })};
+  }
+
+  Routine operator()(const ReduceOp& reduce) const {
+    static constexpr std::array kNames = {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin"};
+    const Lines lines = LinesOf(step, machine.threads);
+    return {.description = kNames.at(static_cast<size_t>(reduce.kind)),
+            .run = ByBlocks(lines.blocks, [&reduce, over = lines.over](const Block& block) {
+              Reduce(reduce.kind, over, block.extent, block.Input(0), block.operands[1]);
+            })};
+  }
+
+  Routine operator()(const SoftmaxOp& /*softmax*/) const {
+    const Lines lines = LinesOf(step, machine.threads);
+    return {.description = "Softmax", .run = ByBlocks(lines.blocks, [over = lines.over](const Block& block) {
+                                        Softmax(over, block.extent, block.Input(0), block.operands[1]);
+                                      })};
+  }
+
+  Routine operator()(const NormalizeOp& normalize) const {
+    const NormParameters parameters = {normalize.epsilon, normalize.scale.values<float>().data(),
+                                       normalize.shift.values<float>().data()};
+    return {.description = "LayerNorm",
+            .run = ByBlocks(LinesOf(step, machine.threads).blocks, [parameters](const Block& block) {
+              NormalizeRows(parameters, block.extent, block.Input(0), block.operands[1]);
+            })};
+  }
+};
+
+}  // namespace
+
+Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights) {
+  return std::visit(Maker{step, machine, weights}, step.operation);
+}
+
+}  // namespace assay

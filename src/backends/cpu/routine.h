@@ -1,0 +1,54 @@
+// A step made ready to run: its algorithm chosen, its weights packed, and its work cut into tasks.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "backends/cpu/weight_cache.h"
+#include "base/thread_pool.h"
+#include "kernels/target.h"
+#include "kernels/views.h"
+#include "plan/plan.h"
+
+namespace assay {
+
+// What one run lends to a routine.
+struct Workspace {
+  Team& team;
+  std::span<float* const> buffers;
+  float* scratch = nullptr;  // On a cache line. It holds whatever the last step left.
+
+  float* Data(const View& view) const { return buffers[view.buffer] + view.layout.offset; }
+
+  // One sample of a picture operand.
+  template <typename T>
+  ImageView<T> Image(const View& view, int64_t sample) const {
+    const auto& [shape, strides, offset] = view.layout;
+    return {.data = Data(view) + (sample * strides[0]),
+            .height = static_cast<int>(shape[2]),
+            .width = static_cast<int>(shape[3]),
+            .channels = static_cast<int>(shape[1]),
+            .row_stride = strides[2],
+            .pixel_stride = strides[3]};
+  }
+};
+
+struct Routine {
+  std::string description;   // Such as "Conv 3x3 winograd4 +relu".
+  int64_t scratch_size = 0;  // Floats, for all workers together.
+  std::function<void(const Workspace&)> run;
+};
+
+struct Machine {
+  VectorUnit unit = CurrentVectorUnit();
+  int threads = 1;
+};
+
+// Floats in a cache line.
+inline constexpr int kLine = 16;
+
+// The step and the cache must outlive the routine.
+Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights);
+
+}  // namespace assay

@@ -1,0 +1,63 @@
+#include "backends/onnxruntime/backend.h"
+
+#include "backends/onnxruntime/runtime.h"
+#include "base/error.h"
+
+namespace assay {
+namespace {
+
+class RuntimeSession final : public Session {
+ public:
+  explicit RuntimeSession(const Runtime& runtime) : runtime_(runtime) {}
+
+  std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
+                                std::vector<StepTime>* /*profile*/) override {
+    std::vector<Tensor> tensors;
+    for (const DeviceTensor& input : inputs) tensors.push_back(input.tensor);
+    std::vector<DeviceTensor> outputs;
+    for (const Tensor& output : runtime_.Run(tensors)) outputs.push_back({output});
+    return outputs;
+  }
+
+ private:
+  const Runtime& runtime_;
+};
+
+class RuntimeProgram final : public Program {
+ public:
+  RuntimeProgram(const Graph& graph, int threads) : runtime_(graph, {.optimize = true, .threads = threads}) {}
+
+  std::unique_ptr<Session> NewSession() const override { return std::make_unique<RuntimeSession>(runtime_); }
+
+ private:
+  Runtime runtime_;
+};
+
+class RuntimeBackend final : public Backend {
+ public:
+  std::string Target() const override { return RuntimeVersion(); }
+
+  // It only tells by trying, and stops at the first node.
+  std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& /*options*/) const override {
+    try {
+      const Runtime runtime(graph, {});
+      return {};
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnsupported) throw;
+      return {error.what()};
+    }
+  }
+
+  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
+    return std::make_unique<RuntimeProgram>(graph, options.threads);
+  }
+};
+
+}  // namespace
+
+const Backend& OnnxRuntimeBackend() {
+  static const RuntimeBackend kBackend;
+  return kBackend;
+}
+
+}  // namespace assay

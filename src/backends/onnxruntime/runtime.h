@@ -1,0 +1,40 @@
+// One ONNX Runtime session, behind our own types and errors.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/onnx.h"
+
+namespace assay {
+
+struct RuntimeOptions {
+  // Off, it runs each node as the file has it, which is what defines the right answer.
+  bool optimize = false;
+  int threads = 1;
+};
+
+class Runtime {
+ public:
+  // Throws kUnsupported, in ONNX Runtime's words, if it cannot run the model.
+  Runtime(const ModelFiles& files, const RuntimeOptions& options);
+  Runtime(const Graph& graph, const RuntimeOptions& options)
+      : Runtime(ModelFiles{WriteOnnx(graph)}, options) {}
+
+  // In the order of the model's inputs and outputs. Safe to call from several threads.
+  std::vector<Tensor> Run(std::span<const Tensor> inputs) const;
+  NamedTensors Run(const NamedTensors& inputs) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+std::string RuntimeVersion();
+
+// An Evaluator, for FixShapes. Returns nothing for a graph that ONNX Runtime cannot run.
+std::vector<Tensor> EvaluateConstants(const Graph& graph);
+
+}  // namespace assay

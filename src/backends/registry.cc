@@ -1,0 +1,100 @@
+#include "backends/registry.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <sstream>
+
+#include "assay/inspect.h"
+#include "backends/cpu/backend.h"
+#include "backends/onnxruntime/backend.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kModulePrefix = "libassay_";
+constexpr std::array<std::string_view, 3> kVendorBackends = {"cuda", "tensorrt", "hailo"};
+
+std::vector<std::filesystem::path> ModuleFolders() {
+  std::vector<std::filesystem::path> folders;
+  const char* listed = std::getenv("ASSAY_MODULE_PATH");
+  std::istringstream list(listed == nullptr ? "" : listed);
+  for (std::string folder; std::getline(list, folder, ':');) folders.emplace_back(folder);
+  Dl_info library{};
+  if (dladdr(&kModulePrefix, &library) != 0)
+    folders.push_back(std::filesystem::path(library.dli_fname).parent_path());
+  return folders;
+}
+
+// Names come from engine files, so they are matched against what is there, and never made into paths.
+std::map<std::string, std::filesystem::path> Modules() {
+  std::map<std::string, std::filesystem::path> modules;
+  for (const std::filesystem::path& folder : ModuleFolders()) {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+      const std::string stem = entry.path().stem();
+      if (entry.path().extension() == ".so" && stem.starts_with(kModulePrefix)) {
+        modules.try_emplace(stem.substr(kModulePrefix.size()), entry.path());
+      }
+    }
+  }
+  return modules;
+}
+
+// The module is never unloaded: programs and exceptions may point into it.
+const Backend& Load(const std::filesystem::path& path) {
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (module == nullptr) ThrowUnavailable("{}", std::string_view(dlerror()));
+  auto* version = reinterpret_cast<ModuleVersionFunction*>(dlsym(module, "AssayModuleVersion"));
+  auto* backend = reinterpret_cast<ModuleBackendFunction*>(dlsym(module, "AssayBackend"));
+  if (version == nullptr || backend == nullptr)
+    ThrowUnavailable("'{}' is not a back-end module", path.string());
+  if (version() != Version()) {
+    ThrowUnavailable("'{}' was built for Assay {}, and this is {}", path.string(),
+                     std::string_view(version()), Version());
+  }
+  return *backend();
+}
+
+}  // namespace
+
+std::vector<std::string> BackendNames() {
+  std::vector<std::string> names = {"cpu"};
+  for (const auto& [name, path] : Modules()) names.push_back(name);
+  names.emplace_back("onnxruntime");
+  return names;
+}
+
+const Backend& FindBackend(const std::string& name) {
+  if (name == "cpu") return CpuBackend();
+  if (name == "onnxruntime") return OnnxRuntimeBackend();
+  const auto modules = Modules();
+  if (const auto found = modules.find(name); found != modules.end()) {
+    return WithContext(Format("the back end '{}' is not present", name),
+                       [&]() -> const Backend& { return Load(found->second); });
+  }
+  const std::vector<std::string> names = BackendNames();
+  if (std::ranges::count(kVendorBackends, name) > 0) {
+    ThrowUnavailable("the back end '{}' is not present: this Assay has {}", name, QuotedList(names));
+  }
+  ThrowInvalid("there is no back end '{}'{}: this Assay has {}", name, Suggestion(name, names),
+               QuotedList(names));
+}
+
+std::vector<BackendInfo> ListBackends() {
+  std::vector<BackendInfo> list;
+  for (const std::string& name : BackendNames()) {
+    try {
+      list.push_back({name, true, FindBackend(name).Target()});
+    } catch (const Error& error) {
+      list.push_back({name, false, error.what()});
+    }
+  }
+  return list;
+}
+
+}  // namespace assay

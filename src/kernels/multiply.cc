@@ -1,0 +1,202 @@
+#include "kernels/multiply.h"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "kernels/target.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/multiply.cc"
+#include <hwy/foreach_target.h>
+// Only after foreach_target.h.
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace assay::HWY_NAMESPACE {
+namespace {
+
+constexpr int kMostVectors = HWY_REGISTERS >= 32 ? 4 : 2;
+constexpr int kMostRows = 8;  // Each needs a pointer in a register.
+
+constexpr int RowsFor(int vectors) { return vectors == kMostVectors ? 6 : kMostRows; }
+
+// Every tile reads all of a pass's weights again, so they must stay in the second-level cache.
+constexpr int kPassDepth = 512;
+
+// A range of the depth.
+struct Pass {
+  int first_segment = 0;
+  int end_segment = 0;
+  int offset = 0;  // Within each segment.
+  int depth = 0;
+  bool is_first = true;
+  Bounds bounds;
+  const float* weights = nullptr;
+  ptrdiff_t prefetch_step = 0;  // Bytes for each row of weights used.
+};
+
+template <int kRows, int kVectors>
+HWY_INLINE void StartSums(const Product& product, const Pass& pass, int64_t row,
+                          Vector (&sums)[kRows][kVectors]) {
+  const PartOfVector last{static_cast<size_t>(product.extent.columns - ((kVectors - 1) * kLanes))};
+  if (pass.is_first) {
+    ASSAY_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Vector bias = product.bias == nullptr ? Splat(0) : WholeVector::Load(product.bias + (v * kLanes));
+      ASSAY_UNROLL
+      for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
+    }
+    return;
+  }
+  ASSAY_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    ASSAY_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const float* from = product.result.Row(row + r) + (v * kLanes);
+      sums[r][v] = v + 1 < kVectors || last.count == kLanes ? WholeVector::Load(from) : last.Load(from);
+    }
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void StoreSums(const Product& product, const Pass& pass, int64_t row,
+                          Vector (&sums)[kRows][kVectors]) {
+  if (pass.bounds.low != -kInfinity || pass.bounds.high != kInfinity) {
+    const Vector low = Splat(pass.bounds.low);
+    const Vector high = Splat(pass.bounds.high);
+    ASSAY_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      sums[i / kVectors][i % kVectors] = Clamped(sums[i / kVectors][i % kVectors], low, high);
+    }
+  }
+  const MatrixView<float> result = {product.result.Row(row), product.result.row_stride};
+  const auto store = [&](auto last) HWY_ATTR {
+    ASSAY_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      ASSAY_UNROLL
+      for (int v = 0; v + 1 < kVectors; ++v) WholeVector::Store(sums[r][v], result.Row(r) + (v * kLanes));
+      last.Store(sums[r][kVectors - 1], result.Row(r) + ((kVectors - 1) * kLanes));
+    }
+  };
+  const int64_t rest = product.extent.columns - ((kVectors - 1) * kLanes);
+  rest == kLanes ? store(WholeVector{}) : store(PartOfVector{static_cast<size_t>(rest)});
+}
+
+template <int kRows, int kVectors>
+HWY_FLATTEN void MultiplyTile(const Product& product, const Pass& pass, int64_t row, uintptr_t ahead) {
+  Vector sums[kRows][kVectors];
+  StartSums(product, pass, row, sums);
+  const float* weights = pass.weights;
+  const ptrdiff_t depth = pass.depth;
+  const ptrdiff_t prefetch_step = pass.prefetch_step;
+  for (int segment = pass.first_segment; segment < pass.end_segment; ++segment) {
+    const float* ends[kRows];  // The index counts up to zero, which saves a register and a compare.
+    ASSAY_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const float* start = product.table == nullptr
+                               ? product.left.Row(row + r)
+                               : product.table[(segment * product.extent.rows) + row + r];
+      ends[r] = start + pass.offset + depth;
+    }
+    ptrdiff_t k = -depth;
+    do {
+      Vector right[kVectors];
+      ASSAY_UNROLL
+      for (int v = 0; v < kVectors; ++v) right[v] = WholeVector::Load(weights + (v * kLanes));
+      weights += kVectors * kLanes;
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+      ahead += prefetch_step;
+      ASSAY_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        const Vector left = Splat(ends[r][k]);
+        ASSAY_UNROLL
+        for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
+      }
+    } while (++k != 0);
+  }
+  StoreSums(product, pass, row, sums);
+}
+
+using TileFunction = void (*)(const Product&, const Pass&, int64_t, uintptr_t);
+
+template <int... kIndex>
+constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array<TileFunction, sizeof...(kIndex)>{
+      &MultiplyTile<std::min((kIndex % kMostRows) + 1, RowsFor((kIndex / kMostRows) + 1)),
+                    (kIndex / kMostRows) + 1>...};
+}
+
+// Rows are shared evenly between tiles: a last tile of one row would take as long as one of two.
+void RunPass(const Product& product, Pass pass, int vectors) {
+  static constexpr auto kTiles = TileTable(std::make_integer_sequence<int, kMostVectors * kMostRows>());
+  const auto rows = static_cast<int>(product.extent.rows);
+  const int tiles = DivideUp(rows, RowsFor(vectors));
+  const int fewest = rows / tiles;
+  const int with_one_more = rows % tiles;
+
+  const ptrdiff_t depth = ptrdiff_t{pass.end_segment - pass.first_segment} * pass.depth;
+  auto ahead = reinterpret_cast<uintptr_t>(product.prefetch ? pass.weights + (depth * vectors * kLanes)
+                                                            : &pass.bounds.low);
+  if (product.prefetch) pass.prefetch_step = std::min(64, DivideUp<int>(vectors * sizeof(Vector), tiles));
+  for (int tile = 0, row = 0; tile < tiles; ++tile) {
+    const int count = tile < with_one_more ? fewest + 1 : fewest;
+    kTiles[((vectors - 1) * kMostRows) + count - 1](product, pass, row, ahead);
+    row += count;
+    ahead += depth * pass.prefetch_step;
+  }
+}
+
+void MultiplyPanel(const Product& product) {
+  const auto vectors = static_cast<int>(DivideUp(product.extent.columns, kLanes));
+  if (product.segments * product.depth <= kPassDepth) {
+    RunPass(product,
+            {.end_segment = product.segments,
+             .depth = product.depth,
+             .bounds = product.bounds,
+             .weights = product.panel},
+            vectors);
+    return;
+  }
+  const int depth_step = DivideUp(product.depth, DivideUp(product.depth, kPassDepth));
+  const int segment_step = std::max(1, kPassDepth / product.depth);
+  Pass pass{.weights = product.panel};
+  for (; pass.first_segment < product.segments; pass.first_segment += segment_step) {
+    pass.end_segment = std::min(product.segments, pass.first_segment + segment_step);
+    for (pass.offset = 0; pass.offset < product.depth; pass.offset += depth_step) {
+      pass.depth = std::min(depth_step, product.depth - pass.offset);
+      if (pass.end_segment == product.segments && pass.offset + pass.depth == product.depth)
+        pass.bounds = product.bounds;
+      RunPass(product, pass, vectors);
+      pass.weights += int64_t{pass.end_segment - pass.first_segment} * pass.depth * vectors * kLanes;
+      pass.is_first = false;
+    }
+  }
+}
+
+VectorUnit DescribeTarget() {
+  const std::string name = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+  return {name.starts_with("NEON") ? "NEON" : name, kLanes, kMostVectors * kLanes};
+}
+
+}  // namespace
+}  // namespace assay::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace assay {
+
+HWY_EXPORT(MultiplyPanel);
+HWY_EXPORT(DescribeTarget);
+
+void Multiply(const Product& product) { HWY_DYNAMIC_DISPATCH(MultiplyPanel)(product); }
+
+VectorUnit CurrentVectorUnit() { return HWY_DYNAMIC_DISPATCH(DescribeTarget)(); }
+
+std::vector<int64_t> AvailableTargets() { return hwy::SupportedAndGeneratedTargets(); }
+
+}  // namespace assay
+#endif

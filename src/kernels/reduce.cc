@@ -1,0 +1,187 @@
+#include "kernels/reduce.h"
+
+#include <algorithm>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/reduce.cc"
+#include <hwy/foreach_target.h>
+// Only after foreach_target.h.
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace assay::HWY_NAMESPACE {
+namespace {
+
+struct Sum {
+  HWY_INLINE static Vector Start() { return Splat(0); }
+  HWY_INLINE static Vector Join(Vector a, Vector b) { return hn::Add(a, b); }
+  HWY_INLINE static Vector Across(Vector lanes) { return hn::SumOfLanes(Tag(), lanes); }
+};
+
+struct Largest {
+  HWY_INLINE static Vector Start() { return Splat(-kInfinity); }
+  HWY_INLINE static Vector Join(Vector a, Vector b) { return hn::Max(a, b); }
+  HWY_INLINE static Vector Across(Vector lanes) { return hn::MaxOfLanes(Tag(), lanes); }
+};
+
+struct Least {
+  HWY_INLINE static Vector Start() { return Splat(kInfinity); }
+  HWY_INLINE static Vector Join(Vector a, Vector b) { return hn::Min(a, b); }
+  HWY_INLINE static Vector Across(Vector lanes) { return hn::MinOfLanes(Tag(), lanes); }
+};
+
+// Joining in blocks keeps a long sum's rounding error near that of a short one.
+constexpr int64_t kBlock = 128;
+
+template <typename Kind, typename Term>
+HWY_INLINE Vector JoinTerms(int64_t count, const Term& term) {
+  Vector total = Kind::Start();
+  for (int64_t first = 0; first < count; first += kBlock) {
+    Vector block = Kind::Start();
+    for (int64_t i = first; i < std::min(count, first + kBlock); ++i) block = Kind::Join(block, term(i));
+    total = Kind::Join(total, block);
+  }
+  return total;
+}
+
+// Joins term(column, lanes) over a row. Every lane holds the result.
+template <typename Kind, typename Term>
+HWY_INLINE Vector JoinRow(int64_t columns, const Term& term) {
+  Vector total =
+      JoinTerms<Kind>(columns / kLanes, [&](int64_t i) { return term(i * kLanes, WholeVector{}); });
+  if (const auto rest = static_cast<size_t>(columns % kLanes); rest != 0) {
+    const Vector last = term(columns / kLanes * kLanes, PartOfVector{rest});
+    total = Kind::Join(total, hn::IfThenElse(hn::FirstN(Tag(), rest), last, Kind::Start()));
+  }
+  return Kind::Across(total);
+}
+
+template <typename Kind>
+HWY_INLINE Vector JoinRowAt(const float* row, int64_t columns) {
+  return JoinRow<Kind>(columns, [&](int64_t column, auto lanes) { return lanes.Load(row + column); });
+}
+
+template <typename Kind>
+HWY_FLATTEN void ReduceBy(Over over, Extent extent, MatrixView<const float> input, float divisor,
+                          MatrixView<float> output) {
+  if (over == Over::kEachRow) {
+    for (int64_t row = 0; row < extent.rows; ++row) {
+      *output.Row(row) = hn::GetLane(JoinRowAt<Kind>(input.Row(row), extent.columns)) / divisor;
+    }
+    return;
+  }
+  ForEachVector(extent.columns, [&](int64_t column, auto lanes) {
+    const Vector total =
+        JoinTerms<Kind>(extent.rows, [&](int64_t row) { return lanes.Load(input.Row(row) + column); });
+    lanes.Store(hn::Div(total, Splat(divisor)), output.data + column);
+  });
+}
+
+void ReduceMatrix(ReduceKind kind, Over over, Extent extent, MatrixView<const float> input,
+                  MatrixView<float> output) {
+  const auto length = static_cast<float>(over == Over::kEachRow ? extent.columns : extent.rows);
+  switch (kind) {
+    case ReduceKind::kSum:
+      ReduceBy<Sum>(over, extent, input, 1, output);
+      break;
+    case ReduceKind::kMean:
+      ReduceBy<Sum>(over, extent, input, length, output);
+      break;
+    case ReduceKind::kMax:
+      ReduceBy<Largest>(over, extent, input, 1, output);
+      break;
+    case ReduceKind::kMin:
+      ReduceBy<Least>(over, extent, input, 1, output);
+      break;
+  }
+}
+
+HWY_FLATTEN void SoftmaxOfRows(const Extent extent, const MatrixView<const float> input,
+                               const MatrixView<float> output) {
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    float* result = output.Row(row);
+    const Vector peak = JoinRowAt<Largest>(input.Row(row), extent.columns);
+    const Vector total = JoinRow<Sum>(extent.columns, [&](int64_t column, auto lanes) {
+      const Vector power = SaturatingExp(hn::Sub(lanes.Load(input.Row(row) + column), peak));
+      lanes.Store(power, result + column);
+      return power;
+    });
+    const Vector factor = Splat(1 / hn::GetLane(total));
+    ForEachVector(extent.columns, [&](int64_t column, auto lanes) {
+      lanes.Store(hn::Mul(lanes.Load(result + column), factor), result + column);
+    });
+  }
+}
+
+HWY_FLATTEN void SoftmaxOfColumns(const Extent extent, const MatrixView<const float> input,
+                                  const MatrixView<float> output) {
+  ForEachVector(extent.columns, [&](int64_t column, auto lanes) {
+    const Vector peak =
+        JoinTerms<Largest>(extent.rows, [&](int64_t row) { return lanes.Load(input.Row(row) + column); });
+    const Vector total = JoinTerms<Sum>(extent.rows, [&](int64_t row) {
+      const Vector power = SaturatingExp(hn::Sub(lanes.Load(input.Row(row) + column), peak));
+      lanes.Store(power, output.Row(row) + column);
+      return power;
+    });
+    const Vector factor = hn::Div(Splat(1), total);
+    for (int64_t row = 0; row < extent.rows; ++row) {
+      lanes.Store(hn::Mul(lanes.Load(output.Row(row) + column), factor), output.Row(row) + column);
+    }
+  });
+}
+
+void SoftmaxOfMatrix(Over over, Extent extent, MatrixView<const float> input, MatrixView<float> output) {
+  (over == Over::kEachRow ? SoftmaxOfRows : SoftmaxOfColumns)(extent, input, output);
+}
+
+// The variance is taken around the mean, in a second pass: a difference of squares would cancel.
+HWY_FLATTEN void Normalize(const NormParameters& parameters, Extent extent, MatrixView<const float> input,
+                           MatrixView<float> output) {
+  const auto length = static_cast<float>(extent.columns);
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    const Vector mean = Splat(hn::GetLane(JoinRowAt<Sum>(input.Row(row), extent.columns)) / length);
+    const auto centred = [&](int64_t column, auto lanes) {
+      return hn::Sub(lanes.Load(input.Row(row) + column), mean);
+    };
+    const Vector squares = JoinRow<Sum>(extent.columns, [&](int64_t column, auto lanes) {
+      const Vector difference = centred(column, lanes);
+      return hn::Mul(difference, difference);
+    });
+    const Vector factor = Splat(1 / std::sqrt((hn::GetLane(squares) / length) + parameters.epsilon));
+    ForEachVector(extent.columns, [&](int64_t column, auto lanes) {
+      const Vector unit = hn::Mul(centred(column, lanes), factor);
+      lanes.Store(
+          hn::MulAdd(unit, lanes.Load(parameters.scale + column), lanes.Load(parameters.shift + column)),
+          output.Row(row) + column);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace assay::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace assay {
+
+HWY_EXPORT(ReduceMatrix);
+HWY_EXPORT(SoftmaxOfMatrix);
+HWY_EXPORT(Normalize);
+
+void Reduce(ReduceKind kind, Over over, Extent extent, MatrixView<const float> input,
+            MatrixView<float> output) {
+  HWY_DYNAMIC_DISPATCH(ReduceMatrix)(kind, over, extent, input, output);
+}
+
+void Softmax(Over over, Extent extent, MatrixView<const float> input, MatrixView<float> output) {
+  HWY_DYNAMIC_DISPATCH(SoftmaxOfMatrix)(over, extent, input, output);
+}
+
+void NormalizeRows(const NormParameters& parameters, Extent extent, MatrixView<const float> input,
+                   MatrixView<float> output) {
+  HWY_DYNAMIC_DISPATCH(Normalize)(parameters, extent, input, output);
+}
+
+}  // namespace assay
+#endif

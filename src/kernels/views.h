@@ -1,0 +1,46 @@
+// The memory that kernels work on. Strides count floats. A kernel touches nothing outside its views.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/operations.h"
+
+namespace assay {
+
+struct Extent {
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+
+// Columns are contiguous, unless the kernel says otherwise.
+template <typename T>
+struct MatrixView {
+  T* data = nullptr;
+  ptrdiff_t row_stride = 0;
+  ptrdiff_t column_stride = 1;
+
+  T* Row(int64_t row) const { return data + (row * row_stride); }
+};
+
+// One picture, with contiguous channels. The pixel stride may exceed them, as in a slice of a concat.
+template <typename T>
+struct ImageView {
+  T* data = nullptr;
+  int height = 0;
+  int width = 0;
+  int channels = 0;
+  ptrdiff_t row_stride = 0;
+  ptrdiff_t pixel_stride = 0;
+
+  ptrdiff_t OffsetOf(int y, int x) const { return (y * row_stride) + (x * pixel_stride); }
+  T* At(int y, int x) const { return data + OffsetOf(y, x); }
+};
+
+// The one activation that is cheap enough to apply in registers. NaN passes through it.
+struct Bounds {
+  float low = -kInfinity;
+  float high = kInfinity;
+};
+
+}  // namespace assay

@@ -1,0 +1,104 @@
+#include <utility>
+
+#include "graph/operands.h"
+#include "plan/lowering.h"
+
+namespace assay {
+namespace {
+
+Shape MatrixShape(const Shape& shape) { return {ElementCount(shape) / shape.back(), shape.back()}; }
+
+// [..., K] as a picture of K channels, one pixel high.
+View RowsAsPixels(Planner& planner, const View& view) {
+  View matrix = planner.Reshaped(view, MatrixShape(view.shape()));
+  if (!matrix.layout.IsContiguousAlong(1)) matrix = planner.Rearranged(matrix, RowMajor(2));
+  const auto [shape, strides, offset] = matrix.layout;
+  return matrix.With({{1, shape[1], 1, shape[0]}, {0, 1, 0, strides[0]}, offset});
+}
+
+View Swapped(View matrix) {
+  const int last = matrix.layout.rank() - 1;
+  std::swap(matrix.layout.shape[last - 1], matrix.layout.shape[last]);
+  std::swap(matrix.layout.strides[last - 1], matrix.layout.strides[last]);
+  return matrix;
+}
+
+bool HasContiguousRows(const View& matrix) {
+  return matrix.layout.IsContiguousAlong(matrix.layout.rank() - 1);
+}
+
+// Both have at least two axes.
+View Product(Planner& planner, View a, View b) {
+  if (!HasContiguousRows(a)) {
+    // AB is the transpose of B'A', which saves a copy where B' is the one with contiguous rows.
+    if (HasContiguousRows(Swapped(b))) return Swapped(Product(planner, Swapped(b), Swapped(a)));
+    a = planner.Rearranged(a, RowMajor(a.layout.rank()));
+  }
+  const auto leading = [](const View& view) { return Shape(view.shape().begin(), view.shape().end() - 2); };
+  const Shape batch = Broadcast(leading(a), leading(b));
+  const auto batched = [&](int64_t rows, int64_t columns) {
+    Shape shape = batch;
+    shape.insert(shape.end(), {rows, columns});
+    return shape;
+  };
+  const int64_t rows = a.shape()[a.layout.rank() - 2];
+  const int64_t depth = a.shape().back();
+  const int64_t columns = b.shape().back();
+  View result = planner.Temporary(batched(rows, columns), RowMajor(static_cast<int>(batch.size()) + 2));
+  planner.Emit(MatMulOp{},
+               {a.With(a.layout.BroadcastTo(batched(rows, depth))),
+                b.With(b.layout.BroadcastTo(batched(depth, columns)))},
+               result);
+  return result;
+}
+
+View Scaled(Planner& planner, const View& view, float factor) {
+  return factor == 1 ? view : planner.Binary(BinaryKind::kMul, view, planner.Scalar(factor));
+}
+
+}  // namespace
+
+void LowerLinear(Planner& planner, const Node& node) {
+  const Graph& graph = planner.graph();
+  const Tensor& weights = ConstantOperand(graph, node, kWeightsOperand);
+  std::vector<View> inputs = {RowsAsPixels(planner, planner.Read(node.inputs[0]))};
+  if (node.epilogue.residual != Residual::kNone) {
+    inputs.push_back(RowsAsPixels(planner, planner.Read(node.inputs[kResidualOperand])));
+  }
+  const Shape& shape = graph.ShapeOf(node.outputs[0]);
+  const AxisOrder order = RowMajor(static_cast<int>(shape.size()));
+  View output = planner.Destination(node.outputs[0], order);
+  if (!output.layout.Reshaped(MatrixShape(shape))) {
+    output = planner.Temporary(shape, order);
+    planner.Define(node.outputs[0], output);
+  }
+  planner.Emit(ConvOp{.weights = weights.Reshaped({weights.shape()[0], weights.shape()[1], 1, 1}),
+                      .bias = ConstantOperand(graph, node, kBiasOperand),
+                      .epilogue = node.epilogue},
+               std::move(inputs), RowsAsPixels(planner, output));
+}
+
+void LowerMatMul(Planner& planner, const Node& node) {
+  View a = planner.Read(node.inputs[0]);
+  View b = planner.Read(node.inputs[1]);
+  if (a.layout.rank() == 1) a = planner.Reshaped(a, {1, a.shape()[0]});
+  if (b.layout.rank() == 1) b = planner.Reshaped(b, {b.shape()[0], 1});
+  planner.Define(node.outputs[0],
+                 planner.Reshaped(Product(planner, a, b), planner.graph().ShapeOf(node.outputs[0])));
+}
+
+// The forms that CanonicalizeLayers could not make into Linear.
+void LowerGemm(Planner& planner, const Node& node) {
+  const View a = planner.Read(node.inputs[0]);
+  const View b = planner.Read(node.inputs[1]);
+  View result = Product(planner, node.Int("transA", 0) != 0 ? Swapped(a) : a,
+                        node.Int("transB", 0) != 0 ? Swapped(b) : b);
+  result = Scaled(planner, result, node.Get("alpha", 1.0F));
+  if (node.Input(2) != kNoValue) {
+    const View addend = Scaled(planner, planner.Read(node.inputs[2]), node.Get("beta", 1.0F));
+    result = planner.Binary(BinaryKind::kAdd, result, addend);
+  }
+  planner.Define(node.outputs[0], result);
+}
+
+}  // namespace assay

@@ -1,0 +1,33 @@
+// How each operator becomes steps. plan.cc has the table that picks one.
+//
+// A lowering defines the node's outputs, or throws kUnsupported with the reason. It declines whatever it
+// is not sure of: another back end then runs the model.
+#pragma once
+
+#include "plan/planner.h"
+
+namespace assay {
+
+using Lowering = void(Planner& planner, const Node& node);
+
+// lower_pictures.cc
+Lowering LowerConv, LowerPool;
+// A view with contiguous channels, as [N, C, H, W]. One of three dimensions gets a height of 1.
+View AsPicture(Planner& planner, const View& view);
+
+// lower_resize.cc
+Lowering LowerResize;
+
+// lower_matrices.cc
+Lowering LowerLinear, LowerMatMul, LowerGemm;
+
+// lower_elementwise.cc
+Lowering LowerActivation, LowerBinary, LowerPow, LowerBatchNorm, LowerCast, LowerQuantize, LowerDequantize;
+
+// lower_reductions.cc
+Lowering LowerReduce, LowerGlobalPool, LowerSoftmax, LowerLayerNorm, LowerInstanceNorm;
+
+// lower_movement.cc
+Lowering LowerView, LowerGather, LowerConcat, LowerPad, LowerTile, LowerDepthToSpace, LowerSpaceToDepth;
+
+}  // namespace assay

@@ -1,0 +1,117 @@
+// A graph as a flat list of steps over one arena.
+//
+// A plan knows no device. Every element is a float, 8-bit integers included. Operands are strided
+// views, so transposing, slicing, splitting and most reshaping cost nothing, and a layer writes straight
+// into its part of a concatenation. Each operation states what it may assume of its views.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/layout.h"
+#include "base/operations.h"
+#include "graph/graph.h"
+
+namespace assay {
+
+struct Buffer {
+  enum Kind : uint8_t { kArena, kInput, kOutput, kConstant };
+
+  Kind kind = kArena;
+  int64_t size = 0;
+  int64_t position = 0;  // The offset in the arena, or the index among the graph's inputs or outputs.
+  Tensor constant;
+};
+
+struct View {
+  int buffer = 0;
+  Layout layout;
+
+  const Shape& shape() const { return layout.shape; }
+  View With(Layout other) const { return {buffer, std::move(other)}; }
+
+  bool operator==(const View&) const = default;
+};
+
+// The operands of these three are pictures: [N, C, H, W] with C contiguous, so NHWC in memory.
+
+// Reads the input, then the residual if the epilogue has one. A linear layer is a 1x1 convolution.
+struct ConvOp {
+  Window window;
+  int groups = 1;
+  bool transposed = false;
+  Tensor weights;  // Four dimensions, in ONNX's order.
+  Tensor bias;
+  Epilogue epilogue;
+};
+
+struct PoolOp {
+  PoolKind kind = PoolKind::kMax;
+  Window window;
+};
+
+struct ResizeOp {
+  std::vector<ResizeTap> rows;
+  std::vector<ResizeTap> columns;
+};
+
+// [..., M, K] times [..., K, N], with equal leading axes. The first's K and the result's N are contiguous.
+struct MatMulOp {};
+
+// Any two layouts of one shape.
+struct CopyOp {};
+
+// The operands of these two have one shape. Along the result's fastest axis, which is contiguous, an
+// input is contiguous too, or for BinaryOp may repeat.
+struct UnaryOp {
+  Activation activation;
+};
+
+struct BinaryOp {
+  BinaryKind kind = BinaryKind::kAdd;
+};
+
+// These two work along the last axis. Either that is contiguous, or another one is in both views.
+struct ReduceOp {
+  ReduceKind kind = ReduceKind::kSum;  // The result's last axis has length 1.
+};
+
+struct SoftmaxOp {};
+
+// Gives the last axis, which is contiguous, mean 0 and variance 1, then scales and shifts along it.
+struct NormalizeOp {
+  float epsilon = 0;
+  Tensor scale;
+  Tensor shift;
+};
+
+using Operation = std::variant<ConvOp, PoolOp, ResizeOp, MatMulOp, CopyOp, UnaryOp, BinaryOp, ReduceOp,
+                               SoftmaxOp, NormalizeOp>;
+
+// A step's result overlaps none of its inputs.
+struct Step {
+  std::string name;  // Of the node that it comes from.
+  Operation operation;
+  std::vector<View> inputs;
+  View output;
+};
+
+// Multiplies and adds as the model defines them. Steps that are bound by memory count as none.
+double FlopsOf(const Step& step);
+
+struct Plan {
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  int64_t arena_size = 0;
+  std::vector<Shape> output_shapes;  // The graph's inputs and outputs are dense and row-major.
+};
+
+// Both take a graph that has been through FixShapes and Simplify.
+
+// Throws kUnsupported for the first node that has no steps.
+Plan MakePlan(const Graph& graph);
+// Every such node, as "Op 'name': why".
+std::vector<std::string> ListUnplannable(const Graph& graph);
+
+}  // namespace assay

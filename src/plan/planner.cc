@@ -1,0 +1,181 @@
+#include "plan/planner.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "plan/arena.h"
+
+namespace assay {
+namespace {
+
+bool Repeats(const Layout& layout) {
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] == 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<int> FastestAxis(const Shape& shape, const AxisOrder& order) {
+  const auto found = std::find_if(order.rbegin(), order.rend(), [&](int axis) { return shape[axis] > 1; });
+  return found == order.rend() ? std::nullopt : std::optional(*found);
+}
+
+Planner::Planner(const Graph& graph) : graph_(graph), placements_(FindPlacements(graph)) {
+  const auto add = [&](Buffer::Kind kind, int64_t index, ValueId id) {
+    const Value& value = graph.values[id];
+    // An open shape is refused where it is first read, which can name the node.
+    const Shape shape = value.HasFixedShape() ? graph.ShapeOf(id) : Shape{};
+    return AddBuffer({.kind = kind, .position = index}, Layout::Dense(shape));
+  };
+  for (int64_t index = 0; const ValueId input : graph.inputs)
+    views_[input] = add(Buffer::kInput, index++, input);
+  for (const ValueId output : graph.outputs) {
+    outputs_.push_back(add(Buffer::kOutput, std::ssize(outputs_), output));
+    homes_.try_emplace(output, outputs_.back());
+  }
+}
+
+void Planner::Emit(Operation operation, std::vector<View> inputs, View output) {
+  plan_.steps.push_back({name_, std::move(operation), std::move(inputs), std::move(output)});
+}
+
+Plan Planner::Finish() && {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    Begin(graph_.values[graph_.outputs[i]].name);
+    Copy(Read(graph_.outputs[i]), outputs_[i]);
+    plan_.output_shapes.push_back(outputs_[i].shape());
+  }
+  LayOutArena(plan_);
+  return std::move(plan_);
+}
+
+const Shape& Planner::CheckedShape(ValueId value) const {
+  if (value == kNoValue) ThrowUnsupported("one of its operands is left out");
+  const Value& found = graph_.values[value];
+  const Shape& shape = graph_.ShapeOf(value);
+  if (found.type != DataType::kFloat32 && found.type != DataType::kUint8 && found.type != DataType::kInt8) {
+    ThrowUnsupported("'{}' is of type {}", found.name, NameOf(found.type));
+  }
+  if (ElementCount(shape) == 0) ThrowUnsupported("'{}' has no elements", found.name);
+  return shape;
+}
+
+View Planner::Read(ValueId value) {
+  CheckedShape(value);
+  if (const auto found = views_.find(value); found != views_.end()) return found->second;
+  const Tensor* constant = graph_.ConstantOf(value);
+  // A value that is neither is the result of a node that was declined, in ListUnplannable.
+  if (constant == nullptr) return Home(value, Layout::Dense(graph_.ShapeOf(value)).Order());
+  return views_[value] = Constant(*constant);
+}
+
+void Planner::Define(ValueId value, const View& view) {
+  Expect(CheckedShape(value) == view.shape(), "a view to have its value's shape");
+  views_[value] = view;
+}
+
+View Planner::AddBuffer(Buffer buffer, const Layout& layout) {
+  buffer.size = ElementCount(layout.shape);
+  plan_.buffers.push_back(std::move(buffer));
+  return {static_cast<int>(plan_.buffers.size() - 1), layout};
+}
+
+View Planner::Constant(const Tensor& tensor) {
+  return AddBuffer({.kind = Buffer::kConstant, .constant = tensor.As(DataType::kFloat32)},
+                   Layout::Dense(tensor.shape()));
+}
+
+View Planner::Scalar(float value) { return Constant(Tensor::From<float>({}, {value})); }
+
+View Planner::Temporary(const Shape& shape, const AxisOrder& order) {
+  return AddBuffer({}, Layout::Dense(shape, order));
+}
+
+View Planner::Home(ValueId value, const AxisOrder& order) {
+  const Shape& shape = CheckedShape(value);
+  if (const auto found = homes_.find(value); found != homes_.end()) return found->second;
+  const auto placed = placements_.find(value);
+  if (placed == placements_.end()) return homes_[value] = Temporary(shape, order);
+  const auto [whole, axis, start] = placed->second;
+  const View all = Home(whole, order);
+  return homes_[value] = all.With(all.layout.Sliced(axis, start, shape[axis]));
+}
+
+View Planner::Destination(ValueId value, const AxisOrder& order) {
+  View view = Home(value, order);
+  const std::optional<int> fastest = FastestAxis(view.shape(), order);
+  if (fastest && !view.layout.IsContiguousAlong(*fastest)) view = Temporary(view.shape(), order);
+  Define(value, view);
+  return view;
+}
+
+void Planner::Copy(const View& from, const View& to) {
+  if (from != to) Emit(CopyOp{}, {from}, to);
+}
+
+View Planner::Rearranged(const View& view, const AxisOrder& order) {
+  if (view.layout.IsDense(order)) return view;
+  if (plan_.buffers[view.buffer].kind == Buffer::kConstant) {
+    const View copy =
+        Constant(Materialize(plan_.buffers[view.buffer].constant, view.layout.Transposed(order)));
+    return copy.With(copy.layout.Transposed(Inverse(order)));
+  }
+  View copy = Temporary(view.shape(), order);
+  Copy(view, copy);
+  return copy;
+}
+
+View Planner::Reshaped(const View& view, const Shape& shape) {
+  if (const std::optional<Layout> layout = view.layout.Reshaped(shape)) return view.With(*layout);
+  // A shuffle of a picture's channels or pixels should leave it NHWC, as the next layer will want it.
+  if (shape.size() == 4 && view.layout.rank() > 4) {
+    if (const std::optional<Layout> before = Layout::Dense(shape, ChannelsLast(4)).Reshaped(view.shape())) {
+      View copy = Temporary(shape, ChannelsLast(4));
+      Copy(view, copy.With(*before));
+      return copy;
+    }
+  }
+  const View dense = Rearranged(view, RowMajor(view.layout.rank()));
+  return dense.With({shape, Layout::Dense(shape).strides, dense.layout.offset});
+}
+
+View Planner::ElementwiseResult(const Shape& shape, const AxisOrder& order, ValueId result) {
+  return result == kNoValue ? Temporary(shape, order) : Destination(result, order);
+}
+
+View Planner::Unary(const Activation& activation, const View& input, ValueId result) {
+  const AxisOrder order = input.layout.Order();
+  const std::optional<int> fastest = FastestAxis(input.shape(), order);
+  const View operand =
+      !fastest || input.layout.IsContiguousAlong(*fastest) ? input : Rearranged(input, order);
+  View output = ElementwiseResult(input.shape(), order, result);
+  Emit(UnaryOp{activation}, {operand}, output);
+  return output;
+}
+
+View Planner::Binary(BinaryKind kind, const View& a, const View& b, ValueId result) {
+  const Shape shape = Broadcast(a.shape(), b.shape());
+  const auto leads = [&](const View& view) {
+    return !Repeats(view.layout.BroadcastTo(shape)) && plan_.buffers[view.buffer].kind != Buffer::kConstant;
+  };
+  const AxisOrder order = leads(a) || leads(b) ? (leads(a) ? a : b).layout.BroadcastTo(shape).Order()
+                                               : RowMajor(static_cast<int>(shape.size()));
+  const std::optional<int> fastest = FastestAxis(shape, order);
+
+  std::vector<View> operands = {a, b};
+  for (View& operand : operands) {
+    Shape aligned = operand.shape();
+    aligned.insert(aligned.begin(), shape.size() - aligned.size(), 1);
+    operand.layout = operand.layout.BroadcastTo(aligned);
+    const int64_t stride = fastest ? operand.layout.strides[*fastest] : 0;
+    if (stride != 0 && stride != 1) operand = Rearranged(operand, order);
+    operand.layout = operand.layout.BroadcastTo(shape);
+  }
+  View output = ElementwiseResult(shape, order, result);
+  Emit(BinaryOp{kind}, std::move(operands), output);
+  return output;
+}
+
+}  // namespace assay
