@@ -1,4 +1,14 @@
 add_subdirectory(base)
+add_subdirectory(media)
+add_subdirectory(tasks)
+add_subdirectory(graph)
+add_subdirectory(passes)
+add_subdirectory(plan)
+add_subdirectory(kernels)
+add_subdirectory(backends)
+add_subdirectory(engine)
+add_subdirectory(verify)
+add_subdirectory(builder)
 
 # The one shared library. It exports namespace assay alone, so that the libraries inside it cannot
 # clash with other copies in the same process.

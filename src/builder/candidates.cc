@@ -1,0 +1,105 @@
+#include "builder/candidates.h"
+
+#include <algorithm>
+
+#include "assay/inspect.h"
+#include "backends/registry.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "engine/batching.h"
+#include "engine/generate.h"
+
+namespace assay {
+namespace {
+
+std::optional<std::string> Objection(const Subject& subject, const std::string& backend, int threads) {
+  constexpr size_t kMostListed = 3;
+  const CompileOptions options = {InputShapes(subject.manifest, subject.manifest.info.batch.opt), threads,
+                                  EvaluateConstants};
+  std::vector<std::string> reasons = FindBackend(backend).Unsupported(subject.graph, options);
+  if (reasons.empty()) return std::nullopt;
+  if (const size_t count = reasons.size(); count > kMostListed + 1) {
+    reasons.resize(kMostListed);
+    reasons.push_back(Format("and {} more nodes", count - kMostListed));
+  }
+  return Format("{} cannot run the model: {}", backend, Join(reasons, "; "));
+}
+
+Candidate Compile(const Subject& subject, const std::string& backend, int threads) {
+  Manifest manifest = subject.manifest;
+  manifest.info.stages = {{backend, NamesOf(manifest.info.inputs), NamesOf(manifest.info.outputs)}};
+  return {backend, manifest.info.stages, std::make_unique<Pipeline>(subject.graph, manifest, threads)};
+}
+
+// They take turns, so that a busy moment slows them all, and each is judged by its best run.
+void Measure(const Subject& subject, std::vector<Candidate>& candidates) {
+  constexpr double kBudgetMilliseconds = 600;
+  constexpr int kMostRounds = 30;
+  std::vector<TensorInfo> shapes = subject.manifest.info.inputs;
+  const std::vector<Shape> at_opt = InputShapes(subject.manifest, subject.manifest.info.batch.opt);
+  for (size_t i = 0; i < shapes.size(); ++i) shapes[i].shape = at_opt[i];
+  const NamedTensors inputs = GenerateTensors(shapes, subject.recipe_or_null(), 0);
+
+  const Stopwatch total;
+  for (int round = 0;
+       round < kMostRounds && total.milliseconds() < kBudgetMilliseconds * (round == 1 ? 5 : 1); ++round) {
+    for (Candidate& candidate : candidates) {
+      const Stopwatch stopwatch;
+      candidate.pipeline->Run(inputs);
+      candidate.milliseconds =
+          round == 0 ? stopwatch.milliseconds() : std::min(candidate.milliseconds, stopwatch.milliseconds());
+    }
+  }
+}
+
+// Within the noise of so short a measurement, the same model should keep getting the same back end.
+double Handicapped(const Candidate& candidate) {
+  return candidate.milliseconds * (candidate.backend == "onnxruntime" ? 1.05 : 1);
+}
+
+}  // namespace
+
+Candidates CompileCandidates(const Subject& subject, const std::string& backend, int threads,
+                             const Progress& progress) {
+  std::vector<std::string> names = {backend};
+  if (backend == "auto") {
+    names.clear();
+    for (const BackendInfo& one : ListBackends()) {
+      if (one.present) names.push_back(one.name);
+    }
+  }
+  Candidates candidates;
+  for (const std::string& name : names) {
+    progress(Format("compiling for {}", name));
+    if (const std::optional<std::string> objection = Objection(subject, name, threads)) {
+      candidates.declined.push_back(*objection);
+    } else {
+      candidates.compiled.push_back(Compile(subject, name, threads));
+    }
+  }
+  if (candidates.compiled.empty()) {
+    ThrowUnsupported("{}{}", Join(candidates.declined, ". "),
+                     backend == "auto" ? "" : ". --backend auto would try the others");
+  }
+  if (candidates.compiled.size() > 1) {
+    progress("timing the back ends");
+    Measure(subject, candidates.compiled);
+    std::ranges::stable_sort(candidates.compiled, {}, Handicapped);
+  }
+  return candidates;
+}
+
+std::string ExplainChoice(const Candidates& candidates, size_t chosen,
+                          const std::vector<std::string>& failures) {
+  std::vector<std::string> parts = failures;
+  if (chosen + 1 < candidates.compiled.size()) {
+    const double own = candidates.compiled[chosen].milliseconds;
+    const Candidate& next = candidates.compiled[chosen + 1];
+    parts.push_back(
+        Format("it took {:.4g} ms, against {:.4g} ms on {}", own, next.milliseconds, next.backend));
+  }
+  parts.insert(parts.end(), candidates.declined.begin(), candidates.declined.end());
+  return parts.empty() ? "it was asked for by name" : Join(parts, "; ");
+}
+
+}  // namespace assay

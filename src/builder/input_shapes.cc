@@ -1,0 +1,149 @@
+#include "builder/input_shapes.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace assay {
+namespace {
+
+constexpr int kLargestBatch = 1 << 16;
+
+void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given) {
+  if (!has_rank) input.shape.assign(given.size(), kOpen);
+  const auto fits = [](int64_t declared, int64_t asked) {
+    return asked > 0 && (declared == kOpen || declared == asked);
+  };
+  if (!std::ranges::equal(input.shape, given, fits)) {
+    ThrowInvalid("--shape gives '{}' the shape {}, but the model declares {}", input.name, ToString(given),
+                 ToString(input.shape));
+  }
+  // An open batch stays open.
+  if (!given.empty()) std::copy(given.begin() + 1, given.end(), input.shape.begin() + 1);
+}
+
+// The height's axis, with the width's after it. Without a recipe, only where nothing else could be meant.
+std::optional<size_t> HeightAxis(const Shape& shape, const InputRecipe* recipe) {
+  if (shape.size() < 4) return std::nullopt;
+  if (recipe != nullptr && shape.size() == 4) return AxesOf(*recipe).height;
+  const auto is_colors = [](int64_t length) { return length != kOpen && length <= 4; };
+  if (is_colors(shape.back())) return shape.size() - 3;
+  return shape[shape.size() - 3] == kOpen ? std::nullopt : std::optional(shape.size() - 2);
+}
+
+// Returns whether the input now has the size that was asked for.
+bool ApplySize(TensorInfo& input, const InputRecipe* recipe, const std::optional<Size>& asked) {
+  const std::optional<size_t> axis = HeightAxis(input.shape, recipe);
+  if (!axis) return false;
+  if (recipe != nullptr && input.shape[AxesOf(*recipe).channel] == kOpen)
+    input.shape[AxesOf(*recipe).channel] = ChannelsOf(*recipe);
+  const std::optional<Size> size = asked || recipe == nullptr ? asked : recipe->size;
+  if (!size) return false;
+  int64_t& height = input.shape[*axis];
+  int64_t& width = input.shape[*axis + 1];
+  if (height == kOpen) height = size->height;
+  if (width == kOpen) width = size->width;
+  return height == size->height && width == size->width;
+}
+
+void RequireSettled(const TensorInfo& input, const InputRecipe* recipe) {
+  if (SizeOf(input.type) == 0) ThrowUnsupported("input '{}' is not a tensor of numbers", input.name);
+  if (input.shape.size() < 2 || std::count(input.shape.begin() + 1, input.shape.end(), kOpen) == 0) return;
+  const std::optional<size_t> axis = HeightAxis(input.shape, recipe);
+  if (axis && (input.shape[*axis] == kOpen || input.shape[*axis + 1] == kOpen)) {
+    ThrowInvalid("input '{}' {} leaves its height or width open: give --size, such as 480 or 640x960",
+                 input.name, ToString(input.shape));
+  }
+  ThrowInvalid("input '{}' {} has open dimensions: give them all with --shape {}=1x...", input.name,
+               ToString(input.shape), input.name);
+}
+
+std::string Spelled(const BatchProfile& batch) { return Format("{},{},{}", batch.min, batch.opt, batch.max); }
+
+// A model that fixes its batch has it on the first axis of all its inputs and outputs.
+std::optional<int64_t> FixedBatch(const Graph& graph, const std::vector<TensorInfo>& inputs) {
+  if (inputs.empty() || inputs[0].shape.size() < 2 || inputs[0].shape[0] > kLargestBatch) return std::nullopt;
+  const int64_t batch = inputs[0].shape[0];
+  const auto has_it = [&](const TensorInfo& tensor) {
+    return !tensor.shape.empty() && tensor.shape[0] == batch;
+  };
+  const bool is_shared = std::ranges::all_of(inputs, has_it) &&
+                         (batch == 1 || std::ranges::all_of(graph.Describe(graph.outputs), has_it));
+  return is_shared && batch > 0 ? std::optional(batch) : std::nullopt;
+}
+
+void SettleBatch(const Graph& graph, const BuildOptions& options, Manifest& manifest) {
+  BatchProfile& batch = manifest.info.batch;
+  for (const TensorInfo& input : manifest.info.inputs) {
+    if (input.shape.empty() || input.shape[0] != kOpen) continue;
+    manifest.batched.insert(input.name);
+    if (!options.shapes.contains(input.name)) continue;
+    const auto rows =
+        static_cast<int>(std::min<int64_t>(options.shapes.at(input.name)[0], kLargestBatch + 1));
+    batch = {rows, rows, rows};
+  }
+  batch = options.batch.value_or(batch);
+  if (batch.min < 1 || batch.min > batch.opt || batch.opt > batch.max || batch.max > kLargestBatch) {
+    ThrowInvalid("the batch profile {} must be MIN,OPT,MAX in rising order, from 1 to {}", Spelled(batch),
+                 kLargestBatch);
+  }
+  if (!options.dynamic) batch = {batch.opt, batch.opt, batch.opt};
+
+  if (!manifest.batched.empty()) {
+    for (TensorInfo& input : manifest.info.inputs) {
+      if (!options.dynamic && manifest.batched.contains(input.name)) input.shape[0] = batch.opt;
+    }
+    return;
+  }
+  const std::optional<int64_t> fixed = FixedBatch(graph, manifest.info.inputs);
+  const auto rows = static_cast<int>(fixed.value_or(1));
+  if (options.batch && batch != BatchProfile{rows, rows, rows}) {
+    ThrowInvalid(
+        "the model fixes its batch at {}, so --batch {} cannot be honoured: export it with a dynamic batch",
+        rows, Spelled(batch));
+  }
+  batch = {rows, rows, rows};
+  for (const TensorInfo& input : manifest.info.inputs) {
+    if (fixed) manifest.batched.insert(input.name);
+  }
+}
+
+}  // namespace
+
+void SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOptions& options, Manifest& manifest) {
+  std::vector<TensorInfo>& inputs = manifest.info.inputs = graph.Describe(graph.inputs);
+  const std::vector<std::string> names = NamesOf(inputs);
+  for (const auto& [name, shape] : options.shapes) {
+    if (std::ranges::count(names, name) > 0) continue;
+    ThrowInvalid("--shape names '{}'{}, but the model's inputs are {}", name, Suggestion(name, names),
+                 QuotedList(names));
+  }
+  if (options.size && std::min(options.size->height, options.size->width) < 1)
+    ThrowInvalid("--size must be positive");
+
+  bool has_size = false;
+  std::vector<std::string> described;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    TensorInfo& input = inputs[i];
+    const bool has_rank = graph.values[graph.inputs[i]].shape.has_value();
+    if (const auto given = options.shapes.find(input.name); given != options.shapes.end()) {
+      ApplyWholeShape(input, has_rank, given->second);
+    } else if (!has_rank && SizeOf(input.type) > 0) {
+      ThrowInvalid("input '{}' declares no shape: give it with --shape {}=1x...", input.name, input.name);
+    }
+    const InputRecipe* picture = recipe == nullptr ? nullptr : FindInput(*recipe, input.name);
+    described.push_back(Format("'{}' {}", input.name, ToString(input.shape)));
+    has_size |= ApplySize(input, picture, options.size);
+    RequireSettled(input, picture);
+  }
+  if (options.size && !has_size) {
+    ThrowInvalid(
+        "--size {}x{} cannot be honoured: the model fixes its input, {}. Export it at that size, or with a "
+        "dynamic one",
+        options.size->height, options.size->width, Join(described, ", "));
+  }
+  SettleBatch(graph, options, manifest);
+}
+
+}  // namespace assay

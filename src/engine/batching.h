@@ -1,0 +1,33 @@
+// From any number of samples to the batch sizes that a program takes.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "engine/manifest.h"
+
+namespace assay {
+
+// Checks names and shapes, and converts element types where that loses nothing but float precision.
+NamedTensors BindInputs(const Manifest& manifest, const NamedTensors& given);
+
+// The rows of the batched inputs. 1 if there is no such input.
+int64_t CountSamples(const Manifest& manifest, const NamedTensors& inputs);
+
+// Those rows of each batched input, in that order, with the other inputs as they are.
+NamedTensors SelectSamples(const Manifest& manifest, const NamedTensors& inputs,
+                           std::span<const int64_t> rows);
+
+// The inputs' shapes at one batch size.
+std::vector<Shape> InputShapes(const Manifest& manifest, int64_t batch);
+
+using BatchFunction = std::function<NamedTensors(const NamedTensors&)>;
+
+// Splits what is above the profile's maximum, and repeats the last row up to its minimum.
+NamedTensors RunInBatches(const Manifest& manifest, const BatchProfile& profile, const NamedTensors& inputs,
+                          const BatchFunction& run);
+
+// Joins tensors of the same names along their first axis.
+NamedTensors JoinRows(std::span<const NamedTensors> parts);
+
+}  // namespace assay

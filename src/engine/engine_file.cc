@@ -1,0 +1,53 @@
+#include "engine/engine_file.h"
+
+#include "base/error.h"
+#include "base/file_kind.h"
+#include "base/hash.h"
+#include "base/zip.h"
+
+namespace assay {
+namespace {
+
+// It comes first, so that the start of a file is enough to recognise an engine.
+constexpr const char* kManifestMember = "manifest.json";
+constexpr const char* kGraphName = "model.onnx";
+
+std::string InModelFolder(const std::string& name) {
+  return "model/" + std::filesystem::path(name).lexically_normal().string();
+}
+
+}  // namespace
+
+std::string HashOfModel(const ModelFiles& model) {
+  std::string hash = HashOf(model.onnx);
+  for (const auto& [name, bytes] : model.external)
+    hash = HashOf(Format("{} {} {}", hash, name, HashOf(bytes)));
+  return hash;
+}
+
+void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest, const ModelFiles& model) {
+  const std::string text = FormatManifest(manifest);
+  std::vector<ZipMember> members = {{kManifestMember, text}, {InModelFolder(kGraphName), model.onnx}};
+  for (const auto& [name, bytes] : model.external) members.push_back({InModelFolder(name), bytes});
+  WriteZip(path, members);
+}
+
+EngineFile ReadEngineFile(const std::filesystem::path& path) {
+  const FileKind kind = KindOfFile(path);
+  if (kind != FileKind::kEngine && (kind != FileKind::kZip || !ZipReader(path).Contains(kManifestMember))) {
+    RefuseFile(path, kind, "an Assay engine");
+  }
+  const ZipReader archive(path);
+  const std::string text = archive.Read(kManifestMember);
+  EngineFile file{.manifest = WithContext(path.string(), [&] { return ParseManifest(text); })};
+  file.model.onnx = archive.Read(InModelFolder(kGraphName));
+  for (const std::string& name : file.manifest.external_data)
+    file.model.external[name] = archive.Read(InModelFolder(name));
+  if (HashOfModel(file.model) != file.manifest.info.model_hash) {
+    ThrowInvalid("'{}' is damaged: the model in it is not the one that was verified. Build it again",
+                 path.string());
+  }
+  return file;
+}
+
+}  // namespace assay

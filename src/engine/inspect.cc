@@ -1,0 +1,44 @@
+#include "assay/inspect.h"
+
+#include "base/error.h"
+#include "base/file_kind.h"
+#include "engine/engine_file.h"
+
+namespace assay {
+namespace {
+
+ModelInfo Describe(const Model& model) {
+  const Graph& graph = model.graph;
+  ModelInfo info = {.producer = model.producer,
+                    .opset = graph.opset(),
+                    .inputs = graph.Describe(graph.inputs),
+                    .outputs = graph.Describe(graph.outputs),
+                    .metadata = model.metadata};
+  for (const Value& value : graph.values) {
+    // 64-bit integers are shapes and indices.
+    if (value.constant && value.type != DataType::kInt64) info.parameters += value.constant->size();
+  }
+  for (const Node& node : graph.nodes) ++info.operators[node.op];
+  return info;
+}
+
+}  // namespace
+
+Inspection Inspect(const std::filesystem::path& path) {
+  const FileKind kind = KindOfFile(path);
+  Inspection inspection;
+  ModelFiles files;
+  if (kind == FileKind::kOnnx) {
+    files = ReadModelFiles(path);
+  } else if (kind == FileKind::kEngine || kind == FileKind::kZip) {
+    EngineFile file = ReadEngineFile(path);
+    inspection.engine = file.manifest.info;
+    files = std::move(file.model);
+  } else {
+    RefuseFile(path, kind, "an Assay engine or an ONNX model");
+  }
+  inspection.model = WithContext(path.string(), [&] { return Describe(ParseModel(files)); });
+  return inspection;
+}
+
+}  // namespace assay

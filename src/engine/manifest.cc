@@ -1,0 +1,80 @@
+#include "engine/manifest.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "tasks/recipe.h"
+
+namespace assay {
+
+using Json = nlohmann::ordered_json;
+
+// The library finds these four by their names.
+// NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
+void to_json(Json& json, DataType type) { json = NameOf(type); }
+
+void from_json(const Json& json, DataType& type) {
+  for (int code = 0; code <= static_cast<int>(DataType::kUint64); ++code) {
+    type = static_cast<DataType>(code);
+    if (NameOf(type) == json.get<std::string>()) return;
+  }
+  ThrowInvalid("it names the unknown type {}", json.dump());
+}
+
+void to_json(Json& json, CheckStatus status) { json = NameOf(status); }
+
+void from_json(const Json& json, CheckStatus& status) {
+  for (const CheckStatus known :
+       {CheckStatus::kPass, CheckStatus::kWarn, CheckStatus::kFail, CheckStatus::kSkipped}) {
+    status = known;
+    if (NameOf(status) == json.get<std::string>()) return;
+  }
+  ThrowInvalid("it names the unknown status {}", json.dump());
+}
+// NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorInfo, name, type, shape)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BatchProfile, min, opt, max)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageInfo, backend, inputs, outputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, name, status, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, target, version, checks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineInfo, format, version, model, model_hash, backend, backend_reason,
+                                   stages, batch, inputs, outputs, recipe, verdict)
+
+std::string FormatManifest(const Manifest& manifest) {
+  Json json = manifest.info;
+  json["batched"] = manifest.batched;
+  json["external_data"] = manifest.external_data;
+  json["build_hash"] = manifest.build_hash;
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Manifest ParseManifest(std::string_view text) {
+  Manifest manifest;
+  try {
+    const Json json = Json::parse(text);
+    if (const int format = json.at("format"); format > kEngineFormat) {
+      ThrowUnsupported("it has format {}, from Assay {}, and this Assay reads up to format {}: upgrade Assay",
+                       format, json.value("version", "?"), kEngineFormat);
+    }
+    json.get_to(manifest.info);
+    json.at("batched").get_to(manifest.batched);
+    json.at("external_data").get_to(manifest.external_data);
+    json.at("build_hash").get_to(manifest.build_hash);
+  } catch (const Json::exception& error) {
+    ThrowInvalid("its manifest is damaged: {}", error.what());
+  }
+  EngineInfo& info = manifest.info;
+  if (info.batch.min < 1 || info.batch.opt < info.batch.min || info.batch.max < info.batch.opt ||
+      info.stages.empty()) {
+    ThrowInvalid("its manifest is damaged: it has no stages, or its batch sizes are out of order");
+  }
+  if (!info.recipe.empty()) {
+    const Recipe recipe = ParseRecipe(info.recipe, "its recipe");
+    info.task = recipe.task;
+    info.labels = recipe.labels;
+  }
+  return manifest;
+}
+
+}  // namespace assay

@@ -1,0 +1,34 @@
+#include "engine/pictures.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "tasks/prepare.h"
+
+namespace assay {
+
+Tensor PrepareInput(const TensorInfo& input, const InputRecipe& recipe, std::span<const PictureView> pictures,
+                    std::vector<Transform>& transforms) {
+  Shape shape = input.shape;
+  shape.at(0) = std::ssize(pictures);
+  const PictureAxes axes = AxesOf(recipe);
+  const Tensor batch = Tensor::Uninitialized(DataType::kFloat32, shape);
+  for (int64_t i = 0; i < shape[0]; ++i) {
+    transforms.push_back(PreparePicture(pictures[i], recipe, static_cast<int>(shape.at(axes.height)),
+                                        static_cast<int>(shape.at(axes.width)),
+                                        batch.Rows(i, 1).values<float>()));
+  }
+  return batch.As(input.type);
+}
+
+PreparedPictures PreparePictures(const Manifest& manifest, const Recipe& bound,
+                                 std::span<const PictureView> pictures) {
+  const std::vector<TensorInfo>& inputs = manifest.info.inputs;
+  if (inputs.size() != 1)
+    ThrowInvalid("the model needs {}, so a picture is not enough", QuotedList(NamesOf(inputs)));
+  PreparedPictures prepared;
+  prepared.inputs[inputs[0].name] =
+      PrepareInput(inputs[0], bound.inputs.at(inputs[0].name), pictures, prepared.transforms);
+  return prepared;
+}
+
+}  // namespace assay

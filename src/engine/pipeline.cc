@@ -1,0 +1,134 @@
+#include "engine/pipeline.h"
+
+#include <algorithm>
+
+#include "backends/onnxruntime/runtime.h"
+#include "backends/registry.h"
+#include "base/error.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "engine/batching.h"
+
+namespace assay {
+namespace {
+
+std::vector<ValueId> FindAll(const Graph& graph, const std::vector<std::string>& names) {
+  std::vector<ValueId> ids;
+  ids.reserve(names.size());
+  for (const std::string& name : names) ids.push_back(graph.Find(name));
+  return ids;
+}
+
+std::unique_ptr<Program> CompileStage(const Graph& graph, const Manifest& manifest, const StageInfo& stage,
+                                      int threads) {
+  Graph part = ExtractSubgraph(graph, FindAll(graph, stage.inputs), FindAll(graph, stage.outputs));
+  CompileOptions options = {.threads = threads, .evaluator = EvaluateConstants};
+  const std::vector<Shape> shapes = InputShapes(manifest, manifest.info.batch.opt);
+  std::optional<Graph> fixed;
+  for (const ValueId input : part.inputs) {
+    if (const auto found = std::ranges::find(graph.inputs, input); found != graph.inputs.end()) {
+      options.input_shapes.push_back(shapes[found - graph.inputs.begin()]);
+      continue;
+    }
+    // What an earlier stage hands over may carry the batch on any axis.
+    if (!fixed) fixed = FixedAtBatch(graph, manifest, manifest.info.batch.opt);
+    options.input_shapes.push_back(fixed->ShapeOf(input));
+    part.values[input].type = fixed->values[input].type;
+    part.values[input].shape = Shape(fixed->ShapeOf(input).size(), kOpen);
+  }
+  return FindBackend(stage.backend).Compile(part, options);
+}
+
+Tensor OnHost(const DeviceTensor& value) {
+  return value.device == nullptr ? value.tensor : value.device->Download(value);
+}
+
+}  // namespace
+
+void ApplyInputShapes(Graph& graph, const Manifest& manifest) {
+  const std::vector<TensorInfo>& inputs = manifest.info.inputs;
+  bool fits = NamesOf(inputs) == NamesOf(graph.Describe(graph.inputs)) &&
+              NamesOf(manifest.info.outputs) == NamesOf(graph.Describe(graph.outputs));
+  size_t batched = 0;
+  for (size_t i = 0; fits && i < inputs.size(); ++i) {
+    Value& value = graph.values[graph.inputs[i]];
+    fits = value.type == inputs[i].type;
+    value.shape = inputs[i].shape;
+    if (manifest.batched.contains(value.name) && !inputs[i].shape.empty()) ++batched;
+  }
+  if (!fits || batched != manifest.batched.size())
+    ThrowInvalid("its manifest does not describe the model in it");
+}
+
+Graph FixedAtBatch(Graph graph, const Manifest& manifest, int64_t batch) {
+  FixShapes(graph, InputShapes(manifest, batch), EvaluateConstants);
+  return graph;
+}
+
+std::string TargetOf(const std::vector<StageInfo>& stages) {
+  std::vector<std::string> targets;
+  for (const StageInfo& stage : stages) {
+    const std::string target = Format("{} {}", stage.backend, FindBackend(stage.backend).Target());
+    if (std::ranges::count(targets, target) == 0) targets.push_back(target);
+  }
+  return Join(targets, " + ");
+}
+
+Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, int threads)
+    : outputs_(NamesOf(manifest.info.outputs)) {
+  std::set<std::string> ready;
+  const auto require_ready = [&](const std::string& name) {
+    if (!ready.contains(name)) ThrowInvalid("no stage computes '{}' before it is needed", name);
+  };
+  for (const TensorInfo& input : manifest.info.inputs) ready.insert(input.name);
+  for (const StageInfo& stage : manifest.info.stages) {
+    std::ranges::for_each(stage.inputs, require_ready);
+    stages_.push_back({stage, &FindBackend(stage.backend), CompileStage(graph, manifest, stage, threads)});
+    ready.insert(stage.outputs.begin(), stage.outputs.end());
+  }
+  std::ranges::for_each(outputs_, require_ready);
+}
+
+Pipeline::Sessions Pipeline::Borrow() const {
+  Sessions sessions;
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) {
+    for (const Stage& stage : stages_) sessions.push_back(stage.program->NewSession());
+    return sessions;
+  }
+  sessions = std::move(idle_.back());
+  idle_.pop_back();
+  return sessions;
+}
+
+// Sessions that saw a run fail are dropped, not lent again.
+NamedTensors Pipeline::Run(const NamedTensors& inputs, std::vector<StepTime>* profile) const {
+  Sessions sessions = Borrow();
+  std::map<std::string, DeviceTensor> values;
+  for (const auto& [name, tensor] : inputs) values[name] = {tensor};
+  for (size_t i = 0; i < stages_.size(); ++i) {
+    const Stage& stage = stages_[i];
+    const Stopwatch stopwatch;
+    const size_t steps = profile == nullptr ? 0 : profile->size();
+    std::vector<DeviceTensor> operands;
+    for (const std::string& name : stage.info.inputs) {
+      const DeviceTensor& value = values.at(name);
+      operands.push_back(value.device == stage.backend ? value : stage.backend->Upload(OnHost(value)));
+    }
+    const std::vector<DeviceTensor> results = sessions[i]->Run(operands, profile);
+    for (size_t j = 0; j < results.size(); ++j) values[stage.info.outputs.at(j)] = results[j];
+    if (profile != nullptr && profile->size() == steps) {
+      profile->push_back({.name = Format("stage {}", i + 1),
+                          .operation = stage.info.backend,
+                          .shape = results.at(0).tensor.shape(),
+                          .milliseconds = stopwatch.milliseconds()});
+    }
+  }
+  NamedTensors outputs;
+  for (const std::string& name : outputs_) outputs[name] = OnHost(values.at(name));
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(sessions));
+  return outputs;
+}
+
+}  // namespace assay

@@ -1,0 +1,47 @@
+// A model compiled as a list of stages, each on its own back end.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backends/backend.h"
+#include "engine/manifest.h"
+
+namespace assay {
+
+// Gives the graph's inputs the manifest's shapes. An open batch stays open. Throws if they do not fit.
+void ApplyInputShapes(Graph& graph, const Manifest& manifest);
+
+// With every shape that does not depend on data, at one batch size.
+Graph FixedAtBatch(Graph graph, const Manifest& manifest, int64_t batch);
+
+// "cpu AVX2": what a verdict on these stages covers.
+std::string TargetOf(const std::vector<StageInfo>& stages);
+
+// Safe to share between threads: each run borrows a set of sessions that no other is using.
+class Pipeline {
+ public:
+  // The graph has been through ApplyInputShapes.
+  Pipeline(const Graph& graph, const Manifest& manifest, int threads);
+
+  // One batch of bound inputs, from the host to the host. Between stages on one device nothing moves.
+  NamedTensors Run(const NamedTensors& inputs, std::vector<StepTime>* profile = nullptr) const;
+
+ private:
+  struct Stage {
+    StageInfo info;
+    const Backend* backend = nullptr;
+    std::unique_ptr<Program> program;
+  };
+  using Sessions = std::vector<std::unique_ptr<Session>>;
+
+  Sessions Borrow() const;
+
+  std::vector<Stage> stages_;
+  std::vector<std::string> outputs_;
+  mutable std::mutex mutex_;
+  mutable std::vector<Sessions> idle_;
+};
+
+}  // namespace assay

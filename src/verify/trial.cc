@@ -1,0 +1,19 @@
+#include "verify/trial.h"
+
+#include "engine/batching.h"
+
+namespace assay {
+
+NamedTensors Trial::Run(const NamedTensors& inputs) const {
+  return RunInBatches(subject.manifest, subject.manifest.info.batch, inputs,
+                      [&](const NamedTensors& batch) { return pipeline.Run(batch); });
+}
+
+const Answers& Trial::answers() {
+  if (kept_answers) return *kept_answers;
+  Answers all;
+  for (const Sample& sample : samples.items) all.push_back(Run(sample.inputs));
+  return kept_answers.emplace(std::move(all));
+}
+
+}  // namespace assay
