@@ -1,13 +1,12 @@
 #include "assay/tensor.h"
 
-#include <hwy/base.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "base/element_type.h"
 #include "base/error.h"
+#include "base/half.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -23,21 +22,6 @@ To Convert(From value) {
     if (value >= static_cast<From>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
   }
   return static_cast<To>(value);
-}
-
-Tensor HalfToFloat(const Tensor& source) {
-  Tensor result = Tensor::Uninitialized(DataType::kFloat32, source.shape());
-  const auto* halves = reinterpret_cast<const hwy::float16_t*>(source.bytes().data());
-  std::transform(halves, halves + source.size(), result.values<float>().begin(),
-                 [](hwy::float16_t half) { return hwy::F32FromF16(half); });
-  return result;
-}
-
-Tensor FloatToHalf(const Tensor& source) {
-  Tensor result = Tensor::Uninitialized(DataType::kFloat16, source.shape());
-  std::ranges::transform(source.values<float>(), reinterpret_cast<hwy::float16_t*>(result.bytes().data()),
-                         [](float value) { return hwy::F16FromF32(value); });
-  return result;
 }
 
 }  // namespace

@@ -101,11 +101,13 @@ struct Scales {
 Distance CandidateDistance(const Recipe& recipe, const Candidates& expected, int64_t one,
                            const Candidates& actual, int64_t other, Scales scales) {
   Distance worst;
+  double weight = 0;  // A box that scores nothing may lie anywhere.
   for (int64_t index = 0; index < expected.classes(); ++index) {
     const int label = expected.Label(one, index);
     const float right = expected.Score(one, index);
     const float found = actual.Label(other, index) == label ? actual.Score(other, index) : 0;
     const double distance = std::abs(found - right) / scales.score;
+    weight = std::max(weight, std::min(1.0, right / scales.score));
     if (distance > worst.value)
       worst = {distance,
                Format("a box scores {:.4g} as '{}', not {:.4g}", found, LabelOf(recipe, label), right)};
@@ -113,7 +115,7 @@ Distance CandidateDistance(const Recipe& recipe, const Candidates& expected, int
   for (int64_t field = 0; field < 4; ++field) {
     const float right = expected.Coordinate(one, field);
     const float found = actual.Coordinate(other, field);
-    const double distance = std::abs(found - right) / scales.coordinate;
+    const double distance = weight * std::abs(found - right) / scales.coordinate;
     if (distance > worst.value)
       worst = {distance, Format("a box has a coordinate of {:.5g}, not {:.5g}", found, right)};
   }

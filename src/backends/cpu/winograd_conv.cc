@@ -4,7 +4,6 @@
 // With few tiles and large weights, threads share the tiles and split the planes, so that each weight is
 // fetched from memory once.
 #include <algorithm>
-#include <cstdlib>
 
 #include "backends/cpu/conv.h"
 #include "base/error.h"
@@ -152,25 +151,21 @@ Routine ByPlanes(const WinogradStages& stages, int threads) {
 
 }  // namespace
 
-int Knob(const char* name, int fallback) {
-  return std::getenv(name) ? std::atoi(std::getenv(name)) : fallback;
-}
-
 Routine MakeWinogradConv(const ConvLayer& layer, int tile_size, const Machine& machine) {
   // Weights that come from afar must serve this many tiles, to arrive as fast as they are used.
-  const int64_t kTilesForFarWeights = Knob("FAR", 60);
-  const int64_t kTilesForNearWeights = Knob("NEAR", 24);
-  const int64_t kFewestTiles = Knob("FEW", 12);
+  constexpr int64_t kTilesForFarWeights = 60;
+  constexpr int64_t kTilesForNearWeights = 24;
+  constexpr int64_t kFewestTiles = 12;
   const WinogradStages stages(layer, tile_size, machine.unit);
   const int64_t tile_bytes =
       (stages.planes() + 1) * stages.PlaneStride(kLine) / kLine * int64_t{sizeof(float)};
-  const int64_t fitting = (NearCacheBytes() * Knob("PCT", 100) / 100 - stages.weight_bytes()) / tile_bytes;
+  const int64_t fitting = (NearCacheBytes() - stages.weight_bytes()) / tile_bytes;
   const bool are_weights_far = fitting < kFewestTiles;
   const int64_t most =
       are_weights_far ? kTilesForFarWeights : std::min(fitting / 6 * 6, kTilesForNearWeights);
 
   Routine routine;
-  if (stages.tiles() < machine.threads * (are_weights_far ? Knob("SHARE", 24) : 3)) {
+  if (stages.tiles() < machine.threads * (are_weights_far ? kTilesForNearWeights : 3)) {
     routine = ByPlanes(stages, machine.threads);
   } else {
     const int64_t blocks = RoundUp(DivideUp(stages.tiles(), most), machine.threads);
