@@ -8,6 +8,7 @@ namespace assay::cli {
 
 ExitStatus BuildCommand(Words words);
 ExitStatus RunCommand(Words words);
+ExitStatus VerifyCommand(Words words);
 ExitStatus BenchCommand(Words words);
 ExitStatus InspectCommand(Words words);
 ExitStatus VersionCommand(Words words);

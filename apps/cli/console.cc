@@ -62,6 +62,9 @@ ExitStatus Guarded(const std::function<ExitStatus()>& body) {
     const ExitStatus status = body();
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
     PrintError("cannot write to standard output");
+  } catch (const Error& error) {
+    PrintError(error.what());
+    if (error.kind() == ErrorKind::kFailedCheck) return kCheckFailed;
   } catch (const std::bad_alloc&) {
     PrintError("out of memory; try a smaller batch or size");
   } catch (const std::exception& error) {

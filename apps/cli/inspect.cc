@@ -80,6 +80,7 @@ void PrintEngine(const EngineInfo& engine) {
     }
   }
   AddRows(rows, "recipe", recipe);
+  AddRows(rows, "waived", engine.verdict.allowed);
 
   PrintLine("engine");
   PrintTable("ll", rows, "  ");

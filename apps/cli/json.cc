@@ -101,6 +101,7 @@ Json ToJson(const EngineInfo& engine) {
           {"recipe", engine.recipe},
           {"target", engine.verdict.target},
           {"passed", engine.verdict.passed()},
+          {"allowed", engine.verdict.allowed},
           {"checks", ListOf(engine.verdict.checks)}};
 }
 
@@ -114,6 +115,26 @@ void PrintJson(const BuildReport& report, const std::filesystem::path& engine) {
          {"checks", ListOf(verdict.checks)},
          {"engine", verdict.passed() ? Json(engine.string()) : Json()},
          {"up_to_date", report.up_to_date}});
+}
+
+void PrintJson(const EngineInfo& verified) {
+  Print({{"passed", verified.verdict.passed()},
+         {"backend", verified.backend},
+         {"backend_reason", verified.backend_reason},
+         {"checks", ListOf(verified.verdict.checks)}});
+}
+
+void PrintJson(const EpisodeStep& step) {
+  Json json = {{"input", step.input.string()}, {"step", step.index}};
+  if (step.error) {
+    json["error"] = *step.error;
+  } else {
+    for (const float value : step.action) json["action"].push_back(Shortest(value));
+    json["clamped"] = step.clamped;
+    if (step.difference) json["difference"] = Shortest(*step.difference);
+    json["run_ms"] = Rounded(step.run_ms);
+  }
+  Print(json);
 }
 
 void PrintJson(const Job& job, const Outcome& outcome) {

@@ -10,11 +10,14 @@
 #include "assay/bench.h"
 #include "assay/build.h"
 #include "assay/inspect.h"
+#include "cli/run_episode.h"
 #include "cli/run_job.h"
 
 namespace assay::cli {
 
 void PrintJson(const BuildReport& report, const std::filesystem::path& engine);
+void PrintJson(const EngineInfo& verified);
+void PrintJson(const EpisodeStep& step);
 void PrintJson(const Job& job, const Outcome& outcome);
 void PrintJson(const BenchReport& report, const Engine& engine);
 void PrintJson(const Inspection& inspection);

@@ -15,7 +15,8 @@ struct Command {
 
 constexpr auto kCommands = std::to_array<Command>({
     {"build", "MODEL -o ENGINE", "Make an engine from an ONNX model, and check it", BuildCommand},
-    {"run", "ENGINE INPUT... [-o PATH]", "Run pictures, folders or an .npz file", RunCommand},
+    {"run", "ENGINE INPUT... [-o PATH]", "Run pictures, folders, an .npz file or an episode", RunCommand},
+    {"verify", "ENGINE|MODEL", "Run the checks alone", VerifyCommand},
     {"bench", "ENGINE", "Time an engine", BenchCommand},
     {"inspect", "ENGINE|MODEL", "Describe an engine or a model", InspectCommand},
     {"--version", "", "Show the version and the back ends", VersionCommand},

@@ -18,6 +18,7 @@ struct Request {
   fs::path engine;
   std::vector<fs::path> inputs;
   fs::path output;
+  fs::path actions;
   std::optional<int> top;
   RunOptions options;
   LoadOptions load = {.warn = PrintWarning};
@@ -44,6 +45,8 @@ std::vector<Flag> FlagsOf(Request& request) {
        fraction(request.options.confidence)},
       {"--iou", "P", "The overlap above which the weaker box of a class is dropped (default: the recipe's)",
        fraction(request.options.iou)},
+      {"--actions", "FILE.csv", "For a policy: the action that was executed after each frame",
+       Into(request.actions)},
       ThreadsFlag(request.load.threads),
       JsonFlag(request.json),
   };
@@ -61,6 +64,10 @@ bool IsBelow(const fs::path& path, const fs::path& folder) {
 
 bool TakesTensors(const Request& request, const EngineInfo& engine) {
   const auto is_npz = [](const fs::path& path) { return path.extension() == ".npz" && !IsFolder(path); };
+  if (request.inputs.front().extension() == ".npy") {
+    Refuse("'{}' is one array with no name: save it with numpy.savez, under the input's name",
+           request.inputs.front().string());
+  }
   const auto is_pictures = [](const fs::path& path) { return IsFolder(path) || LooksLikePicture(path); };
   if (engine.task && std::ranges::none_of(request.inputs, is_npz)) return false;
   if (!engine.task && std::ranges::any_of(request.inputs, is_pictures)) {
@@ -130,6 +137,13 @@ ExitStatus RunCommand(Words words) {
   request.options.top = request.top.value_or(request.options.top);
 
   const Engine engine(request.engine, request.load);
+  const EpisodeRequest episode = {request.inputs, request.actions, request.output, request.json};
+  if (engine.info().task == Task::kPolicy && IsEpisode(episode)) {
+    WarnOfIdleFlags(request, Task::kPolicy);
+    return RunEpisode(engine, episode);
+  }
+  if (!request.actions.empty())
+    Refuse("--actions is for a policy, and '{}' is none", request.engine.string());
   const bool tensors = TakesTensors(request, engine.info());
   const Task task = tensors ? Task::kTensor : *engine.info().task;
   WarnOfIdleFlags(request, task);

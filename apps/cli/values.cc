@@ -77,6 +77,19 @@ std::pair<std::string, Shape> ParseNamedShape(std::string_view text) {
   return {std::string(text.substr(0, equals)), Shape(lengths.begin(), lengths.end())};
 }
 
+int64_t ParseBytes(std::string_view text) {
+  constexpr std::string_view kUnits = "KMGT";
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  std::string unit(text.substr(end));
+  for (char& letter : unit) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  const size_t power = unit.empty() || unit == "B" ? 0 : kUnits.find(unit[0]) + 1;
+  const bool has_unit = power > 0 && (unit.size() == 1 || unit.substr(1) == "B" || unit.substr(1) == "IB");
+  if (end == 0 || (!has_unit && !unit.empty() && unit != "B"))
+    Refuse("'{}' is not a size, such as 4G or 512M", text);
+  const auto scale = static_cast<double>(int64_t{1} << (10 * power));
+  return static_cast<int64_t>(ParseNumber(text.substr(0, end), 1 / scale, 0x1p50 / scale) * scale);
+}
+
 int ParseTop(std::string_view text) {
   if (text == "all") return kAllClasses;
   const int count = ToNumber<int>(text).value_or(0);

@@ -23,6 +23,9 @@ BatchProfile ParseBatch(std::string_view text);
 // "images=1x3x224x224".
 std::pair<std::string, Shape> ParseNamedShape(std::string_view text);
 
+// "4G", "512M", "4GiB" or a number of bytes. Units are powers of 1024.
+int64_t ParseBytes(std::string_view text);
+
 // A count of classes, or "all".
 int ParseTop(std::string_view text);
 

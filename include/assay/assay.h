@@ -7,6 +7,7 @@
 #include "assay/error.h"
 #include "assay/inspect.h"
 #include "assay/picture.h"
+#include "assay/policy.h"
 #include "assay/result.h"
 #include "assay/tensor.h"
 #include "assay/verdict.h"

@@ -1,4 +1,4 @@
-// Turning an ONNX model into an engine file.
+// Turning an ONNX model into an engine file, and putting either before the gate.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "assay/engine.h"
 #include "assay/tensor.h"
@@ -31,9 +32,13 @@ struct BuildOptions {
   std::optional<Size> size;             // For pictures whose height and width the model leaves open.
   std::map<std::string, Shape> shapes;  // Whole shapes by input name, for other open dimensions.
   std::filesystem::path samples;        // A folder of pictures, or an .npz. Empty: generated data.
+  std::vector<std::string> allow;    // Failures to waive, as "CHECK" or "CHECK:NAME". They become warnings.
+  std::vector<std::string> require;  // Checks that fail if they have to be skipped.
+  std::filesystem::path report;      // An HTML page to write, whether the gate passes or not.
   bool verify = true;
   bool force = false;  // Build even if the engine is up to date.
   int threads = 0;
+  int64_t workspace = 0;  // The most scratch bytes that a GPU back end may plan with. 0: its own choice.
   // Told of each long step as it starts.
   std::function<void(const std::string&)> progress;
 };
@@ -47,5 +52,9 @@ struct BuildReport {
 // already at `engine` is left as it was.
 BuildReport Build(const std::filesystem::path& model, const std::filesystem::path& engine,
                   const BuildOptions& options = {});
+
+// Runs the gate alone, and writes nothing but the report. An ONNX model is checked as Build would check it.
+// An engine is checked on this machine, with its own back end, shapes and waivers.
+EngineInfo Verify(const std::filesystem::path& model_or_engine, const BuildOptions& options = {});
 
 }  // namespace assay

@@ -71,6 +71,8 @@ struct LoadOptions {
 // Safe to share between threads, and cheap to copy.
 class Engine {
  public:
+  // Where the verdict does not cover this processor or this version, the recorded examples are replayed
+  // first. If they come out wrong, the error is of the kind kFailedCheck.
   explicit Engine(const std::filesystem::path& path, const LoadOptions& options = {});
 
   const EngineInfo& info() const;
@@ -88,6 +90,7 @@ class Engine {
   std::vector<StepTime> Profile(const NamedTensors& inputs) const;
 
  private:
+  friend class Policy;
   struct State;
   std::shared_ptr<const State> state_;
 };

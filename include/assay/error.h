@@ -10,6 +10,7 @@ enum class ErrorKind {
   kInvalid,      // The input is wrong: a damaged file, a misspelt name, a shape that does not fit.
   kUnsupported,  // The input is valid, but Assay or the chosen back end cannot handle it.
   kUnavailable,  // Something outside Assay is missing or failed: a back end, a folder, disk space.
+  kFailedCheck,  // The model or the engine is wrong in a way that the gate checks for.
   kInternal,     // A bug in Assay.
 };
 

@@ -14,7 +14,7 @@
 
 namespace assay {
 
-enum class Task { kTensor, kClassify, kDetect, kSegment };
+enum class Task { kTensor, kClassify, kDetect, kSegment, kPolicy };
 
 // As a recipe spells it, such as "detect".
 std::string_view NameOf(Task task);

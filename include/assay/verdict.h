@@ -24,9 +24,11 @@ struct Verdict {
   std::string target;  // Such as "cpu AVX2".
   std::string version;
   std::vector<Check> checks;
+  std::vector<std::string> allowed;  // The failures that were waived, as "CHECK" or "CHECK:NAME".
 
   bool passed() const {
-    return std::ranges::none_of(checks, [](const Check& check) { return check.status == CheckStatus::kFail; });
+    return std::ranges::none_of(checks,
+                                [](const Check& check) { return check.status == CheckStatus::kFail; });
   }
 };
 

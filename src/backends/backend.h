@@ -31,6 +31,13 @@ class Session {
   // owns the outputs. A back end that can time its steps appends them to `profile`, if that is given.
   virtual std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
                                         std::vector<StepTime>* profile) = 0;
+
+  // For control loops: a run that allocates nothing once it has been made before. The tensors are float and
+  // on the host, whatever the graph's types. Returns false, having done nothing, if the back end has no such
+  // run.
+  virtual bool RunInPlace(std::span<const Tensor> /*inputs*/, std::span<const Tensor> /*outputs*/) {
+    return false;
+  }
 };
 
 class Program {

@@ -32,6 +32,11 @@ template <typename... Args>
   throw Error(ErrorKind::kUnavailable, Format<Args...>(pattern, arguments...));
 }
 
+template <typename... Args>
+[[noreturn]] void ThrowFailedCheck(std::format_string<const Args&...> pattern, const Args&... arguments) {
+  throw Error(ErrorKind::kFailedCheck, Format<Args...>(pattern, arguments...));
+}
+
 // For our own bugs, never for a user's input. Checked in every build.
 void Expect(bool condition, const char* what);
 

@@ -61,6 +61,13 @@ double Handicapped(const Candidate& candidate) {
 
 Candidates CompileCandidates(const Subject& subject, const std::string& backend, int threads,
                              const Progress& progress) {
+  if (const EngineInfo& info = subject.manifest.info; !info.stages.empty()) {
+    progress(Format("compiling for {}", info.backend));
+    Candidates own;
+    own.compiled.push_back(
+        {info.backend, info.stages, std::make_unique<Pipeline>(subject.graph, subject.manifest, threads)});
+    return own;
+  }
   std::vector<std::string> names = {backend};
   if (backend == "auto") {
     names.clear();
@@ -73,8 +80,13 @@ Candidates CompileCandidates(const Subject& subject, const std::string& backend,
     progress(Format("compiling for {}", name));
     if (const std::optional<std::string> objection = Objection(subject, name, threads)) {
       candidates.declined.push_back(*objection);
-    } else {
+      continue;
+    }
+    try {
       candidates.compiled.push_back(Compile(subject, name, threads));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnsupported) throw;
+      candidates.declined.push_back(Format("{} cannot compile the model: {}", name, error.what()));
     }
   }
   if (candidates.compiled.empty()) {

@@ -23,7 +23,7 @@ struct Candidates {
 };
 
 // For "auto", every back end that is present. One asked for by name is never swapped for another, so
-// this throws if it cannot run the model.
+// this throws if it cannot run the model. An engine has only its own stages.
 Candidates CompileCandidates(const Subject& subject, const std::string& backend, int threads,
                              const Progress& progress);
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kLargestBatch = 1 << 16;
 
-void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given) {
+void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given, bool has_profile) {
   if (!has_rank) input.shape.assign(given.size(), kOpen);
   const auto fits = [](int64_t declared, int64_t asked) {
     return asked > 0 && (declared == kOpen || declared == asked);
@@ -19,14 +19,16 @@ void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given) {
     ThrowInvalid("--shape gives '{}' the shape {}, but the model declares {}", input.name, ToString(given),
                  ToString(input.shape));
   }
-  // An open batch stays open.
-  if (!given.empty()) std::copy(given.begin() + 1, given.end(), input.shape.begin() + 1);
+  // A first axis that is given another length than 1 may be no batch at all, but time.
+  const bool stays_open = !given.empty() && input.shape[0] == kOpen && (has_profile || given[0] == 1);
+  input.shape = given;
+  if (stays_open) input.shape[0] = kOpen;
 }
 
 // The height's axis, with the width's after it. Without a recipe, only where nothing else could be meant.
 std::optional<size_t> HeightAxis(const Shape& shape, const InputRecipe* recipe) {
   if (shape.size() < 4) return std::nullopt;
-  if (recipe != nullptr && shape.size() == 4) return AxesOf(*recipe).height;
+  if (recipe != nullptr && shape.size() <= 5) return AxesOf(*recipe, shape.size()).height;
   const auto is_colors = [](int64_t length) { return length != kOpen && length <= 4; };
   if (is_colors(shape.back())) return shape.size() - 3;
   return shape[shape.size() - 3] == kOpen ? std::nullopt : std::optional(shape.size() - 2);
@@ -36,8 +38,10 @@ std::optional<size_t> HeightAxis(const Shape& shape, const InputRecipe* recipe) 
 bool ApplySize(TensorInfo& input, const InputRecipe* recipe, const std::optional<Size>& asked) {
   const std::optional<size_t> axis = HeightAxis(input.shape, recipe);
   if (!axis) return false;
-  if (recipe != nullptr && input.shape[AxesOf(*recipe).channel] == kOpen)
-    input.shape[AxesOf(*recipe).channel] = ChannelsOf(*recipe);
+  if (recipe != nullptr) {
+    int64_t& channels = input.shape[AxesOf(*recipe, input.shape.size()).channel];
+    if (channels == kOpen) channels = ChannelsOf(*recipe);
+  }
   const std::optional<Size> size = asked || recipe == nullptr ? asked : recipe->size;
   if (!size) return false;
   int64_t& height = input.shape[*axis];
@@ -76,12 +80,7 @@ std::optional<int64_t> FixedBatch(const Graph& graph, const std::vector<TensorIn
 void SettleBatch(const Graph& graph, const BuildOptions& options, Manifest& manifest) {
   BatchProfile& batch = manifest.info.batch;
   for (const TensorInfo& input : manifest.info.inputs) {
-    if (input.shape.empty() || input.shape[0] != kOpen) continue;
-    manifest.batched.insert(input.name);
-    if (!options.shapes.contains(input.name)) continue;
-    const auto rows =
-        static_cast<int>(std::min<int64_t>(options.shapes.at(input.name)[0], kLargestBatch + 1));
-    batch = {rows, rows, rows};
+    if (!input.shape.empty() && input.shape[0] == kOpen) manifest.batched.insert(input.name);
   }
   batch = options.batch.value_or(batch);
   if (batch.min < 1 || batch.min > batch.opt || batch.opt > batch.max || batch.max > kLargestBatch) {
@@ -128,7 +127,7 @@ void SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOptions& 
     TensorInfo& input = inputs[i];
     const bool has_rank = graph.values[graph.inputs[i]].shape.has_value();
     if (const auto given = options.shapes.find(input.name); given != options.shapes.end()) {
-      ApplyWholeShape(input, has_rank, given->second);
+      ApplyWholeShape(input, has_rank, given->second, options.batch.has_value());
     } else if (!has_rank && SizeOf(input.type) > 0) {
       ThrowInvalid("input '{}' declares no shape: give it with --shape {}=1x...", input.name, input.name);
     }

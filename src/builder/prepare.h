@@ -1,4 +1,4 @@
-// From a model's files and the user's options to a subject for the back ends and the gate.
+// From a model's or an engine's files, and the user's options, to a subject for the back ends and the gate.
 #pragma once
 
 #include "assay/build.h"
@@ -6,10 +6,15 @@
 
 namespace assay {
 
-// Throws on bad input, and on a size that the graph cannot honour.
-Subject PrepareSubject(const std::filesystem::path& model, const BuildOptions& options);
+struct Prepared {
+  Subject subject;
+  // A fault that leaves nothing to compile, such as a misshapen weight. The subject is then incomplete.
+  std::optional<Check> failure;
+};
 
-// What is wrong, if the graph cannot take some batch size of the profile.
-std::optional<std::string> FindFrozenBatch(const Subject& subject);
+// Both throw on bad input, and on a size that the graph cannot honour.
+Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& options);
+// The options may give another recipe or other labels to check.
+Prepared PrepareEngine(const std::filesystem::path& engine, const BuildOptions& options);
 
 }  // namespace assay

@@ -4,6 +4,7 @@
 
 #include "base/element_type.h"
 #include "base/error.h"
+#include "base/layout.h"
 #include "base/text.h"
 
 namespace assay {
@@ -26,7 +27,8 @@ void RequireShape(const Shape& given, const TensorInfo& input, bool is_batched) 
   if (is_batched && !given.empty() && given[0] > 0) needed[0] = given[0];
   if (given == needed) return;
   std::string hint;
-  if (is_batched && given.size() + 1 == needed.size()) hint = ": add a first axis for the batch";
+  if (is_batched && std::ranges::equal(given, std::span(needed).subspan(1)))
+    hint = ": add a first axis for the batch";
   if (given.size() == 4 && std::ranges::is_permutation(given, needed))
     hint = ": its axes are in another order (NCHW or NHWC?)";
   ThrowInvalid("input '{}' has shape {}, but the engine takes {}{}", input.name, ToString(given),
@@ -94,47 +96,76 @@ std::vector<Shape> InputShapes(const Manifest& manifest, int64_t batch) {
   return shapes;
 }
 
+std::optional<int> BatchAxisOf(const Manifest& manifest, const std::string& output) {
+  const int axis = manifest.batch_axes.contains(output) ? manifest.batch_axes.at(output) : 0;
+  return axis < 0 || manifest.batched.empty() ? std::nullopt : std::optional(axis);
+}
+
+NamedTensors SelectOutputRows(const Manifest& manifest, NamedTensors outputs, int64_t batch, int64_t first,
+                              int64_t count) {
+  for (auto& [name, output] : outputs) {
+    const std::optional<int> axis = BatchAxisOf(manifest, name);
+    if (!axis) continue;
+    if (*axis >= std::ssize(output.shape()) || output.shape()[*axis] != batch) {
+      ThrowInvalid("for a batch of {}, output '{}' is {}, with no row for each sample", batch, name,
+                   ToString(output.shape()));
+    }
+    output = *axis == 0 ? output.Rows(first, count)
+                        : Materialize(output, Layout::Dense(output.shape()).Sliced(*axis, first, count));
+  }
+  return outputs;
+}
+
 NamedTensors RunInBatches(const Manifest& manifest, const BatchProfile& profile, const NamedTensors& inputs,
                           const BatchFunction& run) {
   const int64_t count = CountSamples(manifest, inputs);
   if (manifest.batched.empty() || (count >= profile.min && count <= profile.max)) return run(inputs);
+  if (!manifest.may_split) {
+    const std::string& input = *manifest.batched.begin();
+    ThrowInvalid(
+        "the rows of '{}' affect each other, so {} of them cannot be run {} at a time. If its first axis is "
+        "no batch, build the "
+        "engine with --shape {}={}x...",
+        input, count, profile.max, input, count);
+  }
 
-  std::vector<NamedTensors> parts;
+  std::map<std::string, std::vector<Tensor>> parts;
   for (int64_t first = 0; first < count; first += profile.max) {
     const int64_t real = std::min<int64_t>(profile.max, count - first);
     std::vector<int64_t> rows(std::max<int64_t>(real, profile.min));
     for (int64_t i = 0; int64_t& row : rows) row = first + std::min(i++, real - 1);
-    for (auto& [name, output] : parts.emplace_back(run(SelectSamples(manifest, inputs, rows)))) {
-      if (output.shape().empty() || output.shape()[0] != std::ssize(rows)) {
-        ThrowInvalid(
-            "output '{}' is {} for a batch of {}, so it has no row for each sample: give {} to {} at a time, "
-            "not {}",
-            name, ToString(output.shape()), rows.size(), profile.min, Counted(profile.max, "sample"), count);
-      }
-      output = output.Rows(0, real);
-    }
+    const NamedTensors outputs = run(SelectSamples(manifest, inputs, rows));
+    for (const auto& [name, part] : SelectOutputRows(manifest, outputs, std::ssize(rows), 0, real))
+      parts[name].push_back(part);
   }
-  return JoinRows(parts);
+  NamedTensors outputs;
+  for (const auto& [name, list] : parts) {
+    const std::optional<int> axis = BatchAxisOf(manifest, name);
+    outputs[name] = axis ? WithContext(Format("output '{}'", name), [&] { return Concatenate(list, *axis); })
+                         : list.front();
+  }
+  return outputs;
 }
 
-NamedTensors JoinRows(std::span<const NamedTensors> parts) {
-  NamedTensors joined = parts.front();
-  if (parts.size() == 1) return joined;
-  for (auto& [name, tensor] : joined) {
-    Shape shape = tensor.shape();
-    shape[0] = 0;
-    for (const NamedTensors& part : parts) {
-      const Shape& own = part.at(name).shape();
-      if (!std::equal(own.begin() + 1, own.end(), shape.begin() + 1, shape.end())) {
-        ThrowInvalid(
-            "'{}' is {} for some samples and {} for others, so they cannot be joined: run fewer at a time",
-            name, ToString(tensor.shape()), ToString(own));
-      }
-      shape[0] += own[0];
+Tensor Concatenate(std::span<const Tensor> parts, int axis) {
+  if (parts.size() == 1) return parts[0];
+  Shape shape = parts[0].shape();
+  shape[axis] = 0;
+  for (const Tensor& part : parts) {
+    Shape own = part.shape();
+    if (own.size() == shape.size()) own[axis] = shape[axis];
+    if (own != shape) {
+      ThrowInvalid(
+          "it is {} for some samples and {} for others, so they cannot be joined: run fewer at a time",
+          ToString(parts[0].shape()), ToString(part.shape()));
     }
-    tensor = Tensor::Uninitialized(tensor.type(), shape);
-    auto place = tensor.bytes().begin();
-    for (const NamedTensors& part : parts) place = std::ranges::copy(part.at(name).bytes(), place).out;
+    shape[axis] += part.shape()[axis];
+  }
+  Tensor joined = Tensor::Uninitialized(parts[0].type(), shape);
+  for (int64_t start = 0; const Tensor& part : parts) {
+    CopyElements(part, Layout::Dense(part.shape()), joined,
+                 Layout::Dense(shape).Sliced(axis, start, part.shape()[axis]));
+    start += part.shape()[axis];
   }
   return joined;
 }

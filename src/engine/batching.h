@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "engine/manifest.h"
@@ -27,7 +28,13 @@ using BatchFunction = std::function<NamedTensors(const NamedTensors&)>;
 NamedTensors RunInBatches(const Manifest& manifest, const BatchProfile& profile, const NamedTensors& inputs,
                           const BatchFunction& run);
 
-// Joins tensors of the same names along their first axis.
-NamedTensors JoinRows(std::span<const NamedTensors> parts);
+// Empty for an output that is the same for every batch, and for a model that has no batch.
+std::optional<int> BatchAxisOf(const Manifest& manifest, const std::string& output);
+
+// Those rows of each output of one batch. Throws if an output has no row for each sample.
+NamedTensors SelectOutputRows(const Manifest& manifest, NamedTensors outputs, int64_t batch, int64_t first,
+                              int64_t count);
+
+Tensor Concatenate(std::span<const Tensor> parts, int axis);
 
 }  // namespace assay

@@ -4,10 +4,11 @@
 
 #include "base/cores.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "engine/batching.h"
-#include "engine/engine_file.h"
+#include "engine/engine_state.h"
 #include "engine/pictures.h"
-#include "engine/pipeline.h"
+#include "engine/replay.h"
 #include "tasks/decode.h"
 
 namespace assay {
@@ -26,37 +27,54 @@ std::optional<Recipe> RecipeOf(const EngineInfo& info) {
   return BindRecipe(ParseRecipe(info.recipe, "its recipe"), info.inputs, info.outputs);
 }
 
+bool WasVerified(const Verdict& verdict) {
+  return std::ranges::any_of(verdict.checks,
+                             [](const Check& check) { return check.status != CheckStatus::kSkipped; });
+}
+
 }  // namespace
 
-struct Engine::State {
-  State(EngineFile file, int thread_count)
-      : manifest(std::move(file.manifest)),
-        recipe(RecipeOf(manifest.info)),
-        threads(thread_count),
-        pipeline(GraphOf(std::move(file.model), manifest), manifest, threads) {}
-
-  NamedTensors Run(const NamedTensors& bound, std::vector<StepTime>* profile) const {
-    return RunInBatches(manifest, manifest.info.batch, bound,
-                        [&](const NamedTensors& batch) { return pipeline.Run(batch, profile); });
+Engine::State::State(EngineFile file, int thread_count)
+    : manifest(std::move(file.manifest)),
+      recipe(RecipeOf(manifest.info)),
+      threads(thread_count),
+      pipeline(GraphOf(std::move(file.model), manifest), manifest, threads) {
+  const EngineInfo& info = manifest.info;
+  if (!VerdictCoversThisTarget(info)) {
+    if (const auto problem = ReplayExamples(manifest, recipe ? &*recipe : nullptr, pipeline)) {
+      ThrowFailedCheck(
+          "it was verified on {} with Assay {}, but here, on {}, it gives other answers: {}. `assay verify` "
+          "says more",
+          info.verdict.target, info.verdict.version, TargetOf(info.stages), *problem);
+    }
   }
+  is_checked = !manifest.examples.empty() || (WasVerified(info.verdict) && VerdictCoversThisTarget(info));
+  manifest.examples.clear();
+}
 
-  Manifest manifest;
-  std::optional<Recipe> recipe;
-  int threads;
-  Pipeline pipeline;
-};
+NamedTensors Engine::State::Run(const NamedTensors& bound, std::vector<StepTime>* profile) const {
+  return RunInBatches(manifest, manifest.info.batch, bound,
+                      [&](const NamedTensors& batch) { return pipeline.Run(batch, profile); });
+}
 
 Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
   const int thread_count = ThreadCount(options.threads);
   EngineFile file = ReadEngineFile(path);
   state_ = WithContext(path.string(),
                        [&] { return std::make_shared<const State>(std::move(file), thread_count); });
-  if (std::ranges::all_of(info().verdict.checks,
-                          [](const Check& check) { return check.status == CheckStatus::kSkipped; })) {
-    const std::string warning =
-        Format("'{}' was built with --no-verify: its answers were never checked", path.string());
+
+  const auto warn = [&](const std::string& what) {
+    const std::string warning = Format("'{}' {}", path.string(), what);
     options.warn ? options.warn(warning) : void(std::cerr << "warning: " << warning << '\n');
+  };
+  const Verdict& verdict = info().verdict;
+  if (!WasVerified(verdict)) {
+    warn("is unverified: it was built with --no-verify, so its answers were never checked");
+  } else if (!state_->is_checked) {
+    warn(Format("is unverified here: it was checked on {}, and has no examples to replay", verdict.target));
   }
+  if (!verdict.allowed.empty())
+    warn(Format("was built with checks waived: --allow {}", Join(verdict.allowed, ",")));
 }
 
 const EngineInfo& Engine::info() const { return state_->manifest.info; }
@@ -73,6 +91,8 @@ std::vector<Result> Engine::Run(std::span<const PictureView> pictures, const Run
         "the engine has no recipe, so it takes tensors, not pictures: build it with --recipe, or give it an "
         ".npz");
   }
+  if (info().task == Task::kPolicy)
+    ThrowInvalid("the engine is a policy, which remembers its past: run it with assay::Policy");
   ValidateOptions(options);
   std::vector<Result> results;
   const size_t most = info().batch.max;

@@ -16,6 +16,17 @@ std::string InModelFolder(const std::string& name) {
   return "model/" + std::filesystem::path(name).lexically_normal().string();
 }
 
+// Calls visit(member's name, tensor) for each tensor of the examples.
+template <typename Examples, typename Visit>
+void ForEachExampleTensor(Examples& examples, const Visit& visit) {
+  for (size_t i = 0; i < examples.size(); ++i) {
+    for (int index = 0; auto& [name, tensor] : examples[i].inputs)
+      visit(Format("examples/{}/input{}", i, index++), tensor);
+    for (int index = 0; auto& [name, tensor] : examples[i].outputs)
+      visit(Format("examples/{}/output{}", i, index++), tensor);
+  }
+}
+
 }  // namespace
 
 std::string HashOfModel(const ModelFiles& model) {
@@ -29,6 +40,10 @@ void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest
   const std::string text = FormatManifest(manifest);
   std::vector<ZipMember> members = {{kManifestMember, text}, {InModelFolder(kGraphName), model.onnx}};
   for (const auto& [name, bytes] : model.external) members.push_back({InModelFolder(name), bytes});
+  ForEachExampleTensor(manifest.examples, [&](const std::string& member, const Tensor& tensor) {
+    members.push_back(
+        {member, {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()}});
+  });
   WriteZip(path, members);
 }
 
@@ -47,6 +62,12 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
     ThrowInvalid("'{}' is damaged: the model in it is not the one that was verified. Build it again",
                  path.string());
   }
+  ForEachExampleTensor(file.manifest.examples, [&](const std::string& member, Tensor& tensor) {
+    const std::string bytes = archive.Read(member);
+    tensor = WithContext(Format("'{}' is damaged", path.string()), [&] {
+      return Tensor::FromBytes(tensor.type(), tensor.shape(), std::as_bytes(std::span(bytes)));
+    });
+  });
   return file;
 }
 

@@ -42,15 +42,6 @@ struct Patch {
   }
 };
 
-// The first of two neighbouring axes that look like a height and a width.
-std::optional<int> HeightAxis(const Shape& shape) {
-  constexpr int64_t kLeastSide = 8;
-  const int rank = static_cast<int>(shape.size());
-  if (rank < 4) return std::nullopt;
-  const int axis = shape.back() <= 4 ? rank - 3 : rank - 2;
-  return std::min(shape[axis], shape[axis + 1]) >= kLeastSide ? std::optional(axis) : std::nullopt;
-}
-
 // Every three planes are one picture's colours.
 Tensor PictureLike(const Shape& shape, int height_axis, float white, Dice& dice) {
   const auto height = static_cast<int>(shape[height_axis]);
@@ -72,8 +63,8 @@ Tensor PictureLike(const Shape& shape, int height_axis, float white, Dice& dice)
 
 Tensor GenerateTensor(const TensorInfo& input, const InputRecipe* recipe, Dice& dice) {
   if (recipe != nullptr) {
-    const PictureAxes axes = AxesOf(*recipe);
-    std::vector<Picture> pictures(input.shape[0]);
+    const PictureAxes axes = AxesOf(*recipe, input.shape.size());
+    std::vector<Picture> pictures(input.shape[0] * FramesIn(*recipe, input.shape));
     for (Picture& picture : pictures) {
       picture = GeneratePicture(static_cast<int>(input.shape[axes.width]),
                                 static_cast<int>(input.shape[axes.height]), dice.Seed());
@@ -82,7 +73,7 @@ Tensor GenerateTensor(const TensorInfo& input, const InputRecipe* recipe, Dice& 
     return PrepareInput(input, *recipe, std::vector<PictureView>(pictures.begin(), pictures.end()),
                         transforms);
   }
-  if (const std::optional<int> axis = HeightAxis(input.shape)) {
+  if (const std::optional<int> axis = PictureHeightAxis(input.shape)) {
     return PictureLike(input.shape, *axis,
                        IsFloat(input.type)             ? 1
                        : input.type == DataType::kInt8 ? 127
@@ -99,6 +90,17 @@ Tensor GenerateTensor(const TensorInfo& input, const InputRecipe* recipe, Dice& 
 }
 
 }  // namespace
+
+std::optional<int> PictureHeightAxis(const Shape& shape) {
+  constexpr int64_t kLeastSide = 8;
+  constexpr int64_t kMostChannels = 24;
+  const int rank = static_cast<int>(shape.size());
+  if (rank < 4) return std::nullopt;
+  const bool channels_last =
+      shape.back() <= 4 || (shape.back() <= kMostChannels && shape.back() < shape[rank - 3]);
+  const int axis = channels_last ? rank - 3 : rank - 2;
+  return std::min(shape[axis], shape[axis + 1]) >= kLeastSide ? std::optional(axis) : std::nullopt;
+}
 
 Picture GeneratePicture(int width, int height, uint32_t seed) {
   constexpr int kPatches = 10;
@@ -134,6 +136,13 @@ NamedTensors GenerateTensors(std::span<const TensorInfo> inputs, const Recipe* r
   Dice dice(seed);
   NamedTensors tensors;
   for (const TensorInfo& input : inputs) {
+    if (recipe != nullptr && IsConstantInput(*recipe, input.name)) {
+      const std::vector<float>& values = recipe->policy.values.at(input.name).values;
+      Tensor constant = Tensor::Uninitialized(DataType::kFloat32, input.shape);
+      for (size_t i = 0; float& value : constant.values<float>()) value = values[i++ % values.size()];
+      tensors[input.name] = constant.As(input.type);
+      continue;
+    }
     tensors[input.name] =
         GenerateTensor(input, recipe == nullptr ? nullptr : FindInput(*recipe, input.name), dice)
             .As(input.type);

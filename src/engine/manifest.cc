@@ -37,14 +37,39 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorInfo, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BatchProfile, min, opt, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageInfo, backend, inputs, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, name, status, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, target, version, checks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, target, version, checks, allowed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineInfo, format, version, model, model_hash, backend, backend_reason,
                                    stages, batch, inputs, outputs, recipe, verdict)
+
+namespace {
+
+std::vector<TensorInfo> Describe(const NamedTensors& tensors) {
+  std::vector<TensorInfo> infos;
+  for (const auto& [name, tensor] : tensors) infos.push_back({name, tensor.type(), tensor.shape()});
+  return infos;
+}
+
+NamedTensors WithoutData(const std::vector<TensorInfo>& infos) {
+  NamedTensors tensors;
+  for (const TensorInfo& info : infos) tensors[info.name] = Tensor(info.type, info.shape, nullptr);
+  return tensors;
+}
+
+}  // namespace
 
 std::string FormatManifest(const Manifest& manifest) {
   Json json = manifest.info;
   json["batched"] = manifest.batched;
+  json["batch_axes"] = manifest.batch_axes;
+  json["may_split"] = manifest.may_split;
   json["external_data"] = manifest.external_data;
+  json["examples"] = Json::array();
+  for (const Example& example : manifest.examples) {
+    json["examples"].push_back({{"inputs", Describe(example.inputs)},
+                                {"outputs", Describe(example.outputs)},
+                                {"limits", example.limits},
+                                {"result_limit", example.result_limit}});
+  }
   json["build_hash"] = manifest.build_hash;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -59,7 +84,13 @@ Manifest ParseManifest(std::string_view text) {
     }
     json.get_to(manifest.info);
     json.at("batched").get_to(manifest.batched);
+    json.at("batch_axes").get_to(manifest.batch_axes);
+    json.at("may_split").get_to(manifest.may_split);
     json.at("external_data").get_to(manifest.external_data);
+    for (const Json& example : json.at("examples")) {
+      manifest.examples.push_back({WithoutData(example.at("inputs")), WithoutData(example.at("outputs")),
+                                   example.at("limits"), example.at("result_limit")});
+    }
     json.at("build_hash").get_to(manifest.build_hash);
   } catch (const Json::exception& error) {
     ThrowInvalid("its manifest is damaged: {}", error.what());

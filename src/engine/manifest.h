@@ -1,6 +1,7 @@
 // What an engine file says about itself.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,15 +13,28 @@ namespace assay {
 
 inline constexpr int kEngineFormat = 1;
 
+// Inputs and the reference's outputs, with how closely an engine that passed the gate matches them.
+struct Example {
+  NamedTensors inputs;
+  NamedTensors outputs;
+  std::map<std::string, double> limits;  // On each output's Discrepancy.
+  double result_limit = 0;               // On the ResultDistance, where the recipe decodes results.
+};
+
 struct Manifest {
   EngineInfo info;
   // The inputs whose first axis is the batch. Any other is given whole to every run.
   std::set<std::string> batched;
+  // The outputs that have the batch on another axis than the first, or at -1 on none, being constant.
+  std::map<std::string, int> batch_axes;
+  // False if the model's rows affect each other, so that running them apart would change the answer.
+  bool may_split = true;
   std::vector<std::string> external_data;  // The names of the model's weight files.
-  std::string build_hash;                  // Of all that the build depended on.
+  std::vector<Example> examples;
+  std::string build_hash;  // Of all that the build depended on.
 };
 
-// As JSON.
+// As JSON. It has only the types and shapes of the examples' tensors, so parsing leaves them without data.
 std::string FormatManifest(const Manifest& manifest);
 Manifest ParseManifest(std::string_view text);
 

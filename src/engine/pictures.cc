@@ -9,13 +9,14 @@ namespace assay {
 Tensor PrepareInput(const TensorInfo& input, const InputRecipe& recipe, std::span<const PictureView> pictures,
                     std::vector<Transform>& transforms) {
   Shape shape = input.shape;
-  shape.at(0) = std::ssize(pictures);
-  const PictureAxes axes = AxesOf(recipe);
-  const Tensor batch = Tensor::Uninitialized(DataType::kFloat32, shape);
-  for (int64_t i = 0; i < shape[0]; ++i) {
+  shape.at(0) = std::ssize(pictures) / FramesIn(recipe, shape);
+  const PictureAxes axes = AxesOf(recipe, shape.size());
+  Tensor batch = Tensor::Uninitialized(DataType::kFloat32, shape);
+  const size_t size = batch.size() / pictures.size();
+  for (size_t i = 0; i < pictures.size(); ++i) {
     transforms.push_back(PreparePicture(pictures[i], recipe, static_cast<int>(shape.at(axes.height)),
                                         static_cast<int>(shape.at(axes.width)),
-                                        batch.Rows(i, 1).values<float>()));
+                                        batch.values<float>().subspan(i * size, size)));
   }
   return batch.As(input.type);
 }

@@ -18,7 +18,7 @@ struct PreparedPictures {
 PreparedPictures PreparePictures(const Manifest& manifest, const Recipe& bound,
                                  std::span<const PictureView> pictures);
 
-// The same for any one input.
+// The same for any one input. One that stacks frames takes that many pictures for each sample.
 Tensor PrepareInput(const TensorInfo& input, const InputRecipe& recipe, std::span<const PictureView> pictures,
                     std::vector<Transform>& transforms);
 

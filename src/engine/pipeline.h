@@ -28,6 +28,23 @@ class Pipeline {
   // One batch of bound inputs, from the host to the host. Between stages on one device nothing moves.
   NamedTensors Run(const NamedTensors& inputs, std::vector<StepTime>* profile = nullptr) const;
 
+  // Float tensors for one sample, which stay where they are from run to run, with a session of their own.
+  class Binding {
+   public:
+    Binding(const Pipeline& pipeline, const Manifest& manifest);
+
+    // Of an input, or of an output whose shape is fixed.
+    std::span<float> Values(const std::string& name);
+    void Run();
+
+   private:
+    const Pipeline& pipeline_;
+    const Manifest& manifest_;
+    std::vector<Tensor> inputs_;
+    std::vector<Tensor> outputs_;
+    std::unique_ptr<Session> session_;  // Only where one stage runs one sample.
+  };
+
  private:
   struct Stage {
     StageInfo info;

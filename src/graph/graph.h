@@ -57,6 +57,7 @@ struct Node {
   Epilogue epilogue;
 
   ValueId Input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
+  ValueId Output(size_t index = 0) const { return index < outputs.size() ? outputs[index] : kNoValue; }
   void SetInput(size_t index, ValueId value);
   // Every value that it needs, captured ones included.
   std::vector<ValueId> Reads() const;

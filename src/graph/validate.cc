@@ -26,8 +26,8 @@ void RequireShape(const Graph& graph, const Node& node, size_t index, std::strin
                   const Shape& needed) {
   const ValueId value = node.Input(index);
   if (value == kNoValue || graph.ShapeOf(value) == needed) return;
-  ThrowInvalid("its {} '{}' has shape {}, but {} is needed", role, graph.values[value].name,
-               ToString(graph.ShapeOf(value)), ToString(needed));
+  ThrowFailedCheck("its {} '{}' has shape {}, but {} is needed", role, graph.values[value].name,
+                   ToString(graph.ShapeOf(value)), ToString(needed));
 }
 
 void RequireBroadcast(const Graph& graph, const Node& node, size_t index, const Shape& target) {
@@ -45,7 +45,7 @@ void ValidateConv(const Graph& graph, const Node& node) {
     ThrowInvalid("its weights do not fit its input: {}", DescribeOperands(graph, node));
   }
   if (groups < 1 || weights[0] % groups != 0) {
-    ThrowInvalid("its weights {} do not divide into {} groups", ToString(weights), groups);
+    ThrowFailedCheck("its weights {} do not divide into {} groups", ToString(weights), groups);
   }
   const bool transposed = node.op == "ConvTranspose";
   const int64_t taken = transposed ? weights[0] : weights[1] * groups;
@@ -55,8 +55,8 @@ void ValidateConv(const Graph& graph, const Node& node) {
   }
   const Shape sizes(weights.begin() + 2, weights.end());
   if (node.Get("kernel_shape", sizes) != sizes) {
-    ThrowInvalid("its kernel_shape {} is not that of its weights {}",
-                 ToString(node.Get("kernel_shape", sizes)), ToString(weights));
+    ThrowFailedCheck("its kernel_shape {} is not that of its weights {}",
+                     ToString(node.Get("kernel_shape", sizes)), ToString(weights));
   }
   RequireShape(graph, node, kBiasOperand, "bias", {transposed ? weights[1] * groups : weights[0]});
 }

@@ -1,7 +1,8 @@
 // The checks of operand shapes that ONNX's shape inference leaves out.
 //
 // A model can pass onnx.checker with a bias longer than its channels. Our kernels trust shapes, so
-// whatever they index by is checked here. Shapes that are not known yet pass.
+// whatever they index by is checked here. Shapes that are not known yet pass. Weights that could
+// fit no input at all are a kFailedCheck error.
 #pragma once
 
 #include <string>

@@ -132,6 +132,7 @@ Picture DrawResult(PictureView picture, const Result& result) {
       DrawMask(result.mask, drawn);
       break;
     case Task::kTensor:
+    case Task::kPolicy:
       break;
   }
   return drawn;

@@ -12,16 +12,15 @@ namespace assay {
 namespace {
 
 // Both libraries use the BT.601 weights, but round them differently.
-Picture ToGray(PictureView picture, Filter filter) {
+PictureView ToGray(PictureView picture, Filter filter, std::pmr::vector<uint8_t>& gray) {
   constexpr std::array<int, 3> kOpenCvWeights = {19596, 38470, 7470};
   constexpr std::array<int, 3> kPillowWeights = {19595, 38470, 7471};
   std::array<int, 3> weights = filter == Filter::kOpenCvLinear ? kOpenCvWeights : kPillowWeights;
   if (RgbOffsets(picture.format)[0] != 0) std::swap(weights[0], weights[2]);
 
   const int channels = ChannelCount(picture.format);
-  Picture gray = {picture.width, picture.height, PixelFormat::kGray};
-  gray.pixels.resize(static_cast<size_t>(picture.width) * picture.height);
-  uint8_t* out = gray.pixels.data();
+  gray.resize(static_cast<size_t>(picture.width) * picture.height);
+  uint8_t* out = gray.data();
   for (int y = 0; y < picture.height; ++y) {
     const uint8_t* pixel = picture.data + y * picture.row_stride;
     for (int x = 0; x < picture.width; ++x, pixel += channels) {
@@ -29,7 +28,7 @@ Picture ToGray(PictureView picture, Filter filter) {
           (pixel[0] * weights[0] + pixel[1] * weights[1] + pixel[2] * weights[2] + (1 << 15)) >> 16);
     }
   }
-  return gray;
+  return {gray.data(), picture.width, picture.height, picture.width, PixelFormat::kGray};
 }
 
 // Puts 8-bit pixels into the input, in its colour order and layout, normalised by table.
@@ -92,15 +91,16 @@ ResizeAxis Visible(Extent extent, int room) {
   return {.length = extent.length, .first = first, .count = static_cast<int>(end - first)};
 }
 
-void Resize(PictureView picture, ResizeAxis columns, ResizeAxis rows, Filter filter, const RowSink& sink) {
+void Resize(PictureView picture, ResizeAxis columns, ResizeAxis rows, Filter filter, const RowSink& sink,
+            std::pmr::memory_resource* memory) {
   if (columns.length == picture.width && rows.length == picture.height) {
     const uint8_t* corner =
         picture.data + rows.first * picture.row_stride + columns.first * ChannelCount(picture.format);
     for (int row = 0; row < rows.count; ++row) sink(row, corner + row * picture.row_stride);
   } else if (filter == Filter::kOpenCvLinear) {
-    ResizeAsOpenCv(picture, columns, rows, sink);
+    ResizeAsOpenCv(picture, columns, rows, sink, memory);
   } else {
-    ResizeAsPillow(picture, columns, rows, filter, sink);
+    ResizeAsPillow(picture, columns, rows, filter, sink, memory);
   }
 }
 
@@ -112,14 +112,13 @@ float Normalize(int level, const InputRecipe& input, int channel) {
 }
 
 Transform PreparePicture(PictureView picture, const InputRecipe& input, int height, int width,
-                         std::span<float> out) {
+                         std::span<float> out, std::pmr::memory_resource* memory) {
   ValidateView(picture);
   Expect(height > 0 && width > 0 && std::ssize(out) == int64_t{height} * width * ChannelsOf(input),
          "the buffer holds one prepared picture");
-  Picture gray;
+  std::pmr::vector<uint8_t> gray(memory);
   if (input.color == Color::kGray && picture.format != PixelFormat::kGray) {
-    gray = ToGray(picture, input.filter);
-    picture = gray;
+    picture = ToGray(picture, input.filter, gray);
   }
 
   const Size network = {.height = height, .width = width};
@@ -132,11 +131,13 @@ Transform PreparePicture(PictureView picture, const InputRecipe& input, int heig
 
   const InputWriter writer(input, picture.format, network, out);
   writer.Pad(0, 0, top * width);
-  Resize(picture, columns, rows, input.filter, [&](int row, const uint8_t* pixels) {
+  const auto write_row = [&](int row, const uint8_t* pixels) {
     writer.Pad(top + row, 0, left);
     writer.Write(top + row, left, columns.count, pixels);
     writer.Pad(top + row, left + columns.count, width - left - columns.count);
-  });
+  };
+  // By reference, a std::function needs no memory of its own.
+  Resize(picture, columns, rows, input.filter, std::cref(write_row), memory);
   writer.Pad(top + rows.count, 0, (height - top - rows.count) * width);
   return transform;
 }

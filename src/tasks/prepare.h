@@ -1,6 +1,7 @@
 // From a picture to a network's input.
 #pragma once
 
+#include <memory_resource>
 #include <span>
 
 #include "assay/picture.h"
@@ -11,9 +12,11 @@ namespace assay {
 
 // Writes one row of a batch: ChannelsOf(input) x height x width floats, in the input's layout.
 // Resizing equals the named library's 8-bit result bit for bit, and normalisation equals torch's.
-// Throws if the view is malformed. Safe to call from several threads.
+// Throws if the view is malformed. Safe to call from several threads. All that it allocates comes
+// from `memory`.
 Transform PreparePicture(PictureView picture, const InputRecipe& input, int height, int width,
-                         std::span<float> out);
+                         std::span<float> out,
+                         std::pmr::memory_resource* memory = std::pmr::get_default_resource());
 
 // What the network gets for a pixel level, from 0 to 255, in one of its channels.
 float Normalize(int level, const InputRecipe& input, int channel);

@@ -12,9 +12,20 @@ const InputRecipe* FindInput(const Recipe& recipe, const std::string& input_name
   return found == recipe.inputs.end() ? nullptr : &found->second;
 }
 
-PictureAxes AxesOf(const InputRecipe& input) {
-  if (input.layout == PictureLayout::kNchw) return {.channel = 1, .height = 2, .width = 3};
-  return {.channel = 3, .height = 1, .width = 2};
+bool IsConstantInput(const Recipe& recipe, const std::string& input_name) {
+  const auto found = recipe.policy.values.find(input_name);
+  return found != recipe.policy.values.end() && found->second.feed == Feed::kConstant;
+}
+
+PictureAxes AxesOf(const InputRecipe& input, size_t rank) {
+  const int first = rank == 5 ? 2 : 1;
+  if (input.layout == PictureLayout::kNchw)
+    return {.channel = first, .height = first + 1, .width = first + 2};
+  return {.channel = first + 2, .height = first, .width = first + 1};
+}
+
+int64_t FramesIn(const InputRecipe& input, const Shape& shape) {
+  return shape.size() == 5 ? shape[1] : shape[AxesOf(input).channel] / ChannelsOf(input);
 }
 
 int ChannelsOf(const InputRecipe& input) { return input.color == Color::kGray ? 1 : 3; }

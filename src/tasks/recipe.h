@@ -68,6 +68,38 @@ enum class Head { kUltralytics, kYoloV8, kYoloV5, kYoloX, kEndToEnd, kCorners };
 // The name under which an unbound recipe describes the model's only input, or only output.
 inline constexpr const char* kSoleTensor = "";
 
+// Where a policy's input comes from at each step.
+enum class Feed { kPicture, kTensor, kHistory, kConstant };
+
+// Lists here hold one number for all places, or one for each along the last axis.
+struct Normalization {
+  std::vector<float> mean = {0};
+  std::vector<float> std = {1};
+
+  bool operator==(const Normalization&) const = default;
+};
+
+// An input that is no picture.
+struct ValueRecipe {
+  Feed feed = Feed::kTensor;
+  std::vector<float> values;    // A constant's, or a history's resting action.
+  Normalization normalization;  // Of a caller's tensor. A history has that of the action.
+
+  bool operator==(const ValueRecipe&) const = default;
+};
+
+struct PolicyRecipe {
+  // For each camera, the inputs that hold its last frames, oldest first. One input may stack several.
+  std::map<std::string, std::vector<std::string>> cameras;
+  std::map<std::string, ValueRecipe> values;
+  std::string action;           // The output's name.
+  Normalization normalization;  // raw action = output * std + mean
+  std::vector<float> low;       // Limits on the raw action. Empty for none.
+  std::vector<float> high;
+
+  bool operator==(const PolicyRecipe&) const = default;
+};
+
 struct Recipe {
   Task task = Task::kTensor;
   std::vector<std::string> labels;  // Empty, or one for each class.
@@ -79,6 +111,8 @@ struct Recipe {
   float confidence = 0.25F;
   float iou = 0.7F;
   int max_boxes = 300;
+
+  PolicyRecipe policy;
 
   bool operator==(const Recipe&) const = default;
 };
@@ -102,11 +136,14 @@ std::vector<std::string> ReadLabels(const std::filesystem::path& path);
 
 // Names the recipe's tensors as the model does, settles the head, and checks all that shapes can
 // show. The inputs' height and width must be fixed; the batch, and output dimensions that depend on
-// the data, may be kOpen. The result has exactly one input, and binding it again changes nothing.
+// the data, may be kOpen. Unless it is a policy, the result has exactly one input. Binding it
+// again changes nothing. A wrong number of labels is a kFailedCheck error.
 Recipe BindRecipe(Recipe recipe, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs);
 
 // What the recipe says of that input, or null. An entry for kSoleTensor answers to any name.
 const InputRecipe* FindInput(const Recipe& recipe, const std::string& input_name);
+
+bool IsConstantInput(const Recipe& recipe, const std::string& input_name);
 
 // Indices into a picture input's shape, whose axis 0 is the batch.
 struct PictureAxes {
@@ -115,7 +152,10 @@ struct PictureAxes {
   int width = 0;
 };
 
-PictureAxes AxesOf(const InputRecipe& input);
+// A fifth axis, after the batch, stacks frames.
+PictureAxes AxesOf(const InputRecipe& input, size_t rank = 4);
+// The pictures in one sample of an input that has this shape.
+int64_t FramesIn(const InputRecipe& input, const Shape& shape);
 int ChannelsOf(const InputRecipe& input);
 
 // What an output is taken to be when the recipe says no more: detectors give probabilities.

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "tasks/recipe.h"
 #include "tasks/words.h"
 
@@ -88,6 +89,38 @@ std::string OutputLines(const OutputRecipe& output, Task task) {
   return text;
 }
 
+std::string NumberLine(std::string_view key, std::span<const float> numbers) {
+  std::vector<std::string> items;
+  for (const float number : numbers) items.push_back(Format("{}", number));
+  if (items.empty()) return {};
+  return items.size() == 1 ? Format("{} = {}\n", key, items[0])
+                           : Format("{} = [{}]\n", key, Join(items, ", "));
+}
+
+std::string NormalizationLines(const Normalization& normalization) {
+  return NumberLine("mean", normalization.mean) + NumberLine("std", normalization.std);
+}
+
+std::string PolicyLines(const Recipe& recipe) {
+  const PolicyRecipe& policy = recipe.policy;
+  std::string text;
+  for (const auto& [camera, frames] : policy.cameras) {
+    text += Heading("input", camera);
+    std::vector<std::string> quoted;
+    for (const std::string& frame : frames) quoted.push_back(Quoted(frame));
+    if (frames != std::vector{camera}) text += Format("frames = [{}]\n", Join(quoted, ", "));
+    text += InputLines(recipe.inputs.at(frames.front()));
+  }
+  for (const auto& [name, value] : policy.values) {
+    text += Heading("input", name) + ChoiceLine("feed", value.feed);
+    text += value.feed == Feed::kTensor
+                ? NormalizationLines(value.normalization)
+                : NumberLine(value.feed == Feed::kHistory ? "rest" : "value", value.values);
+  }
+  return text + Heading("output", policy.action) + NormalizationLines(policy.normalization) +
+         NumberLine("low", policy.low) + NumberLine("high", policy.high);
+}
+
 }  // namespace
 
 std::string FormatRecipe(const Recipe& recipe) {
@@ -98,6 +131,7 @@ std::string FormatRecipe(const Recipe& recipe) {
                    recipe.max_boxes);
   }
   if (!recipe.labels.empty()) text += LabelLines(recipe.labels);
+  if (recipe.task == Task::kPolicy) return text + PolicyLines(recipe);
   for (const auto& [name, input] : recipe.inputs) text += Heading("input", name) + InputLines(input);
   for (const auto& [name, output] : recipe.outputs)
     text += Heading("output", name) + OutputLines(output, recipe.task);

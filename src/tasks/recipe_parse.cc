@@ -1,21 +1,12 @@
 // ParseRecipe: TOML to a Recipe, refusing whatever would otherwise be silently ignored.
-#include <toml++/toml.h>
-
-#include <algorithm>
-#include <cmath>
-#include <limits>
-#include <sstream>
-
-#include "base/error.h"
-#include "base/text.h"
 #include "tasks/recipe.h"
-#include "tasks/words.h"
+#include "tasks/scores.h"
+#include "tasks/setting.h"
 
 namespace assay {
 namespace {
 
 constexpr int kLongestSide = 1 << 15;
-constexpr double kLargest = std::numeric_limits<float>::max();
 
 struct Section {
   std::string place;
@@ -31,103 +22,16 @@ struct Sections {
       {"color", "layout", "fit", "filter", "pad", "align", "resize_to", "divide_by", "mean", "std", "size"}};
   Section output = {"under [output] or [outputs.NAME]",
                     {"layout", "values", "threshold", "multi_label", "role", "units", "background"}};
-};
-
-// One value of the file, which knows where it is.
-class Setting {
- public:
-  Setting(std::string_view source, std::string_view key, const toml::node* node)
-      : source_(source), key_(key), node_(node) {}
-
-  explicit operator bool() const { return node_ != nullptr; }
-  const toml::node& node() const { return *node_; }
-  std::string_view key() const { return key_; }
-  std::string Where() const { return Format("{}:{}", source_, node_->source().begin.line); }
-
-  [[noreturn]] void Refuse(std::string_view problem) const { ThrowInvalid("{}: {}", Where(), problem); }
-
-  [[noreturn]] void Need(std::string_view wanted, std::string_view advice = "") const {
-    std::ostringstream found;
-    found << toml::node_view<const toml::node>(node_);
-    Refuse(Format("'{}' must be {}, not {}{}", key_, wanted, node_->is_table() ? "a table" : found.str(),
-                  advice));
-  }
-
-  void AllowOnlyIf(bool applies, std::string_view condition) const {
-    if (node_ != nullptr && !applies) Refuse(Format("'{}' has an effect only with {}", key_, condition));
-  }
-
-  Setting operator[](std::string_view key) const { return {source_, key, Table().get(key)}; }
-
-  std::vector<Setting> Members() const {
-    std::vector<Setting> members;
-    for (const auto& [key, node] : Table()) members.emplace_back(source_, key.str(), &node);
-    return members;
-  }
-
-  // A list's items, or else the one value.
-  std::vector<Setting> Items() const {
-    if (!node_->is_array()) return {*this};
-    std::vector<Setting> items;
-    for (const toml::node& item : *node_->as_array()) items.emplace_back(source_, key_, &item);
-    return items;
-  }
-
-  std::string Text() const {
-    if (!node_->is_string()) Need("text in quotes");
-    return node_->as_string()->get();
-  }
-
-  bool Flag() const {
-    if (!node_->is_boolean()) Need("true or false");
-    return node_->as_boolean()->get();
-  }
-
-  float Number() const {
-    const std::optional<double> value = node_->value<double>();
-    if (!value || !(std::abs(*value) <= kLargest)) Need("a finite number");
-    return static_cast<float>(*value);
-  }
-
-  float Positive() const {
-    if (Number() <= 0) Need("above 0");
-    return Number();
-  }
-
-  float Probability() const {
-    if (Number() < 0 || Number() > 1) Need("from 0 to 1");
-    return Number();
-  }
-
-  int Whole(int least, int most) const {
-    const std::optional<int64_t> value = node_->is_number() ? node_->value<int64_t>() : std::nullopt;
-    if (!value || *value < least || *value > most) Need(Format("a whole number from {} to {}", least, most));
-    return static_cast<int>(*value);
-  }
-
-  // Leaves `choice` alone if the key is not written.
-  template <typename Choice>
-  void Choose(Choice& choice) const {
-    if (node_ != nullptr) choice = static_cast<Choice>(IndexIn(WordsFor(choice)));
-  }
-
- private:
-  const toml::table& Table() const {
-    if (!node_->is_table()) Need("a table");
-    return *node_->as_table();
-  }
-
-  size_t IndexIn(std::span<const std::string_view> words) const {
-    const std::string word = Text();
-    const auto found = std::ranges::find(words, word);
-    if (found != words.end()) return found - words.begin();
-    const std::vector<std::string> known(words.begin(), words.end());
-    Need("one of " + QuotedList(known), Suggestion(word, known));
-  }
-
-  std::string_view source_;
-  std::string_view key_;
-  const toml::node* node_;
+  // A policy has these in their place.
+  Section camera = {"", [this] {
+                      std::vector<std::string> keys = input.keys;
+                      keys.insert(keys.end(), {"feed", "frames"});
+                      return keys;
+                    }()};
+  Section tensor = {"", {"feed", "mean", "std"}};
+  Section history = {"", {"feed", "rest"}};
+  Section constant = {"", {"feed", "value"}};
+  Section action = {"", {"mean", "std", "low", "high"}};
 };
 
 void RefuseUnknownKeys(const Setting& table, const Section Sections::* which) {
@@ -139,7 +43,8 @@ void RefuseUnknownKeys(const Setting& table, const Section Sections::* which) {
     };
     if (is_in(own)) continue;
     for (const Section* other : {&sections.top, &sections.input, &sections.output}) {
-      if (is_in(*other)) member.Refuse(Format("'{}' belongs {}", member.key(), other->place));
+      if (!own.place.empty() && is_in(*other))
+        member.Refuse(Format("'{}' belongs {}", member.key(), other->place));
     }
     member.Refuse(Format("unknown key '{}'{}; the keys here are {}", member.key(),
                          Suggestion(member.key(), own.keys), QuotedList(own.keys)));
@@ -156,8 +61,8 @@ void ReadPerChannel(const Setting& setting, int channels, std::array<T, 3>& valu
     setting.Need("one number for a gray input");
 }
 
-InputRecipe ReadInput(const Setting& table) {
-  RefuseUnknownKeys(table, &Sections::input);
+InputRecipe ReadInput(const Setting& table, const Section Sections::* section) {
+  RefuseUnknownKeys(table, section);
   InputRecipe input;
   table["color"].Choose(input.color);
   table["layout"].Choose(input.layout);
@@ -229,9 +134,9 @@ std::map<std::string, Setting> TensorTables(const Setting& singular, const Setti
   return tables;
 }
 
-std::vector<std::string> ReadLabelsSetting(const Setting& setting, std::string_view source_name) {
+std::vector<std::string> ReadLabelsSetting(const Setting& setting) {
   if (setting.node().is_string()) {
-    const std::filesystem::path file = std::filesystem::path(source_name).parent_path() / setting.Text();
+    const std::filesystem::path file = setting.File();
     return WithContext(setting.Where(), [&] { return ReadLabels(file); });
   }
   if (!setting.node().is_array()) setting.Need("a list of names, or a file's name");
@@ -249,6 +154,72 @@ void ReadDetector(const Setting& top, Recipe& recipe) {
   if (const Setting iou = top["iou"]) recipe.iou = iou.Probability();
   if (const Setting most = top["max_boxes"])
     recipe.max_boxes = most.Whole(1, std::numeric_limits<int>::max());
+}
+
+Normalization ReadNormalization(const Setting& table) {
+  Normalization normalization;
+  if (const Setting mean = table["mean"]) normalization.mean = mean.Numbers();
+  if (const Setting deviation = table["std"]) normalization.std = deviation.Numbers(&Setting::Positive);
+  return normalization;
+}
+
+// Numbers, or an .npz file with an array of the input's name, or with only one.
+std::vector<float> ReadConstant(const std::string& name, const Setting& table) {
+  const Setting value = table["value"];
+  if (!value) table.Refuse("a constant needs a 'value': numbers, or the name of an .npz file");
+  if (!value.node().is_string()) return value.Numbers();
+  const std::filesystem::path file = value.File();
+  const NamedTensors arrays = WithContext(value.Where(), [&] { return ReadNpz(file); });
+  const auto found = arrays.size() == 1 ? arrays.begin() : arrays.find(name);
+  if (found == arrays.end())
+    value.Refuse(Format("'{}' has no array '{}', but {}", file.string(), name, QuotedList(NamesOf(arrays))));
+  const Tensor floats = found->second.As(DataType::kFloat32);
+  if (floats.size() == 0 || !AllFinite(floats.values<float>()))
+    value.Refuse(Format("'{}' must hold finite numbers", file.string()));
+  return {floats.values<float>().begin(), floats.values<float>().end()};
+}
+
+void ReadPolicyInput(const std::string& name, const Setting& table, Recipe& recipe) {
+  Feed feed = Feed::kPicture;
+  table["feed"].Choose(feed);
+  const auto claim = [&](const std::string& input) {
+    if (recipe.inputs.contains(input) || recipe.policy.values.contains(input))
+      table.Refuse(Format("input '{}' is fed twice", input));
+  };
+  if (feed == Feed::kPicture) {
+    const InputRecipe input = ReadInput(table, &Sections::camera);
+    std::vector<std::string>& frames = recipe.policy.cameras[name];
+    for (const Setting& item : table["frames"] ? table["frames"].Items() : std::vector<Setting>())
+      frames.push_back(item.Text());
+    if (frames.empty()) frames = {name};
+    for (const std::string& frame : frames) {
+      claim(frame);
+      recipe.inputs[frame] = input;
+    }
+    return;
+  }
+  claim(name);
+  ValueRecipe& value = recipe.policy.values[name] = {feed};
+  if (feed == Feed::kTensor) {
+    RefuseUnknownKeys(table, &Sections::tensor);
+    value.normalization = ReadNormalization(table);
+  } else if (feed == Feed::kHistory) {
+    RefuseUnknownKeys(table, &Sections::history);
+    value.values = table["rest"] ? table["rest"].Numbers() : std::vector{0.0F};
+  } else {
+    RefuseUnknownKeys(table, &Sections::constant);
+    value.values = ReadConstant(name, table);
+  }
+}
+
+void ReadAction(const std::string& name, const Setting& table, PolicyRecipe& policy) {
+  if (!policy.action.empty())
+    table.Refuse("a policy has one output for its action, so it takes one [outputs.NAME] table");
+  RefuseUnknownKeys(table, &Sections::action);
+  policy.action = name;
+  policy.normalization = ReadNormalization(table);
+  if (const Setting low = table["low"]) policy.low = low.Numbers();
+  if (const Setting high = table["high"]) policy.high = high.Numbers();
 }
 
 toml::table ParseToml(std::string_view text, std::string_view source_name) {
@@ -269,18 +240,22 @@ Recipe ParseRecipe(std::string_view toml, std::string_view source_name) {
 
   const Setting task = top["task"];
   if (!task)
-    top.Refuse(R"(the recipe has no task; start it with task = "classify", "detect", "segment" or "tensor")");
-  if (task.Text() == "policy") {
-    ThrowUnsupported(R"({}: task = "policy" is not supported; build without a recipe, and run tensors)",
-                     task.Where());
-  }
+    top.Refuse(
+        R"(the recipe has no task; start it with task = "classify", "detect", "segment", "policy" or "tensor")");
   Recipe recipe;
   task.Choose(recipe.task);
-  if (const Setting labels = top["labels"]) recipe.labels = ReadLabelsSetting(labels, source_name);
+  if (const Setting labels = top["labels"]) recipe.labels = ReadLabelsSetting(labels);
   ReadDetector(top, recipe);
+  if (recipe.task == Task::kPolicy) {
+    for (const auto& [name, table] : TensorTables(top["input"], top["inputs"]))
+      ReadPolicyInput(name, table, recipe);
+    for (const auto& [name, table] : TensorTables(top["output"], top["outputs"]))
+      ReadAction(name, table, recipe.policy);
+    return recipe;
+  }
 
   for (const auto& [name, table] : TensorTables(top["input"], top["inputs"]))
-    recipe.inputs[name] = ReadInput(table);
+    recipe.inputs[name] = ReadInput(table, &Sections::input);
   if (recipe.inputs.empty()) recipe.inputs[kSoleTensor] = {};
   for (const auto& [name, table] : TensorTables(top["output"], top["outputs"])) {
     recipe.outputs[name] = ReadOutput(table, recipe);

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory_resource>
 
 #include "assay/picture.h"
 #include "tasks/recipe.h"
@@ -23,10 +24,11 @@ struct ResizeAxis {
 using RowSink = std::function<void(int row, const uint8_t* pixels)>;
 
 // cv2.resize with INTER_LINEAR.
-void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, const RowSink& sink);
+void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, const RowSink& sink,
+                    std::pmr::memory_resource* memory);
 
 // Image.resize with BILINEAR or BICUBIC.
 void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
-                    const RowSink& sink);
+                    const RowSink& sink, std::pmr::memory_resource* memory);
 
 }  // namespace assay

@@ -15,10 +15,11 @@ namespace {
 constexpr int16_t kOne = 2048;
 
 // The mix of double and float, and the division done twice, are OpenCV's: each moves some weights.
-std::vector<LinearTaps> TapsAlong(int source_length, ResizeAxis axis) {
+std::pmr::vector<LinearTaps> TapsAlong(int source_length, ResizeAxis axis,
+                                       std::pmr::memory_resource* memory) {
   const double step = 1 / (static_cast<double>(axis.length) / source_length);
   const auto fixed = [](float weight) { return static_cast<int16_t>(std::lrint(weight * kOne)); };
-  std::vector<LinearTaps> taps(axis.count);
+  std::pmr::vector<LinearTaps> taps(axis.count, memory);
   for (int i = 0; i < axis.count; ++i) {
     const auto position = static_cast<float>((static_cast<double>(axis.first + i) + 0.5) * step - 0.5);
     const float whole = std::floor(position);
@@ -30,10 +31,11 @@ std::vector<LinearTaps> TapsAlong(int source_length, ResizeAxis axis) {
 
 }  // namespace
 
-void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, const RowSink& sink) {
+void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, const RowSink& sink,
+                    std::pmr::memory_resource* memory) {
   // Past the left or right edge, one pixel gets all the weight. Past the top or bottom, the edge
   // row is taken twice with the weights as they are, which rounds differently.
-  std::vector<LinearTaps> across = TapsAlong(source.width, columns);
+  std::pmr::vector<LinearTaps> across = TapsAlong(source.width, columns, memory);
   for (LinearTaps& tap : across) {
     if (tap.first >= 0 && tap.first < source.width - 1) continue;
     tap = {.first = std::clamp(tap.first, 0, source.width - 1), .weights = {kOne, 0}};
@@ -41,16 +43,18 @@ void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, con
 
   const int channels = ChannelCount(source.format);
   const size_t source_bytes = static_cast<size_t>(source.width) * channels;
-  std::vector<uint8_t> padded(source_bytes + kRowSlack);
-  std::vector<uint8_t> out(static_cast<size_t>(columns.count) * channels);
+  std::pmr::vector<uint8_t> padded(source_bytes + kRowSlack, memory);
+  std::pmr::vector<uint8_t> out(static_cast<size_t>(columns.count) * channels, memory);
 
   // Neighbouring rows differ in parity, so two slots hold all that one output row needs.
   struct Slot {
     int row = -1;
-    std::vector<int16_t> values;
+    std::pmr::vector<int16_t> values;
   };
-  std::array<Slot, 2> slots;
-  for (Slot& slot : slots) slot.values.resize(out.size() + kRowSlack);
+  const auto new_slot = [&] {
+    return Slot{.values = std::pmr::vector<int16_t>(out.size() + kRowSlack, memory)};
+  };
+  std::array<Slot, 2> slots = {new_slot(), new_slot()};
   const auto resized_row = [&](int wanted) {
     const int row = std::clamp(wanted, 0, source.height - 1);
     Slot& slot = slots[row % 2];
@@ -63,7 +67,7 @@ void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, con
   };
 
   int row = 0;
-  for (const LinearTaps& tap : TapsAlong(source.height, rows)) {
+  for (const LinearTaps& tap : TapsAlong(source.height, rows, memory)) {
     LinearDown(resized_row(tap.first), resized_row(tap.first + 1), tap.weights, out);
     sink(row++, out.data());
   }

@@ -22,7 +22,8 @@ double Cubic(double distance) {
 
 class AxisFilter {
  public:
-  AxisFilter(int source_length, ResizeAxis axis, Filter filter) {
+  AxisFilter(int source_length, ResizeAxis axis, Filter filter, std::pmr::memory_resource* memory)
+      : weights_(memory), taps_(memory) {
     const bool cubic = filter == Filter::kPillowBicubic;
     const double step = source_length / static_cast<double>(axis.length);
     const double widening = std::max(step, 1.0);
@@ -30,7 +31,7 @@ class AxisFilter {
     const size_t most_taps = 2 * static_cast<size_t>(std::ceil(reach)) + 1;
     weights_.resize(most_taps * axis.count);
 
-    std::vector<double> exact;
+    std::pmr::vector<double> exact(memory);
     for (int i = 0; i < axis.count; ++i) {
       const double centre = (static_cast<double>(axis.first + i) + 0.5) * step;
       const int first = std::max(static_cast<int>(std::floor(centre - reach + 0.5)), 0);
@@ -54,29 +55,29 @@ class AxisFilter {
   std::span<const FilterTaps> taps() const { return taps_; }
 
  private:
-  std::vector<int32_t> weights_;
-  std::vector<FilterTaps> taps_;  // They point into `weights_`.
+  std::pmr::vector<int32_t> weights_;
+  std::pmr::vector<FilterTaps> taps_;  // They point into `weights_`.
 };
 
 void ResizeAcrossThenDown(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
-                          const RowSink& sink) {
-  const AxisFilter across(source.width, columns, filter);
-  const AxisFilter down(source.height, rows, filter);
+                          const RowSink& sink, std::pmr::memory_resource* memory) {
+  const AxisFilter across(source.width, columns, filter, memory);
+  const AxisFilter down(source.height, rows, filter, memory);
   const int top = down.taps().front().first;
   const int bottom = down.taps().back().first + static_cast<int>(down.taps().back().weights.size());
 
   const int channels = ChannelCount(source.format);
   const size_t source_bytes = static_cast<size_t>(source.width) * channels;
   const size_t row_bytes = static_cast<size_t>(columns.count) * channels;
-  std::vector<uint8_t> padded(source_bytes + kRowSlack);
-  std::vector<uint8_t> narrowed((bottom - top) * row_bytes + kRowSlack);
+  std::pmr::vector<uint8_t> padded(source_bytes + kRowSlack, memory);
+  std::pmr::vector<uint8_t> narrowed((bottom - top) * row_bytes + kRowSlack, memory);
   for (int row = top; row < bottom; ++row) {
     std::copy_n(source.data + row * source.row_stride, source_bytes, padded.data());
     FilterAcross(padded.data(), channels, across.taps(), &narrowed[(row - top) * row_bytes]);
   }
 
-  std::vector<int32_t> sums(row_bytes);
-  std::vector<uint8_t> out(row_bytes);
+  std::pmr::vector<int32_t> sums(row_bytes, memory);
+  std::pmr::vector<uint8_t> out(row_bytes, memory);
   int row = 0;
   for (const FilterTaps& tap : down.taps()) {
     FilterDown(&narrowed[(tap.first - top) * row_bytes], row_bytes, tap.weights, sums.data(), out);
@@ -85,13 +86,13 @@ void ResizeAcrossThenDown(PictureView source, ResizeAxis columns, ResizeAxis row
 }
 
 void ResizeDownThenAcross(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
-                          const RowSink& sink) {
-  const AxisFilter across(source.width, columns, filter);
-  const AxisFilter down(source.height, rows, filter);
+                          const RowSink& sink, std::pmr::memory_resource* memory) {
+  const AxisFilter across(source.width, columns, filter, memory);
+  const AxisFilter down(source.height, rows, filter, memory);
   const int channels = ChannelCount(source.format);
-  std::vector<int32_t> sums(static_cast<size_t>(source.width) * channels);
-  std::vector<uint8_t> blended(sums.size() + kRowSlack);
-  std::vector<uint8_t> out(static_cast<size_t>(columns.count) * channels + kRowSlack);
+  std::pmr::vector<int32_t> sums(static_cast<size_t>(source.width) * channels, memory);
+  std::pmr::vector<uint8_t> blended(sums.size() + kRowSlack, memory);
+  std::pmr::vector<uint8_t> out(static_cast<size_t>(columns.count) * channels + kRowSlack, memory);
   int row = 0;
   for (const FilterTaps& tap : down.taps()) {
     FilterDown(source.data + tap.first * source.row_stride, source.row_stride, tap.weights, sums.data(),
@@ -104,14 +105,14 @@ void ResizeDownThenAcross(PictureView source, ResizeAxis columns, ResizeAxis row
 }  // namespace
 
 void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
-                    const RowSink& sink) {
+                    const RowSink& sink, std::pmr::memory_resource* memory) {
   // Pillow 13's choice. Earlier versions nearly always go across first.
   const int64_t rows_lost = source.height - rows.length;
   const int64_t columns_lost = source.width - columns.length;
   if (rows_lost > 0 && rows_lost > 2 * columns_lost) {
-    ResizeDownThenAcross(source, columns, rows, filter, sink);
+    ResizeDownThenAcross(source, columns, rows, filter, sink, memory);
   } else {
-    ResizeAcrossThenDown(source, columns, rows, filter, sink);
+    ResizeAcrossThenDown(source, columns, rows, filter, sink, memory);
   }
 }
 

@@ -59,9 +59,9 @@ void RequireLabelCount(const Recipe& recipe, const TensorInfo& output, int64_t c
   const char* advice = "give one label for each class";
   if (labels == classes + 1) advice = "if the first label is a background that the model lacks, remove it";
   if (labels == classes - 1) advice = "if the model has a background class, give it a label too";
-  ThrowInvalid("there {} {}, but output '{}' {} has {} {}; {}", labels == 1 ? "is" : "are",
-               Counted(labels, "label"), output.name, ToString(output.shape), classes,
-               classes == 1 ? "class" : "classes", advice);
+  ThrowFailedCheck("there {} {}, but output '{}' {} has {} {}; {}", labels == 1 ? "is" : "are",
+                   Counted(labels, "label"), output.name, ToString(output.shape), classes,
+                   classes == 1 ? "class" : "classes", advice);
 }
 
 void Range::Add(float value) {

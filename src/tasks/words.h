@@ -13,7 +13,8 @@ constexpr auto WordList(const Words&... words) {
   return std::array{std::string_view(words)...};
 }
 
-constexpr auto WordsFor(Task) { return WordList("tensor", "classify", "detect", "segment"); }
+constexpr auto WordsFor(Task) { return WordList("tensor", "classify", "detect", "segment", "policy"); }
+constexpr auto WordsFor(Feed) { return WordList("picture", "tensor", "history", "constant"); }
 constexpr auto WordsFor(Color) { return WordList("rgb", "bgr", "gray"); }
 constexpr auto WordsFor(PictureLayout) { return WordList("nchw", "nhwc"); }
 constexpr auto WordsFor(Fit) { return WordList("stretch", "letterbox", "fit_height", "center_crop"); }

@@ -1,90 +1,111 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/difference.h"
 #include "base/text.h"
 #include "verify/checks.h"
-#include "verify/difference.h"
 #include "verify/layers.h"
+#include "verify/mistakes.h"
+#include "verify/output_error.h"
 
 namespace assay {
 namespace {
 
-std::optional<Finding> FindNan(Trial& trial) {
+std::string Diagnose(Trial& trial, size_t sample) {
+  if (const auto mistake = FindMistake(trial, sample, trial.answers()[sample])) {
+    return Format("The model gives the engine's answer if {}.", *mistake);
+  }
+  return DescribeFirstWrongLayer(trial, trial.samples.items[sample].inputs);
+}
+
+std::optional<Finding> FindNan(Trial& trial, const std::string& output) {
   for (size_t i = 0; i < trial.samples.items.size(); ++i) {
-    const std::string& sample = trial.samples.items[i].name;
-    for (const auto& [name, expected] : trial.reference.answers()[i]) {
-      if (HasNan(expected)) return Fail("the model itself gives NaN in '{}' on {}", name, sample);
-      const Tensor& actual = trial.answers()[i].at(name);
-      if (expected.shape() != actual.shape()) {
-        return Fail("'{}' has shape {} on {}, where the model's has {}", name, ToString(actual.shape()),
-                    sample, ToString(expected.shape()));
-      }
-      if (std::isinf(LargestDifference(expected, actual))) {
-        return Fail("the engine and the model differ by a NaN or an infinity in '{}' on {}", name, sample);
-      }
+    const Sample& sample = trial.samples.items[i];
+    const Tensor& expected = trial.reference.answers()[i].at(output);
+    if (HasNan(expected)) {
+      return Fail("the model itself gives NaN in '{}' on {}.\n{}{}", output, sample.name,
+                  trial.reference.DescribeFirstNan(sample.inputs),
+                  trial.samples.generated
+                      ? " If its inputs have a limited range, give real ones with --samples."
+                      : "");
+    }
+    const Tensor& actual = trial.answers()[i].at(output);
+    if (expected.shape() != actual.shape()) {
+      return Fail("'{}' has shape {} on {}, where the model's has {}", output, ToString(actual.shape()),
+                  sample.name, ToString(expected.shape()));
+    }
+    if (std::isinf(LargestDifference(expected, actual))) {
+      return Fail("the engine and the model differ by a NaN or an infinity in '{}' on {}.\n{}", output,
+                  sample.name, DescribeFirstWrongLayer(trial, sample.inputs));
     }
   }
   return std::nullopt;
 }
 
-std::string FirstWrongLayer(const Trial& trial, size_t sample) {
-  const std::vector<LayerError> layers = CompareLayers(trial, trial.samples.items[sample].inputs);
-  const auto wrong = std::ranges::find_if_not(layers, &LayerError::IsWithin);
-  if (wrong == layers.end()) return "No layer is wrong by itself: rounding grows from layer to layer.";
-  return Format("The first wrong layer is {}: '{}' is off by {:.2g}.", wrong->layer, wrong->tensor,
-                wrong->error);
-}
-
-Finding EndToEnd(Trial& trial) {
+std::optional<Finding> EndToEnd(Trial& trial, const std::string& output) {
   const Answers& expected = trial.reference.answers();
-  OutputError worst = {.allowed = 1};
-  std::optional<Finding> warning;
-  for (const TensorInfo& output : trial.subject.manifest.info.outputs) {
-    const OutputError found = ErrorOf(trial.subject, output.name, expected, trial.answers());
-    if (found.Share() >= worst.Share()) worst = found;
-    if (found.IsWithin()) continue;
-
-    const double movement =
-        ErrorOf(trial.subject, output.name, expected, trial.reference.disturbed_answers()).error;
-    if (movement <= found.allowed || std::isinf(movement) || found.error > 4 * movement) {
-      return Fail("'{}' differs from the model's by {:.2g} on {}, where {:.0e} is allowed. {}", output.name,
-                  found.error, trial.samples.items[found.sample].name, found.allowed,
-                  FirstWrongLayer(trial, found.sample));
-    }
-    warning = Warn(
-        "'{}' differs from the model's by {:.2g}, above {:.0e}. But the model is ill-conditioned, as "
-        "untrained "
-        "ones are: input noise of 1e-6 moves it by {:.2g}",
-        output.name, found.error, found.allowed, movement);
+  const OutputError found = ErrorOf(trial.subject, output, expected, trial.answers());
+  if (found.IsWithin()) return std::nullopt;
+  const double movement = ErrorOf(trial.subject, output, expected, trial.reference.disturbed_answers()).error;
+  if (movement > found.allowed && std::isfinite(movement) && found.error <= 4 * movement) {
+    return Warn(
+        "'{}' differs from the model's by {:.2g}, above {:.0e}.\nBut the model is ill-conditioned, as "
+        "untrained ones are: "
+        "input noise of 1e-6 moves it by {:.2g}.",
+        output, found.error, found.allowed, movement);
   }
-  return warning.value_or(Pass("within {:.1e} of the model on {} ({:.0e} is allowed)", worst.error,
-                               trial.samples.Describe(), worst.allowed));
+  return Fail("'{}' differs from the model's by {:.2g} on {}, where {:.0e} is allowed.\n{}", output,
+              found.error, trial.samples.items[found.sample].name, found.allowed,
+              Diagnose(trial, found.sample));
 }
 
 // End to end, the order of summation alone moves such a model by more than many a real fault would.
-Finding LayerByLayer(const Trial& trial) {
+Finding LayerByLayer(Trial& trial) {
   constexpr size_t kMostSamples = 2;
   const size_t samples = std::min(kMostSamples, trial.samples.items.size());
-  size_t count = 0;
+  int64_t count = 0;
   for (const Sample& sample : std::span(trial.samples.items).first(samples)) {
     const std::vector<LayerError> layers = CompareLayers(trial, sample.inputs);
-    count = layers.size();
+    count = std::ssize(layers);
     const auto wrong = std::ranges::find_if_not(layers, &LayerError::IsWithin);
     if (wrong == layers.end()) continue;
     return Fail("{} is wrong on {}: '{}' is off by {:.2g}, where rounding allows {:.2g}", wrong->layer,
-                sample.name, wrong->tensor, wrong->error, wrong->allowed);
+                sample.name, wrong->tensor, wrong->error, wrong->allowed)
+        .About(wrong->tensor);
   }
-  return Pass(
-      "each of {} is within {} rounding of the model's, on {}", Counted(static_cast<int64_t>(count), "layer"),
-      trial.reference.rounding() == Rounding::kFloat16 ? "FP16" : "8-bit",
-      Counted(static_cast<int64_t>(samples), trial.samples.generated ? "generated sample" : "sample"));
+  return Pass("each of {} is within {} rounding of the model's, on {}.\nEnd to end, that adds up to {:.2g}.",
+              Counted(count, "layer"), trial.reference.rounding() == Rounding::kFloat16 ? "FP16" : "8-bit",
+              trial.samples.Describe(samples),
+              WorstErrorOf(trial.subject, trial.reference.answers(), trial.answers()).error);
+}
+
+// Right layers can still be wired wrongly, which shows as a difference far beyond any rounding.
+std::optional<Finding> Miswired(Trial& trial, const std::string& output) {
+  constexpr double kGross = 0.1;
+  const OutputError found = ErrorOf(trial.subject, output, trial.reference.answers(), trial.answers());
+  if (found.error <= kGross) return std::nullopt;
+  const double movement =
+      ErrorOf(trial.subject, output, trial.reference.answers(), trial.reference.disturbed_answers()).error;
+  if (found.error <= 4 * movement) return std::nullopt;
+  return Fail("'{}' differs from the model's by {:.2g} on {}, where rounding moves it by {:.2g}.\n{}", output,
+              found.error, trial.samples.items[found.sample].name, movement, Diagnose(trial, found.sample));
 }
 
 }  // namespace
 
-Finding CheckParity(Trial& trial) {
-  if (const std::optional<Finding> finding = FindNan(trial)) return *finding;
-  return trial.reference.rounding() == Rounding::kFloat32 ? EndToEnd(trial) : LayerByLayer(trial);
+Findings CheckParity(Trial& trial) {
+  const bool is_float = trial.reference.rounding() == Rounding::kFloat32;
+  Findings findings;
+  for (const TensorInfo& output : trial.subject.manifest.info.outputs) {
+    std::optional<Finding> finding = FindNan(trial, output.name);
+    if (!finding) finding = is_float ? EndToEnd(trial, output.name) : Miswired(trial, output.name);
+    if (finding) findings.push_back(finding->About(output.name));
+  }
+  if (!findings.empty()) return findings;
+  if (!is_float) return {LayerByLayer(trial)};
+  const OutputError worst = WorstErrorOf(trial.subject, trial.reference.answers(), trial.answers());
+  return {Pass("within {:.1e} of the model, where {:.0e} is allowed, on {}", worst.error, worst.allowed,
+               trial.samples.Describe(trial.samples.items.size()))};
 }
 
 }  // namespace assay

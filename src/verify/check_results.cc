@@ -1,42 +1,46 @@
+#include <algorithm>
+
+#include "base/difference.h"
 #include "verify/checks.h"
-#include "verify/result_distance.h"
+#include "verify/layers.h"
+#include "verify/results.h"
 
 namespace assay {
 namespace {
 
-struct Worst {
-  Distance distance;
-  size_t sample = 0;
-};
-
-Worst WorstOf(Trial& trial, const Answers& actual) {
-  Worst worst;
-  for (size_t i = 0; i < actual.size(); ++i) {
-    const Distance distance = ResultDistance(trial.subject, trial.reference.answers()[i], actual[i]);
-    if (distance.value > worst.distance.value) worst = {distance, i};
-  }
-  return worst;
+std::string_view NounFor(Task task) {
+  if (task == Task::kClassify) return "classes";
+  return task == Task::kDetect ? "best hundred boxes" : "masks";
 }
 
 }  // namespace
 
-Finding CheckResults(Trial& trial) {
+Findings CheckResults(Trial& trial) {
   const std::optional<Recipe>& recipe = trial.subject.recipe;
-  if (!recipe || recipe->task == Task::kTensor)
-    return Skip("the outputs are plain tensors, with no recipe to decode them");
-  const std::string_view noun = recipe->task == Task::kClassify ? "classes"
-                                : recipe->task == Task::kDetect ? "boxes"
-                                                                : "masks";
+  if (!recipe || !DecodesResults(*recipe))
+    return {Skip("no recipe decodes the outputs into classes, boxes or masks")};
+  const std::string_view noun = NounFor(recipe->task);
+  const Answers& expected = trial.reference.answers();
 
-  const auto [distance, sample] = WorstOf(trial, trial.answers());
-  if (distance.value <= 1e-3) return Pass("the {} agree on {}", noun, trial.samples.Describe());
-  const double movement = WorstOf(trial, trial.reference.disturbed_answers()).distance.value;
-  if (distance.value <= 4 * movement) {
-    return Pass("the {} agree on {}, to {:.2g}, where rounding alone moves the model's by {:.2g}", noun,
-                trial.samples.Describe(), distance.value, movement);
+  const auto is_blank = [&](const NamedTensors& outputs) {
+    return PeakOf(outputs.at(recipe->outputs.begin()->first)) == 0;
+  };
+  if (recipe->task == Task::kDetect && std::ranges::all_of(expected, is_blank) &&
+      std::ranges::all_of(trial.answers(), is_blank)) {
+    return {
+        Skip("the model itself drops weak boxes, and none is left on these samples: give real ones with "
+             "--samples")};
   }
-  return Fail("the {} differ from the model's on {}: {}", noun, trial.samples.items[sample].name,
-              distance.what);
+  const auto [distance, sample] = WorstResultOf(*recipe, expected, trial.answers());
+  if (distance.value <= kResultTolerance) return {Pass("the {} agree", noun)};
+  const double movement =
+      WorstResultOf(*recipe, expected, trial.reference.disturbed_answers()).distance.value;
+  if (distance.value <= 4 * movement) {
+    return {Pass("the {} agree to {:.2g}, where rounding alone moves the model's by {:.2g}", noun,
+                 distance.value, movement)};
+  }
+  return {Fail("the {} differ from the model's on {}: {}.\n{}", noun, trial.samples.items[sample].name,
+               distance.what, DescribeFirstWrongLayer(trial, trial.samples.items[sample].inputs))};
 }
 
 }  // namespace assay

@@ -1,17 +1,30 @@
 // The gate's checks. Each is in the file of its name, and is written so that NaN fails it.
+// docs/gate.md gives their limits.
 #pragma once
 
 #include "verify/trial.h"
 
 namespace assay {
 
+// No training operators, finite weights, and activations of a sane size.
+Findings CheckStructure(Trial& trial);
+// Every input reaches an output by value, after each rewrite.
+Findings CheckConnectivity(Trial& trial);
 // The engine's outputs equal the model's, to the model's own rounding.
-Finding CheckParity(Trial& trial);
-// So do the decoded classes, boxes or masks: one tensor's large values can hide its small ones.
-Finding CheckResults(Trial& trial);
-// At every size of the profile, each row of a batch equals its solo run.
-Finding CheckBatch(Trial& trial);
-// The outputs look like what the recipe says they are.
-Finding CheckRecipe(Trial& trial);
+Findings CheckParity(Trial& trial);
+// They also equal the answers that the source framework recorded.
+Findings CheckSourceParity(Trial& trial);
+// The decoded classes, boxes or masks agree: one tensor's large values can hide its small ones.
+Findings CheckResults(Trial& trial);
+// Each input moves the model's output, and the engine's about as much.
+Findings CheckSensitivity(Trial& trial);
+// Each row of a batch equals its solo run, and a repeated run gives the same again.
+Findings CheckBatch(Trial& trial);
+// No branch of a quantised Concat or Add is rounded to nothing.
+Findings CheckRanges(Trial& trial);
+// The recipe fits the graph's first and last operators, the values, and a recorded transform.
+Findings CheckRecipe(Trial& trial);
+// An engine file's recorded examples still come out right.
+Findings CheckReplay(Trial& trial);
 
 }  // namespace assay

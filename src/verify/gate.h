@@ -1,4 +1,4 @@
-// Running every check on one compiled engine.
+// Running every check on one compiled engine, and what the user's waivers make of the findings.
 #pragma once
 
 #include <functional>
@@ -10,10 +10,19 @@ namespace assay {
 
 using Progress = std::function<void(const std::string&)>;
 
-// A check that throws on the model's account has failed. `progress` is told of each one.
-Verdict RunGate(Trial& trial, const Progress& progress);
+struct GateRules {
+  std::vector<std::string> allow;  // "CHECK" or "CHECK:NAME"
+  std::vector<std::string> require;
+  bool replays = false;  // The subject is an engine file.
+};
 
-// Every check skipped, for that reason.
-Verdict SkipGate(const std::vector<StageInfo>& stages, const std::string& reason);
+// Throws if they name a check that there is not.
+void ValidateRules(const GateRules& rules);
+
+// A check that throws on the model's account has failed. `progress` is told of each one.
+Verdict RunGate(Trial& trial, const GateRules& rules, const Progress& progress);
+
+// Every check skipped for that reason, but for one that has already failed, if that is given.
+Verdict SkipGate(const GateRules& rules, const std::string& reason, const std::optional<Check>& failed = {});
 
 }  // namespace assay

@@ -1,7 +1,6 @@
 // Comparing an engine with the reference one layer at a time.
 //
-// Each layer gets the reference's own inputs, so an error cannot be inherited or grow. The graph is worked
-// through in stretches, so memory stays bounded however large the model is.
+// Each layer gets the reference's own inputs, so an error cannot be inherited or grow.
 #pragma once
 
 #include <string>
@@ -11,17 +10,10 @@
 
 namespace assay {
 
-struct LayerError {
-  std::string layer;  // "Conv '/stem/conv'": the last convolution or product before the tensor, if any.
-  std::string tensor;
-  double error = 0;  // Over the tensor's peak. For 8 bits, in steps.
-  double allowed = 0;
-  double peak = 0;
-
-  bool IsWithin() const { return error <= allowed; }
-};
-
-// In the graph's order. A layer ends where a convolution or a product begins, or where values are quantised.
+// In the graph's order.
 std::vector<LayerError> CompareLayers(const Trial& trial, const NamedTensors& inputs);
+
+// "The first wrong layer is ...", as a sentence.
+std::string DescribeFirstWrongLayer(const Trial& trial, const NamedTensors& inputs);
 
 }  // namespace assay

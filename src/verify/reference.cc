@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <random>
 
+#include "backends/onnxruntime/unsigned_weights.h"
+#include "base/arithmetic.h"
+#include "base/difference.h"
 #include "base/element_type.h"
-#include "verify/difference.h"
+#include "verify/stretches.h"
+#include "verify/tracing.h"
 
 namespace assay {
 namespace {
@@ -12,32 +16,62 @@ namespace {
 Rounding RoundingOf(const Graph& graph) {
   if (std::ranges::any_of(graph.nodes, Quantizes)) return Rounding::kEightBit;
   const auto makes_half = [&](const Node& node) {
-    return node.outputs[0] != kNoValue && graph.values[node.outputs[0]].type == DataType::kFloat16;
+    return node.Output() != kNoValue && graph.values[node.Output()].type == DataType::kFloat16;
   };
   return std::ranges::any_of(graph.nodes, makes_half) ? Rounding::kFloat16 : Rounding::kFloat32;
 }
 
+// Pixels lie in the middle of their 8-bit steps, where small noise moves nothing. So a few move by a whole
+// step, as a few sums do when they are taken in another order.
+Tensor Nudged(const Tensor& input, std::mt19937& random) {
+  constexpr int64_t kOneIn = 100;
+  const double step = IsFloat(input.type()) ? PeakOf(input) / 128 : 1;
+  Tensor result = input.As(DataType::kFloat64).Clone();
+  for (int64_t i = 0; i < DivideUp(input.size(), kOneIn); ++i) {
+    double& value = result.values<double>()[random() % input.size()];
+    value -= std::copysign(step, value);
+  }
+  return result.As(input.type());
+}
+
 Tensor Disturbed(const Tensor& input, Rounding rounding, std::mt19937& random) {
-  // An 8-bit graph needs enough noise to move some inputs by a step, as another summation moves some sums.
-  const double share = rounding == Rounding::kFloat32 ? 1e-6 : rounding == Rounding::kFloat16 ? 5e-4 : 1e-4;
-  if (!IsFloat(input.type())) return input;
+  const bool holds_levels = input.type() == DataType::kUint8 || input.type() == DataType::kInt8;
+  if (!IsFloat(input.type()) && (!holds_levels || rounding == Rounding::kFloat32)) return input;
+  if (holds_levels || rounding == Rounding::kEightBit) return Nudged(input, random);
   std::normal_distribution<double> noise(0, 1);
-  const double size = share * PeakOf(input);
+  const double size = (rounding == Rounding::kFloat32 ? 1e-6 : 5e-4) * PeakOf(input);
   Tensor result = input.As(DataType::kFloat64).Clone();
   for (double& value : result.values<double>()) value += size * noise(random);
   return result.As(input.type());
 }
 
-}  // namespace
-
-bool Quantizes(const Node& node) {
-  return node.op.ends_with("QuantizeLinear") || node.op.find("QLinear") != std::string::npos;
+void Observe(const Tensor& tensor, Observed& observed) {
+  const Tensor floats = tensor.As(DataType::kFloat32);
+  float least = observed.range.least;
+  float greatest = observed.range.greatest;
+  for (const float value : floats.values<float>()) {
+    if (std::isfinite(value)) [[likely]] {
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+    } else if (std::isnan(value)) {
+      observed.has_nan = true;
+    }
+  }
+  observed.range = {least, greatest};
 }
 
+}  // namespace
+
 Reference::Reference(const Subject& subject, const Samples& samples, int threads)
-    : samples_(samples),
-      rounding_(RoundingOf(subject.fixed)),
-      runtime_(subject.files, {.threads = threads}) {}
+    : subject_(subject), samples_(samples), threads_(threads), rounding_(RoundingOf(subject.fixed)) {}
+
+NamedTensors Reference::Run(const NamedTensors& inputs) {
+  const RuntimeOptions options = {.threads = threads_};
+  if (!runtime_)
+    runtime_ =
+        CanSaturate(subject_.graph) ? Runtime(subject_.graph, options) : Runtime(subject_.files, options);
+  return runtime_->Run(inputs);
+}
 
 const Answers& Reference::answers() {
   if (answers_) return *answers_;
@@ -56,6 +90,38 @@ const Answers& Reference::disturbed_answers() {
     all.push_back(Run(inputs));
   }
   return disturbed_.emplace(std::move(all));
+}
+
+const std::vector<Observed>& Reference::insides() {
+  if (insides_) return *insides_;
+  std::vector<Observed> all;
+  const Looking looking = rounding_ == Rounding::kEightBit ? Looking::kAtEveryNode : Looking::kAtLayers;
+  WalkStretches(subject_, samples_.items[0].inputs, looking, threads_, [&](const Stretch& stretch) {
+    for (const ValueId id : stretch.graph.outputs) {
+      if (!IsFloat(stretch.values.at(id).type())) continue;
+      Observe(stretch.values.at(id),
+              all.emplace_back(stretch.graph.values[id].name, stretch.layers.at(id)->Describe()));
+    }
+    return true;
+  });
+  return insides_.emplace(std::move(all));
+}
+
+std::string Reference::DescribeFirstNan(const NamedTensors& inputs) const {
+  for (const auto& [name, tensor] : inputs) {
+    if (HasNan(tensor)) return Format("Its input '{}' holds NaN already.", name);
+  }
+  std::string description;
+  WalkStretches(subject_, inputs, Looking::kAtEveryNode, threads_, [&](const Stretch& stretch) {
+    for (const Node& node : stretch.graph.nodes) {
+      const auto value = stretch.values.find(node.Output());
+      if (value == stretch.values.end() || !HasNan(value->second)) continue;
+      description = Format("It first appears at {}.", node.Describe());
+      return false;
+    }
+    return true;
+  });
+  return description;
 }
 
 }  // namespace assay

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/onnxruntime/runtime.h"
+#include "tasks/scores.h"
 #include "verify/samples.h"
 
 namespace assay {
@@ -15,28 +16,42 @@ enum class Rounding : uint8_t { kFloat32, kFloat16, kEightBit };
 // The outputs for each of the samples.
 using Answers = std::vector<NamedTensors>;
 
-// Answers are worked out when first asked for, and kept for the next back end that is tried.
+// What a float tensor inside the model holds.
+struct Observed {
+  std::string tensor;
+  std::string layer;  // "Conv '/stem/conv'"
+  Range range;        // Of its finite values.
+  bool has_nan = false;
+
+  double Peak() const { return std::max({0.0F, -range.least, range.greatest}); }
+};
+
+// Everything is worked out when first asked for, and kept for the next back end that is tried.
 class Reference {
  public:
   Reference(const Subject& subject, const Samples& samples, int threads);
 
   Rounding rounding() const { return rounding_; }
 
-  NamedTensors Run(const NamedTensors& inputs) const { return runtime_.Run(inputs); }
+  NamedTensors Run(const NamedTensors& inputs);
   const Answers& answers();
   // For inputs with noise of the size of the model's own rounding: 1e-6 of their peak in FP32. How far
   // the answers move shows how closely any other order of summation can be expected to match them.
   const Answers& disturbed_answers();
+  // On the first sample, in the graph's order: each layer's result, or in an 8-bit graph each node's.
+  const std::vector<Observed>& insides();
+  // The node that first makes a NaN on these inputs, as a sentence.
+  std::string DescribeFirstNan(const NamedTensors& inputs) const;
 
  private:
+  const Subject& subject_;
   const Samples& samples_;
+  int threads_;
   Rounding rounding_;
-  Runtime runtime_;
+  std::optional<Runtime> runtime_;
   std::optional<Answers> answers_;
   std::optional<Answers> disturbed_;
+  std::optional<std::vector<Observed>> insides_;
 };
-
-// Whether the node's result is 8-bit numbers that stand for real ones.
-bool Quantizes(const Node& node);
 
 }  // namespace assay

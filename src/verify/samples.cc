@@ -15,6 +15,7 @@
 namespace assay {
 namespace {
 
+constexpr const char* kRecordsName = "samples.npz";
 constexpr int64_t kMostGiven = 32;
 constexpr int64_t kMostGenerated = 8;
 
@@ -62,44 +63,110 @@ Samples Generated(const Subject& subject) {
   return samples;
 }
 
-Samples FromPictures(const Subject& subject, const std::vector<std::filesystem::path>& paths) {
-  if (!subject.recipe)
-    ThrowInvalid("pictures as samples need a recipe: give --recipe, or samples in an .npz");
-  Samples samples;
-  for (const std::vector<int64_t>& rows : Spread(subject, std::ssize(paths))) {
-    std::vector<Picture> pictures;
-    pictures.reserve(rows.size());
-    for (const int64_t row : rows) pictures.push_back(ReadPicture(paths[row]));
-    const std::vector<PictureView> views(pictures.begin(), pictures.end());
-    samples.items.push_back({Format("'{}'", paths[rows[0]].filename().string()),
-                             PreparePictures(subject.manifest, *subject.recipe, views).inputs});
-  }
-  return samples;
-}
-
-Samples FromArrays(const Subject& subject, NamedTensors arrays) {
-  const Manifest& manifest = subject.manifest;
-  Manifest answered;  // The outputs, standing as inputs so that their rows can be selected too.
+// Takes the arrays that are named as outputs out of the others.
+NamedTensors TakeAnswers(const Manifest& manifest, NamedTensors& arrays) {
   NamedTensors answers;
   for (const TensorInfo& output : manifest.info.outputs) {
     if (std::ranges::count(manifest.info.inputs, output.name, &TensorInfo::name) == 0)
       answers.insert(arrays.extract(output.name));
   }
+  return answers;
+}
+
+NamedTensors AnswersFor(const Manifest& manifest, const NamedTensors& answers, int64_t count,
+                        std::span<const int64_t> rows) {
+  if (count == std::ssize(rows)) return answers;
+  std::map<std::string, std::vector<Tensor>> parts;
+  for (const int64_t row : rows) {
+    for (const auto& [name, part] : SelectOutputRows(manifest, answers, count, row, 1))
+      parts[name].push_back(part.Clone());
+  }
+  NamedTensors selected;
+  for (const auto& [name, list] : parts) {
+    const std::optional<int> axis = BatchAxisOf(manifest, name);
+    selected[name] = axis ? Concatenate(list, *axis) : list.front();
+  }
+  return selected;
+}
+
+Tensor Prepare(const TensorInfo& input, const InputRecipe& recipe,
+               const std::vector<std::filesystem::path>& paths) {
+  std::vector<Picture> pictures;
+  pictures.reserve(paths.size());
+  for (const std::filesystem::path& path : paths) pictures.push_back(ReadPicture(path));
+  std::vector<Transform> transforms;
+  return PrepareInput(input, recipe, std::vector<PictureView>(pictures.begin(), pictures.end()), transforms);
+}
+
+// A policy's frames are pictures that follow each other. Its other inputs are generated.
+Samples FromPictures(const Subject& subject, const std::vector<std::filesystem::path>& paths) {
+  if (!subject.recipe || subject.recipe->inputs.empty()) {
+    ThrowInvalid(
+        "pictures as samples need a recipe that takes pictures: give --recipe, or samples in an .npz");
+  }
+  const Recipe& recipe = *subject.recipe;
+  const std::vector<TensorInfo> inputs = subject.fixed.Describe(subject.fixed.inputs);
+  Samples samples;
+  for (const std::vector<int64_t>& rows : Spread(subject, std::ssize(paths))) {
+    Sample& sample = samples.items.emplace_back(Format("'{}'", paths[rows[0]].filename().string()));
+    if (recipe.task == Task::kPolicy) sample.inputs = GenerateTensors(inputs, &recipe, samples.items.size());
+    size_t next = rows[0];
+    for (const TensorInfo& input : inputs) {
+      if (!recipe.inputs.contains(input.name)) continue;
+      std::vector<std::filesystem::path> own(input.shape[0] *
+                                             FramesIn(recipe.inputs.at(input.name), input.shape));
+      for (std::filesystem::path& path : own) path = paths[next++ % paths.size()];
+      sample.inputs[input.name] = Prepare(input, recipe.inputs.at(input.name), own);
+      if (recipe.task != Task::kPolicy) sample.pictures = own;
+    }
+  }
+  return samples;
+}
+
+void AddRecords(const Subject& subject, NamedTensors arrays, int64_t pictures, Samples& samples) {
+  if (samples.items[0].pictures.empty())
+    ThrowInvalid("a policy's recorded samples must be an .npz file by itself");
+  const Manifest& manifest = subject.manifest;
+  const NamedTensors answers = TakeAnswers(manifest, arrays);
+  if (!arrays.empty()) arrays = BindInputs(manifest, arrays);
+  if (!arrays.empty() && CountSamples(manifest, arrays) != pictures) {
+    ThrowInvalid("it has {}, but the folder has {}", Counted(CountSamples(manifest, arrays), "row"),
+                 Counted(pictures, "picture"));
+  }
+  for (size_t i = 0; const std::vector<int64_t>& rows : Spread(subject, pictures)) {
+    Sample& sample = samples.items[i++];
+    sample.answers = AnswersFor(manifest, answers, pictures, rows);
+    if (!arrays.empty())
+      sample.recorded_input = SelectSamples(manifest, arrays, rows).begin()->second.Clone();
+  }
+}
+
+// The recipe's constants need not be in the file.
+void AddConstants(const Subject& subject, NamedTensors& arrays) {
+  const Manifest& manifest = subject.manifest;
+  const auto counted =
+      std::ranges::find_if(arrays, [&](const auto& array) { return manifest.batched.contains(array.first); });
+  const int64_t count =
+      counted == arrays.end() || counted->second.shape().empty() ? 1 : counted->second.shape()[0];
+  for (TensorInfo input : manifest.info.inputs) {
+    if (!subject.recipe || !IsConstantInput(*subject.recipe, input.name) || arrays.contains(input.name))
+      continue;
+    if (manifest.batched.contains(input.name)) input.shape[0] = count;
+    arrays.merge(GenerateTensors({&input, 1}, subject.recipe_or_null(), 0));
+  }
+}
+
+Samples FromArrays(const Subject& subject, NamedTensors arrays) {
+  const Manifest& manifest = subject.manifest;
+  const NamedTensors answers = TakeAnswers(manifest, arrays);
+  AddConstants(subject, arrays);
   const NamedTensors inputs = BindInputs(manifest, arrays);
   const int64_t count = CountSamples(manifest, inputs);
-  for (const auto& [name, answer] : answers) {
-    if (count == subject.solo) break;
-    if (answer.shape().empty() || answer.shape()[0] != count) {
-      ThrowInvalid("the answers in '{}' have shape {}, but there are {}", name, ToString(answer.shape()),
-                   Counted(count, "sample"));
-    }
-    answered.batched.insert(name);
-  }
   Samples samples;
   for (const std::vector<int64_t>& rows : Spread(subject, count)) {
     Sample& sample =
         samples.items.emplace_back(Format("sample {}", rows[0]), SelectSamples(manifest, inputs, rows),
-                                   SelectSamples(answered, answers, rows));
+                                   AnswersFor(manifest, answers, count, rows));
     // Copies let the rest of a large file go.
     for (auto& [name, tensor] : sample.inputs) tensor = tensor.Clone();
   }
@@ -114,13 +181,27 @@ std::vector<std::filesystem::path> PicturesIn(const std::filesystem::path& folde
 
 }  // namespace
 
-std::string Samples::Describe() const {
-  return Counted(std::ssize(items), generated ? "generated sample" : "sample");
+std::string Samples::Describe(size_t count) const {
+  return Counted(static_cast<int64_t>(count), generated ? "generated sample" : "sample") +
+         (generated ? " (real ones, given with --samples, prove more)" : "");
+}
+
+Tensor PrepareAgain(const Subject& subject, const Sample& sample, const InputRecipe& recipe) {
+  return Prepare(subject.manifest.info.inputs[0], recipe, sample.pictures);
 }
 
 Samples LoadSamples(const Subject& subject, const std::filesystem::path& path) {
   if (path.empty()) return Generated(subject);
-  if (std::filesystem::is_directory(path)) return FromPictures(subject, PicturesIn(path));
+  if (std::filesystem::is_directory(path)) {
+    const std::vector<std::filesystem::path> pictures = PicturesIn(path);
+    Samples samples = FromPictures(subject, pictures);
+    if (const std::filesystem::path records = path / kRecordsName; std::filesystem::exists(records)) {
+      NamedTensors arrays = ReadNpz(records);
+      WithContext(records.string(),
+                  [&] { AddRecords(subject, std::move(arrays), std::ssize(pictures), samples); });
+    }
+    return samples;
+  }
   if (KindOfFile(path) == FileKind::kPicture) return FromPictures(subject, {path});
   NamedTensors arrays = ReadNpz(path);
   return WithContext(path.string(), [&] { return FromArrays(subject, std::move(arrays)); });
@@ -129,7 +210,8 @@ Samples LoadSamples(const Subject& subject, const std::filesystem::path& path) {
 std::string HashOfSamples(const std::filesystem::path& path) {
   if (path.empty()) return {};
   if (!std::filesystem::is_directory(path)) return HashOf(ReadFile(path));
-  std::string hashes;
+  std::string hashes =
+      std::filesystem::exists(path / kRecordsName) ? HashOf(ReadFile(path / kRecordsName)) : "";
   for (const std::filesystem::path& picture : PicturesIn(path)) hashes += HashOf(ReadFile(picture));
   return HashOf(hashes);
 }

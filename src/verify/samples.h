@@ -14,6 +14,10 @@ struct Sample {
   std::string name;  // A file's name, or "sample 3".
   NamedTensors inputs;
   NamedTensors answers;  // What the source framework gave, where that was recorded.
+  // Where the model's only input was made from pictures: their files, and what the training code made of
+  // them.
+  std::vector<std::filesystem::path> pictures;
+  std::optional<Tensor> recorded_input;
 };
 
 struct Samples {
@@ -21,12 +25,18 @@ struct Samples {
   bool generated = false;
 
   // "8 generated samples"
-  std::string Describe() const;
+  std::string Describe(size_t count) const;
 };
 
 // From a folder of pictures, one picture or an .npz, or generated if the path is empty. A heavy model
 // gets fewer, spread evenly over those given, so that the gate takes seconds.
+//
+// A folder may also hold samples.npz, with a row for each picture, in order: what the training code made of
+// it, under the input's name, and the source framework's answers.
 Samples LoadSamples(const Subject& subject, const std::filesystem::path& path);
+
+// The sample's pictures, through another recipe.
+Tensor PrepareAgain(const Subject& subject, const Sample& sample, const InputRecipe& recipe);
 
 // Changes whenever the content does.
 std::string HashOfSamples(const std::filesystem::path& path);

@@ -11,11 +11,12 @@ namespace assay {
 
 struct Subject {
   ModelFiles files;
-  Manifest manifest;  // Without stages or a verdict.
+  Manifest manifest;  // A model's has no stages or verdict yet.
   Graph graph;        // As the model has it, with the manifest's input shapes.
   Graph fixed;        // With every shape, for the smallest batch that the model itself takes.
   int solo = 1;       // That batch: 1, unless the model fixes a larger one.
   std::optional<Recipe> recipe;
+  std::map<std::string, std::string> metadata;
 
   const Recipe* recipe_or_null() const { return recipe ? &*recipe : nullptr; }
 };

@@ -1,12 +1,27 @@
 // One compiled engine before the gate: all that a check may use.
 #pragma once
 
-#include "assay/verdict.h"
-#include "base/error.h"
 #include "engine/pipeline.h"
+#include "verify/finding.h"
 #include "verify/reference.h"
 
 namespace assay {
+
+struct LayerError {
+  std::string layer;  // "Conv '/stem/conv'"
+  std::string tensor;
+  double error = 0;  // Over the tensor's peak. For 8 bits, in steps.
+  double allowed = 0;
+
+  bool IsWithin() const { return error <= allowed; }
+};
+
+// The most that changing one input, or one frame of it, moves the outputs.
+struct Response {
+  std::string input;
+  double model = 0;
+  double engine = 0;
+};
 
 struct Trial {
   const Subject& subject;
@@ -22,32 +37,8 @@ struct Trial {
   const Answers& answers();
 
   std::optional<Answers> kept_answers;
+  bool may_split = true;            // Left by the batch check, for the manifest.
+  std::vector<Response> responses;  // Left by the sensitivity check, for the report.
 };
-
-// A check without its name, which the gate gives it.
-struct Finding {
-  CheckStatus status = CheckStatus::kSkipped;
-  std::string message;
-};
-
-template <typename... Args>
-Finding Pass(std::format_string<const Args&...> pattern, const Args&... arguments) {
-  return {CheckStatus::kPass, Format<Args...>(pattern, arguments...)};
-}
-
-template <typename... Args>
-Finding Warn(std::format_string<const Args&...> pattern, const Args&... arguments) {
-  return {CheckStatus::kWarn, Format<Args...>(pattern, arguments...)};
-}
-
-template <typename... Args>
-Finding Fail(std::format_string<const Args&...> pattern, const Args&... arguments) {
-  return {CheckStatus::kFail, Format<Args...>(pattern, arguments...)};
-}
-
-template <typename... Args>
-Finding Skip(std::format_string<const Args&...> pattern, const Args&... arguments) {
-  return {CheckStatus::kSkipped, Format<Args...>(pattern, arguments...)};
-}
 
 }  // namespace assay

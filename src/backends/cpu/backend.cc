@@ -1,8 +1,10 @@
 #include "backends/cpu/backend.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "backends/cpu/executable.h"
+#include "base/error.h"
 
 namespace assay {
 namespace {
@@ -62,24 +64,37 @@ class CpuSession final : public Session {
 
   std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
                                 std::vector<StepTime>* profile) override {
-    std::vector<Shape> shapes;
     std::vector<Tensor> floats;
-    for (const DeviceTensor& input : inputs) {
-      shapes.push_back(input.tensor.shape());
-      floats.push_back(input.tensor.As(DataType::kFloat32));
-    }
-    if (last_ == nullptr || shapes != last_shapes_) {
-      last_ = &program_.For(shapes);
-      last_shapes_ = shapes;
-    }
+    for (const DeviceTensor& input : inputs) floats.push_back(input.tensor.As(DataType::kFloat32));
+    const CpuProgram::Compiled& compiled = For(floats);
+    std::vector<Tensor> results;
+    for (const Shape& shape : compiled.executable.output_shapes())
+      results.push_back(Tensor::Uninitialized(DataType::kFloat32, shape));
+    compiled.executable.Run(floats, results, program_.pool(), memory_, profile);
+
     std::vector<DeviceTensor> outputs;
-    for (const Tensor& output : last_->executable.Run(floats, program_.pool(), memory_, profile)) {
-      outputs.push_back({output.As(last_->output_types[outputs.size()])});
-    }
+    for (size_t i = 0; i < results.size(); ++i) outputs.push_back({results[i].As(compiled.output_types[i])});
     return outputs;
   }
 
+  bool RunInPlace(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
+    const Executable& executable = For(inputs).executable;
+    Expect(std::ranges::equal(outputs, executable.output_shapes(), {}, &Tensor::shape),
+           "outputs of the plan's shapes");
+    executable.Run(inputs, outputs, program_.pool(), memory_, nullptr);
+    return true;
+  }
+
  private:
+  const CpuProgram::Compiled& For(std::span<const Tensor> inputs) {
+    if (last_ != nullptr && std::ranges::equal(inputs, last_shapes_, {}, &Tensor::shape)) return *last_;
+    std::vector<Shape> shapes;
+    for (const Tensor& input : inputs) shapes.push_back(input.shape());
+    last_ = &program_.For(shapes);
+    last_shapes_ = shapes;
+    return *last_;
+  }
+
   const CpuProgram& program_;
   RunMemory memory_;
   // So that a run never waits while another thread plans a new batch size.

@@ -25,18 +25,13 @@ Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights) 
   }
 }
 
-std::vector<Tensor> Executable::Run(std::span<const Tensor> inputs, ThreadPool& pool, RunMemory& memory,
-                                    std::vector<StepTime>* profile) const {
+void Executable::Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, ThreadPool& pool,
+                     RunMemory& memory, std::vector<StepTime>* profile) const {
   if (const int64_t needed = scratch_size_ + plan_.arena_size; memory.size < needed) {
     memory = {};
     memory = {.arena = AllocateResident(needed * sizeof(float)), .size = needed};
   }
   auto* scratch = static_cast<float*>(memory.arena.get());
-  std::vector<Tensor> outputs;
-  outputs.reserve(plan_.output_shapes.size());
-  for (const Shape& shape : plan_.output_shapes)
-    outputs.push_back(Tensor::Uninitialized(DataType::kFloat32, shape));
-
   memory.buffers.clear();
   for (const Buffer& buffer : plan_.buffers) {
     switch (buffer.kind) {
@@ -69,7 +64,6 @@ std::vector<Tensor> Executable::Run(std::span<const Tensor> inputs, ThreadPool& 
     profile->push_back(
         {step.name, routines_[i].description, step.output.shape(), FlopsOf(step), milliseconds});
   }
-  return outputs;
 }
 
 }  // namespace assay

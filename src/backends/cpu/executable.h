@@ -24,9 +24,11 @@ class Executable {
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
+  const std::vector<Shape>& output_shapes() const { return plan_.output_shapes; }
+
   // Inputs and outputs are float.
-  std::vector<Tensor> Run(std::span<const Tensor> inputs, ThreadPool& pool, RunMemory& memory,
-                          std::vector<StepTime>* profile) const;
+  void Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, ThreadPool& pool,
+           RunMemory& memory, std::vector<StepTime>* profile) const;
 
  private:
   Plan plan_;

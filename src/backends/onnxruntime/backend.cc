@@ -23,9 +23,18 @@ class RuntimeSession final : public Session {
   const Runtime& runtime_;
 };
 
+// Its optimiser fails on some valid models.
+Runtime BestRuntime(const Graph& graph, int threads) {
+  try {
+    return {graph, {.optimize = true, .threads = threads}};
+  } catch (const Error&) {
+    return {graph, {.threads = threads}};
+  }
+}
+
 class RuntimeProgram final : public Program {
  public:
-  RuntimeProgram(const Graph& graph, int threads) : runtime_(graph, {.optimize = true, .threads = threads}) {}
+  RuntimeProgram(const Graph& graph, int threads) : runtime_(BestRuntime(graph, threads)) {}
 
   std::unique_ptr<Session> NewSession() const override { return std::make_unique<RuntimeSession>(runtime_); }
 

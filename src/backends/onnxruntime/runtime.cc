@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backends/onnxruntime/unsigned_weights.h"
 #include "base/error.h"
 
 namespace assay {
@@ -96,6 +97,9 @@ Runtime::Runtime(const ModelFiles& files, const RuntimeOptions& options) {
     ThrowUnsupported("ONNX Runtime {} cannot load the model: {}", RuntimeVersion(), Cause(error));
   }
 }
+
+Runtime::Runtime(const Graph& graph, const RuntimeOptions& options)
+    : Runtime(ModelFiles{WriteOnnx(CanSaturate(graph) ? WithUnsignedWeights(graph) : graph)}, options) {}
 
 std::vector<Tensor> Runtime::Run(std::span<const Tensor> inputs) const {
   Expect(inputs.size() == state_->inputs.size(), "a tensor for each input");

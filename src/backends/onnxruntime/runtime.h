@@ -20,8 +20,7 @@ class Runtime {
  public:
   // Throws kUnsupported, in ONNX Runtime's words, if it cannot run the model.
   Runtime(const ModelFiles& files, const RuntimeOptions& options);
-  Runtime(const Graph& graph, const RuntimeOptions& options)
-      : Runtime(ModelFiles{WriteOnnx(graph)}, options) {}
+  Runtime(const Graph& graph, const RuntimeOptions& options);
 
   // In the order of the model's inputs and outputs. Safe to call from several threads.
   std::vector<Tensor> Run(std::span<const Tensor> inputs) const;

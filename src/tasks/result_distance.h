@@ -3,20 +3,28 @@
 
 #include <string>
 
-#include "verify/subject.h"
+#include "tasks/recipe.h"
 
 namespace assay {
+
+inline bool DecodesResults(const Recipe& recipe) {
+  return recipe.task == Task::kClassify || recipe.task == Task::kDetect || recipe.task == Task::kSegment;
+}
+
+// One row of the outputs, for a picture that is the network's input itself.
+Result DecodeAtInputSize(const Recipe& recipe, const NamedTensors& outputs, int64_t row,
+                         const RunOptions& options);
 
 struct Distance {
   double value = 0;
   std::string what;  // "the score of 'cat' is 0.7, not 0.9"
 };
 
-// For a subject whose recipe classifies, detects or segments:
+// For a bound recipe that classifies, detects or segments:
 //   classes  the largest difference of a probability
 //   boxes    among the best hundred candidates of either side, whatever their score, the largest difference
 //            of a score, over the best one, or of a coordinate, over the input's size
 //   masks    the share of pixels whose class differs
-Distance ResultDistance(const Subject& subject, const NamedTensors& expected, const NamedTensors& actual);
+Distance ResultDistance(const Recipe& recipe, const NamedTensors& expected, const NamedTensors& actual);
 
 }  // namespace assay

@@ -1,10 +1,11 @@
-#include "verify/result_distance.h"
+#include "tasks/result_distance.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "base/error.h"
+#include "base/operations.h"
 #include "tasks/decode.h"
 #include "tasks/heads.h"
 #include "tasks/scores.h"
@@ -20,16 +21,7 @@ NamedTensors RowOf(const Recipe& recipe, const NamedTensors& outputs, int64_t ro
   return own;
 }
 
-Size InputSize(const Subject& subject) {
-  const auto& [name, input] = *subject.recipe->inputs.begin();
-  const Shape& shape = subject.fixed.ShapeOf(subject.fixed.Find(name));
-  return {static_cast<int>(shape[AxesOf(input).height]), static_cast<int>(shape[AxesOf(input).width])};
-}
-
-Result Decoded(const Subject& subject, const NamedTensors& outputs) {
-  const auto [height, width] = InputSize(subject);
-  return DecodeResult(*subject.recipe, outputs, {width, height, width, height}, {.top = kAllClasses});
-}
+Size InputSize(const Recipe& recipe) { return recipe.inputs.begin()->second.size.value_or(Size{}); }
 
 Distance ClassDistance(Result expected, Result actual) {
   std::ranges::sort(expected.classes, {}, &ClassScore::index);
@@ -122,11 +114,10 @@ Distance CandidateDistance(const Recipe& recipe, const Candidates& expected, int
   return worst;
 }
 
-Distance BoxDistance(const Subject& subject, const NamedTensors& expected_outputs,
+Distance BoxDistance(const Recipe& recipe, const NamedTensors& expected_outputs,
                      const NamedTensors& actual_outputs) {
   constexpr int64_t kCandidates = 100;
   constexpr float kLeastScoreScale = 0.01F;
-  const Recipe& recipe = *subject.recipe;
   const Candidates expected(recipe, expected_outputs);
   const Candidates actual(recipe, actual_outputs);
   auto chosen = expected.Best(kCandidates);
@@ -136,7 +127,7 @@ Distance BoxDistance(const Subject& subject, const NamedTensors& expected_output
         return entry.second.units == Units::kFractions;
       });
   const Scales scales = {std::max(chosen[0].first, kLeastScoreScale),
-                         in_pixels ? std::max(InputSize(subject).height, InputSize(subject).width) : 1.0};
+                         in_pixels ? std::max(InputSize(recipe).height, InputSize(recipe).width) : 1.0};
 
   // A head that sorts its boxes may list near ties in any order. In any other, a row is an anchor.
   const bool is_sorted = recipe.head == Head::kEndToEnd;
@@ -155,19 +146,24 @@ Distance BoxDistance(const Subject& subject, const NamedTensors& expected_output
 
 }  // namespace
 
-Distance ResultDistance(const Subject& subject, const NamedTensors& expected, const NamedTensors& actual) {
-  const Recipe& recipe = *subject.recipe;
+Result DecodeAtInputSize(const Recipe& recipe, const NamedTensors& outputs, int64_t row,
+                         const RunOptions& options) {
+  const auto [height, width] = InputSize(recipe);
+  return DecodeResult(recipe, RowOf(recipe, outputs, row), {width, height, width, height}, options);
+}
+
+Distance ResultDistance(const Recipe& recipe, const NamedTensors& expected, const NamedTensors& actual) {
   Distance worst;
-  for (int64_t row = 0; row < subject.solo; ++row) {
+  for (int64_t row = 0; row < expected.at(recipe.outputs.begin()->first).shape().at(0); ++row) {
     const NamedTensors right = RowOf(recipe, expected, row);
     const NamedTensors found = RowOf(recipe, actual, row);
     // Decoding refuses wrong shapes and values that are not finite.
-    const Result right_result = Decoded(subject, right);
-    const Result found_result = Decoded(subject, found);
+    const Result right_result = DecodeAtInputSize(recipe, right, 0, {.top = kAllClasses});
+    const Result found_result = DecodeAtInputSize(recipe, found, 0, {.top = kAllClasses});
     Distance distance;
     if (recipe.task == Task::kClassify) distance = ClassDistance(right_result, found_result);
     if (recipe.task == Task::kSegment) distance = MaskDistance(right_result.mask, found_result.mask);
-    if (recipe.task == Task::kDetect) distance = BoxDistance(subject, right, found);
+    if (recipe.task == Task::kDetect) distance = BoxDistance(recipe, right, found);
     if (distance.value > worst.value) worst = distance;
   }
   return worst;

@@ -1,0 +1,78 @@
+#include "cli/gate_request.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "cli/describe.h"
+#include "cli/values.h"
+
+namespace assay::cli {
+namespace {
+
+void SetPrecision(GateRequest& request, const std::string& precision) {
+  if (request.has_precision && precision != request.options.precision) {
+    Refuse("--fp16 and --precision ask for different precisions; give one of them");
+  }
+  request.options.precision = precision;
+  request.has_precision = true;
+}
+
+void AddShape(BuildOptions& options, const std::string& text) {
+  const auto [entry, is_new] = options.shapes.insert(ParseNamedShape(text));
+  if (!is_new) Refuse("'{}' is given twice", entry->first);
+}
+
+Flag ListFlag(const std::string& name, const std::string& value, const std::string& help,
+              std::vector<std::string>& list) {
+  const auto take = [&list](const std::string& text) {
+    std::istringstream items(text);
+    for (std::string item; std::getline(items, item, ',');) list.push_back(item);
+  };
+  return {.names = name, .value = value, .help = help, .take = take, .repeats = true};
+}
+
+}  // namespace
+
+void GateRequest::AddFlags(std::vector<Flag>& flags) {
+  const std::vector<Flag> shared = {
+      {"--recipe", "FILE|PRESET",
+       "A TOML file, or imagenet, yolo, unet or raw-nhwc (default: the model's metadata)",
+       Into(options.recipe)},
+      {"--labels", "FILE", "Class names, one a line", Into(options.labels)},
+      {"--backend", "NAME", "auto (default), or one that `assay --version` lists", Into(options.backend)},
+      {"--precision", "NAME", "What to compute in (default: fp32)",
+       [this](const std::string& text) { SetPrecision(*this, text); }},
+      {"--fp16", "", "Short for --precision fp16",
+       [this](const std::string&) { SetPrecision(*this, "fp16"); }},
+      {"--batch", "MIN,OPT,MAX", "The batch sizes to run, or N for one (default: the model's own, or 1)",
+       [this](const std::string& text) { options.batch = ParseBatch(text); }},
+      {"--no-dynamic", "", "Fix the batch at OPT", Sets(options.dynamic, false)},
+      {"--size", "N|HxW", "Height x width, where the model leaves them open",
+       [this](const std::string& text) { options.size = ParseSize(text); }},
+      {.names = "--shape",
+       .value = "NAME=AxBx...",
+       .help = "An input's whole shape; once for each input",
+       .take = [this](const std::string& text) { AddShape(options, text); },
+       .repeats = true},
+      {"--samples", "FOLDER|NPZ", "What to check the engine on (default: generated data)",
+       Into(options.samples)},
+      ListFlag("--allow", "CHECK[:NAME]", "Waive a failed check, or its finding about one input or node",
+               options.allow),
+      ListFlag("--require", "CHECK,...", "Fail if one of these checks is skipped", options.require),
+      {"--report", "FILE.html", "Write the verdict as a page, with plots and the worst samples",
+       Into(options.report)},
+      ThreadsFlag(options.threads),
+      JsonFlag(json),
+  };
+  flags.insert(flags.end(), shared.begin(), shared.end());
+}
+
+std::string PrintVerdict(const EngineInfo& engine) {
+  PrintChecks(engine.verdict);
+  if (!engine.backend.empty()) PrintLine(Format("back end {}: {}", engine.backend, engine.backend_reason));
+  const std::vector<Check>& checks = engine.verdict.checks;
+  const int64_t failed = std::ranges::count(checks, CheckStatus::kFail, &Check::status);
+  return failed == 0 ? "" : Format("{} of {} failed", failed, Counted(std::ssize(checks), "check"));
+}
+
+}  // namespace assay::cli

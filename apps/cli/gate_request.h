@@ -1,0 +1,23 @@
+// What `build` and `verify` are both asked.
+#pragma once
+
+#include "assay/build.h"
+#include "cli/command_line.h"
+#include "cli/console.h"
+
+namespace assay::cli {
+
+struct GateRequest {
+  std::filesystem::path model;
+  BuildOptions options = {.progress = PrintProgress};
+  bool has_precision = false;
+  bool json = false;
+
+  // Adds the flags that set these, other than the model.
+  void AddFlags(std::vector<Flag>& flags);
+};
+
+// The checks, and the back end with its reason. Returns "2 of 9 checks failed", or nothing if none did.
+std::string PrintVerdict(const EngineInfo& engine);
+
+}  // namespace assay::cli

@@ -1,0 +1,168 @@
+#include "cli/run_episode.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "assay/policy.h"
+#include "cli/destinations.h"
+#include "cli/json.h"
+
+namespace assay::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool HasExtension(const fs::path& path, std::string_view extension) {
+  return std::ranges::equal(path.extension().string(), extension,
+                            [](unsigned char a, char b) { return std::tolower(a) == b; });
+}
+
+struct Episode {
+  std::vector<std::vector<fs::path>> frames;  // For each camera.
+  fs::path tensors_file;
+  NamedTensors tensors;  // [steps, values]
+  std::optional<Tensor> actions;
+  int64_t steps = 0;
+};
+
+void AddFrames(const Policy& policy, const fs::path& input, Episode& episode) {
+  const std::vector<std::string>& cameras = policy.cameras();
+  if (cameras.empty())
+    Refuse("the policy takes no pictures, but '{}' is neither an .npz nor a .csv file", input.string());
+  for (size_t i = 0; i < cameras.size(); ++i) {
+    const fs::path own = cameras.size() == 1 ? input : input / cameras[i];
+    if (cameras.size() > 1 && !fs::is_directory(own))
+      Refuse("the policy has several cameras, so '{}' must be a folder of frames", own.string());
+    const std::vector<fs::path> frames = fs::is_directory(own) ? ListPictures(own) : std::vector{own};
+    if (frames.empty()) Refuse("the folder '{}' holds no pictures", own.string());
+    episode.frames[i].insert(episode.frames[i].end(), frames.begin(), frames.end());
+  }
+}
+
+void CountSteps(const Policy& policy, Episode& episode) {
+  std::string counted;
+  const auto agree = [&](int64_t steps, const std::string& name) {
+    if (steps == 0) Refuse("the policy needs '{}' at every step, and there is none", name);
+    if (episode.steps > 0 && steps != episode.steps)
+      Refuse("'{}' has {}, but '{}' has {}", name, Counted(steps, "step"), counted, episode.steps);
+    episode.steps = steps;
+    counted = name;
+  };
+  for (size_t i = 0; i < episode.frames.size(); ++i)
+    agree(std::ssize(episode.frames[i]), policy.cameras()[i]);
+  for (const TensorInfo& input : policy.tensors()) {
+    if (!episode.tensors.contains(input.name))
+      Refuse("the policy needs '{}' at every step: give an .npz file with a row for each", input.name);
+  }
+  for (auto& [name, tensor] : episode.tensors) {
+    agree(tensor.shape().empty() ? 0 : tensor.shape()[0], name);
+    tensor = tensor.As(DataType::kFloat32);
+  }
+  if (episode.steps == 0 && episode.actions) episode.steps = episode.actions->shape()[0];
+}
+
+Episode ReadEpisode(const Policy& policy, const EpisodeRequest& request) {
+  Episode episode = {.frames = std::vector<std::vector<fs::path>>(policy.cameras().size())};
+  fs::path actions = request.actions;
+  for (const fs::path& input : request.inputs) {
+    if (!HasExtension(input, ".npz") && !HasExtension(input, ".csv")) {
+      AddFrames(policy, input, episode);
+      continue;
+    }
+    fs::path& place = HasExtension(input, ".npz") ? episode.tensors_file : actions;
+    if (!place.empty())
+      Refuse("an episode has one {} file, but '{}' and '{}' were given", input.extension().string(),
+             place.string(), input.string());
+    place = input;
+  }
+  for (const fs::path& read : {actions, episode.tensors_file}) {
+    if (!read.empty() && !request.output.empty() && RealPath(read) == RealPath(request.output))
+      Refuse("-o would replace the input '{}'", read.string());
+  }
+  if (!episode.tensors_file.empty()) episode.tensors = ReadNpz(episode.tensors_file);
+  if (!actions.empty()) episode.actions = ReadActions(actions, policy);
+  CountSteps(policy, episode);
+  // The last frame need not have been acted on.
+  if (const int64_t rows = episode.actions ? episode.actions->shape()[0] : episode.steps;
+      rows != episode.steps && rows + 1 != episode.steps) {
+    Refuse("'{}' has {}, but the episode has {}", actions.string(), Counted(rows, "action"),
+           Counted(episode.steps, "step"));
+  }
+  return episode;
+}
+
+std::span<const float> RowOf(const Tensor& tensor, int64_t row) {
+  const size_t size = tensor.size() / tensor.shape()[0];
+  return tensor.values<float>().subspan(row * size, size);
+}
+
+void TakeStep(Policy& policy, const Episode& episode, EpisodeStep& step) {
+  std::vector<Picture> pictures;
+  std::vector<NamedPicture> named;
+  std::vector<NamedValues> tensors;
+  for (const std::vector<fs::path>& frames : episode.frames)
+    pictures.push_back(ReadPicture(frames[step.index]));
+  for (size_t i = 0; i < pictures.size(); ++i) named.push_back({policy.cameras()[i], pictures[i]});
+  for (const auto& [name, tensor] : episode.tensors) tensors.push_back({name, RowOf(tensor, step.index)});
+  Observation observation = {named, tensors};
+  if (episode.actions && step.index > 0) observation.executed = RowOf(*episode.actions, step.index - 1);
+
+  const Stopwatch stopwatch;
+  const StepReport report = policy.Step(observation, step.action);
+  step.run_ms = stopwatch.Milliseconds();
+  step.clamped.assign(report.clamped.begin(), report.clamped.end());
+  if (!episode.actions || step.index >= episode.actions->shape()[0]) return;
+  float largest = 0;
+  for (size_t joint = 0; const float recorded : RowOf(*episode.actions, step.index))
+    largest = std::max(largest, std::abs(recorded - step.action[joint++]));
+  step.difference = largest;
+}
+
+void PrintStep(const EpisodeStep& step) {
+  std::string line = Format("{:>5}  {} ", step.index, step.input.filename().string());
+  for (int joint = 0; const float value : step.action)
+    line += Format(" {:7.3f}{}", value, std::ranges::count(step.clamped, joint++) > 0 ? '*' : ' ');
+  PrintLine(step.difference ? Format("{} off by {:.3g}", line, *step.difference) : line);
+}
+
+}  // namespace
+
+bool IsEpisode(const EpisodeRequest& request) {
+  return request.inputs.size() != 1 || !HasExtension(request.inputs[0], ".npz") || !request.actions.empty() ||
+         HasExtension(request.output, ".csv");
+}
+
+ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request) {
+  if (!request.output.empty() && !HasExtension(request.output, ".csv") &&
+      !HasExtension(request.output, ".npz")) {
+    Refuse("an episode's actions go to a .csv or an .npz file, not to '{}'", request.output.string());
+  }
+  Policy policy(engine);
+  const Episode episode = ReadEpisode(policy, request);
+  std::vector<float> actions;
+  int64_t clamped = 0;
+  for (int64_t index = 0; index < episode.steps; ++index) {
+    EpisodeStep step = {episode.frames.empty() ? request.inputs[0] : episode.frames[0][index], index,
+                        std::vector<float>(policy.action_size())};
+    try {
+      TakeStep(policy, episode, step);
+    } catch (const Error& error) {
+      step.error = error.what();
+      if (request.json) PrintJson(step);
+      Refuse("step {}: {}", index, error.what());
+    }
+    request.json ? PrintJson(step) : PrintStep(step);
+    actions.insert(actions.end(), step.action.begin(), step.action.end());
+    clamped += step.clamped.empty() ? 0 : 1;
+  }
+
+  const Tensor table = Tensor::From({episode.steps, policy.action_size()}, actions);
+  if (HasExtension(request.output, ".csv")) WriteActions(request.output, policy, table);
+  if (HasExtension(request.output, ".npz")) WriteNpz(request.output, {{"actions", table}});
+  if (clamped > 0)
+    PrintWarning(
+        Format("in {} of {}, a joint was clamped to its limit", clamped, Counted(episode.steps, "step")));
+  return kFine;
+}
+
+}  // namespace assay::cli

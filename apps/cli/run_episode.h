@@ -1,0 +1,37 @@
+// `assay run` on a policy: replaying a recorded episode, step by step.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "assay/engine.h"
+#include "cli/console.h"
+
+namespace assay::cli {
+
+struct EpisodeRequest {
+  std::vector<std::filesystem::path> inputs;  // Frames, in a folder or one by one, an .npz and a CSV.
+  std::filesystem::path actions;
+  std::filesystem::path output;
+  bool json = false;
+};
+
+struct EpisodeStep {
+  std::filesystem::path input;
+  int64_t index = 0;
+  std::vector<float> action;
+  std::vector<int> clamped;
+  std::optional<float> difference;  // The largest, from the recorded action.
+  double run_ms = 0;
+  std::optional<std::string> error;
+};
+
+// An .npz alone is a batch of raw tensors, as for any engine, unless a CSV is read or written.
+bool IsEpisode(const EpisodeRequest& request);
+
+// Stops at the first step that fails, since every later one would have another past.
+ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request);
+
+}  // namespace assay::cli

@@ -1,0 +1,85 @@
+// Running a robot's policy in a control loop.
+//
+//   assay::Policy policy("policy.assay");
+//   std::vector<float> action(policy.action_size());
+//   while (robot.running()) {
+//     policy.Step(camera.Frame(), action);
+//     robot.Move(action);
+//   }
+//
+// Actions here are always raw, in the robot's own units. The recipe normalises them for the model.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "assay/engine.h"
+#include "assay/picture.h"
+
+namespace assay {
+
+struct NamedPicture {
+  std::string_view camera;
+  PictureView picture;
+};
+
+struct NamedValues {
+  std::string_view input;
+  std::span<const float> values;  // One sample, row-major.
+};
+
+// All that the robot sees at one step. Nothing of it is kept.
+struct Observation {
+  std::span<const NamedPicture> pictures;  // One for each of Policy::cameras.
+  std::span<const NamedValues> tensors;    // One for each of Policy::tensors.
+  // What the robot really did after the last step, if that was not the action that it was given.
+  std::span<const float> executed;
+};
+
+struct StepReport {
+  std::span<const int> clamped;  // The joints that were held at a limit. Valid until the next step.
+};
+
+// Owns the window of past frames and the history of actions. One thread at a time may use it; several
+// policies may share an engine.
+class Policy {
+ public:
+  // All replay, planning and warm-up is over when these return.
+  explicit Policy(const std::filesystem::path& path, const LoadOptions& options = {});
+  explicit Policy(const Engine& engine);
+  Policy(Policy&&) noexcept;
+  Policy& operator=(Policy&&) noexcept;
+  ~Policy();
+
+  const Engine& engine() const;
+  int action_size() const;
+  const std::vector<std::string>& cameras() const;
+  // The inputs that the caller gives at each step.
+  const std::vector<TensorInfo>& tensors() const;
+
+  // Writes the next action. On the cpu back end it allocates nothing, for pictures of up to 16 megapixels.
+  // If it throws, as it does for a value that is not finite, `action` and the policy are as they were.
+  StepReport Step(const Observation& observation, std::span<float> action);
+  // For a policy that takes one camera, and nothing else.
+  StepReport Step(PictureView picture, std::span<float> action);
+
+  // Starts a new episode, whose first frame will fill the whole window. `resting` is one action, which fills
+  // the history, or the whole history, oldest first. Empty: the recipe's `rest`.
+  void Reset(std::span<const float> resting = {});
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+// A CSV file with a row for each step, as spreadsheets save it. If a header names all of the engine's
+// labels, columns are taken by name. Returns [steps, joints].
+Tensor ReadActions(const std::filesystem::path& path, const Policy& policy);
+// With the labels as its header. The file appears whole or not at all.
+void WriteActions(const std::filesystem::path& path, const Policy& policy, const Tensor& actions);
+
+}  // namespace assay

@@ -1,0 +1,119 @@
+#include "builder/judge.h"
+
+#include <algorithm>
+
+#include "backends/registry.h"
+#include "base/cores.h"
+#include "base/files.h"
+#include "builder/candidates.h"
+#include "verify/record.h"
+#include "verify/report.h"
+
+namespace assay {
+namespace {
+
+// An engine remembers its waivers.
+GateRules RulesFor(const EngineInfo& info, const BuildOptions& options) {
+  GateRules rules = {info.verdict.allowed, options.require, !info.stages.empty()};
+  for (const std::string& waiver : options.allow) {
+    if (std::ranges::count(rules.allow, waiver) == 0) rules.allow.push_back(waiver);
+  }
+  ValidateRules(rules);
+  return rules;
+}
+
+// Faults of the model or the recipe would fail on every back end.
+const Check* BackendsFailure(const Verdict& verdict) {
+  const Check& failed = *std::ranges::find(verdict.checks, CheckStatus::kFail, &Check::status);
+  const bool is_models = failed.name == "structure" || failed.name == "connectivity" ||
+                         failed.name == "ranges" || failed.name == "recipe";
+  return is_models ? nullptr : &failed;
+}
+
+struct Judgement {
+  Manifest manifest;
+  std::string report;
+};
+
+Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, const BuildOptions& options,
+              const Progress& progress) {
+  Judgement judgement = {trial.subject.manifest};
+  EngineInfo& info = judgement.manifest.info;
+  info.backend = candidate.backend;
+  info.stages = candidate.stages;
+  if (options.verify) {
+    info.verdict = RunGate(trial, rules, [&](const std::string& step) {
+      progress(Format("{} on {}", step, candidate.backend));
+    });
+    judgement.manifest.may_split = trial.may_split;
+    if (info.verdict.passed() && !rules.replays) judgement.manifest.examples = RecordExamples(trial);
+  } else {
+    info.verdict = SkipGate(rules, "built with --no-verify");
+  }
+  info.verdict.target = TargetOf(info.stages);
+  if (!options.report.empty()) {
+    progress("drawing the report");
+    judgement.report = FormatReport(info, options.verify ? &trial : nullptr);
+  }
+  return judgement;
+}
+
+Judgement Choose(const Subject& subject, const GateRules& rules, const BuildOptions& options) {
+  const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
+  const int threads = ThreadCount(options.threads);
+  const Samples samples = options.verify ? LoadSamples(subject, options.samples) : Samples{};
+  const Candidates candidates = CompileCandidates(subject, options.backend, threads, progress);
+  Reference reference(subject, samples, threads);
+
+  std::vector<Judgement> failed;
+  std::vector<std::string> failures;
+  for (const Candidate& candidate : candidates.compiled) {
+    Trial trial = {subject, samples, reference, candidate.stages, *candidate.pipeline, threads};
+    Judgement judgement = Try(trial, candidate, rules, options, progress);
+    EngineInfo& info = judgement.manifest.info;
+    if (!rules.replays) info.backend_reason = ExplainChoice(candidates, failed.size(), failures);
+    if (info.verdict.passed()) return judgement;
+    const Check* check = BackendsFailure(info.verdict);
+    if (check != nullptr)
+      failures.push_back(Format("{} failed the {} check ({})", candidate.backend, check->name,
+                                check->message.substr(0, check->message.find('\n'))));
+    failed.push_back(std::move(judgement));
+    if (check == nullptr) break;
+  }
+  return failed.front();
+}
+
+}  // namespace
+
+void ValidateOptions(const BuildOptions& options) {
+  if (options.precision == "fp16" || options.precision == "int8") {
+    ThrowUnsupported(
+        "this Assay cannot lower a model to {}. A model that was exported in FP16 or Q/DQ builds as it is",
+        options.precision);
+  }
+  if (options.precision != "fp32")
+    ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);
+  if (options.backend != "auto") FindBackend(options.backend);
+  if (options.report.empty()) return;
+  if (options.report.extension() != ".html" && options.report.extension() != ".htm") {
+    ThrowInvalid("the report is a web page, so '{}' must end in .html", options.report.string());
+  }
+  RequireWritable(options.report);
+}
+
+Manifest Judge(const Prepared& prepared, const BuildOptions& options) {
+  const GateRules rules = RulesFor(prepared.subject.manifest.info, options);
+  Judgement judgement = {prepared.subject.manifest};
+  if (prepared.failure) {
+    EngineInfo& info = judgement.manifest.info;
+    info.verdict =
+        SkipGate(rules, Format("the {} check failed first", prepared.failure->name), prepared.failure);
+    judgement.report = FormatReport(info, nullptr);
+  } else {
+    judgement = Choose(prepared.subject, rules, options);
+  }
+  if (!options.report.empty()) WriteFileAtomically(options.report, judgement.report);
+  return judgement.manifest;
+}
+
+}  // namespace assay

@@ -1,0 +1,19 @@
+#include "assay/build.h"
+#include "base/error.h"
+#include "base/file_kind.h"
+#include "builder/judge.h"
+
+namespace assay {
+
+EngineInfo Verify(const std::filesystem::path& model_or_engine, const BuildOptions& options) {
+  ValidateOptions(options);
+  const FileKind kind = KindOfFile(model_or_engine);
+  if (kind != FileKind::kOnnx && kind != FileKind::kEngine && kind != FileKind::kZip) {
+    RefuseFile(model_or_engine, kind, "an Assay engine or an ONNX model");
+  }
+  if (options.progress) options.progress(Format("reading {}", model_or_engine.filename().string()));
+  return Judge((kind == FileKind::kOnnx ? PrepareModel : PrepareEngine)(model_or_engine, options), options)
+      .info;
+}
+
+}  // namespace assay

@@ -1,0 +1,23 @@
+// What an Engine is made of, for the other front ends of this layer.
+#pragma once
+
+#include "assay/engine.h"
+#include "engine/engine_file.h"
+#include "engine/pipeline.h"
+#include "tasks/recipe.h"
+
+namespace assay {
+
+struct Engine::State {
+  State(EngineFile file, int thread_count);
+
+  NamedTensors Run(const NamedTensors& bound, std::vector<StepTime>* profile) const;
+
+  Manifest manifest;
+  std::optional<Recipe> recipe;
+  int threads;
+  Pipeline pipeline;
+  bool is_checked = false;  // On this target, by the gate or by replay.
+};
+
+}  // namespace assay

@@ -1,0 +1,58 @@
+#include "engine/policy_state.h"
+
+#include <algorithm>
+
+#include "tasks/prepare.h"
+
+namespace assay {
+
+FrameWindow::FrameWindow(const InputRecipe& recipe, std::vector<std::span<float>> places)
+    : recipe_(recipe), places_(std::move(places)), ring_(places_.size() * places_[0].size()) {}
+
+std::span<float> FrameWindow::Slot(int64_t frame) {
+  const size_t size = places_[0].size();
+  return std::span(ring_).subspan(frame % places_.size() * size, size);
+}
+
+void FrameWindow::Fill(PictureView newest, std::pmr::memory_resource* scratch) {
+  const Size size = recipe_.size.value_or(Size{});
+  PreparePicture(newest, recipe_, size.height, size.width, Slot(seen_), scratch);
+  for (int64_t frame = seen_ + 1 - std::ssize(places_); const std::span<float> place : places_) {
+    std::ranges::copy(Slot(std::max<int64_t>(frame++, 0)), place.begin());
+  }
+}
+
+void FrameWindow::Commit() { ++seen_; }
+
+ActionHistory::ActionHistory(const Normalization& normalization, std::span<const float> rest,
+                             std::span<float> place)
+    : normalization_(normalization), rest_(rest), place_(place), kept_(place.size()) {
+  Reset({});
+}
+
+void ActionHistory::Normalize(std::span<const float> raw, std::span<float> target) const {
+  for (size_t i = 0; i < target.size(); ++i) {
+    const size_t joint = i % rest_.size();
+    target[i] = (raw[i % raw.size()] - normalization_.mean[joint]) / normalization_.std[joint];
+  }
+}
+
+// What was executed replaces what was commanded. Before the first step nothing was, so it is one more action.
+void ActionHistory::Fill(std::span<const float> executed) {
+  const size_t dropped = executed.empty() || has_stepped_ ? 0 : rest_.size();
+  std::ranges::copy(std::span(kept_).subspan(dropped), place_.begin());
+  if (!executed.empty()) Normalize(executed, place_.last(rest_.size()));
+}
+
+void ActionHistory::Commit(std::span<const float> action) {
+  std::ranges::copy(place_.subspan(rest_.size()), kept_.begin());
+  Normalize(action, std::span(kept_).last(rest_.size()));
+  has_stepped_ = true;
+}
+
+void ActionHistory::Reset(std::span<const float> resting) {
+  Normalize(resting.empty() ? rest_ : resting, kept_);
+  has_stepped_ = false;
+}
+
+}  // namespace assay

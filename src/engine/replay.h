@@ -1,0 +1,19 @@
+// Replaying the recorded examples, where the verdict does not cover the target.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/pipeline.h"
+#include "tasks/recipe.h"
+
+namespace assay {
+
+// Whether the gate ran on this version of Assay, and on the targets that the stages have here.
+bool VerdictCoversThisTarget(const EngineInfo& info);
+
+// What is wrong, if the pipeline does not reproduce the examples. `recipe` may be null.
+std::optional<std::string> ReplayExamples(const Manifest& manifest, const Recipe* recipe,
+                                          const Pipeline& pipeline);
+
+}  // namespace assay

@@ -1,0 +1,165 @@
+#include "tasks/action_table.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kFormulaStarts = "=+-@\t\r";
+
+struct Line {
+  int number = 0;
+  std::vector<std::string> cells;
+};
+
+std::string Trimmed(std::string text) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  for (size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string::npos;)
+    text.replace(at, kNoBreakSpace.size(), " ");
+  text.erase(text.find_last_not_of(" \t") + 1);
+  return text.erase(0, text.find_first_not_of(" \t"));
+}
+
+// Takes Excel's "sep=;" line off the text.
+char FindSeparator(std::string_view& text) {
+  if (text.starts_with("sep=") && text.size() > 5 && text[5] == '\n') {
+    const char stated = text[4];
+    text.remove_prefix(5);
+    return stated;
+  }
+  std::string unquoted;
+  for (bool is_quoted = false; const char letter : text) {
+    if (letter == '"') is_quoted = !is_quoted;
+    if (!is_quoted) unquoted += letter;
+  }
+  for (const char separator : {';', '\t'}) {
+    if (unquoted.find(separator) != std::string::npos) return separator;
+  }
+  return ',';
+}
+
+// Without blank lines, and without empty cells at the end of a line.
+std::vector<Line> Split(std::string_view text, char separator) {
+  std::vector<Line> lines = {{1, {""}}};
+  bool is_quoted = false;
+  int number = 1;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter == '\n') ++number;
+    if (letter == '"' && !(is_quoted && text.substr(i + 1).starts_with('"'))) {
+      is_quoted = !is_quoted;
+    } else if (letter == separator && !is_quoted) {
+      lines.back().cells.emplace_back();
+    } else if (letter == '\n' && !is_quoted) {
+      lines.push_back({number, {""}});
+    } else {
+      lines.back().cells.back() += letter;
+      if (letter == '"') ++i;
+    }
+  }
+  if (is_quoted) ThrowInvalid("line {}: a quote is never closed", lines.back().number);
+  for (Line& line : lines) {
+    for (std::string& cell : line.cells) cell = Trimmed(cell);
+    while (!line.cells.empty() && line.cells.back().empty()) line.cells.pop_back();
+  }
+  std::erase_if(lines, [](const Line& line) { return line.cells.empty(); });
+  return lines;
+}
+
+std::optional<double> NumberIn(std::string cell) {
+  constexpr std::string_view kMinusSign = "\u2212";
+  if (cell.starts_with(kMinusSign)) cell.replace(0, kMinusSign.size(), "-");
+  if (cell.starts_with('+')) cell.erase(0, 1);
+  std::ranges::replace(cell, ',', '.');
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  return error == std::errc() && end == cell.data() + cell.size() ? std::optional(value) : std::nullopt;
+}
+
+bool AreSameName(std::string_view cell, std::string_view name) {
+  if (cell.starts_with('\'') && !name.starts_with('\'')) cell.remove_prefix(1);
+  return std::ranges::equal(
+      cell, name, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
+}
+
+// By name if the header has every joint. Otherwise in order, and then there must be no other column.
+std::vector<size_t> ColumnsOf(const Line& first, bool is_header, std::span<const std::string> joints) {
+  std::vector<size_t> columns;
+  std::vector<std::string> missing;
+  for (const std::string& joint : is_header ? joints : joints.first(0)) {
+    const auto is_it = [&](const std::string& cell) { return AreSameName(cell, joint); };
+    const auto count = std::ranges::count_if(first.cells, is_it);
+    if (count > 1) ThrowInvalid("line {}: {} columns are named '{}'", first.number, count, joint);
+    count == 0 ? missing.push_back(joint)
+               : columns.push_back(std::ranges::find_if(first.cells, is_it) - first.cells.begin());
+  }
+  if (columns.size() == joints.size()) return columns;
+  if (!columns.empty())
+    ThrowInvalid("line {}: the header names some of the joints, but not {}", first.number,
+                 QuotedList(missing));
+  if (first.cells.size() != joints.size()) {
+    ThrowInvalid(
+        "line {} has {}, but an action has {}. For a file with other columns too, give it a header that "
+        "names {}",
+        first.number, Counted(std::ssize(first.cells), "column"), joints.size(), QuotedList(joints));
+  }
+  columns.resize(joints.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
+
+std::string AsCell(const std::string& name) {
+  std::string cell = "\"";
+  if (!name.empty() && kFormulaStarts.find(name[0]) != std::string_view::npos) cell += '\'';
+  for (const char letter : name) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+}  // namespace
+
+Tensor ParseActions(std::string_view text, std::span<const std::string> joints) {
+  const char separator = FindSeparator(text);
+  const std::vector<Line> lines = Split(text, separator);
+  if (lines.empty()) ThrowInvalid("it holds no actions");
+  const auto is_number = [](const std::string& cell) { return NumberIn(cell).has_value(); };
+  // A typing error in the first row must not turn it into a header.
+  const bool has_header =
+      std::ranges::none_of(lines[0].cells, is_number) || std::ranges::equal(lines[0].cells, joints);
+  const std::vector<size_t> columns = ColumnsOf(lines[0], has_header, joints);
+
+  std::vector<float> values;
+  for (const Line& line : std::span(lines).subspan(has_header ? 1 : 0)) {
+    if (line.cells.size() > lines[0].cells.size() || line.cells.size() <= std::ranges::max(columns)) {
+      ThrowInvalid("line {} has {}, but line {} has {}", line.number,
+                   Counted(std::ssize(line.cells), "column"), lines[0].number, lines[0].cells.size());
+    }
+    for (const size_t column : columns) {
+      const std::optional<double> number = NumberIn(line.cells[column]);
+      values.push_back(static_cast<float>(number.value_or(NAN)));
+      if (std::isfinite(values.back())) continue;
+      ThrowInvalid("line {}, column {}: '{}' is not a finite number", line.number, column + 1,
+                   line.cells[column]);
+    }
+  }
+  return Tensor::From({std::ssize(values) / std::ssize(joints), std::ssize(joints)}, values);
+}
+
+std::string FormatActions(const Tensor& actions, std::span<const std::string> joints) {
+  std::vector<std::string> header;
+  for (const std::string& joint : joints) header.push_back(AsCell(joint));
+  std::string text = Join(header, ",") + '\n';
+  for (size_t count = 0; const float value : actions.values<float>()) {
+    text += Format("{}{}", value, ++count % joints.size() == 0 ? '\n' : ',');
+  }
+  return text;
+}
+
+}  // namespace assay

@@ -1,0 +1,19 @@
+// The ways of preparing a picture that get mistaken for one another.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tasks/recipe.h"
+
+namespace assay {
+
+struct RecipeVariant {
+  std::string settings;  // What differs, as a recipe would say it: color = "bgr".
+  InputRecipe input;
+};
+
+// Each differs from `input` in one thing: colour order, filter, scaling or fit.
+std::vector<RecipeVariant> SingleVariants(const InputRecipe& input);
+
+}  // namespace assay

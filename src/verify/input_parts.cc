@@ -1,0 +1,38 @@
+#include "verify/input_parts.h"
+
+#include "engine/generate.h"
+
+namespace assay {
+
+std::optional<int> ColorAxis(const Shape& shape) {
+  const int rank = static_cast<int>(shape.size());
+  if (rank < 4) return std::nullopt;
+  for (const int axis : {rank - 3, rank - 1, 1}) {
+    if (shape[axis] == 3) return axis;
+  }
+  return std::nullopt;
+}
+
+std::vector<Layout> FramesOf(const Subject& subject, const std::string& input, const Shape& shape) {
+  constexpr int64_t kMostFrames = 16;  // Video models with more often skip frames on purpose.
+  const std::optional<int> height = PictureHeightAxis(shape);
+  int axis = 1;
+  int64_t length = 1;
+  if (shape.size() == 5) {
+    if (shape[1] == 3 && shape[2] != 3 && shape[2] != 1 && height == 3) axis = 2;
+  } else if (shape.size() == 4 && height) {
+    const InputRecipe* recipe = subject.recipe ? FindInput(*subject.recipe, input) : nullptr;
+    axis = *height == 1 ? 3 : 1;
+    length = recipe == nullptr ? 3 : ChannelsOf(*recipe);
+  } else {
+    return {};
+  }
+  const int64_t count = shape[axis] / length;
+  std::vector<Layout> frames;
+  if (shape[axis] % length != 0 || count < 2 || count > kMostFrames) return frames;
+  for (int64_t frame = 0; frame < count; ++frame)
+    frames.push_back(Layout::Dense(shape).Sliced(axis, frame * length, length));
+  return frames;
+}
+
+}  // namespace assay

@@ -1,0 +1,18 @@
+// What the shapes of a model's inputs show: colours, and stacks of frames.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/layout.h"
+#include "verify/subject.h"
+
+namespace assay {
+
+// The axis of a picture input's three colours.
+std::optional<int> ColorAxis(const Shape& shape);
+
+// Where each frame lies in the input, oldest first. Empty unless it stacks several.
+std::vector<Layout> FramesOf(const Subject& subject, const std::string& input, const Shape& shape);
+
+}  // namespace assay

@@ -1,0 +1,31 @@
+// The measure of "the same answer" for a model's outputs.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "verify/subject.h"
+
+namespace assay {
+
+// The worst of one output's differences, over all samples.
+struct OutputError {
+  std::string output;
+  size_t sample = 0;
+  double error = 0;
+  double allowed = 0;
+  double scale = 1;  // What the Discrepancy was divided by.
+
+  bool IsWithin() const { return error <= allowed; }
+  double Share() const { return error / allowed; }
+};
+
+// Over the output's peak, with 1e-4 allowed. Over 1, with 1e-3, for probabilities and whole numbers.
+OutputError ErrorOf(const Subject& subject, const std::string& output, std::span<const NamedTensors> expected,
+                    std::span<const NamedTensors> actual);
+
+// The worst among the outputs that `expected` has.
+OutputError WorstErrorOf(const Subject& subject, std::span<const NamedTensors> expected,
+                         std::span<const NamedTensors> actual);
+
+}  // namespace assay

@@ -1,0 +1,87 @@
+#include "verify/raw_outputs.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/batching.h"
+#include "verify/tracing.h"
+
+namespace assay {
+namespace {
+
+bool Selects(const Node& node) {
+  return node.op == "NonMaxSuppression" || node.op == "NonZero" || node.op == "Compress";
+}
+
+// The results of the convolutions and products that no other of known shape follows.
+std::vector<ValueId> LastLayers(const Graph& graph) {
+  std::vector<ValueId> last;
+  std::set<ValueId> followed;
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    const bool is_layer = IsHeavy(node) && graph.values[node.Output()].HasFixedShape();
+    const bool is_followed =
+        std::ranges::any_of(node.outputs, [&](ValueId id) { return followed.contains(id); });
+    if (is_layer && !is_followed) last.push_back(node.Output());
+    if (!is_layer && !is_followed) continue;
+    for (const ValueId read : node.Reads()) followed.insert(read);
+  }
+  return last;
+}
+
+ValueId BeforeSquashing(const Graph& graph, ValueId value) {
+  const Node* source = SourceOf(graph, value);
+  if (source == nullptr) return value;
+  const bool hides = source->op == "Sigmoid" || source->op == "Softmax" || source->op == "ArgMax";
+  if (hides) return BeforeSquashing(graph, source->inputs[0]);
+  // A mask is often resized or thresholded after its sigmoid.
+  const bool follows = source->op == "Resize" || source->op == "Greater" || source->op == "Less";
+  const ValueId earlier = follows ? BeforeSquashing(graph, source->inputs[0]) : value;
+  return source->op == "Resize" && earlier == source->inputs[0] ? value : earlier;
+}
+
+std::vector<ValueId> RawValues(const Graph& graph) {
+  std::vector<ValueId> values;
+  if (std::ranges::any_of(graph.nodes, Selects)) values = LastLayers(graph);
+  for (const ValueId output : graph.outputs) {
+    const ValueId raw = BeforeSquashing(graph, output);
+    const bool is_computed = ProducerOf(graph, raw) != nullptr;
+    if (std::ranges::count(values, raw) == 0) values.push_back(is_computed ? raw : output);
+  }
+  return values;
+}
+
+}  // namespace
+
+RawOutputs::RawOutputs(Trial& trial) : trial_(trial), manifest_(trial.subject.manifest) {
+  const Subject& subject = trial.subject;
+  const std::vector<ValueId> values = RawValues(subject.fixed);
+  if (values == subject.fixed.outputs) return;
+
+  Graph graph = ExtractSubgraph(subject.graph, subject.graph.inputs, values);
+  for (const ValueId id : values) graph.values[id].type = subject.fixed.values[id].type;
+  // The raw tensors need not have a row for each sample, so they are run at the model's own batch.
+  manifest_.info.batch = {subject.solo, subject.solo, subject.solo};
+  manifest_.info.inputs = subject.fixed.Describe(subject.fixed.inputs);
+  manifest_.info.outputs = subject.fixed.Describe(values);
+  manifest_.info.stages = {
+      {trial.stages.front().backend, NamesOf(manifest_.info.inputs), NamesOf(manifest_.info.outputs)}};
+  ApplyInputShapes(graph, manifest_);
+  model_.emplace(graph, RuntimeOptions{.threads = trial.threads});
+  engine_ = std::make_unique<Pipeline>(graph, manifest_, trial.threads);
+}
+
+RawOutputs::Pair RawOutputs::Run(const NamedTensors& inputs) {
+  if (model_) return {model_->Run(inputs), engine_->Run(inputs)};
+  return {trial_.reference.Run(inputs), trial_.Run(inputs)};
+}
+
+const RawOutputs::Pair& RawOutputs::OfSample(size_t index) {
+  if (!samples_.contains(index)) {
+    samples_[index] = model_ ? Run(trial_.samples.items[index].inputs)
+                             : Pair{trial_.reference.answers()[index], trial_.answers()[index]};
+  }
+  return samples_[index];
+}
+
+}  // namespace assay

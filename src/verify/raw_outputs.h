@@ -1,0 +1,34 @@
+// The model and the engine, cut short before whatever would hide a response.
+//
+// A final sigmoid or softmax saturates, an argmax keeps only the winner, and suppression of boxes leaves
+// nothing at all on made-up data.
+#pragma once
+
+#include <memory>
+
+#include "verify/trial.h"
+
+namespace assay {
+
+class RawOutputs {
+ public:
+  explicit RawOutputs(Trial& trial);
+
+  struct Pair {
+    NamedTensors model;
+    NamedTensors engine;
+  };
+
+  Pair Run(const NamedTensors& inputs);
+  // Kept, and free where nothing had to be cut.
+  const Pair& OfSample(size_t index);
+
+ private:
+  Trial& trial_;
+  Manifest manifest_;
+  std::optional<Runtime> model_;  // Both are empty if the outputs are raw already.
+  std::unique_ptr<Pipeline> engine_;
+  std::map<size_t, Pair> samples_;
+};
+
+}  // namespace assay

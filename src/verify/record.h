@@ -1,0 +1,11 @@
+// Choosing the examples that travel in an engine.
+#pragma once
+
+#include "verify/trial.h"
+
+namespace assay {
+
+// The first few samples, or one if they are large, with limits that any right engine would meet.
+std::vector<Example> RecordExamples(Trial& trial);
+
+}  // namespace assay

@@ -1,0 +1,13 @@
+// The gate's verdict as one self-contained page.
+#pragma once
+
+#include <string>
+
+#include "verify/trial.h"
+
+namespace assay {
+
+// Without a trial, as when the model could not be compiled, the page has only the verdict.
+std::string FormatReport(const EngineInfo& info, Trial* trial);
+
+}  // namespace assay

@@ -1,0 +1,26 @@
+// The worst difference in decoded results, over all samples.
+#pragma once
+
+#include "tasks/result_distance.h"
+#include "verify/reference.h"
+
+namespace assay {
+
+// Beyond this, results differ unless rounding alone moves the model's own by a quarter as much.
+inline constexpr double kResultTolerance = 1e-3;
+
+struct WorstResult {
+  Distance distance;
+  size_t sample = 0;
+};
+
+inline WorstResult WorstResultOf(const Recipe& recipe, const Answers& expected, const Answers& actual) {
+  WorstResult worst;
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const Distance distance = ResultDistance(recipe, expected[i], actual[i]);
+    if (distance.value > worst.distance.value) worst = {distance, i};
+  }
+  return worst;
+}
+
+}  // namespace assay

@@ -1,0 +1,12 @@
+// Whether pixels are scaled once: not twice, not never, and in the right unit.
+#pragma once
+
+#include "verify/trial.h"
+
+namespace assay {
+
+// What is wrong between the recipe's scaling for this input, the graph's own, and the samples' range.
+std::optional<std::string> FindScalingFault(const Trial& trial, const std::string& input,
+                                            const InputRecipe& recipe);
+
+}  // namespace assay

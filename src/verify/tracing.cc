@@ -1,0 +1,71 @@
+#include "verify/tracing.h"
+
+#include <algorithm>
+
+#include "graph/operands.h"
+
+namespace assay {
+namespace {
+
+std::vector<ValueId> ReadsByValue(const Node& node) {
+  if (node.op == "CastLike") return {node.inputs[0]};
+  const bool reads_shape = node.op == "Shape" || node.op == "Size" || node.op.ends_with("Like");
+  return reads_shape ? std::vector<ValueId>() : node.Reads();
+}
+
+}  // namespace
+
+const Node* ProducerOf(const Graph& graph, ValueId value) {
+  const auto found = std::ranges::find_if(
+      graph.nodes, [&](const Node& node) { return std::ranges::count(node.outputs, value) > 0; });
+  return value == kNoValue || found == graph.nodes.end() ? nullptr : &*found;
+}
+
+std::vector<const Node*> ReadersOf(const Graph& graph, ValueId value) {
+  std::vector<const Node*> readers;
+  for (const Node& node : graph.nodes) {
+    if (std::ranges::count(node.inputs, value) > 0) readers.push_back(&node);
+  }
+  return readers;
+}
+
+bool KeepsValues(const Graph& graph, const Node& node) {
+  return IsView(graph, node) || node.op == "Cast" || node.op == "QuantizeLinear" ||
+         node.op == "DequantizeLinear";
+}
+
+const Node* SourceOf(const Graph& graph, ValueId value) {
+  const Node* node = ProducerOf(graph, value);
+  while (node != nullptr && KeepsValues(graph, *node)) node = ProducerOf(graph, node->inputs[0]);
+  return node;
+}
+
+bool MakesProbabilities(const Node* node) {
+  return node != nullptr &&
+         (node->op == "Sigmoid" || node->op == "Softmax" || node->op.ends_with("QLinearSigmoid"));
+}
+
+bool IsHeavy(const Node& node) {
+  return node.op.starts_with("Conv") || node.op == "Gemm" || node.op == "MatMul";
+}
+
+bool Quantizes(const Node& node) {
+  return node.op.ends_with("QuantizeLinear") || node.op.find("QLinear") != std::string::npos;
+}
+
+std::set<ValueId> ReachedByValue(const Graph& graph, ValueId start) {
+  std::set<ValueId> reached = {start};
+  for (const Node& node : graph.nodes) {
+    if (std::ranges::any_of(ReadsByValue(node), [&](ValueId id) { return reached.contains(id); })) {
+      reached.insert(node.outputs.begin(), node.outputs.end());
+    }
+  }
+  return reached;
+}
+
+bool ReachesOutput(const Graph& graph, ValueId start) {
+  const std::set<ValueId> reached = ReachedByValue(graph, start);
+  return std::ranges::any_of(graph.outputs, [&](ValueId id) { return reached.contains(id); });
+}
+
+}  // namespace assay
