@@ -18,6 +18,9 @@ namespace {
 
 HWY_INLINE Vector KeepingNan(Vector x, Vector result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
 
+// A gate made from SaturatingExp never quite closes, so what it multiplies must not grow without limit.
+HWY_INLINE Vector Floored(Vector x) { return AtLeast(Splat(-86.0F), x); }
+
 // numerator * sigmoid(x)
 HWY_INLINE Vector Gated(Vector numerator, Vector x) {
   return hn::Div(numerator, hn::Add(Splat(1), SaturatingExp(hn::Neg(x))));
@@ -41,14 +44,14 @@ HWY_INLINE Vector Gelu(Vector x) {
 // (1 + tanh(u)) / 2 is sigmoid(2u).
 HWY_INLINE Vector GeluTanh(Vector x) {
   constexpr float kScale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-  return Gated(x, hn::Mul(x, hn::MulAdd(hn::Mul(x, x), Splat(0.044715F * kScale), Splat(kScale))));
+  return Gated(Floored(x), hn::Mul(x, hn::MulAdd(hn::Mul(x, x), Splat(0.044715F * kScale), Splat(kScale))));
 }
 
 // tanh(log(1 + e)) is n / (n + 2), where n = e (e + 2).
 HWY_INLINE Vector Mish(Vector x) {
   const Vector e = SaturatingExp(AtMost(Splat(20), x));
   const Vector n = hn::Mul(e, hn::Add(e, Splat(2)));
-  return hn::Mul(x, hn::Div(n, hn::Add(n, Splat(2))));
+  return hn::Mul(Floored(x), hn::Div(n, hn::Add(n, Splat(2))));
 }
 
 template <Activation::Kind kKind>
@@ -71,7 +74,7 @@ HWY_INLINE Vector Activate(Vector x, Vector alpha, Vector beta) {
     case Activation::kSigmoid:
       return Gated(Splat(1), x);
     case Activation::kSilu:
-      return Gated(x, x);
+      return Gated(Floored(x), x);
     case Activation::kTanh:
       return KeepingNan(x, hn::Tanh(Tag(), x));
     case Activation::kErf:
