@@ -14,9 +14,13 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Halves = hn::Rebind<hwy::float16_t, Floats>;
 
+// Where Highway emulates the vector conversions, it takes infinity and NaN for large numbers.
+constexpr bool kHasInstructions =
+    HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_NEON_WITHOUT_AES;
+
 void Widen(const hwy::float16_t* from, size_t count, float* to) {
   size_t i = 0;
-  for (; i + hn::Lanes(Floats()) <= count; i += hn::Lanes(Floats())) {
+  for (; kHasInstructions && i + hn::Lanes(Floats()) <= count; i += hn::Lanes(Floats())) {
     hn::StoreU(hn::PromoteTo(Floats(), hn::LoadU(Halves(), from + i)), Floats(), to + i);
   }
   for (; i < count; ++i) to[i] = hwy::F32FromF16(from[i]);
@@ -24,7 +28,7 @@ void Widen(const hwy::float16_t* from, size_t count, float* to) {
 
 void Narrow(const float* from, size_t count, hwy::float16_t* to) {
   size_t i = 0;
-  for (; i + hn::Lanes(Floats()) <= count; i += hn::Lanes(Floats())) {
+  for (; kHasInstructions && i + hn::Lanes(Floats()) <= count; i += hn::Lanes(Floats())) {
     hn::StoreU(hn::DemoteTo(Halves(), hn::LoadU(Floats(), from + i)), Halves(), to + i);
   }
   for (; i < count; ++i) to[i] = hwy::F16FromF32(from[i]);
