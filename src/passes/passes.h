@@ -24,6 +24,8 @@ void Simplify(Graph& graph);
 
 // Widens FP16 tensors to FP32.
 void ComputeInFloat(Graph& graph);
+// Leaves out a layer norm's statistics and a pool's indices where nothing reads them.
+void DropUnreadOutputs(Graph& graph);
 // Removes nodes whose output equals their input.
 void RemoveNoOps(Graph& graph);
 // Turns Gemm and MatMul with constant weights into Linear, and gives every layer a bias.

@@ -4,6 +4,7 @@ namespace assay {
 
 void Simplify(Graph& graph) {
   ComputeInFloat(graph);
+  DropUnreadOutputs(graph);
   RemoveNoOps(graph);
   CanonicalizeLayers(graph);
   RecognizeActivations(graph);
