@@ -46,6 +46,9 @@ std::vector<ResizedAxis> AxesOf(const Graph& graph, const Node& node) {
     const auto to = static_cast<float>(output[i]);
     axes.push_back({from, to, to / from});
   }
+  // Runtimes pass a picture through when no scale is enough to change its size.
+  if (input == output) return axes;
+
   const std::vector<float> scales = FloatsOperand(graph, node, graph.opset() < 11 ? 1 : 2, "scales");
   const auto listed = node.Get<std::vector<int64_t>>("axes");
   for (size_t i = 0; i < scales.size(); ++i) {
