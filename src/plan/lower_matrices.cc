@@ -28,7 +28,7 @@ bool HasContiguousRows(const View& matrix) {
 }
 
 // Both have at least two axes.
-View Product(Planner& planner, View a, View b) {
+View Product(Planner& planner, View a, const View& b) {
   if (!HasContiguousRows(a)) {
     // AB is the transpose of B'A', which saves a copy where B' is the one with contiguous rows.
     if (HasContiguousRows(Swapped(b))) return Swapped(Product(planner, Swapped(b), Swapped(a)));

@@ -19,8 +19,13 @@ View PictureOperand(Planner& planner, ValueId value) {
 }
 
 View PictureResult(Planner& planner, const Node& node) {
-  const int rank = static_cast<int>(planner.graph().ShapeOf(node.outputs[0]).size());
-  return AsPicture(planner, planner.Destination(node.outputs[0], ChannelsLast(rank)));
+  const ValueId result = node.outputs[0];
+  const Shape& shape = planner.graph().ShapeOf(result);
+  const AxisOrder order = ChannelsLast(static_cast<int>(shape.size()));
+  // A single channel is contiguous in any layout.
+  const View view = shape[1] == 1 ? planner.Home(result, order) : planner.Destination(result, order);
+  planner.Define(result, view);
+  return AsPicture(planner, view);
 }
 
 bool SeesWholeAxis(const WindowAxis& axis, int64_t length) {
