@@ -35,7 +35,6 @@ dependencies:
   # Tests
   - gtest=1.17
   - gmock=1.17
-  - rapidcheck=2023.4
   - python=3.12
   - pip=26
   # Installed without their dependencies, so this list is complete and nothing in it drifts.

@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
+assay_precompile(assay_test_headers gmock/gmock.h gtest/gtest.h)
+target_compile_options(assay_test_headers PRIVATE -O0)
+target_link_libraries(assay_test_headers PRIVATE GTest::gmock_main)
 
 assay_tests(base assay_base hwy::hwy)
 add_subdirectory(media)
@@ -10,5 +12,5 @@ assay_tests(plan assay_plan)
 assay_tests(backends assay_backends)
 assay_tests(backends/cpu assay_cpu hwy::hwy)
 # It fills and compares every buffer of every run.
-set_source_files_properties(backends/cpu/step_trial.cc PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(backends/cpu/step_trial.cc PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 add_subdirectory(engine)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -45,7 +46,8 @@ def system_flags() -> list[str]:
 
 
 def read_unit(entry: dict[str, str]) -> Unit:
-    words = shlex.split(entry["command"])
+    # clang cannot read GCC's precompiled headers.
+    words = shlex.split(re.sub(r"-Winvalid-pch -include \S+", "", entry["command"]))
     flags = [*words[1 : words.index("-o")], *EXTRA_FLAGS]
     folder = Path(entry["directory"])
     command = [words[0], *flags, "-MM", entry["file"]]
