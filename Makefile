@@ -1,5 +1,5 @@
 # make          compile; the program is build/bin/assay
-# make demo     build an engine from the embedded model, run it, and time it beside ONNX Runtime
+# make demo     build an engine from the embedded model, run it, time it, and refuse a broken model
 # make test     run all tests
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside ONNX Runtime, or WORKLOADS="unet classifier"
@@ -40,6 +40,10 @@ demo: build/.configured
 	build/bin/assay build examples/demo/shapes.onnx --recipe examples/demo/recipe.toml -o build/demo/shapes.assay
 	build/bin/assay run build/demo/shapes.assay examples/demo/pictures -o build/demo
 	$(COMPARE) examples/demo/shapes.onnx --recipe examples/demo/recipe.toml --engines build/engines --seconds 2
+	@echo
+	@echo "The same model with its first layer's weights lost, which the gate must refuse:"
+	@$(PYTHON) examples/demo/break_model.py examples/demo/shapes.onnx build/demo/broken.onnx
+	build/bin/assay build build/demo/broken.onnx --recipe examples/demo/recipe.toml -o build/demo/broken.assay; test $$? = 1
 	@echo
 	@echo "Open build/demo/shapes1_overlay.jpg to see what the engine found."
 

@@ -45,8 +45,6 @@ void FindBadWeights(const Graph& graph, const Node& node, Findings& findings) {
   }
 }
 
-// Healthy networks have single dead channels, and whole layers of small variance behind small weights.
-// A collapse has small variances throughout, which nothing makes up for.
 std::optional<Finding> BatchNormFault(const Graph& graph, const Node& node) {
   constexpr float kTinyVariance = 1e-3F;
   constexpr float kLargeGain = 20;
@@ -97,6 +95,9 @@ Findings CheckStructure(Trial& trial) {
       findings.push_back(fault->About(node.name));
   }
   if (std::ranges::count(findings, CheckStatus::kFail, &Finding::status) > 0) return findings;
+  // Healthy networks have the odd layer of small variances, behind small weights. A collapse has them throughout.
+  const auto norms = std::ranges::count(trial.subject.fixed.nodes, "BatchNormalization", &Node::op);
+  if (2 * std::ssize(findings) < norms) findings.clear();
   if (const std::optional<Finding> explosion = Explosion(trial)) findings.push_back(*explosion);
   findings.push_back(
       Pass("{}, with finite weights and no training operators", Counted(std::ssize(graph.nodes), "node")));

@@ -1,6 +1,7 @@
 """The demo, the C++ example, and the comparison with ONNX Runtime."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,12 @@ def test_the_demo_finds_its_shapes(assay, demo, tmp_path):
     for index in range(4):
         assert ((found == index) & (truth == index)).sum() / ((found == index) | (truth == index)).sum() > 0.9
     assert pixels(tmp_path / "shapes1_overlay.jpg").shape == (192, 256, 3)
+
+
+def test_the_demos_broken_model_is_refused(assay, tmp_path, output):
+    assert run(sys.executable, DEMO / "break_model.py", DEMO / "shapes.onnx", tmp_path / "a.onnx").returncode == 0
+    result = assay("build", tmp_path / "a.onnx", "--recipe", DEMO / "recipe.toml", "-o", output, status=1)
+    assert "the model ignores 'input'" in result.stdout
 
 
 def test_the_demo_is_under_a_megabyte():
