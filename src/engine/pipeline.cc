@@ -39,9 +39,23 @@ std::unique_ptr<Program> CompileStage(const Graph& graph, const Manifest& manife
   return FindBackend(stage.backend).Compile(part, options);
 }
 
-Tensor OnHost(const DeviceTensor& value) {
-  return value.device == nullptr ? value.tensor : value.device->Download(value);
-}
+// One value, moved to the host and to each back end at most once.
+struct Copies {
+  DeviceTensor original;
+  std::optional<Tensor> host;
+  std::map<const Backend*, DeviceTensor> uploaded;
+
+  const Tensor& OnHost() {
+    if (original.device == nullptr) return original.tensor;
+    return host ? *host : host.emplace(original.device->Download(original));
+  }
+
+  const DeviceTensor& On(const Backend& backend) {
+    if (original.device == &backend) return original;
+    if (!uploaded.contains(&backend)) uploaded[&backend] = backend.Upload(OnHost());
+    return uploaded[&backend];
+  }
+};
 
 }  // namespace
 
@@ -104,20 +118,16 @@ Pipeline::Sessions Pipeline::Borrow() const {
 // Sessions that saw a run fail are dropped, not lent again.
 NamedTensors Pipeline::Run(const NamedTensors& inputs, std::vector<StepTime>* profile) const {
   Sessions sessions = Borrow();
-  std::map<std::string, DeviceTensor> values;
-  for (const auto& [name, tensor] : inputs) values[name] = {tensor};
+  std::map<std::string, Copies> values;
+  for (const auto& [name, tensor] : inputs) values[name] = Copies{{tensor}};
   for (size_t i = 0; i < stages_.size(); ++i) {
     const Stage& stage = stages_[i];
     const Stopwatch stopwatch;
     const size_t steps = profile == nullptr ? 0 : profile->size();
     std::vector<DeviceTensor> operands;
-    for (const std::string& name : stage.info.inputs) {
-      DeviceTensor& value = values.at(name);
-      if (value.device != stage.backend) value = stage.backend->Upload(OnHost(value));
-      operands.push_back(value);
-    }
+    for (const std::string& name : stage.info.inputs) operands.push_back(values.at(name).On(*stage.backend));
     const std::vector<DeviceTensor> results = sessions[i]->Run(operands, profile);
-    for (size_t j = 0; j < results.size(); ++j) values[stage.info.outputs.at(j)] = results[j];
+    for (size_t j = 0; j < results.size(); ++j) values[stage.info.outputs.at(j)] = Copies{results[j]};
     if (profile != nullptr && profile->size() == steps) {
       profile->push_back({.name = Format("stage {}", i + 1),
                           .operation = stage.info.backend,
@@ -126,7 +136,7 @@ NamedTensors Pipeline::Run(const NamedTensors& inputs, std::vector<StepTime>* pr
     }
   }
   NamedTensors outputs;
-  for (const std::string& name : outputs_) outputs[name] = OnHost(values.at(name));
+  for (const std::string& name : outputs_) outputs[name] = values.at(name).OnHost();
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(sessions));
   return outputs;

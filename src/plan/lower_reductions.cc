@@ -77,7 +77,15 @@ void LowerReduce(Planner& planner, const Node& node) {
   for (const int64_t axis : IntsOperand(planner.graph(), node, 1, "axes"))
     axes.push_back(NormalizeAxis(axis, rank));
   if (axes.empty() && node.Int("noop_with_empty_axes", 0) == 0) axes = RowMajor(rank);
-  DefineReduction(planner, node, kKinds.at(node.op), axes);
+  if (node.op != "ReduceL2") {
+    DefineReduction(planner, node, kKinds.at(node.op), axes);
+    return;
+  }
+  const View input = planner.Read(node.inputs[0]);
+  const View squares =
+      Reduce(planner, ReduceKind::kSum, planner.Binary(BinaryKind::kMul, input, input), axes);
+  planner.Unary({Activation::kSqrt}, planner.Reshaped(squares, planner.graph().ShapeOf(node.outputs[0])),
+                node.outputs[0]);
 }
 
 void LowerGlobalPool(Planner& planner, const Node& node) {

@@ -46,6 +46,7 @@ const std::map<std::string_view, Rule>& Rules() {
       {"Pad", {LowerPad, Types::kFloatOr8Bit}},
       {"Pow", {LowerPow}},
       {"QuantizeLinear", {LowerQuantize, Types::kFloatOr8Bit}},
+      {"ReduceL2", {LowerReduce}},
       {"ReduceMax", {LowerReduce}},
       {"ReduceMean", {LowerReduce}},
       {"ReduceMin", {LowerReduce}},

@@ -95,7 +95,8 @@ Findings CheckStructure(Trial& trial) {
       findings.push_back(fault->About(node.name));
   }
   if (std::ranges::count(findings, CheckStatus::kFail, &Finding::status) > 0) return findings;
-  // Healthy networks have the odd layer of small variances, behind small weights. A collapse has them throughout.
+  // Healthy networks have the odd layer of small variances, behind small weights. A collapse has them
+  // throughout.
   const auto norms = std::ranges::count(trial.subject.fixed.nodes, "BatchNormalization", &Node::op);
   if (2 * std::ssize(findings) < norms) findings.clear();
   if (const std::optional<Finding> explosion = Explosion(trial)) findings.push_back(*explosion);

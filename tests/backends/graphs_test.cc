@@ -1,4 +1,6 @@
 // Whole graphs on the cpu back end, against unoptimised ONNX Runtime.
+#include <numeric>
+
 #include "backends/random_graph.h"
 #include "backends/run_on_cpu.h"
 #include "graph/validate.h"
@@ -39,6 +41,19 @@ void ExpectReferenceAnswers(const Graph& graph, Random& random) {
 
 TEST(CpuGraphs, RandomOnesGiveTheReferenceAnswers) {
   ForEachSeed(1500, [](Random& random) { ExpectReferenceAnswers(RandomGraph(random), random); });
+}
+
+TEST(CpuGraphs, GatherTakesRunsOfIndicesAndReduceL2GivesLengths) {
+  Random random(0);
+  Ints ramp(100);
+  std::iota(ramp.begin(), ramp.end(), 3);
+  for (const Ints& indices : {ramp, Ints{5, 5, 5, -1, -3, -5, 0}, Ints{9, 2}}) {
+    GraphBuilder builder;
+    const ValueId taken =
+        builder.Add("Gather", {builder.Input({2, 110, 3}), builder.List(indices)}, {{"axis", int64_t{1}}});
+    ExpectReferenceAnswers(builder.Finish({taken, builder.Add("ReduceL2", {taken, builder.List({1})})}),
+                           random);
+  }
 }
 
 TEST(CpuGraphs, PaddingBeforeAnAverageCountsAsZeros) {

@@ -71,7 +71,7 @@ TEST_F(SmallModel, TensorsMoveBetweenStagesOnlyWhenTheDeviceChanges) {
   EXPECT_EQ(CheckTwoStages("cpu", "mock"), 3);
   EXPECT_EQ(CheckTwoStages("mock", "cpu"), 2);
   EXPECT_EQ(CheckTwoStages("mock", "onnxruntime"), 2);
-  EXPECT_LE(CheckTwoStages("mock", "mock"), 3);  // `middle` stays on the device.
+  EXPECT_EQ(CheckTwoStages("mock", "mock"), 2);  // `middle` stays on the device.
 }
 
 TEST_F(SmallModel, AStageCannotReadWhatNoEarlierOneComputes) {
