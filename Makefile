@@ -2,7 +2,7 @@
 # make demo     build an engine from the embedded model, run it, time it, and refuse a broken model
 # make test     run all tests
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
-# make bench    time the workloads beside ONNX Runtime, or WORKLOADS="unet classifier"
+# make bench    time the workloads beside ONNX Runtime, and their gate; or WORKLOADS="unet classifier"
 # make dist     pack the program and its libraries into build/dist/
 # make clean    remove build/, and keep the environment
 #
@@ -48,8 +48,9 @@ demo: build/.configured
 	@echo "Open build/demo/shapes1_overlay.jpg to see what the engine found."
 
 bench: build/.configured $(WORKLOADS:%=build/workloads/%.onnx)
-	@$(BIN)/cmake --build build --target assay_compare
+	@$(BIN)/cmake --build build --target assay_cli assay_compare
 	$(COMPARE) --size 480 --engines build/engines $(filter %.onnx,$^)
+	$(PYTHON) bench/gate_time.py build/bin/assay $(THREADS) $(filter %.onnx,$^)
 
 dist: program
 	@$(PYTHON) tools/dist.py build build/dist

@@ -35,6 +35,11 @@ Findings CheckResults(Trial& trial) {
   if (distance.value <= kResultTolerance) return {Pass("the {} agree", noun)};
   const double movement =
       WorstResultOf(*recipe, expected, trial.reference.disturbed_answers()).distance.value;
+  constexpr double kAnotherResult = 0.5;
+  if (distance.value <= 4 * movement && distance.value > kAnotherResult) {
+    return {Warn("rounding alone changes the model's own {}, so they prove little: on {}, {}", noun,
+                 trial.samples.items[sample].name, distance.what)};
+  }
   if (distance.value <= 4 * movement) {
     return {Pass("the {} agree to {:.2g}, where rounding alone moves the model's by {:.2g}", noun,
                  distance.value, movement)};

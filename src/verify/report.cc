@@ -74,6 +74,11 @@ std::string Figure(Trial& trial, const OutputError& error) {
   const Sample& sample = trial.samples.items[error.sample];
   const Recipe* recipe = trial.subject.recipe_or_null();
   const bool decodes = recipe != nullptr && DecodesResults(*recipe);
+  NamedTensors expected = sample.answers;
+  expected.insert(trial.reference.answers()[error.sample].begin(),
+                  trial.reference.answers()[error.sample].end());
+  const std::string sides =
+      sample.answers.empty() ? " Model left, engine right." : " Recorded left, engine right.";
   std::string html = "<figure>";
   for (int shown = 0; const auto& [name, tensor] : sample.inputs) {
     const std::optional<Picture> picture =
@@ -86,14 +91,12 @@ std::string Figure(Trial& trial, const OutputError& error) {
       add(*picture, name);
       continue;
     }
-    add(DrawResult(*picture, DecodeAtInputSize(*recipe, trial.reference.answers()[error.sample], 0, {})),
-        "The model's result");
+    add(DrawResult(*picture, DecodeAtInputSize(*recipe, expected, 0, {})), "The right result");
     add(DrawResult(*picture, DecodeAtInputSize(*recipe, trial.answers()[error.sample], 0, {})),
         "The engine's result");
   }
   return html + Format("<figcaption>{}: '{}' is off by {:.2g}.{}</figcaption></figure>",
-                       EscapeHtml(sample.name), EscapeHtml(error.output), error.error,
-                       decodes ? " Model left, engine right." : "");
+                       EscapeHtml(sample.name), EscapeHtml(error.output), error.error, decodes ? sides : "");
 }
 
 // Against the source framework's answers, where the samples have them. Worst first.
