@@ -1,8 +1,9 @@
 // A back end with memory of its own. It computes on the CPU, but keeps its tensors scrambled, so that a
-// missed upload or download gives a wrong answer.
+// missed upload or download gives a wrong answer. It can also be told to go wrong: see fault.h.
 #include <atomic>
 
 #include "backends/cpu/backend.h"
+#include "fault.h"
 
 namespace assay {
 namespace {
@@ -18,7 +19,8 @@ Tensor Scrambled(const Tensor& tensor) {
 
 class MockSession final : public Session {
  public:
-  MockSession(const Backend& device, const Program& host) : device_(device), host_(host.NewSession()) {}
+  MockSession(const Backend& device, std::unique_ptr<Session> host)
+      : device_(device), host_(std::move(host)) {}
 
   std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
                                 std::vector<StepTime>* /*profile*/) override {
@@ -40,7 +42,7 @@ class MockProgram final : public Program {
       : device_(device), host_(std::move(host)) {}
 
   std::unique_ptr<Session> NewSession() const override {
-    return std::make_unique<MockSession>(device_, *host_);
+    return std::make_unique<MockSession>(device_, WithRunFault(host_->NewSession()));
   }
 
  private:
@@ -57,7 +59,7 @@ class MockBackend final : public Backend {
   }
 
   std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
-    return std::make_unique<MockProgram>(*this, CpuBackend().Compile(graph, options));
+    return std::make_unique<MockProgram>(*this, CpuBackend().Compile(WithGraphFault(graph), options));
   }
 
   DeviceTensor Upload(const Tensor& tensor) const override {
