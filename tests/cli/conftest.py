@@ -1,8 +1,15 @@
 """Engines that tests share. A test that changes one works on a copy."""
 
+import itertools
+import os
+
 import pytest
 import tiny_models
 from support import DEMO, json_of
+
+pytest.register_assert_rewrite("gate")
+
+from gate import Gate  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -60,3 +67,25 @@ def model(tmp_path):
 @pytest.fixture
 def output(tmp_path):
     return tmp_path / "out.assay"
+
+
+@pytest.fixture
+def gate(assay, tmp_path):
+    return Gate(assay, tmp_path)
+
+
+@pytest.fixture
+def save(tmp_path):
+    """`tiny_models.save`, to a new file each time."""
+    paths = (tmp_path / f"model{number}.onnx" for number in itertools.count())
+    return lambda *graph, **options: tiny_models.save(next(paths), *graph, **options)
+
+
+@pytest.fixture
+def mock(program, tmp_path):
+    """The environment in which the mock back end is present, with one of tests/engine/mock/fault.h."""
+    modules = program.parents[1] / "tests/modules"
+    if not (modules / "libassay_mock.so").is_file():
+        pytest.fail(f"{modules} has no mock back end: run `make`", pytrace=False)
+    variables = {"ASSAY_MODULE_PATH": str(modules), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    return lambda fault="": os.environ | variables | {"ASSAY_MOCK_FAULT": fault}

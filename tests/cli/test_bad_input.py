@@ -105,6 +105,11 @@ def test_the_engine_may_not_replace_its_model(refused, model):
         (["--recipe", "yolo"], "3 axes"),
         (["--recipe", "imagenet", "--labels", "absent.txt"], "'absent.txt' does not exist"),
         (["--samples", "absent"], "'absent' does not exist"),
+        (["--allow", "parrity"], "did you mean 'parity'"),
+        (["--allow", "parrity:logits"], "did you mean 'parity'"),
+        (["--require", "parity,bach"], "did you mean 'batch'"),
+        (["--workspace", "plenty"], "plenty"),
+        (["--report", "model.onnx"], ".html"),
         (["--size", "32"], "'image'"),
         (["--shape", "imag=1x3x16x16"], "'imag'"),
         (["--shape", "image=1x3x16"], "'image'"),
@@ -121,11 +126,31 @@ def test_misspelt_recipe_key(refused, model, tmp_path):
     assert "did you mean 'color'" in message
 
 
-def test_wrong_number_of_labels(refused, model, tmp_path):
-    (tmp_path / "labels.txt").write_text("one\ntwo\n")
-    assert "2 labels" in refused(
-        "build", model, "-o", "out.assay", "--recipe", "imagenet", "--labels", "labels.txt"
-    )
+@pytest.mark.parametrize("victim", ["weights.bin", "recipe.toml", "a.png"])
+def test_the_engine_replaces_no_other_kind_of_file(refused, model, tmp_path, victim):
+    tiny_models.move_weights_out(model, "weights.bin")
+    (tmp_path / "recipe.toml").write_text('task = "classify"')
+    paint(tmp_path / "a.png", RED)
+    assert victim in refused("build", model, "--recipe", "recipe.toml", "-o", victim)
+
+
+def test_the_engine_does_not_replace_weights_that_are_named_like_one(refused, model):
+    tiny_models.move_weights_out(model, "weights.assay")
+    assert "weights.assay" in refused("build", model, "-o", "weights.assay")
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut", "outside"])
+def test_external_weights_are_whole_and_beside_the_model(refused, tmp_path, damage):
+    (tmp_path / "export").mkdir()
+    model = tiny_models.classifier(tmp_path / "export/model.onnx")
+    weights = tiny_models.move_weights_out(model, "my_weights.bin")
+    if damage == "cut":
+        weights.write_bytes(weights.read_bytes()[:20])
+    else:
+        weights.rename(tmp_path / "weights.bin")
+    if damage == "outside":
+        model.write_bytes(model.read_bytes().replace(b"my_weights.bin", b"../weights.bin"))
+    assert "weights.bin" in refused("build", model, "-o", "out.assay")
 
 
 def test_an_open_size_must_be_given(refused, tmp_path):

@@ -1,3 +1,4 @@
+import os
 import zipfile
 
 import numpy as np
@@ -66,7 +67,9 @@ def test_a_failed_check_exits_1_and_keeps_the_old_engine(assay, tmp_path, output
 def test_no_verify_skips_parity_and_loading_warns(assay, model, output):
     report = json_of(assay("build", model, "-o", output, "--no-verify", "--json"))
     assert {check["name"]: check["status"] for check in report["checks"]}["parity"] == "skipped"
-    assert "warning:" in assay("bench", output, "--runs", 1).stderr
+    warning = assay("bench", output, "--runs", 1).stderr
+    assert "warning:" in warning
+    assert "unverified" in warning
 
 
 def test_a_build_is_repeated_only_when_its_content_changes(assay, model, output):
@@ -84,6 +87,37 @@ def test_a_build_is_repeated_only_when_its_content_changes(assay, model, output)
     tiny_models.classifier(model, gain=5)
     assert not is_up_to_date()
     assert not is_up_to_date("--batch", 2)
+
+
+@pytest.mark.parametrize("changed", ["weights.bin", "recipe.toml", "samples.npz"])
+def test_new_content_of_the_same_name_size_and_time_is_built(assay, model, output, tmp_path, changed):
+    def is_up_to_date():
+        flags = ["--backend", "cpu", "--recipe", "recipe.toml", "--samples", "samples.npz", "--json"]
+        return json_of(assay("build", model, "-o", output, *flags, cwd=tmp_path))["up_to_date"]
+
+    writers = {
+        "weights.bin": lambda path, version: path.write_bytes(tiny_models.noise(12, seed=version).tobytes()),
+        "recipe.toml": lambda path, version: path.write_text(f'task = "classify"\ninput.std = {version}'),
+        "samples.npz": lambda path, version: np.savez(
+            path, image=tiny_models.noise(2, 3, 16, 16, seed=version)
+        ),
+    }
+    tiny_models.move_weights_out(model, "weights.bin")
+    for name, write in writers.items():
+        write(tmp_path / name, 1)
+    assert [is_up_to_date(), is_up_to_date()] == [False, True]
+
+    path = tmp_path / changed
+    before = path.stat()
+    writers[changed](path, 2)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+    assert not is_up_to_date()
+
+
+@pytest.mark.parametrize("size", ["4G", "512M", "1048576"])
+def test_the_cpu_ignores_the_workspace(gate, model, size):
+    assert gate.passes(model, "--workspace", size) == gate.passes(model)
 
 
 @pytest.mark.parametrize(

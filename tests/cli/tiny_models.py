@@ -9,7 +9,15 @@ node = helper.make_node
 COLORS = ["red", "green", "blue"]
 
 
-def save(path, nodes, inputs, outputs, constants=None, metadata=None):
+def floats(values):
+    return np.asarray(values, np.float32)
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).random(shape, np.float32)
+
+
+def save(path, nodes, inputs, outputs, constants=None, metadata=None, valid=True):
     def declare(shapes):
         return [
             helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()
@@ -21,9 +29,15 @@ def save(path, nodes, inputs, outputs, constants=None, metadata=None):
         graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8, producer_name="tests"
     )
     helper.set_model_props(model, metadata or {})
-    onnx.checker.check_model(model, full_check=True)
+    if valid:
+        onnx.checker.check_model(model, full_check=True)
     onnx.save(model, path)
     return path
+
+
+def move_weights_out(path, name):
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location=name, size_threshold=0)
+    return path.parent / name
 
 
 def from_mean_color(output):
@@ -40,7 +54,7 @@ def classifier(path, shape=("batch", 3, 16, 16), gain=4):
     return save(path, from_mean_color("logits"), {"image": shape}, {"logits": [shape[0], 3]}, constants)
 
 
-def detector(path):
+def detector(path, magnify=1):
     """A YOLOv8 head on a 32x32 input, with Ultralytics' metadata. Scores follow the mean colour.
 
     Red gives (8, 8, 24, 24) at 0.9, and (10, 8, 26, 24) at 0.6; their IoU is 7/9.
@@ -51,6 +65,7 @@ def detector(path):
     bias[:4] = [[16], [16], [16], [16]]
     bias[:4, 1] = [18, 16, 16, 16]
     bias[:4, 2] = [6, 6, 8, 8]
+    bias *= magnify
     weights = np.zeros((3, fields, anchors), np.float32)
     weights[0, 4, :2] = [0.9, 0.6]
     weights[1, 5, 2] = 0.4
@@ -85,6 +100,17 @@ def arithmetic(path, length=4):
     shape = ["batch", length]
     nodes = [node("Add", ["right", "left"], ["total"]), node("Sub", ["left", "right"], ["difference"])]
     return save(path, nodes, {"right": shape, "left": shape}, {"total": shape, "difference": shape})
+
+
+def weighted_difference(path, weight=2, names=("a", "b", "y", "subtract")):
+    """y = a - weight * b"""
+    a, b, y, subtract = names
+    nodes = [
+        node("Mul", [b, "weight"], ["weighted"], name="weigh"),
+        node("Sub", [a, "weighted"], [y], name=subtract),
+    ]
+    shape = ["batch", 4]
+    return save(path, nodes, {a: shape, b: shape}, {y: shape}, {"weight": floats(weight)})
 
 
 def determinant(path):
