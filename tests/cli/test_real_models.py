@@ -1,10 +1,12 @@
 """Other people's models and pictures, against the results that their own software gave."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from gate import checks_of
 from onnx import load_tensor, numpy_helper
 from PIL import Image, ImageOps
 from support import json_of, lines_of, pixels
@@ -35,9 +37,31 @@ RECIPES = {
 
 @pytest.fixture
 def build(make_engine, shared_data):
+    """Each build is also a healthy model passing the gate."""
     return lambda name, *flags: make_engine(
         shared_data / f"models/{name}.onnx", *flags, recipe=RECIPES.get(name)
     )
+
+
+@pytest.fixture(scope="module")
+def photos(shared_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    for path in sorted((shared_data / "coco/images").iterdir())[:3]:
+        shutil.copy(path, folder)
+    return folder
+
+
+@pytest.fixture
+def vetted(assay, build, photos):
+    """Through the gate on generated data, and then on photos."""
+
+    def make(name, *flags):
+        engine = build(name, *flags)
+        checks = checks_of(json_of(assay("verify", engine, "--samples", photos, "--json")))
+        assert checks["results"]["status"] == checks["replay"]["status"] == "pass"
+        return engine
+
+    return make
 
 
 def by_name(lines):
@@ -80,17 +104,24 @@ def person(shared_data):
     return max(people, key=lambda entry: area(entry[1]))
 
 
-@pytest.mark.parametrize("batch", ["1", "1,4,8"])
-def test_yolo11n_reproduces_ultralytics(assay, build, shared_data, batch):
-    engine = build("yolo11n", "--backend", "cpu", "--batch", batch)
+def test_the_quantised_yolo_is_refused_for_its_shared_scale(gate, shared_data):
+    model = shared_data / "models/yolov8n_qdq_320.onnx"
+    naming = ["Concat", "boxes and scores share one 8-bit scale"]
+    gate.refuses(model, "--recipe", "yolo", backend="auto", check="ranges", naming=naming)
+
+
+@pytest.mark.parametrize(("batch", "on_photos"), [("1", True), ("1,4,8", False)])
+def test_yolo11n_reproduces_ultralytics(assay, build, photos, shared_data, batch, on_photos):
+    samples = ["--samples", photos] if on_photos else []
+    engine = build("yolo11n", "--backend", "cpu", "--batch", batch, *samples)
     found = by_name(lines_of(assay("run", engine, shared_data / "coco/images", "--json")))
     expected = read_expected(shared_data / "coco/expected_yolo11n.jsonl")
     assert share_matched(expected, found) >= 0.99
     assert share_matched(found, expected) >= 0.99, "boxes that Ultralytics does not give"
 
 
-def test_mobilenetv2_reproduces_pytorch(assay, build, shared_data):
-    engine = build("mobilenetv2", "--backend", "cpu", "--recipe", "imagenet")
+def test_mobilenetv2_reproduces_pytorch(assay, vetted, shared_data):
+    engine = vetted("mobilenetv2", "--backend", "cpu", "--recipe", "imagenet")
     found = by_name(lines_of(assay("run", engine, shared_data / "imagenet/images", "--top", "all", "--json")))
     expected = read_expected(shared_data / "imagenet/expected_mobilenetv2.jsonl")
     assert found.keys() == expected.keys()
@@ -105,27 +136,27 @@ def test_mobilenetv2_reproduces_pytorch(assay, build, shared_data):
 @pytest.mark.parametrize(
     ("name", "flags"), [("mobilenetv2_qdq", ["--recipe", "imagenet"]), ("squeezenet_fp16", [])]
 )
-def test_classifiers_know_a_jay(assay, build, shared_data, name, flags):
+def test_classifiers_know_a_jay(assay, vetted, shared_data, name, flags):
     line = json_of(
-        assay("run", build(name, *flags), shared_data / "imagenet/images/n01580077_jay.JPEG", "--json")
+        assay("run", vetted(name, *flags), shared_data / "imagenet/images/n01580077_jay.JPEG", "--json")
     )
     assert 17 in [entry["index"] for entry in line["classes"]]
 
 
-def test_yolov5_finds_the_person(assay, build, person):
+def test_yolov5_finds_the_person(assay, vetted, person):
     picture, truth = person
     height, width = pixels(picture).shape[:2]
-    boxes = json_of(assay("run", build("yolov5n_fp16", "--recipe", "yolo"), picture, "--json"))["boxes"]
+    boxes = json_of(assay("run", vetted("yolov5n_fp16", "--recipe", "yolo"), picture, "--json"))["boxes"]
     assert (
         max(iou(np.divide(box["xyxy"], [width, height] * 2), truth) for box in boxes if box["index"] == 0)
         > 0.7
     )
 
 
-def test_ultraface_finds_a_face_on_the_person(assay, build, person):
+def test_ultraface_finds_a_face_on_the_person(assay, vetted, person):
     picture, truth = person
     height, width = pixels(picture).shape[:2]
-    face = json_of(assay("run", build("ultraface_rfb_320"), picture, "--json"))["boxes"][0]
+    face = json_of(assay("run", vetted("ultraface_rfb_320"), picture, "--json"))["boxes"][0]
     box = np.divide(face["xyxy"], [width, height] * 2)
     assert face["index"] == 1
     assert iou(box, truth) == pytest.approx(area(box) / area(truth), rel=0.1)
@@ -133,9 +164,9 @@ def test_ultraface_finds_a_face_on_the_person(assay, build, person):
 
 
 @pytest.mark.parametrize(("name", "level"), [("selfie_segmentation", 255), ("deeplabv3_mnv2_257", 15)])
-def test_segmenters_cover_the_person(assay, build, person, tmp_path, name, level):
+def test_segmenters_cover_the_person(assay, vetted, person, tmp_path, name, level):
     picture, truth = person
-    mask = pixels(json_of(assay("run", build(name), picture, "-o", tmp_path, "--json"))["mask"]) == level
+    mask = pixels(json_of(assay("run", vetted(name), picture, "-o", tmp_path, "--json"))["mask"]) == level
     left, top, right, bottom = np.multiply(truth, mask.shape[::-1] * 2).round().astype(int)
     inside = mask[top:bottom, left:right]
     assert 0.25 < inside.mean() < 0.95
@@ -148,16 +179,20 @@ def test_mnist_gives_its_published_outputs(assay, build, shared_data, tmp_path):
         return np.concatenate([numpy_helper.to_array(load_tensor(path)) for path in paths])
 
     np.savez(tmp_path / "in.npz", Input3=published("input"))
-    assay("run", build("mnist_8"), tmp_path / "in.npz", "-o", tmp_path / "out.npz")
-    (logits,) = np.load(tmp_path / "out.npz").values()
+    engine = build("mnist_8")
+    assay("run", engine, tmp_path / "in.npz", "-o", tmp_path / "out.npz")
+    ((name, logits),) = np.load(tmp_path / "out.npz").items()
     np.testing.assert_allclose(logits, published("output"), atol=1e-4 * np.abs(logits).max())
+
+    np.savez(tmp_path / "recorded.npz", Input3=published("input"), **{name: published("output")})
+    assay("verify", engine, "--samples", tmp_path / "recorded.npz", "--require", "source_parity")
 
 
 def test_the_walking_policy_acts_alike_on_both_back_ends(assay, build, tmp_path):
     np.savez(tmp_path / "in.npz", obs=np.random.default_rng(0).normal(size=(3, 480)).astype(np.float32))
     actions = []
-    for backend in ("cpu", "onnxruntime"):
-        engine = build("unitree_g1_velocity_policy", "--backend", backend)
+    for backend, samples in [("cpu", []), ("onnxruntime", ["--samples", tmp_path / "in.npz"])]:
+        engine = build("unitree_g1_velocity_policy", "--backend", backend, *samples)
         assay("run", engine, tmp_path / "in.npz", "-o", tmp_path / "out.npz")
         actions.append(np.load(tmp_path / "out.npz")["actions"])
     assert actions[0].shape == (3, 29)
