@@ -26,7 +26,10 @@ def test_the_demo_finds_its_shapes(assay, demo, tmp_path):
 
 
 def test_the_demos_broken_model_is_refused(assay, tmp_path, output):
-    assert run(sys.executable, DEMO / "break_model.py", DEMO / "shapes.onnx", tmp_path / "a.onnx").returncode == 0
+    assert (
+        run(sys.executable, DEMO / "break_model.py", DEMO / "shapes.onnx", tmp_path / "a.onnx").returncode
+        == 0
+    )
     result = assay("build", tmp_path / "a.onnx", "--recipe", DEMO / "recipe.toml", "-o", output, status=1)
     assert "the model ignores 'input'" in result.stdout
 
