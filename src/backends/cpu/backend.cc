@@ -91,7 +91,7 @@ class CpuSession final : public Session {
     std::vector<Shape> shapes;
     for (const Tensor& input : inputs) shapes.push_back(input.shape());
     last_ = &program_.For(shapes);
-    last_shapes_ = shapes;
+    last_shapes_ = std::move(shapes);
     return *last_;
   }
 
