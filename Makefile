@@ -4,12 +4,17 @@
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside ONNX Runtime, and their gate; or WORKLOADS="unet classifier"
 # make dist     pack the program and its libraries into build/dist/
+# make gpu-check  pack build/gpu-check/, which checks and times a back end on a machine with a GPU
 # make clean    remove build/, and keep the environment
 #
 # The first run creates the environment in .env/. Only make and python3 need to be installed.
 
 WORKLOADS ?= unet classifier yolo11n unet_bilinear classifier_fp16 actpred actpred_npu resnet50 mobilenet_v3
 THREADS ?= 2
+
+# gpu-check carries the small workloads whole, and the large ones without their weights.
+CARRIED := actpred actpred_npu yolo11n
+HOLLOW := classifier classifier_fp16 unet unet_bilinear resnet50 mobilenet_v3
 
 BIN := $(CURDIR)/.env/bin
 PYTHON := $(BIN)/python -s
@@ -20,7 +25,7 @@ unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS AR CPATH C_INCLUDE_PATH CPLUS_I
 unexport CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE PKG_CONFIG_PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME
 unexport CONDA_PREFIX CONDA_BUILD_SYSROOT
 
-.PHONY: all program demo test lint format bench dist clean always
+.PHONY: all program demo test lint format bench dist gpu-check clean always
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
@@ -55,6 +60,9 @@ bench: build/.configured $(WORKLOADS:%=build/workloads/%.onnx)
 dist: program
 	@$(PYTHON) tools/dist.py build build/dist
 
+gpu-check: all $(CARRIED:%=build/workloads/%.onnx) $(HOLLOW:%=build/hollow/%.onnx)
+	@$(PYTHON) tools/pack_gpu_check.py build build/gpu-check $(filter %.onnx,$^)
+
 lint: .env/.linters build/.configured
 	@$(BIN)/cmake --build build --target build.ninja
 	@$(PYTHON) tools/lint.py $(FILES)
@@ -84,7 +92,10 @@ build/.configured: .env/.ready CMakePresets.json
 
 # Ultralytics would otherwise install packages by itself, and write its settings into the home folder.
 # The onnxruntime wheel would load the system's libstdc++, which may be too old for torch.
-build/workloads/%.onnx: bench/make_models.py .env-bench/.ready
+build/workloads/%.onnx: bench/make_models.py bench/networks.py .env-bench/.ready
 	@mkdir -p $(@D)
 	cd $(@D) && YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-bench \
 	  LD_LIBRARY_PATH=$(CURDIR)/.env-bench/lib $(CURDIR)/.env-bench/bin/python -s $(CURDIR)/bench/make_models.py . $*
+
+build/hollow/%.onnx: bench/make_hollow.py bench/make_models.py bench/networks.py bench/gpu_check/weights.py .env-bench/.ready
+	LD_LIBRARY_PATH=$(CURDIR)/.env-bench/lib .env-bench/bin/python -s bench/make_hollow.py $(@D) $*

@@ -21,3 +21,7 @@ endforeach()
 target_link_libraries(assay PRIVATE ${layers})
 target_link_options(assay PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                   LINKER:--no-undefined LINKER:--as-needed)
+
+# Modules, which link the shared library.
+add_subdirectory(backends/cuda)
+add_subdirectory(backends/tensorrt)

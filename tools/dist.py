@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Pack the program and its libraries into one archive: dist.py BUILD_FOLDER OUT_FOLDER
 
-The archive needs only glibc. It is written only after it has been unpacked elsewhere, and has built
-and run the demo with an empty environment.
+The archive needs only glibc, and for a GPU back end the machine's own NVIDIA libraries. It is written only
+after it has been unpacked elsewhere, and has built and run the demo with an empty environment.
 """
 
 import argparse
@@ -21,6 +21,8 @@ from layout import ENVIRONMENT, ROOT, TOOLS
 
 MOST_BYTES = 30_000_000
 GLIBC = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util))\.so\.\d+")
+# These take gigabytes, have terms of their own, and must suit the machine's driver.
+NVIDIA = re.compile(r"lib(cuda|cudart|cudnn|cublas|cublasLt|nv(infer|onnxparser|rtc|JitLink|idia))([-_.].*)")
 
 
 def output_of(*command: str | Path, folder: Path | None = None) -> str:
@@ -31,8 +33,9 @@ def output_of(*command: str | Path, folder: Path | None = None) -> str:
 
 
 def libraries_of(binary: Path) -> dict[str, Path]:
-    """What the loader would load, other than glibc, by the name that it is asked for."""
-    found = dict(re.findall(r"(\S+) => (not found|\S+)", output_of("ldd", binary)))
+    """What the loader would load, other than glibc and NVIDIA's, by the name that it is asked for."""
+    listed = re.findall(r"(\S+) => (not found|\S+)", output_of("ldd", binary))
+    found = {name: path for name, path in listed if not NVIDIA.fullmatch(name)}
     if missing := [name for name, path in found.items() if path == "not found"]:
         sys.exit(f"{binary} needs {', '.join(missing)}, which the loader cannot find")
     return {
@@ -56,6 +59,8 @@ def copy_licenses(sources: set[Path], folder: Path) -> None:
     names = {str(source.relative_to(prefix)) for source in sources if source.is_relative_to(prefix)}
     # These are compiled into the program, so no library file leads to them.
     built_in = {"cli11", "nlohmann_json", "tomlplusplus", "libhwy", "font-ttf-dejavu-sans-mono"}
+    if any(source.name in ("libassay_cuda.so", "libassay_tensorrt.so") for source in sources):
+        built_in |= {"cuda-cudart-static", "cudnn-frontend"}
     lines = []
     for record in sorted(prefix.glob("conda-meta/*.json")):
         package = json.loads(record.read_text(encoding="utf-8"))
@@ -69,7 +74,7 @@ def copy_licenses(sources: set[Path], folder: Path) -> None:
 
 def gather(build: Path, folder: Path) -> None:
     # Back ends in lib/ are loaded at run time, so the program's own needs do not name them all.
-    ours = [build / "bin/assay", *(build / "lib").rglob("*.so")]
+    ours = [build / "bin/assay", *(build / "lib").rglob("libassay*.so")]
     sources = {folder / path.relative_to(build): path for path in ours}
     for binary in ours:
         sources |= {folder / "lib" / name: path for name, path in libraries_of(binary).items()}

@@ -41,7 +41,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     files = project_files([path.resolve() for path in arguments.paths])
-    cpp = [file for file in files if file.suffix in (".cc", ".h")]
+    cpp = [file for file in files if file.suffix in (".cc", ".h", ".cu", ".cuh")]
     python = [file for file in files if file.suffix == ".py"]
     if arguments.format:
         results = [
@@ -59,7 +59,9 @@ def main() -> int:
                 ["--no-error-summary"],
                 [file for file in python if ROOT / "tests" not in file.parents],
             ),
-            tidy.check(cpp, arguments.build, arguments.jobs),
+            tidy.check(
+                [file for file in cpp if file.suffix in (".cc", ".h")], arguments.build, arguments.jobs
+            ),
         ]
     return 0 if all(results) else 1
 

@@ -15,6 +15,9 @@ from layout import ENVIRONMENT, ROOT, TOOLS
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "assay/clang-tidy"
 
+# CMake leaves these out where it does not find their SDK.
+SDK_FOLDERS = [ROOT / "src/backends/cuda", ROOT / "src/backends/tensorrt"]
+
 EXTRA_FLAGS = [
     "-w",  # Compiler warnings are GCC's job.
     "-DHWY_COMPILE_ONLY_STATIC",  # One pass over a kernel's source, not one for each instruction set.
@@ -87,6 +90,8 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
     if not database.exists():
         sys.exit(f"{database} does not exist: run `make lint`, or name a build folder with --build")
     entries = {Path(entry["file"]).resolve(): entry for entry in json.loads(database.read_text())}
+    # clang cannot read nvcc's flags.
+    entries = {source: entry for source, entry in entries.items() if source.suffix != ".cu"}
     flags = system_flags()
     version = subprocess.check_output([TOOLS / "clang-tidy", "--version"], text=True)
     packages = sorted(record.name for record in ENVIRONMENT.glob("conda-meta/*.json"))
@@ -104,6 +109,11 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
                     unseen.difference_update(unit.inputs)
         print(f"clang-tidy: {len(units)} files", flush=True)
         results = list(pool.map(lambda unit: check_unit(unit, flags, setup), units))
+    for folder in SDK_FOLDERS:
+        if skipped := {file for file in unseen if file.is_relative_to(folder)}:
+            unseen -= skipped
+            names = " ".join(sorted(str(file.relative_to(folder)) for file in skipped))
+            print(f"clang-tidy: skipped in {folder.relative_to(ROOT)}, for want of its SDK or nvcc: {names}")
     for file in sorted(unseen):
         print(f"{file}: error: no target compiles this file")
     return all(results) and not unseen

@@ -13,5 +13,12 @@ target_precompile_headers(assay_cli REUSE_FROM assay_standard_headers)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
 target_link_libraries(assay_cli PRIVATE assay_terminal nlohmann_json::nlohmann_json Threads::Threads)
 
+# The program finds them beside its library.
+foreach(module assay_cuda assay_tensorrt)
+  if(TARGET ${module})
+    add_dependencies(assay_cli ${module})
+  endif()
+endforeach()
+
 # CLI11 runs once, for microseconds, and takes three times as long to compile when optimised.
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -54,7 +54,7 @@ ExitStatus BenchCommand(Words words) {
   LoadOptions load = {.warn = PrintWarning};
   bool json = false;
   const std::vector<Flag> flags = {
-      {"ENGINE", "", "An engine file", Into(path)},
+      {"ENGINE", "", "An engine file, or a TensorRT plan", Into(path)},
       {"--batch", "N", "Samples in each run (default: the profile's OPT)",
        [&](const std::string& text) { options.batch = ParseWhole(text, 1); }},
       {"--layers", "", "Also time each step", Sets(options.layers)},
@@ -62,6 +62,8 @@ ExitStatus BenchCommand(Words words) {
        [&](const std::string& text) { seconds = ParseSeconds(text); }},
       {"--runs", "N", "Time exactly this many runs instead",
        [&](const std::string& text) { options.runs = ParseWhole(text, 1); }},
+      {"--recipe", "FILE|PRESET", "For a TensorRT plan: a TOML file or a preset (default: the plan's header)",
+       Into(load.recipe)},
       ThreadsFlag(load.threads),
       JsonFlag(json),
   };

@@ -35,6 +35,8 @@ ExitStatus BuildCommand(Words words) {
        .required = true},
       {"--no-verify", "", "Skip the checks", Sets(request.options.verify, false)},
       {"--force", "", "Build even if the engine is up to date", Sets(request.options.force)},
+      {"--save-plan", "FILE", "With --backend tensorrt: also write a plain plan, for other tools",
+       Into(request.options.save_plan)},
       {"--workspace", "SIZE", "The most scratch memory that a GPU back end may plan with, such as 4G",
        [&](const std::string& text) { request.options.workspace = ParseBytes(text); }},
   };

@@ -40,7 +40,7 @@ void GateRequest::AddFlags(std::vector<Flag>& flags) {
        Into(options.recipe)},
       {"--labels", "FILE", "Class names, one a line", Into(options.labels)},
       {"--backend", "NAME", "auto (default), or one that `assay --version` lists", Into(options.backend)},
-      {"--precision", "NAME", "What to compute in (default: fp32)",
+      {"--precision", "NAME", "fp32 (default), or fp16 where that is safe",
        [this](const std::string& text) { SetPrecision(*this, text); }},
       {"--fp16", "", "Short for --precision fp16",
        [this](const std::string&) { SetPrecision(*this, "fp16"); }},

@@ -58,6 +58,7 @@ void PrintEngine(const EngineInfo& engine) {
   std::vector<Row> rows = {{"built from", Format("{} ({})", engine.model, engine.model_hash)},
                            {"built by", Format("assay {}, format {}", engine.version, engine.format)},
                            {"back end", Format("{}: {}", engine.backend, engine.backend_reason)},
+                           {"precision", engine.precision},
                            {"batch", Describe(engine.batch)}};
   AddTensors(rows, "inputs", engine.inputs);
   AddTensors(rows, "outputs", engine.outputs);

@@ -90,6 +90,7 @@ Json ToJson(const EngineInfo& engine) {
           {"version", engine.version},
           {"model", engine.model},
           {"model_hash", engine.model_hash},
+          {"precision", engine.precision},
           {"backend", engine.backend},
           {"backend_reason", engine.backend_reason},
           {"stages", ListOf(engine.stages)},

@@ -30,7 +30,7 @@ std::vector<Flag> FlagsOf(Request& request) {
     return [&target](const std::string& text) { target = static_cast<float>(ParseNumber(text, 0, 1)); };
   };
   return {
-      {"ENGINE", "", "An engine file", Into(request.engine)},
+      {"ENGINE", "", "An engine file, or a TensorRT plan", Into(request.engine)},
       {.names = "INPUT",
        .help = "Pictures and folders, or one .npz file",
        .take = [&](const std::string& text) { request.inputs.emplace_back(text); },
@@ -47,6 +47,8 @@ std::vector<Flag> FlagsOf(Request& request) {
        fraction(request.options.iou)},
       {"--actions", "FILE.csv", "For a policy: the action that was executed after each frame",
        Into(request.actions)},
+      {"--recipe", "FILE|PRESET", "For a TensorRT plan: a TOML file or a preset (default: the plan's header)",
+       Into(request.load.recipe)},
       ThreadsFlag(request.load.threads),
       JsonFlag(request.json),
   };
@@ -71,10 +73,9 @@ bool TakesTensors(const Request& request, const EngineInfo& engine) {
   const auto is_pictures = [](const fs::path& path) { return IsFolder(path) || LooksLikePicture(path); };
   if (engine.task && std::ranges::none_of(request.inputs, is_npz)) return false;
   if (!engine.task && std::ranges::any_of(request.inputs, is_pictures)) {
-    Refuse(
-        "'{}' has no recipe, so it takes only tensors, in an .npz file; to run pictures, build it with "
-        "--recipe",
-        request.engine.string());
+    const bool is_plan = engine.format == 0;
+    Refuse("'{}' has no recipe, so it takes only tensors, in an .npz file; to run pictures, {} --recipe",
+           request.engine.string(), is_plan ? "give" : "build it with");
   }
   if (request.inputs.size() > 1)
     Refuse("an .npz file must be the only input; put all samples along its first axis");
@@ -138,7 +139,7 @@ ExitStatus RunCommand(Words words) {
 
   const Engine engine(request.engine, request.load);
   const EpisodeRequest episode = {request.inputs, request.actions, request.output, request.json};
-  if (engine.info().task == Task::kPolicy && IsEpisode(episode)) {
+  if (engine.info().task == Task::kPolicy && IsEpisode(engine, episode)) {
     WarnOfIdleFlags(request, Task::kPolicy);
     return RunEpisode(engine, episode);
   }

@@ -80,6 +80,8 @@ Episode ReadEpisode(const Policy& policy, const EpisodeRequest& request) {
       Refuse("-o would replace the input '{}'", read.string());
   }
   if (!episode.tensors_file.empty()) episode.tensors = ReadNpz(episode.tensors_file);
+  for (const TensorInfo& output : policy.engine().info().outputs)
+    episode.tensors.erase(output.name);  // Recorded answers.
   if (!actions.empty()) episode.actions = ReadActions(actions, policy);
   CountSteps(policy, episode);
   // The last frame need not have been acted on.
@@ -127,9 +129,15 @@ void PrintStep(const EpisodeStep& step) {
 
 }  // namespace
 
-bool IsEpisode(const EpisodeRequest& request) {
-  return request.inputs.size() != 1 || !HasExtension(request.inputs[0], ".npz") || !request.actions.empty() ||
-         HasExtension(request.output, ".csv");
+bool IsEpisode(const Engine& engine, const EpisodeRequest& request) {
+  if (request.inputs.size() != 1 || !HasExtension(request.inputs[0], ".npz") || !request.actions.empty() ||
+      HasExtension(request.output, ".csv"))
+    return true;
+  if (Policy(engine).tensors().size() == engine.info().inputs.size()) return true;
+  PrintWarning(
+      "these are the model's raw inputs and outputs, with no normalisation or limits; -o FILE.csv replays an "
+      "episode");
+  return false;
 }
 
 ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request) {

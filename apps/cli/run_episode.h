@@ -28,8 +28,9 @@ struct EpisodeStep {
   std::optional<std::string> error;
 };
 
-// An .npz alone is a batch of raw tensors, as for any engine, unless a CSV is read or written.
-bool IsEpisode(const EpisodeRequest& request);
+// Not if it is an .npz alone, with no CSV, for a policy that has frames, a history or constants of its own:
+// that can only be a batch of the model's raw inputs.
+bool IsEpisode(const Engine& engine, const EpisodeRequest& request);
 
 // Stops at the first step that fails, since every later one would have another past.
 ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request);

@@ -35,6 +35,7 @@ struct BuildOptions {
   std::vector<std::string> allow;    // Failures to waive, as "CHECK" or "CHECK:NAME". They become warnings.
   std::vector<std::string> require;  // Checks that fail if they have to be skipped.
   std::filesystem::path report;      // An HTML page to write, whether the gate passes or not.
+  std::filesystem::path save_plan;   // Where to also write the back end's own file: a TensorRT plan.
   bool verify = true;
   bool force = false;  // Build even if the engine is up to date.
   int threads = 0;

@@ -41,6 +41,7 @@ struct EngineInfo {
   std::string version;  // The Assay that built it.
   std::string model;    // The model's file name.
   std::string model_hash;
+  std::string precision = "fp32";  // What Assay lowered the model to, if anything.
   std::string backend;
   std::string backend_reason;  // Why that back end, as a sentence.
   std::vector<StageInfo> stages;
@@ -66,6 +67,8 @@ struct LoadOptions {
   int threads = 0;  // 0: the cores that this process may use, by affinity and container quota.
   // Told what a user should know, such as that the engine was never verified. Unset: standard error.
   std::function<void(const std::string&)> warn;
+  // For a TensorRT plan, which has no recipe of ours: a TOML file or a preset's name.
+  std::string recipe;
 };
 
 // Safe to share between threads, and cheap to copy.

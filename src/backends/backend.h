@@ -5,11 +5,15 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "assay/build.h"
 #include "assay/engine.h"
+#include "assay/error.h"
+#include "base/picture_work.h"
 #include "graph/graph.h"
 #include "passes/passes.h"
 
@@ -38,6 +42,13 @@ class Session {
   virtual bool RunInPlace(std::span<const Tensor> /*inputs*/, std::span<const Tensor> /*outputs*/) {
     return false;
   }
+
+  // For a graph whose one input is a batch of pictures: prepares them on the device, and runs. Returns what
+  // each picture's reduction gives or, if they have none, the outputs on the host. Empty if it leaves that to
+  // the host.
+  virtual std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> /*pictures*/) {
+    return std::nullopt;
+  }
 };
 
 class Program {
@@ -46,12 +57,31 @@ class Program {
 
   // The session must not outlive the program.
   virtual std::unique_ptr<Session> NewSession() const = 0;
+
+  // What would make compiling again faster, such as timed choices. It comes back as CompileOptions::cache.
+  virtual std::string Cache() const { return {}; }
+  // The vendor's own form of the program, for other tools. Empty if there is none.
+  virtual std::string Export() const { return {}; }
 };
 
 struct CompileOptions {
   std::vector<Shape> input_shapes;  // At the batch that will be most common.
   int threads = 1;
   Evaluator evaluator;  // For FixShapes.
+  // At the profile's least and greatest batch. Empty: the same as `input_shapes`.
+  std::vector<Shape> least_shapes;
+  std::vector<Shape> greatest_shapes;
+  int64_t workspace = 0;  // The most scratch bytes to plan with. 0: the back end's own choice.
+  // From a program for the same graph, options and Target, or empty. One that does not fit is ignored.
+  std::string cache;
+};
+
+// A program from a vendor's own file. A first dimension is kOpen where the batch may vary.
+struct ImportedProgram {
+  std::unique_ptr<Program> program;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  BatchProfile batch;
 };
 
 // The graphs that it is given are as the model has them, with only the batch left open in their inputs.
@@ -62,9 +92,18 @@ class Backend {
   // What it runs on, such as "AVX2". A verdict holds for that target alone.
   virtual std::string Target() const = 0;
 
+  // Whether it honours Node::half.
+  virtual bool ComputesInHalf() const { return false; }
+
   // Each node that it cannot run, with the reason. Empty if it can compile the graph.
   virtual std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& options) const = 0;
   virtual std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const = 0;
+
+  // From what Program::Export, or the vendor's tools, wrote. `size` is for a height and width that it leaves
+  // open.
+  virtual ImportedProgram Import(std::string_view /*file*/, const std::optional<Size>& /*size*/) const {
+    throw Error(ErrorKind::kUnsupported, "this back end has no files of its own");
+  }
 
   // A back end with memory of its own overrides both.
   virtual DeviceTensor Upload(const Tensor& tensor) const { return {tensor}; }

@@ -9,6 +9,7 @@
 
 #include "assay/inspect.h"
 #include "backends/cpu/backend.h"
+#include "backends/half_simulator.h"
 #include "backends/onnxruntime/backend.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -47,8 +48,15 @@ std::map<std::string, std::filesystem::path> Modules() {
 
 // The module is never unloaded: programs and exceptions may point into it.
 const Backend& Load(const std::filesystem::path& path) {
+  // NVIDIA's libraries take a second to load, which a machine without a driver should not pay at every build.
+  if (path.parent_path() == ModuleFolders().back() &&
+      (path.stem() == "libassay_cuda" || path.stem() == "libassay_tensorrt") &&
+      dlopen("libcuda.so.1", RTLD_NOW) == nullptr) {
+    ThrowUnavailable("there is no NVIDIA driver on this machine (libcuda.so.1 was not found)");
+  }
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (module == nullptr) ThrowUnavailable("{}", std::string_view(dlerror()));
+  if (module == nullptr)
+    ThrowUnavailable("a library that it needs cannot be loaded: {}", std::string_view(dlerror()));
   auto* version = reinterpret_cast<ModuleVersionFunction*>(dlsym(module, "AssayModuleVersion"));
   auto* backend = reinterpret_cast<ModuleBackendFunction*>(dlsym(module, "AssayBackend"));
   if (version == nullptr || backend == nullptr)
@@ -72,6 +80,7 @@ std::vector<std::string> BackendNames() {
 const Backend& FindBackend(const std::string& name) {
   if (name == "cpu") return CpuBackend();
   if (name == "onnxruntime") return OnnxRuntimeBackend();
+  if (name == kHalfSimulator) return HalfSimulator();
   const auto modules = Modules();
   if (const auto found = modules.find(name); found != modules.end()) {
     return WithContext(Format("the back end '{}' is not present", name),
@@ -79,7 +88,8 @@ const Backend& FindBackend(const std::string& name) {
   }
   const std::vector<std::string> names = BackendNames();
   if (std::ranges::count(kVendorBackends, name) > 0) {
-    ThrowUnavailable("the back end '{}' is not present: this Assay has {}", name, QuotedList(names));
+    ThrowUnavailable("the back end '{}' is not present: this Assay was compiled without its SDK, and has {}",
+                     name, QuotedList(names));
   }
   ThrowInvalid("there is no back end '{}'{}: this Assay has {}", name, Suggestion(name, names),
                QuotedList(names));

@@ -1,5 +1,7 @@
 #include "assay/build.h"
 
+#include <algorithm>
+
 #include "assay/inspect.h"
 #include "base/error.h"
 #include "base/file_kind.h"
@@ -27,12 +29,36 @@ void RequireReplaceable(const std::filesystem::path& engine) {
                engine.string());
 }
 
+// Whatever its name is.
+void RequireNoInput(const std::filesystem::path& engine, const std::filesystem::path& model,
+                    const Manifest& manifest, const BuildOptions& options) {
+  std::vector<std::filesystem::path> inputs = {model, options.recipe, options.labels, options.samples};
+  for (const std::string& name : manifest.external_data) inputs.push_back(model.parent_path() / name);
+  std::error_code ignored;
+  for (const std::filesystem::path& output : {engine, options.save_plan}) {
+    if (std::ranges::none_of(
+            inputs, [&](const auto& input) { return std::filesystem::equivalent(input, output, ignored); }))
+      continue;
+    ThrowInvalid("the build reads '{}', and would replace it: choose another -o", output.string());
+  }
+}
+
+void RequirePlanPath(const std::filesystem::path& plan, const std::filesystem::path& engine) {
+  RequireWritable(plan);
+  const bool holds_other = std::filesystem::is_regular_file(plan) &&
+                           KindOfFile(plan) != FileKind::kTensorRtPlan &&
+                           KindOfFile(plan) != FileKind::kEmpty;
+  if (holds_other || std::filesystem::weakly_canonical(plan) == std::filesystem::weakly_canonical(engine)) {
+    ThrowInvalid("--save-plan would replace '{}', which is no TensorRT plan", plan.string());
+  }
+}
+
 // The manifest has the model's hash, the recipe, the shapes and Assay's version.
 std::string BuildHash(Manifest manifest, const BuildOptions& options) {
   manifest.info.model.clear();
-  std::string text =
-      Format("{} {} {} {} allow {} require {}", FormatManifest(manifest), options.backend, options.verify,
-             HashOfSamples(options.samples), Join(options.allow, "\n"), Join(options.require, "\n"));
+  std::string text = Format("{} {} {} {} {} allow {} require {}", FormatManifest(manifest), options.precision,
+                            options.backend, options.verify, HashOfSamples(options.samples),
+                            Join(options.allow, "\n"), Join(options.require, "\n"));
   for (const BackendInfo& backend : ListBackends()) {
     if (options.backend == "auto" || options.backend == backend.name)
       text += Format(" {} {}", backend.name, backend.detail);
@@ -56,12 +82,14 @@ BuildReport Build(const std::filesystem::path& model, const std::filesystem::pat
                   const BuildOptions& options) {
   ValidateOptions(options);
   RequireReplaceable(engine);
+  if (!options.save_plan.empty()) RequirePlanPath(options.save_plan, engine);
   if (options.progress) options.progress(Format("reading {}", model.filename().string()));
-  const Prepared prepared = PrepareModel(model, options);
+  Prepared prepared = PrepareModel(model, options);
+  RequireNoInput(engine, model, prepared.subject.manifest, options);
 
   const std::string hash = BuildHash(prepared.subject.manifest, options);
-  // A report needs the gate to run.
-  if (!options.force && options.report.empty() && !prepared.failure) {
+  // A report needs the gate to run, and a plan needs the program.
+  if (!options.force && options.report.empty() && options.save_plan.empty() && !prepared.failure) {
     if (const std::optional<EngineInfo> built = AlreadyBuilt(engine, hash))
       return {.engine = *built, .up_to_date = true};
   }

@@ -6,6 +6,7 @@
 #include "base/cores.h"
 #include "base/files.h"
 #include "builder/candidates.h"
+#include "verify/audit.h"
 #include "verify/record.h"
 #include "verify/report.h"
 
@@ -26,13 +27,26 @@ GateRules RulesFor(const EngineInfo& info, const BuildOptions& options) {
 const Check* BackendsFailure(const Verdict& verdict) {
   const Check& failed = *std::ranges::find(verdict.checks, CheckStatus::kFail, &Check::status);
   const bool is_models = failed.name == "structure" || failed.name == "connectivity" ||
-                         failed.name == "ranges" || failed.name == "recipe";
+                         failed.name == "ranges" || failed.name == "recipe" || failed.name == "precision";
   return is_models ? nullptr : &failed;
+}
+
+// A model that only fails when it runs is left for the checks to explain.
+void RequireReference(Reference& reference) {
+  try {
+    reference.answers();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnsupported) return;
+    ThrowUnsupported(
+        "there is no reference to check the engine against, so only --no-verify can build it: {}",
+        error.what());
+  }
 }
 
 struct Judgement {
   Manifest manifest;
   std::string report;
+  std::string plan;
 };
 
 Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, const BuildOptions& options,
@@ -41,6 +55,7 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
   EngineInfo& info = judgement.manifest.info;
   info.backend = candidate.backend;
   info.stages = candidate.stages;
+  if (!options.save_plan.empty()) judgement.plan = candidate.pipeline->Export();
   if (options.verify) {
     info.verdict = RunGate(trial, rules, [&](const std::string& step) {
       progress(Format("{} on {}", step, candidate.backend));
@@ -51,6 +66,7 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
     info.verdict = SkipGate(rules, "built with --no-verify");
   }
   info.verdict.target = TargetOf(info.stages);
+  judgement.manifest.caches = candidate.pipeline->Caches();
   if (!options.report.empty()) {
     progress("drawing the report");
     judgement.report = FormatReport(info, options.verify ? &trial : nullptr);
@@ -58,12 +74,18 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
   return judgement;
 }
 
-Judgement Choose(const Subject& subject, const GateRules& rules, const BuildOptions& options) {
+Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& options) {
   const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
   const int threads = ThreadCount(options.threads);
-  const Samples samples = options.verify ? LoadSamples(subject, options.samples) : Samples{};
+  const bool lowers = options.precision == "fp16" && subject.manifest.info.precision != "fp16";
+  const Samples samples = options.verify || lowers ? LoadSamples(subject, options.samples) : Samples{};
+  if (lowers) {
+    progress("finding what must stay in FP32");
+    LowerToHalf(subject, samples, threads);
+  }
   const Candidates candidates = CompileCandidates(subject, options.backend, threads, progress);
   Reference reference(subject, samples, threads);
+  if (options.verify) RequireReference(reference);
 
   std::vector<Judgement> failed;
   std::vector<std::string> failures;
@@ -86,12 +108,10 @@ Judgement Choose(const Subject& subject, const GateRules& rules, const BuildOpti
 }  // namespace
 
 void ValidateOptions(const BuildOptions& options) {
-  if (options.precision == "fp16" || options.precision == "int8") {
+  if (options.precision == "int8")
     ThrowUnsupported(
-        "this Assay cannot lower a model to {}. A model that was exported in FP16 or Q/DQ builds as it is",
-        options.precision);
-  }
-  if (options.precision != "fp32")
+        "this Assay cannot lower a model to int8. A model that was exported with Q/DQ nodes builds as it is");
+  if (options.precision != "fp32" && options.precision != "fp16")
     ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);
   if (options.backend != "auto") FindBackend(options.backend);
   if (options.report.empty()) return;
@@ -101,7 +121,7 @@ void ValidateOptions(const BuildOptions& options) {
   RequireWritable(options.report);
 }
 
-Manifest Judge(const Prepared& prepared, const BuildOptions& options) {
+Manifest Judge(Prepared& prepared, const BuildOptions& options) {
   const GateRules rules = RulesFor(prepared.subject.manifest.info, options);
   Judgement judgement = {prepared.subject.manifest};
   if (prepared.failure) {
@@ -113,6 +133,8 @@ Manifest Judge(const Prepared& prepared, const BuildOptions& options) {
     judgement = Choose(prepared.subject, rules, options);
   }
   if (!options.report.empty()) WriteFileAtomically(options.report, judgement.report);
+  if (!options.save_plan.empty() && judgement.manifest.info.verdict.passed())
+    WriteFileAtomically(options.save_plan, judgement.plan);
   return judgement.manifest;
 }
 

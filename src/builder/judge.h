@@ -10,7 +10,8 @@ namespace assay {
 void ValidateOptions(const BuildOptions& options);
 
 // The subject's manifest, with a back end, a verdict and examples. If no back end passes, that of the
-// fastest. An engine keeps its stages. Writes the report, if the options ask for one.
-Manifest Judge(const Prepared& prepared, const BuildOptions& options);
+// fastest. An engine keeps its stages. Lowers the subject, and writes the report and the plan, if the options
+// ask for that.
+Manifest Judge(Prepared& prepared, const BuildOptions& options);
 
 }  // namespace assay

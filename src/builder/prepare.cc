@@ -73,6 +73,7 @@ Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& op
                    .model = model.filename(),
                    .model_hash = HashOfModel(subject.files),
                    .outputs = subject.graph.Describe(subject.graph.outputs)};
+  manifest.workspace = options.workspace;
   for (const auto& [name, bytes] : subject.files.external) manifest.external_data.push_back(name);
   WithContext(model.string(),
               [&] { SettleInputs(subject.graph, subject.recipe_or_null(), options, manifest); });

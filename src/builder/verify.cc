@@ -12,8 +12,8 @@ EngineInfo Verify(const std::filesystem::path& model_or_engine, const BuildOptio
     RefuseFile(model_or_engine, kind, "an Assay engine or an ONNX model");
   }
   if (options.progress) options.progress(Format("reading {}", model_or_engine.filename().string()));
-  return Judge((kind == FileKind::kOnnx ? PrepareModel : PrepareEngine)(model_or_engine, options), options)
-      .info;
+  Prepared prepared = (kind == FileKind::kOnnx ? PrepareModel : PrepareEngine)(model_or_engine, options);
+  return Judge(prepared, options).info;
 }
 
 }  // namespace assay

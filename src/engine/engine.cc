@@ -5,6 +5,7 @@
 #include "base/cores.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/user_cache.h"
 #include "engine/batching.h"
 #include "engine/engine_state.h"
 #include "engine/pictures.h"
@@ -50,7 +51,17 @@ Engine::State::State(EngineFile file, int thread_count)
   }
   is_checked = !manifest.examples.empty() || (WasVerified(info.verdict) && VerdictCoversThisTarget(info));
   manifest.examples.clear();
+  for (const auto& [key, cache] : pipeline.Caches()) {
+    if (!manifest.caches.contains(key) && ReadUserCache(key) != cache) WriteUserCache(key, cache);
+  }
+  manifest.caches.clear();
 }
+
+Engine::State::State(ImportedPlan plan, int thread_count)
+    : manifest(std::move(plan.manifest)),
+      recipe(RecipeOf(manifest.info)),
+      threads(thread_count),
+      pipeline(std::move(plan.program), manifest) {}
 
 NamedTensors Engine::State::Run(const NamedTensors& bound, std::vector<StepTime>* profile) const {
   return RunInBatches(manifest, manifest.info.batch, bound,
@@ -59,14 +70,24 @@ NamedTensors Engine::State::Run(const NamedTensors& bound, std::vector<StepTime>
 
 Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
   const int thread_count = ThreadCount(options.threads);
-  EngineFile file = ReadEngineFile(path);
-  state_ = WithContext(path.string(),
-                       [&] { return std::make_shared<const State>(std::move(file), thread_count); });
-
   const auto warn = [&](const std::string& what) {
     const std::string warning = Format("'{}' {}", path.string(), what);
     options.warn ? options.warn(warning) : void(std::cerr << "warning: " << warning << '\n');
   };
+  if (IsPlanFile(path)) {
+    state_ = std::make_shared<const State>(ImportPlan(path, options.recipe), thread_count);
+    warn("is unverified: it is a TensorRT plan, with no model to check its answers against");
+    return;
+  }
+
+  EngineFile file = ReadEngineFile(path);
+  if (!options.recipe.empty()) {
+    ThrowInvalid(
+        "--recipe is for a TensorRT plan, and '{}' is an Assay engine: to change its recipe, build it again",
+        path.string());
+  }
+  state_ = WithContext(path.string(),
+                       [&] { return std::make_shared<const State>(std::move(file), thread_count); });
   const Verdict& verdict = info().verdict;
   if (!WasVerified(verdict)) {
     warn("is unverified: it was built with --no-verify, so its answers were never checked");
@@ -98,15 +119,9 @@ std::vector<Result> Engine::Run(std::span<const PictureView> pictures, const Run
   const size_t most = info().batch.max;
   for (size_t first = 0; first < pictures.size(); first += most) {
     const auto batch = pictures.subspan(first, std::min(most, pictures.size() - first));
-    const PreparedPictures prepared = PreparePictures(state_->manifest, *state_->recipe, batch);
-    const NamedTensors outputs = state_->Run(prepared.inputs, nullptr);
-    for (int64_t row = 0; row < std::ssize(batch); ++row) {
-      NamedTensors own = outputs;
-      for (auto& [name, tensor] : own) {
-        if (!tensor.shape().empty() && tensor.shape()[0] == std::ssize(batch)) tensor = tensor.Rows(row, 1);
-      }
-      results.push_back(DecodeResult(*state_->recipe, own, prepared.transforms[row], options));
-    }
+    auto own = RunPicturesOnDevice(state_->manifest, *state_->recipe, state_->pipeline, batch, options);
+    if (!own) own = RunPicturesOnHost(state_->manifest, *state_->recipe, state_->pipeline, batch, options);
+    std::ranges::move(*own, std::back_inserter(results));
   }
   return results;
 }

@@ -44,6 +44,7 @@ void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest
     members.push_back(
         {member, {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()}});
   });
+  for (const auto& [key, bytes] : manifest.caches) members.push_back({"caches/" + key, bytes});
   WriteZip(path, members);
 }
 
@@ -68,6 +69,7 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
       return Tensor::FromBytes(tensor.type(), tensor.shape(), std::as_bytes(std::span(bytes)));
     });
   });
+  for (auto& [key, bytes] : file.manifest.caches) bytes = archive.Read("caches/" + key);
   return file;
 }
 

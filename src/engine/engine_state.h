@@ -3,6 +3,7 @@
 
 #include "assay/engine.h"
 #include "engine/engine_file.h"
+#include "engine/imported_plan.h"
 #include "engine/pipeline.h"
 #include "tasks/recipe.h"
 
@@ -10,6 +11,7 @@ namespace assay {
 
 struct Engine::State {
   State(EngineFile file, int thread_count);
+  State(ImportedPlan plan, int thread_count);
 
   NamedTensors Run(const NamedTensors& bound, std::vector<StepTime>* profile) const;
 

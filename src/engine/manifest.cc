@@ -38,8 +38,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BatchProfile, min, opt, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageInfo, backend, inputs, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, name, status, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, target, version, checks, allowed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineInfo, format, version, model, model_hash, backend, backend_reason,
-                                   stages, batch, inputs, outputs, recipe, verdict)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineInfo, format, version, model, model_hash, precision, backend,
+                                   backend_reason, stages, batch, inputs, outputs, recipe, verdict)
 
 namespace {
 
@@ -62,6 +62,11 @@ std::string FormatManifest(const Manifest& manifest) {
   json["batched"] = manifest.batched;
   json["batch_axes"] = manifest.batch_axes;
   json["may_split"] = manifest.may_split;
+  json["half_nodes"] = manifest.half_nodes;
+  json["float_nodes"] = manifest.float_nodes;
+  json["workspace"] = manifest.workspace;
+  json["caches"] = Json::array();
+  for (const auto& [key, bytes] : manifest.caches) json["caches"].push_back(key);
   json["external_data"] = manifest.external_data;
   json["examples"] = Json::array();
   for (const Example& example : manifest.examples) {
@@ -86,6 +91,10 @@ Manifest ParseManifest(std::string_view text) {
     json.at("batched").get_to(manifest.batched);
     json.at("batch_axes").get_to(manifest.batch_axes);
     json.at("may_split").get_to(manifest.may_split);
+    json.at("half_nodes").get_to(manifest.half_nodes);
+    json.at("float_nodes").get_to(manifest.float_nodes);
+    json.at("workspace").get_to(manifest.workspace);
+    for (const std::string key : json.at("caches")) manifest.caches[key];
     json.at("external_data").get_to(manifest.external_data);
     for (const Json& example : json.at("examples")) {
       manifest.examples.push_back({WithoutData(example.at("inputs")), WithoutData(example.at("outputs")),

@@ -29,6 +29,12 @@ struct Manifest {
   std::map<std::string, int> batch_axes;
   // False if the model's rows affect each other, so that running them apart would change the answer.
   bool may_split = true;
+  std::set<std::string> half_nodes;  // As HalfChoice has them.
+  std::map<std::string, std::vector<std::string>> float_nodes;
+  int64_t workspace = 0;
+  // What back ends made to compile faster next time, by a hash of all that it depends on. The JSON has only
+  // the keys.
+  std::map<std::string, std::string> caches;
   std::vector<std::string> external_data;  // The names of the model's weight files.
   std::vector<Example> examples;
   std::string build_hash;  // Of all that the build depended on.

@@ -1,10 +1,45 @@
 #include "engine/pictures.h"
 
-#include "base/error.h"
-#include "base/text.h"
+#include <algorithm>
+
+#include "engine/batching.h"
+#include "engine/generate.h"
+#include "tasks/decode.h"
+#include "tasks/device_work.h"
 #include "tasks/prepare.h"
 
 namespace assay {
+namespace {
+
+// `batch` counts the rows that only fill the batch up, too.
+std::vector<Result> DecodeEach(const Manifest& manifest, const Recipe& bound, const NamedTensors& outputs,
+                               int64_t batch, std::span<const Transform> transforms,
+                               const RunOptions& options) {
+  std::vector<Result> results;
+  for (int64_t row = 0; const Transform& transform : transforms) {
+    results.push_back(
+        DecodeResult(bound, batch == 1 ? outputs : SelectOutputRows(manifest, outputs, batch, row++, 1),
+                     transform, options));
+  }
+  return results;
+}
+
+bool AreSame(const Result& a, const Result& b) {
+  const auto same_class = [](const ClassScore& one, const ClassScore& other) {
+    return one.index == other.index && one.score == other.score;
+  };
+  const auto same_box = [](const Box& one, const Box& other) {
+    return one.index == other.index && one.score == other.score && one.xyxy == other.xyxy;
+  };
+  const auto same_tensor = [](const auto& one, const auto& other) {
+    return std::ranges::equal(one.second.bytes(), other.second.bytes());
+  };
+  return std::ranges::equal(a.classes, b.classes, same_class) &&
+         std::ranges::equal(a.boxes, b.boxes, same_box) && a.mask.classes == b.mask.classes &&
+         std::ranges::equal(a.tensors, b.tensors, same_tensor);
+}
+
+}  // namespace
 
 Tensor PrepareInput(const TensorInfo& input, const InputRecipe& recipe, std::span<const PictureView> pictures,
                     std::vector<Transform>& transforms) {
@@ -21,15 +56,63 @@ Tensor PrepareInput(const TensorInfo& input, const InputRecipe& recipe, std::spa
   return batch.As(input.type);
 }
 
-PreparedPictures PreparePictures(const Manifest& manifest, const Recipe& bound,
-                                 std::span<const PictureView> pictures) {
-  const std::vector<TensorInfo>& inputs = manifest.info.inputs;
-  if (inputs.size() != 1)
-    ThrowInvalid("the model needs {}, so a picture is not enough", QuotedList(NamesOf(inputs)));
-  PreparedPictures prepared;
-  prepared.inputs[inputs[0].name] =
-      PrepareInput(inputs[0], bound.inputs.at(inputs[0].name), pictures, prepared.transforms);
-  return prepared;
+std::vector<Result> RunPicturesOnHost(const Manifest& manifest, const Recipe& bound, const Pipeline& pipeline,
+                                      std::span<const PictureView> pictures, const RunOptions& options) {
+  const TensorInfo& input = manifest.info.inputs.at(0);
+  std::vector<Transform> transforms;
+  const NamedTensors inputs = {
+      {input.name, PrepareInput(input, bound.inputs.at(input.name), pictures, transforms)}};
+  const NamedTensors outputs = RunInBatches(manifest, manifest.info.batch, inputs,
+                                            [&](const NamedTensors& batch) { return pipeline.Run(batch); });
+  return DecodeEach(manifest, bound, outputs, std::ssize(pictures), transforms, options);
+}
+
+std::optional<std::vector<Result>> RunPicturesOnDevice(const Manifest& manifest, const Recipe& bound,
+                                                       const Pipeline& pipeline,
+                                                       std::span<const PictureView> pictures,
+                                                       const RunOptions& options) {
+  if (!pipeline.MayTakePictures()) return std::nullopt;
+  const EngineInfo& info = manifest.info;
+  std::vector<Transform> transforms(pictures.size());
+  std::vector<PictureWork> work;
+  for (size_t i = 0; i < pictures.size(); ++i)
+    work.push_back(DescribeWork(bound, info.outputs, pictures[i], options, transforms[i]));
+  work.resize(std::max<size_t>(work.size(), info.batch.min), PictureWork(work.back()));
+  const std::optional<std::vector<Tensor>> tensors = pipeline.RunPictures(work);
+  if (!tensors) return std::nullopt;
+
+  if (std::holds_alternative<std::monostate>(work[0].reduction)) {
+    NamedTensors outputs;
+    for (size_t i = 0; i < info.outputs.size(); ++i) outputs[info.outputs[i].name] = tensors->at(i);
+    return DecodeEach(manifest, bound, outputs, std::ssize(work), transforms, options);
+  }
+  std::vector<Result> results;
+  for (size_t i = 0; i < pictures.size(); ++i)
+    results.push_back(DecodeReduced(bound, work[i], tensors->at(i), transforms[i], options));
+  return results;
+}
+
+std::optional<std::string> CompareDeviceWithHost(const Manifest& manifest, const Recipe& bound,
+                                                 const Pipeline& pipeline) {
+  if (bound.task == Task::kPolicy) return std::nullopt;
+  const Size size = bound.inputs.begin()->second.size.value_or(Size{});
+  // One shrinks and one grows, both with odd sides. A low threshold leaves some boxes to compare.
+  const std::vector<Picture> pictures = {GeneratePicture((2 * size.width) + 1, size.height + 7, 1),
+                                         GeneratePicture((size.width / 2) + 1, size.height + 1, 2)};
+  const RunOptions options = {
+      .top = kAllClasses, .confidence = bound.task == Task::kDetect ? std::optional(1e-3F) : std::nullopt};
+  const std::vector<PictureView> views(pictures.begin(), pictures.end());
+  const size_t step = std::min<size_t>(views.size(), manifest.info.batch.max);
+  for (size_t first = 0; first < views.size(); first += step) {
+    const auto batch = std::span(views).subspan(first, step);
+    const auto on_device = RunPicturesOnDevice(manifest, bound, pipeline, batch, options);
+    if (!on_device) return std::nullopt;
+    if (!std::ranges::equal(*on_device, RunPicturesOnHost(manifest, bound, pipeline, batch, options),
+                            AreSame)) {
+      return "pictures that the device prepares and decodes give other results than when the host does";
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace assay

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "assay/inspect.h"
 #include "backends/onnxruntime/runtime.h"
 #include "backends/registry.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "base/user_cache.h"
 #include "engine/batching.h"
+#include "passes/half_precision.h"
 
 namespace assay {
 namespace {
@@ -19,23 +23,48 @@ std::vector<ValueId> FindAll(const Graph& graph, const std::vector<std::string>&
   return ids;
 }
 
-std::unique_ptr<Program> CompileStage(const Graph& graph, const Manifest& manifest, const StageInfo& stage,
-                                      int threads) {
-  Graph part = ExtractSubgraph(graph, FindAll(graph, stage.inputs), FindAll(graph, stage.outputs));
-  CompileOptions options = {.threads = threads, .evaluator = EvaluateConstants};
-  const std::vector<Shape> shapes = InputShapes(manifest, manifest.info.batch.opt);
+// A stage's shapes at one batch size. What an earlier stage hands over may carry the batch on any axis.
+std::vector<Shape> StageShapes(const Graph& graph, const Manifest& manifest, int batch, Graph& part) {
+  const std::vector<Shape> own = InputShapes(manifest, batch);
+  std::vector<Shape> shapes;
   std::optional<Graph> fixed;
   for (const ValueId input : part.inputs) {
     if (const auto found = std::ranges::find(graph.inputs, input); found != graph.inputs.end()) {
-      options.input_shapes.push_back(shapes[found - graph.inputs.begin()]);
+      shapes.push_back(own[found - graph.inputs.begin()]);
       continue;
     }
-    // What an earlier stage hands over may carry the batch on any axis.
-    if (!fixed) fixed = FixedAtBatch(graph, manifest, manifest.info.batch.opt);
-    options.input_shapes.push_back(fixed->ShapeOf(input));
+    if (!fixed) fixed = FixedAtBatch(graph, manifest, batch);
+    shapes.push_back(fixed->ShapeOf(input));
     part.values[input].type = fixed->values[input].type;
-    part.values[input].shape = Shape(fixed->ShapeOf(input).size(), kOpen);
+    part.values[input].shape = Shape(shapes.back().size(), kOpen);
   }
+  return shapes;
+}
+
+std::string CacheKey(const Manifest& manifest, const StageInfo& stage) {
+  const EngineInfo& info = manifest.info;
+  std::string text = Format("{} {} {} {} {} {},{},{} {} > {}", Version(), TargetOf({stage}), info.model_hash,
+                            info.precision, manifest.workspace, info.batch.min, info.batch.opt,
+                            info.batch.max, Join(stage.inputs, "\n"), Join(stage.outputs, "\n"));
+  for (const TensorInfo& input : info.inputs) text += ToString(input.shape);
+  for (const std::string& name : manifest.half_nodes) text += '\n' + name;
+  return HashOf(text);
+}
+
+std::unique_ptr<Program> CompileStage(const Graph& graph, const Manifest& manifest, const StageInfo& stage,
+                                      int threads) {
+  Graph part = ExtractSubgraph(graph, FindAll(graph, stage.inputs), FindAll(graph, stage.outputs));
+  MarkHalf(part, manifest.half_nodes);
+  const BatchProfile& batch = manifest.info.batch;
+  const std::string key = CacheKey(manifest, stage);
+  const CompileOptions options = {
+      .input_shapes = StageShapes(graph, manifest, batch.opt, part),
+      .threads = threads,
+      .evaluator = EvaluateConstants,
+      .least_shapes = StageShapes(graph, manifest, batch.min, part),
+      .greatest_shapes = StageShapes(graph, manifest, batch.max, part),
+      .workspace = manifest.workspace,
+      .cache = manifest.caches.contains(key) ? manifest.caches.at(key) : ReadUserCache(key)};
   return FindBackend(stage.backend).Compile(part, options);
 }
 
@@ -97,10 +126,17 @@ Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, int threads)
   for (const TensorInfo& input : manifest.info.inputs) ready.insert(input.name);
   for (const StageInfo& stage : manifest.info.stages) {
     std::ranges::for_each(stage.inputs, require_ready);
-    stages_.push_back({stage, &FindBackend(stage.backend), CompileStage(graph, manifest, stage, threads)});
+    stages_.push_back({stage, &FindBackend(stage.backend), CompileStage(graph, manifest, stage, threads),
+                       CacheKey(manifest, stage)});
     ready.insert(stage.outputs.begin(), stage.outputs.end());
   }
   std::ranges::for_each(outputs_, require_ready);
+}
+
+Pipeline::Pipeline(std::unique_ptr<Program> program, const Manifest& manifest)
+    : outputs_(NamesOf(manifest.info.outputs)) {
+  const StageInfo& stage = manifest.info.stages.at(0);
+  stages_.push_back({stage, &FindBackend(stage.backend), std::move(program)});
 }
 
 Pipeline::Sessions Pipeline::Borrow() const {
@@ -137,9 +173,41 @@ NamedTensors Pipeline::Run(const NamedTensors& inputs, std::vector<StepTime>* pr
   }
   NamedTensors outputs;
   for (const std::string& name : outputs_) outputs[name] = values.at(name).OnHost();
+  GiveBack(std::move(sessions));
+  return outputs;
+}
+
+void Pipeline::GiveBack(Sessions sessions) const {
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(sessions));
-  return outputs;
+}
+
+std::optional<std::vector<Tensor>> Pipeline::RunPictures(std::span<const PictureWork> pictures) const {
+  std::optional<std::vector<Tensor>> results;
+  if (stages_.size() == 1) {
+    Sessions sessions = Borrow();
+    results = sessions[0]->RunPictures(pictures);
+    GiveBack(std::move(sessions));
+  }
+  may_take_pictures_ = results.has_value();
+  return results;
+}
+
+std::map<std::string, std::string> Pipeline::Caches() const {
+  std::map<std::string, std::string> caches;
+  for (const Stage& stage : stages_) {
+    if (std::string cache = stage.program->Cache(); !cache.empty())
+      caches[stage.cache_key] = std::move(cache);
+  }
+  return caches;
+}
+
+std::string Pipeline::Export() const {
+  std::string file = stages_.size() == 1 ? stages_[0].program->Export() : "";
+  if (file.empty())
+    ThrowUnsupported("--save-plan needs --backend tensorrt: '{}' has no plan to save",
+                     stages_[0].info.backend);
+  return file;
 }
 
 Pipeline::Binding::Binding(const Pipeline& pipeline, const Manifest& manifest)

@@ -1,6 +1,7 @@
 // A model compiled as a list of stages, each on its own back end.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -24,9 +25,22 @@ class Pipeline {
  public:
   // The graph has been through ApplyInputShapes.
   Pipeline(const Graph& graph, const Manifest& manifest, int threads);
+  // The manifest's one stage, compiled already.
+  Pipeline(std::unique_ptr<Program> program, const Manifest& manifest);
 
   // One batch of bound inputs, from the host to the host. Between stages on one device nothing moves.
   NamedTensors Run(const NamedTensors& inputs, std::vector<StepTime>* profile = nullptr) const;
+
+  // See Session::RunPictures.
+  std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> pictures) const;
+  // False once the back end has said that it leaves pictures to the host.
+  bool MayTakePictures() const { return may_take_pictures_; }
+
+  // For Manifest::caches. Where the manifest has none that fits this machine, the user's cache folder is
+  // tried.
+  std::map<std::string, std::string> Caches() const;
+  // Of the one stage's program. Throws if its back end has no file of its own.
+  std::string Export() const;
 
   // Float tensors for one sample, which stay where they are from run to run, with a session of their own.
   class Binding {
@@ -50,13 +64,16 @@ class Pipeline {
     StageInfo info;
     const Backend* backend = nullptr;
     std::unique_ptr<Program> program;
+    std::string cache_key;
   };
   using Sessions = std::vector<std::unique_ptr<Session>>;
 
   Sessions Borrow() const;
+  void GiveBack(Sessions sessions) const;
 
   std::vector<Stage> stages_;
   std::vector<std::string> outputs_;
+  mutable std::atomic<bool> may_take_pictures_ = true;
   mutable std::mutex mutex_;
   mutable std::vector<Sessions> idle_;
 };

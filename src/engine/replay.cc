@@ -4,6 +4,7 @@
 #include "base/difference.h"
 #include "base/error.h"
 #include "engine/batching.h"
+#include "engine/pictures.h"
 #include "tasks/result_distance.h"
 
 namespace assay {
@@ -34,7 +35,8 @@ std::optional<std::string> ReplayExamples(const Manifest& manifest, const Recipe
     }
     ++number;
   }
-  return std::nullopt;
+  return recipe == nullptr || manifest.examples.empty() ? std::nullopt
+                                                        : CompareDeviceWithHost(manifest, *recipe, pipeline);
 }
 
 }  // namespace assay

@@ -31,12 +31,14 @@ std::optional<NodeId> Editor::PrivateProducer(ValueId value) const {
 
 void Editor::Replace(NodeId id, Node replacement) {
   Connect(id, -1);
+  replacement.half = node(id).half;
   graph_.nodes[id] = std::move(replacement);
   Connect(id, 1);
 }
 
 void Editor::Merge(NodeId producer, NodeId reader, Node replacement) {
   replacement.outputs = node(reader).outputs;
+  graph_.nodes[reader].half = node(reader).half && node(producer).half;
   Replace(producer, {});
   Replace(reader, std::move(replacement));
 }

@@ -27,7 +27,7 @@ class Editor {
   // Whether anything reads the value. The graph's caller counts.
   bool IsRead(ValueId value) const { return value != kNoValue && ReadCount(value) > 0; }
 
-  // The replacement may read only what is ready at this node's place.
+  // The replacement may read only what is ready at this node's place. It keeps the node's precision.
   void Replace(NodeId id, Node replacement);
   // `replacement` takes the place and the outputs of `reader`, and `producer` goes.
   void Merge(NodeId producer, NodeId reader, Node replacement);

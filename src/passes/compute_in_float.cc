@@ -4,6 +4,12 @@ namespace assay {
 
 // A Cast between the two types is left as one from FP32 to FP32, for RemoveNoOps.
 void ComputeInFloat(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    // A norm's steps pass squares to each other, which its own FP16 result says nothing about.
+    const bool has_squares = node.op == "InstanceNormalization" || node.op == "ReduceL2";
+    if (node.Output() != kNoValue && graph.values[node.Output()].type == DataType::kFloat16)
+      node.half = !has_squares;
+  }
   for (Value& value : graph.values) {
     if (value.type != DataType::kFloat16) continue;
     value.type = DataType::kFloat32;

@@ -22,7 +22,7 @@ void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluato
 // All of them, in the order that they need.
 void Simplify(Graph& graph);
 
-// Widens FP16 tensors to FP32.
+// Widens FP16 tensors to FP32, and marks the nodes that made them as `half`.
 void ComputeInFloat(Graph& graph);
 // Leaves out a layer norm's statistics and a pool's indices where nothing reads them.
 void DropUnreadOutputs(Graph& graph);

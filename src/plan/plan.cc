@@ -78,7 +78,7 @@ void Lower(Planner& planner, const Node& node) {
     if (rule->second.types == Types::kFloat && type != DataType::kFloat32) {
       ThrowUnsupported("it computes in {}", NameOf(type));
     }
-    planner.Begin(node.name);
+    planner.Begin(node.name, node.half);
     rule->second.lower(planner, node);
   });
 }

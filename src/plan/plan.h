@@ -95,6 +95,7 @@ struct Step {
   Operation operation;
   std::vector<View> inputs;
   View output;
+  bool half = false;  // FP16 is precise enough for it, and for its result.
 };
 
 // Multiplies and adds as the model defines them. Steps that are bound by memory count as none.

@@ -38,12 +38,12 @@ Planner::Planner(const Graph& graph) : graph_(graph), placements_(FindPlacements
 }
 
 void Planner::Emit(Operation operation, std::vector<View> inputs, View output) {
-  plan_.steps.push_back({name_, std::move(operation), std::move(inputs), std::move(output)});
+  plan_.steps.push_back({name_, std::move(operation), std::move(inputs), std::move(output), half_});
 }
 
 Plan Planner::Finish() && {
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    Begin(graph_.values[graph_.outputs[i]].name);
+    Begin(graph_.values[graph_.outputs[i]].name, false);
     Copy(Read(graph_.outputs[i]), outputs_[i]);
     plan_.output_shapes.push_back(outputs_[i].shape());
   }

@@ -15,8 +15,11 @@ class Planner {
 
   const Graph& graph() const { return graph_; }
 
-  // Steps from here on carry this name.
-  void Begin(const std::string& name) { name_ = name; }
+  // Steps from here on carry this name and precision.
+  void Begin(const std::string& name, bool half) {
+    name_ = name;
+    half_ = half;
+  }
   void Emit(Operation operation, std::vector<View> inputs, View output);
   Plan Finish() &&;
 
@@ -49,6 +52,7 @@ class Planner {
   const Graph& graph_;
   Plan plan_;
   std::string name_;
+  bool half_ = false;
   std::map<ValueId, Placement> placements_;
   std::map<ValueId, View> homes_;
   std::map<ValueId, View> views_;

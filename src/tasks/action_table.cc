@@ -38,6 +38,8 @@ char FindSeparator(std::string_view& text) {
   std::string unquoted;
   for (bool is_quoted = false; const char letter : text) {
     if (letter == '"') is_quoted = !is_quoted;
+    // The first line decides, since a later one may have any of these in a note.
+    if (letter == '\n' && !is_quoted && unquoted.find_first_not_of(" \n") != std::string::npos) break;
     if (!is_quoted) unquoted += letter;
   }
   for (const char separator : {';', '\t'}) {
@@ -126,6 +128,7 @@ std::string AsCell(const std::string& name) {
 }  // namespace
 
 Tensor ParseActions(std::string_view text, std::span<const std::string> joints) {
+  if (text.starts_with('#')) text.remove_prefix(1);  // As numpy.savetxt marks its header.
   const char separator = FindSeparator(text);
   const std::vector<Line> lines = Split(text, separator);
   if (lines.empty()) ThrowInvalid("it holds no actions");

@@ -57,10 +57,6 @@ void CheckClassCount(const Recipe& recipe, const TensorInfo& output, int64_t cla
   }
 }
 
-bool HasFieldsFirst(const Recipe& recipe, const std::string& name) {
-  return recipe.head == Head::kYoloV8 && recipe.outputs.at(name).layout == PictureLayout::kNchw;
-}
-
 void CheckSingleOutput(const Recipe& recipe, const TensorInfo& output) {
   const bool fields_first = HasFieldsFirst(recipe, output.name);
   const int64_t fields = output.shape[fields_first ? 1 : 2];
@@ -129,6 +125,10 @@ void RequireThreeAxes(std::span<const TensorInfo> outputs) {
 }
 
 }  // namespace
+
+bool HasFieldsFirst(const Recipe& recipe, const std::string& name) {
+  return recipe.head == Head::kYoloV8 && recipe.outputs.at(name).layout == PictureLayout::kNchw;
+}
 
 std::vector<int> PyramidStrides(int64_t cells, Size input) {
   // The usual three levels; then with a coarser one, with a finer one, and the two of tiny models.

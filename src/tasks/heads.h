@@ -24,6 +24,9 @@ void BindHead(Recipe& recipe, std::span<const TensorInfo> outputs);
 // The checks alone, for a bound recipe.
 void CheckHeadShapes(const Recipe& bound, std::span<const TensorInfo> outputs);
 
+// Whether the output is [batch, fields, anchors].
+bool HasFieldsFirst(const Recipe& recipe, const std::string& name);
+
 // The strides of the feature pyramid that has `cells` places on an input of this size, finest
 // first; empty if none of the usual pyramids does.
 std::vector<int> PyramidStrides(int64_t cells, Size input);

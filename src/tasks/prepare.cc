@@ -12,12 +12,27 @@ namespace assay {
 namespace {
 
 // Both libraries use the BT.601 weights, but round them differently.
-PictureView ToGray(PictureView picture, Filter filter, std::pmr::vector<uint8_t>& gray) {
+std::array<int, 3> GrayWeights(PixelFormat format, Filter filter) {
   constexpr std::array<int, 3> kOpenCvWeights = {19596, 38470, 7470};
   constexpr std::array<int, 3> kPillowWeights = {19595, 38470, 7471};
   std::array<int, 3> weights = filter == Filter::kOpenCvLinear ? kOpenCvWeights : kPillowWeights;
-  if (RgbOffsets(picture.format)[0] != 0) std::swap(weights[0], weights[2]);
+  if (RgbOffsets(format)[0] != 0) std::swap(weights[0], weights[2]);
+  return weights;
+}
 
+std::array<int, 3> SourceOffsets(PixelFormat format, Color color) {
+  std::array<int, 3> offsets = RgbOffsets(format);
+  if (color == Color::kBgr) std::swap(offsets[0], offsets[2]);
+  return offsets;
+}
+
+// torchvision pads with black where a picture is narrower than the crop.
+float PaddingOf(const InputRecipe& input, int channel) {
+  return Normalize(input.fit == Fit::kCenterCrop ? 0 : input.pad[channel], input, channel);
+}
+
+PictureView ToGray(PictureView picture, Filter filter, std::pmr::vector<uint8_t>& gray) {
+  const std::array<int, 3> weights = GrayWeights(picture.format, filter);
   const int channels = ChannelCount(picture.format);
   gray.resize(static_cast<size_t>(picture.width) * picture.height);
   uint8_t* out = gray.data();
@@ -41,12 +56,10 @@ class InputWriter {
         source_channels_(ChannelCount(format)),
         pixel_step_(input.layout == PictureLayout::kNchw ? 1 : channels_),
         channel_step_(input.layout == PictureLayout::kNchw ? ptrdiff_t{size.height} * size.width : 1),
-        source_offsets_(RgbOffsets(format)) {
-    if (input.color == Color::kBgr) std::swap(source_offsets_[0], source_offsets_[2]);
+        source_offsets_(SourceOffsets(format, input.color)) {
     for (int channel = 0; channel < channels_; ++channel) {
       for (int level = 0; level < 256; ++level) tables_[channel][level] = Normalize(level, input, channel);
-      // torchvision pads with black where a picture is narrower than the crop.
-      padding_[channel] = Normalize(input.fit == Fit::kCenterCrop ? 0 : input.pad[channel], input, channel);
+      padding_[channel] = PaddingOf(input, channel);
     }
   }
 
@@ -140,6 +153,32 @@ Transform PreparePicture(PictureView picture, const InputRecipe& input, int heig
   Resize(picture, columns, rows, input.filter, std::cref(write_row), memory);
   writer.Pad(top + rows.count, 0, (height - top - rows.count) * width);
   return transform;
+}
+
+PixelTransform DescribePreparation(PictureView picture, const InputRecipe& input, Transform& transform) {
+  ValidateView(picture);
+  const Size network = input.size.value_or(Size{});
+  transform = PlacePicture({.height = picture.height, .width = picture.width}, network, input);
+  PixelTransform work = {.picture = picture,
+                         .source_offsets = SourceOffsets(picture.format, input.color),
+                         .left = static_cast<int>(std::max(transform.offset_x, 0.0)),
+                         .top = static_cast<int>(std::max(transform.offset_y, 0.0)),
+                         .channels = ChannelsOf(input),
+                         .height = network.height,
+                         .width = network.width,
+                         .is_planar = input.layout == PictureLayout::kNchw};
+  if (input.color == Color::kGray && picture.format != PixelFormat::kGray)
+    work.gray_weights = GrayWeights(picture.format, input.filter);
+  const ResizeAxis columns = Visible(ExtentAcross(transform), network.width);
+  const ResizeAxis rows = Visible(ExtentDown(transform), network.height);
+  input.filter == Filter::kOpenCvLinear ? DescribeAsOpenCv(columns, rows, work)
+                                        : DescribeAsPillow(columns, rows, input.filter, work);
+  for (int channel = 0; channel < work.channels; ++channel) {
+    for (int level = 0; level < PixelTransform::kPadding; ++level)
+      work.levels.push_back(Normalize(level, input, channel));
+    work.levels.push_back(PaddingOf(input, channel));
+  }
+  return work;
 }
 
 }  // namespace assay

@@ -6,6 +6,7 @@
 
 #include "assay/picture.h"
 #include "assay/result.h"
+#include "base/picture_work.h"
 #include "tasks/recipe.h"
 
 namespace assay {
@@ -17,6 +18,10 @@ namespace assay {
 Transform PreparePicture(PictureView picture, const InputRecipe& input, int height, int width,
                          std::span<float> out,
                          std::pmr::memory_resource* memory = std::pmr::get_default_resource());
+
+// The same work, for a device to do. The recipe must be bound, and `transform` is set as it would be
+// returned.
+PixelTransform DescribePreparation(PictureView picture, const InputRecipe& input, Transform& transform);
 
 // What the network gets for a pixel level, from 0 to 255, in one of its channels.
 float Normalize(int level, const InputRecipe& input, int channel);

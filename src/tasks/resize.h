@@ -9,6 +9,7 @@
 #include <memory_resource>
 
 #include "assay/picture.h"
+#include "base/picture_work.h"
 #include "tasks/recipe.h"
 
 namespace assay {
@@ -30,5 +31,9 @@ void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, con
 // Image.resize with BILINEAR or BICUBIC.
 void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
                     const RowSink& sink, std::pmr::memory_resource* memory);
+
+// Both set the transform's arithmetic and its two axes, for its picture.
+void DescribeAsOpenCv(ResizeAxis columns, ResizeAxis rows, PixelTransform& transform);
+void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, Filter filter, PixelTransform& transform);
 
 }  // namespace assay

@@ -29,18 +29,36 @@ std::pmr::vector<LinearTaps> TapsAlong(int source_length, ResizeAxis axis,
   return taps;
 }
 
-}  // namespace
-
-void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, const RowSink& sink,
-                    std::pmr::memory_resource* memory) {
-  // Past the left or right edge, one pixel gets all the weight. Past the top or bottom, the edge
-  // row is taken twice with the weights as they are, which rounds differently.
+// Past the left or right edge, one pixel gets all the weight. Past the top or bottom, the edge
+// row is taken twice with the weights as they are, which rounds differently.
+std::pmr::vector<LinearTaps> TapsAcross(PictureView source, ResizeAxis columns,
+                                        std::pmr::memory_resource* memory) {
   std::pmr::vector<LinearTaps> across = TapsAlong(source.width, columns, memory);
   for (LinearTaps& tap : across) {
     if (tap.first >= 0 && tap.first < source.width - 1) continue;
     tap = {.first = std::clamp(tap.first, 0, source.width - 1), .weights = {kOne, 0}};
   }
+  return across;
+}
 
+FilterAxis AsTable(std::span<const LinearTaps> taps) {
+  FilterAxis axis = {static_cast<int>(taps.size()), 2};
+  for (const LinearTaps& tap : taps)
+    axis.table.insert(axis.table.end(), {tap.first, tap.weights[0], tap.weights[1]});
+  return axis;
+}
+
+}  // namespace
+
+void DescribeAsOpenCv(ResizeAxis columns, ResizeAxis rows, PixelTransform& transform) {
+  transform.arithmetic = FilterArithmetic::kOpenCv;
+  transform.across = AsTable(TapsAcross(transform.picture, columns, std::pmr::get_default_resource()));
+  transform.down = AsTable(TapsAlong(transform.picture.height, rows, std::pmr::get_default_resource()));
+}
+
+void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, const RowSink& sink,
+                    std::pmr::memory_resource* memory) {
+  const std::pmr::vector<LinearTaps> across = TapsAcross(source, columns, memory);
   const int channels = ChannelCount(source.format);
   const size_t source_bytes = static_cast<size_t>(source.width) * channels;
   std::pmr::vector<uint8_t> padded(source_bytes + kRowSlack, memory);

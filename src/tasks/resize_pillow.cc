@@ -102,14 +102,38 @@ void ResizeDownThenAcross(PictureView source, ResizeAxis columns, ResizeAxis row
   }
 }
 
+// Pillow 13's choice. Earlier versions nearly always go across first.
+bool GoesDownFirst(PictureView source, ResizeAxis columns, ResizeAxis rows) {
+  const int64_t rows_lost = source.height - rows.length;
+  return rows_lost > 0 && rows_lost > 2 * (source.width - columns.length);
+}
+
+FilterAxis AsTable(int source_length, ResizeAxis axis, Filter filter) {
+  const AxisFilter exact(source_length, axis, filter, std::pmr::get_default_resource());
+  FilterAxis result = {axis.count};
+  for (const FilterTaps& tap : exact.taps())
+    result.taps = std::max(result.taps, static_cast<int>(tap.weights.size()));
+  for (const FilterTaps& tap : exact.taps()) {
+    result.table.push_back(tap.first);
+    result.table.insert(result.table.end(), tap.weights.begin(), tap.weights.end());
+    result.table.insert(result.table.end(), result.taps - tap.weights.size(), 0);
+  }
+  return result;
+}
+
 }  // namespace
+
+void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, Filter filter, PixelTransform& transform) {
+  const PictureView source = transform.picture;
+  transform.arithmetic = GoesDownFirst(source, columns, rows) ? FilterArithmetic::kDownThenAcross
+                                                              : FilterArithmetic::kAcrossThenDown;
+  transform.across = AsTable(source.width, columns, filter);
+  transform.down = AsTable(source.height, rows, filter);
+}
 
 void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
                     const RowSink& sink, std::pmr::memory_resource* memory) {
-  // Pillow 13's choice. Earlier versions nearly always go across first.
-  const int64_t rows_lost = source.height - rows.length;
-  const int64_t columns_lost = source.width - columns.length;
-  if (rows_lost > 0 && rows_lost > 2 * columns_lost) {
+  if (GoesDownFirst(source, columns, rows)) {
     ResizeDownThenAcross(source, columns, rows, filter, sink, memory);
   } else {
     ResizeAcrossThenDown(source, columns, rows, filter, sink, memory);

@@ -77,6 +77,18 @@ std::optional<std::string> CheckIndices(const Recipe& bound, std::span<const flo
                 bound.outputs.begin()->first, *wrong, limit - 1);
 }
 
+float CutFor(Values values, double threshold) {
+  return static_cast<float>(values == Values::kLogits ? std::log(threshold / (1 - threshold)) : threshold);
+}
+
+std::vector<ResizeTap> TapsAlong(int pixels, Extent extent, int network, int64_t cells) {
+  std::vector<ResizeTap> taps(pixels, {.low = -1});
+  for (const Neighbours& one : NeighboursAlong(pixels, extent, network, cells, false)) {
+    taps[one.pixel] = {static_cast<int>(one.before), static_cast<int>(one.after), one.fraction};
+  }
+  return taps;
+}
+
 // Chooses classes, at cells of the grid and between them.
 class Chooser {
  public:
@@ -109,10 +121,6 @@ class Chooser {
   }
 
  private:
-  static float CutFor(Values values, double threshold) {
-    return static_cast<float>(values == Values::kLogits ? std::log(threshold / (1 - threshold)) : threshold);
-  }
-
   void ChooseBestAtCells() {
     std::vector<float> best(grid_.width);
     std::vector<int> chosen(grid_.width);
@@ -220,6 +228,21 @@ Mask DecodeMask(const Recipe& bound, const Tensor& scores, const Transform& tran
     chooser.ChooseRow(row, columns, &mask.classes[static_cast<size_t>(row.pixel) * mask.width]);
   }
   return mask;
+}
+
+MaskChoice DescribeMask(const Recipe& bound, const Shape& shape, const Transform& transform,
+                        std::optional<float> threshold) {
+  const OutputRecipe& output = bound.outputs.begin()->second;
+  const Grid grid = GridOf(shape, output.layout);
+  return {.classes = static_cast<int>(grid.channels),
+          .grid_width = static_cast<int>(grid.width),
+          .class_step = grid.channel_step,
+          .cell_step = grid.cell_step,
+          .cut = CutFor(output.values, threshold.value_or(output.threshold)),
+          .rows = TapsAlong(transform.picture_height, ExtentDown(transform), transform.network_height,
+                            grid.height),
+          .columns = TapsAlong(transform.picture_width, ExtentAcross(transform), transform.network_width,
+                               grid.width)};
 }
 
 std::optional<std::string> CheckSegmenterValues(const Recipe& bound, const Tensor& scores) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "assay/result.h"
+#include "base/picture_work.h"
 #include "tasks/recipe.h"
 
 namespace assay {
@@ -18,6 +19,10 @@ void CheckSegmenterShape(const Recipe& recipe, const TensorInfo& output);
 // floats. `threshold`, if set, replaces the recipe's.
 Mask DecodeMask(const Recipe& bound, const Tensor& scores, const Transform& transform,
                 std::optional<float> threshold);
+
+// The same work, for a device to do, on scores of that shape.
+MaskChoice DescribeMask(const Recipe& bound, const Shape& shape, const Transform& transform,
+                        std::optional<float> threshold);
 
 std::optional<std::string> CheckSegmenterValues(const Recipe& bound, const Tensor& scores);
 

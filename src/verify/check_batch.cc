@@ -15,12 +15,24 @@ namespace {
 NamedTensors DistinctRows(const Trial& trial, int count) {
   constexpr uint32_t kUnusedSeeds = 1000;
   const Subject& subject = trial.subject;
+  std::vector<NamedTensors> chosen;
+  const auto is_new = [&](const NamedTensors& sample) {
+    return std::ranges::none_of(chosen, [&](const NamedTensors& other) {
+      return std::ranges::any_of(subject.manifest.batched, [&](const std::string& name) {
+        return !(subject.recipe && IsConstantInput(*subject.recipe, name)) &&
+               std::ranges::equal(sample.at(name).bytes(), other.at(name).bytes());
+      });
+    });
+  };
+  for (const Sample& sample : trial.samples.items) {
+    if (std::ssize(chosen) * subject.solo < count && is_new(sample.inputs)) chosen.push_back(sample.inputs);
+  }
+  while (std::ssize(chosen) * subject.solo < count) {
+    chosen.push_back(GenerateTensors(subject.fixed.Describe(subject.fixed.inputs), subject.recipe_or_null(),
+                                     kUnusedSeeds + chosen.size()));
+  }
   std::map<std::string, std::vector<Tensor>> parts;
-  for (uint32_t i = 0; static_cast<int>(i) * subject.solo < count; ++i) {
-    const NamedTensors sample = i < trial.samples.items.size()
-                                    ? trial.samples.items[i].inputs
-                                    : GenerateTensors(subject.fixed.Describe(subject.fixed.inputs),
-                                                      subject.recipe_or_null(), kUnusedSeeds + i);
+  for (const NamedTensors& sample : chosen) {
     for (const std::string& name : subject.manifest.batched) parts[name].push_back(sample.at(name));
   }
   NamedTensors inputs = trial.samples.items[0].inputs;
@@ -38,7 +50,10 @@ std::string DescribeMixer(const Subject& subject, int batch) {
   for (const Node& node : graph.nodes) {
     if (node.Input(0) == kNoValue || node.Output() == kNoValue || !leads_with_batch(node.inputs[0])) continue;
     const bool works_on_axis =
-        (node.op.ends_with("Softmax") && node.Int("axis", 1) == 0) || node.Int("training_mode", 0) != 0;
+        (node.op.ends_with("Softmax") &&
+         node.Int("axis", graph.opset() < 13 ? 1 : -1) % std::ssize(*graph.values[node.inputs[0]].shape) ==
+             0) ||
+        node.Int("training_mode", 0) != 0;
     if (works_on_axis || !leads_with_batch(node.Output()))
       return Format("\nThe batch's axis is first lost or crossed at {}.", node.Describe());
   }
@@ -48,9 +63,9 @@ std::string DescribeMixer(const Subject& subject, int batch) {
 // Another batch size may use another algorithm, and so another order of summation.
 bool IsRounding(Trial& trial, const OutputError& found) {
   Reference& reference = trial.reference;
-  if (reference.rounding() == Rounding::kFloat16 && found.error <= 4.0 / 1024) return true;
+  if (trial.rounding() == Rounding::kFloat16 && found.error <= kAllowedWhenRounded) return true;
   return found.error <=
-         4 * ErrorOf(trial.subject, found.output, reference.answers(), reference.disturbed_answers()).error;
+         4 * ErrorOf(trial.subject, found.output, reference.answers(), trial.disturbed_answers()).error;
 }
 
 class BatchCheck {
@@ -140,9 +155,13 @@ Finding CheckSplitting(Trial& trial) {
     return !input.shape.empty() && input.shape[0] == kOpen;
   };
   if (std::ranges::none_of(subject.manifest.info.inputs, is_open)) return fine;
+  const NamedTensors rows = DistinctRows(trial, 2);
+  const int64_t second = 1;
   NamedTensors outputs;
+  NamedTensors apart;
   try {
-    outputs = trial.reference.Run(DistinctRows(trial, 2));
+    outputs = trial.reference.Run(rows);
+    apart = trial.reference.Run(SelectSamples(subject.manifest, rows, {&second, 1}));
   } catch (const Error&) {
     return fine;  // The model takes only one row, so one at a time is the only meaning.
   }
@@ -152,12 +171,6 @@ Finding CheckSplitting(Trial& trial) {
     if (!axis) continue;
     if (*axis < std::ssize(both.shape()) && both.shape()[*axis] == 2) {
       // A sequence's first step does not depend on the second, so it is the second row that tells.
-      const NamedTensors rows = DistinctRows(trial, 2);
-      const int64_t second = 1;
-      const NamedTensors apart =
-          trial.samples.items.size() > 1
-              ? trial.reference.answers()[1]
-              : trial.reference.Run(SelectSamples(subject.manifest, rows, {&second, 1}));
       const NamedTensors together = SelectOutputRows(subject.manifest, {{name, both}}, 2, 1, 1);
       const OutputError found = ErrorOf(subject, name, {&apart, 1}, {&together, 1});
       if (found.IsWithin() || IsRounding(trial, found)) continue;

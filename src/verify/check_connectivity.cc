@@ -30,16 +30,25 @@ Findings CheckConnectivity(Trial& trial) {
   Graph simplified = trial.subject.fixed;
   Simplify(simplified);
 
+  const auto reaches = [&](const Graph& one, ValueId input) {
+    return Reaches(one, input, trial.subject.OutputsInUse(one));
+  };
+  const std::string ends = QuotedList(NamesOf(graph.Describe(trial.subject.OutputsInUse(graph))));
+
   Findings findings;
   for (const ValueId input : graph.inputs) {
     const std::string& name = graph.values[input].name;
-    if (!ReachesOutput(graph, input)) {
+    if (!reaches(graph, input) && Reaches(graph, input, graph.outputs)) {
+      findings.push_back(
+          Fail("input '{}' does not reach {}, but only outputs that the recipe does not use", name, ends)
+              .About(name));
+    } else if (!reaches(graph, input)) {
       const bool is_read = !ReadersOf(graph, input).empty();
       findings.push_back(Fail("input '{}' reaches no output{}: the model ignores it, or the export traced "
                               "its value as a constant",
                               name, is_read ? ", except through its shape" : "")
                              .About(name));
-    } else if (!ReachesOutput(trial.subject.fixed, input) || !ReachesOutput(simplified, input)) {
+    } else if (!reaches(trial.subject.fixed, input) || !reaches(simplified, input)) {
       findings.push_back(
           Fail("input '{}' no longer reaches an output once constants are folded and layers fused", name)
               .About(name));
@@ -47,10 +56,9 @@ Findings CheckConnectivity(Trial& trial) {
       findings.push_back(Fail("input '{}' is lost between the engine's stages", name).About(name));
     }
   }
-  findings.push_back(Pass(
-      "{} {} {}", QuotedList(NamesOf(trial.subject.manifest.info.inputs)),
-      graph.inputs.size() == 1 ? "reaches" : "reach",
-      graph.outputs.size() == 1 ? QuotedList(NamesOf(trial.subject.manifest.info.outputs)) : "the outputs"));
+  findings.push_back(Pass("{} {} {}", QuotedList(NamesOf(trial.subject.manifest.info.inputs)),
+                          graph.inputs.size() == 1 ? "reaches" : "reach",
+                          trial.subject.OutputsInUse(graph).size() == 1 ? ends : "the outputs"));
   return findings;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/difference.h"
 #include "base/text.h"
+#include "tasks/result_distance.h"
 #include "verify/checks.h"
 #include "verify/layers.h"
 #include "verify/mistakes.h"
@@ -22,9 +23,9 @@ std::optional<Finding> FindNan(Trial& trial, const std::string& output) {
   for (size_t i = 0; i < trial.samples.items.size(); ++i) {
     const Sample& sample = trial.samples.items[i];
     const Tensor& expected = trial.reference.answers()[i].at(output);
-    if (HasNan(expected)) {
-      return Fail("the model itself gives NaN in '{}' on {}.\n{}{}", output, sample.name,
-                  trial.reference.DescribeFirstNan(sample.inputs),
+    if (IsBroken(expected)) {
+      return Fail("the model itself gives {} in '{}' on {}.\n{}{}", HasNan(expected) ? "NaN" : "an infinity",
+                  output, sample.name, trial.reference.DescribeFirstBroken(sample.inputs),
                   trial.samples.generated
                       ? " If its inputs have a limited range, give real ones with --samples."
                       : "");
@@ -46,7 +47,7 @@ std::optional<Finding> EndToEnd(Trial& trial, const std::string& output) {
   const Answers& expected = trial.reference.answers();
   const OutputError found = ErrorOf(trial.subject, output, expected, trial.answers());
   if (found.IsWithin()) return std::nullopt;
-  const double movement = ErrorOf(trial.subject, output, expected, trial.reference.disturbed_answers()).error;
+  const double movement = ErrorOf(trial.subject, output, expected, trial.disturbed_answers()).error;
   if (movement > found.allowed && std::isfinite(movement) && found.error <= 4 * movement) {
     return Warn(
         "'{}' differs from the model's by {:.2g}, above {:.0e}.\nBut the model is ill-conditioned, as "
@@ -85,10 +86,21 @@ std::optional<Finding> Miswired(Trial& trial, const std::string& output) {
   const OutputError found = ErrorOf(trial.subject, output, trial.reference.answers(), trial.answers());
   if (found.error <= kGross) return std::nullopt;
   const double movement =
-      ErrorOf(trial.subject, output, trial.reference.answers(), trial.reference.disturbed_answers()).error;
+      ErrorOf(trial.subject, output, trial.reference.answers(), trial.disturbed_answers()).error;
   if (found.error <= 4 * movement) return std::nullopt;
   return Fail("'{}' differs from the model's by {:.2g} on {}, where rounding moves it by {:.2g}.\n{}", output,
               found.error, trial.samples.items[found.sample].name, movement, Diagnose(trial, found.sample));
+}
+
+// Where results are decoded, it is they that must agree.
+std::optional<Finding> Lowered(Trial& trial, const std::string& output) {
+  const std::optional<Recipe>& recipe = trial.subject.recipe;
+  if (recipe && DecodesResults(*recipe) && recipe->outputs.contains(output)) return std::nullopt;
+  const OutputError found = ErrorOf(trial.subject, output, trial.reference.answers(), trial.answers());
+  if (found.error <= kAllowedWhenRounded) return std::nullopt;
+  return Fail("'{}' differs from the model's by {:.2g} on {}, where FP16 is allowed {:.0e}.\n{}", output,
+              found.error, trial.samples.items[found.sample].name, kAllowedWhenRounded,
+              Diagnose(trial, found.sample));
 }
 
 }  // namespace
@@ -98,12 +110,17 @@ Findings CheckParity(Trial& trial) {
   Findings findings;
   for (const TensorInfo& output : trial.subject.manifest.info.outputs) {
     std::optional<Finding> finding = FindNan(trial, output.name);
-    if (!finding) finding = is_float ? EndToEnd(trial, output.name) : Miswired(trial, output.name);
+    if (!finding && trial.IsLowered()) finding = Lowered(trial, output.name);
+    if (!finding && !trial.IsLowered())
+      finding = is_float ? EndToEnd(trial, output.name) : Miswired(trial, output.name);
     if (finding) findings.push_back(finding->About(output.name));
   }
   if (!findings.empty()) return findings;
-  if (!is_float) return {LayerByLayer(trial)};
+  if (!is_float && !trial.IsLowered()) return {LayerByLayer(trial)};
   const OutputError worst = WorstErrorOf(trial.subject, trial.reference.answers(), trial.answers());
+  if (trial.IsLowered())
+    return {Pass("finite, and within {:.1e} of the model in FP16, on {}", worst.error,
+                 trial.samples.Describe(trial.samples.items.size()))};
   return {Pass("within {:.1e} of the model, where {:.0e} is allowed, on {}", worst.error, worst.allowed,
                trial.samples.Describe(trial.samples.items.size()))};
 }

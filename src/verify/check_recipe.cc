@@ -94,6 +94,21 @@ Finding AgainstRecordedTransform(const Trial& trial, const std::string& input, c
               Counted(std::ssize(trial.samples.items), "picture"));
 }
 
+// Calibration data jitters a constant on purpose, but by less than this.
+void CheckConstants(const Trial& trial, const Recipe& recipe, Findings& findings) {
+  for (const auto& [name, value] : recipe.policy.values) {
+    if (value.feed != Feed::kConstant) continue;
+    const Tensor& given = trial.samples.items[0].inputs.at(name);
+    const Tensor own = Tensor::From(given.shape(), value.values);
+    if (const double difference = LargestDifference(own, given); difference > PeakOf(own) / 2) {
+      findings.push_back(Fail("the samples' '{}' differs by {:.2g} from the recipe's constant, which is what "
+                              "a robot would use",
+                              name, difference)
+                             .About(name));
+    }
+  }
+}
+
 Finding Proof(Trial& trial, const Recipe& recipe) {
   const Sample& first = trial.samples.items[0];
   if (first.recorded_input)
@@ -120,6 +135,7 @@ Findings CheckRecipe(Trial& trial) {
     if (const auto fault = FindScalingFault(trial, name, input))
       findings.push_back(Fail("for '{}', {}", name, *fault).About(name));
   }
+  CheckConstants(trial, recipe, findings);
   findings.push_back(Proof(trial, recipe));
   return findings;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/difference.h"
+#include "engine/pictures.h"
 #include "verify/checks.h"
 #include "verify/layers.h"
 #include "verify/results.h"
@@ -17,6 +18,10 @@ std::string_view NounFor(Task task) {
 
 Findings CheckResults(Trial& trial) {
   const std::optional<Recipe>& recipe = trial.subject.recipe;
+  if (const auto problem =
+          recipe ? CompareDeviceWithHost(trial.subject.manifest, *recipe, trial.pipeline) : std::nullopt) {
+    return {Fail("{}", *problem)};
+  }
   if (!recipe || !DecodesResults(*recipe))
     return {Skip("no recipe decodes the outputs into classes, boxes or masks")};
   const std::string_view noun = NounFor(recipe->task);
@@ -32,15 +37,13 @@ Findings CheckResults(Trial& trial) {
              "--samples")};
   }
   const auto [distance, sample] = WorstResultOf(*recipe, expected, trial.answers());
-  if (distance.value <= kResultTolerance) return {Pass("the {} agree", noun)};
-  const double movement =
-      WorstResultOf(*recipe, expected, trial.reference.disturbed_answers()).distance.value;
-  constexpr double kAnotherResult = 0.5;
-  if (distance.value <= 4 * movement && distance.value > kAnotherResult) {
-    return {Warn("rounding alone changes the model's own {}, so they prove little: on {}, {}", noun,
+  if (distance.value <= ResultTolerance(*recipe, trial.IsLowered())) return {Pass("the {} agree", noun)};
+  const double movement = WorstResultOf(*recipe, expected, trial.disturbed_answers()).distance.value;
+  if (distance.value <= 4 * movement && distance.value > kAnotherResult && !trial.IsLowered()) {
+    return {Skip("rounding alone changes the model's own {}, so they prove nothing: on {}, {}", noun,
                  trial.samples.items[sample].name, distance.what)};
   }
-  if (distance.value <= 4 * movement) {
+  if (distance.value <= std::min(4 * movement, kAnotherResult)) {
     return {Pass("the {} agree to {:.2g}, where rounding alone moves the model's by {:.2g}", noun,
                  distance.value, movement)};
   }

@@ -31,7 +31,7 @@ std::vector<Part> PartsOf(const Subject& subject) {
   Part together = {"zeroing all observations together", "all"};
   for (const ValueId id : graph.inputs) {
     // An input that reaches no output is the connectivity check's to report.
-    if (!ReachesOutput(graph, id) || ElementCount(graph.ShapeOf(id)) == 0) continue;
+    if (!Reaches(graph, id, subject.OutputsInUse(graph)) || ElementCount(graph.ShapeOf(id)) == 0) continue;
     const std::string& name = graph.values[id].name;
     const std::vector<Layout> frames = FramesOf(subject, name, graph.ShapeOf(id));
     for (size_t i = 0; i < frames.size(); ++i) {
@@ -83,15 +83,27 @@ class Prober {
   std::optional<Response> Measure(const Part& part) {
     std::optional<Response> response;
     for (size_t base = 0; base < std::min(kMostBases, trial_.samples.items.size()); ++base) {
-      if (part.name != "all") Probe(part, base, OtherData(part, base), response);
-      Probe(part, base, WithPartOf(Inputs(base), part, zeros_), response);
+      if (part.name != "all") Probe(part, Inputs(base), OtherData(part, base), response);
+      Probe(part, Inputs(base), WithPartOf(Inputs(base), part, zeros_), response);
       if (response && response->model > 10 * kFaint && response->engine >= kLeastShare * response->model)
         break;
     }
+    if (response && response->model == 0) ProbeAwake(part, response);
     return response;
   }
 
  private:
+  // An input may only gate another, such as a state that is all zeros at the start of an episode.
+  void ProbeAwake(const Part& part, std::optional<Response>& response) {
+    const Graph& graph = trial_.subject.fixed;
+    const NamedTensors generated = GenerateTensors(graph.Describe(graph.inputs), nullptr, 1);
+    NamedTensors awake = Inputs(0);
+    for (auto& [name, tensor] : awake) {
+      if (PeakOf(tensor) == 0 && std::ranges::count(part.inputs, name) == 0) tensor = generated.at(name);
+    }
+    if (!AreEqual(awake, Inputs(0))) Probe(part, awake, WithPartOf(awake, part, generated), response);
+  }
+
   const NamedTensors& Inputs(size_t sample) const { return trial_.samples.items[sample].inputs; }
 
   // From the next sample in which it differs. A learned token is the same in all of them.
@@ -116,12 +128,14 @@ class Prober {
     return raw_.Run(inputs);
   }
 
-  void Probe(const Part& part, size_t base, const NamedTensors& inputs, std::optional<Response>& response) {
-    if (AreEqual(inputs, Inputs(base))) return;
+  void Probe(const Part& part, const NamedTensors& base, const NamedTensors& inputs,
+             std::optional<Response>& response) {
+    if (AreEqual(inputs, base)) return;
+    const RawOutputs::Pair before = Run(base);
     const RawOutputs::Pair after = Run(inputs);
-    const std::optional<double> model = Movement(raw_.OfSample(base).model, after.model);
+    const std::optional<double> model = Movement(before.model, after.model);
     if (!model) return;
-    const double engine = Movement(raw_.OfSample(base).engine, after.engine).value_or(kInfinity);
+    const double engine = Movement(before.engine, after.engine).value_or(kInfinity);
     if (!response) response = {part.description};
     response->model = std::max(response->model, *model);
     response->engine = std::max(response->engine, engine);
@@ -134,8 +148,11 @@ class Prober {
 
 std::optional<Finding> Judge(const Trial& trial, const Response& response) {
   if (response.model == 0)
-    return Fail("the model ignores {}: changing it to other data or to zeros leaves the output as it was",
-                response.input);
+    return Fail("the model ignores {}: changing it to other data or to zeros leaves the output as it was{}",
+                response.input,
+                trial.samples.generated
+                    ? ".\nIf it only counts within some range, give real data with --samples."
+                    : "");
   if (response.model <= kFaint) {
     if (!trial.samples.generated)
       return Fail("the model all but ignores {}: changing it moves the output by {:.1e}", response.input,
@@ -146,7 +163,7 @@ std::optional<Finding> Judge(const Trial& trial, const Response& response) {
         response.input, response.model);
   }
   // In 8 bits, a small response is a few steps, and one of them is rounding.
-  const double share = trial.reference.rounding() == Rounding::kEightBit ? kLeastShare / 2 : kLeastShare;
+  const double share = trial.rounding() == Rounding::kEightBit ? kLeastShare / 2 : kLeastShare;
   if (response.engine >= share * response.model && response.engine <= response.model / share)
     return std::nullopt;
   return Fail("{} moves the model's output by {:.2g}, the engine's by {:.2g}", response.input, response.model,

@@ -69,9 +69,10 @@ std::optional<Finding> Explosion(Trial& trial) {
   for (const auto& [name, tensor] : trial.samples.items[0].inputs)
     input_peak = std::max(input_peak, PeakOf(tensor));
   const std::vector<Observed>& insides = trial.reference.insides();
-  // Attention masks are large on purpose, but only downwards.
+  // In an 8-bit graph every node is seen, attention masks too, and those are large downwards on purpose.
+  const bool sees_masks = trial.reference.rounding() == Rounding::kEightBit;
   const auto first = std::ranges::find_if(insides, [&](const Observed& one) {
-    return one.range.greatest > std::max(kLarge, kGrowth * input_peak);
+    return (sees_masks ? one.range.greatest : one.Peak()) > std::max(kLarge, kGrowth * input_peak);
   });
   if (first == insides.end()) return std::nullopt;
   return Warn(

@@ -22,6 +22,8 @@ Findings CheckSensitivity(Trial& trial);
 Findings CheckBatch(Trial& trial);
 // No branch of a quantised Concat or Add is rounded to nothing.
 Findings CheckRanges(Trial& trial);
+// A model that we lowered to FP16 still gives its answers, if need be with the rounding simulated.
+Findings CheckPrecision(Trial& trial);
 // The recipe fits the graph's first and last operators, the values, and a recorded transform.
 Findings CheckRecipe(Trial& trial);
 // An engine file's recorded examples still come out right.

@@ -20,7 +20,8 @@ constexpr std::array kChecks = {
     Entry{"parity", CheckParity},       Entry{"source_parity", CheckSourceParity},
     Entry{"results", CheckResults},     Entry{"sensitivity", CheckSensitivity},
     Entry{"batch", CheckBatch},         Entry{"ranges", CheckRanges},
-    Entry{"recipe", CheckRecipe},       Entry{"replay", CheckReplay},
+    Entry{"precision", CheckPrecision}, Entry{"recipe", CheckRecipe},
+    Entry{"replay", CheckReplay},
 };
 
 bool Applies(const Entry& entry, const GateRules& rules) { return entry.name != "replay" || rules.replays; }

@@ -5,6 +5,7 @@
 #include "backends/registry.h"
 #include "base/difference.h"
 #include "base/element_type.h"
+#include "passes/half_precision.h"
 #include "verify/stretches.h"
 
 namespace assay {
@@ -62,11 +63,13 @@ LayerError Judge(const Tensor& expected, const Tensor& actual, Rounding rounding
   return {.error = peak > 0 ? difference / peak : difference, .allowed = is_half ? kHalfRounding : 1e-4};
 }
 
-std::vector<LayerError> Compare(const Trial& trial, const NamedTensors& inputs, bool until_wrong) {
+std::vector<LayerError> Compare(const Trial& trial, const NamedTensors& inputs, Looking looking,
+                                bool until_wrong) {
   const Rounding rounding = trial.reference.rounding();
   std::vector<LayerError> errors;
-  WalkStretches(trial.subject, inputs, Looking::kAtLayers, trial.threads, [&](const Stretch& stretch) {
-    const Isolated isolated = Isolate(stretch);
+  WalkStretches(trial.subject, inputs, looking, trial.threads, [&](const Stretch& stretch) {
+    Isolated isolated = Isolate(stretch);
+    MarkHalf(isolated.graph, trial.subject.manifest.half_nodes);
     // Within one graph, the reference passes unrounded values between FP16 nodes.
     std::vector<Tensor> rounded;
     if (rounding == Rounding::kFloat16)
@@ -75,7 +78,7 @@ std::vector<LayerError> Compare(const Trial& trial, const NamedTensors& inputs, 
     for (size_t i = 0; i < actual.size(); ++i) {
       const ValueId id = stretch.graph.outputs[i];
       LayerError& error = errors.emplace_back(
-          Judge(rounded.empty() ? stretch.values.at(id) : rounded[i], actual[i], rounding));
+          Judge(rounded.empty() ? stretch.values.at(id) : rounded[i], actual[i], trial.rounding()));
       error.layer = stretch.layers.at(id)->Describe();
       error.tensor = stretch.graph.values[id].name;
     }
@@ -87,11 +90,14 @@ std::vector<LayerError> Compare(const Trial& trial, const NamedTensors& inputs, 
 }  // namespace
 
 std::vector<LayerError> CompareLayers(const Trial& trial, const NamedTensors& inputs) {
-  return Compare(trial, inputs, false);
+  return Compare(trial, inputs, Looking::kAtLayers, false);
 }
 
 std::string DescribeFirstWrongLayer(const Trial& trial, const NamedTensors& inputs) {
-  const std::vector<LayerError> layers = Compare(trial, inputs, true);
+  // Node by node is exact. Layer by layer also runs what a back end fuses.
+  std::vector<LayerError> layers = Compare(trial, inputs, Looking::kAtEveryNode, true);
+  if (std::ranges::all_of(layers, &LayerError::IsWithin))
+    layers = Compare(trial, inputs, Looking::kAtLayers, true);
   const auto wrong = std::ranges::find_if_not(layers, &LayerError::IsWithin);
   if (wrong == layers.end())
     return "No layer is wrong when run alone, so the fault lies between layers, or rounding grows.";

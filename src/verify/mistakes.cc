@@ -113,8 +113,13 @@ Mistakes InputMistakes(const Subject& subject, const Sample& sample) {
       if (IsFloat(tensor.type()) && !ColorAxis(tensor.shape())) mistakes.push_back(Scaling(name, factor));
     }
   }
-  for (const auto& [name, tensor] : sample.inputs)
+  for (const auto& [name, tensor] : sample.inputs) {
     AddFrameOrders(name, FramesOf(subject, name, tensor.shape()), mistakes);
+    const int steps = static_cast<int>(tensor.shape().size()) - 2;
+    if (steps < 1 || tensor.shape()[steps] < 2 || ColorAxis(tensor.shape())) continue;
+    mistakes.push_back({Format("the steps of '{}' are in reverse order", name),
+                        [name, steps](NamedTensors& all) { all[name] = Reversed(all[name], steps); }});
+  }
   return mistakes;
 }
 
@@ -145,11 +150,10 @@ std::optional<std::string> FindMistake(Trial& trial, size_t sample, const NamedT
     return WorstErrorOf(trial.subject, {&answers, 1}, {&outputs, 1});
   };
   // In a graph that rounds coarsely, even the true cause leaves a remainder.
-  const double remainder =
-      error_of(right).Share() / (trial.reference.rounding() == Rounding::kFloat32 ? 100 : 5);
+  const double remainder = error_of(right).Share() / (trial.rounding() == Rounding::kFloat32 ? 100 : 5);
   const auto explains = [&](const NamedTensors& outputs) {
     const OutputError error = error_of(outputs);
-    return error.IsWithin() || (std::isfinite(remainder) && error.Share() < remainder);
+    return error.IsWithin() || (std::isfinite(remainder) && error.Share() < remainder && error.error < 0.25);
   };
 
   for (const Mistake& mistake : OutputMistakes(right)) {

@@ -10,7 +10,15 @@ namespace assay {
 namespace {
 
 bool Selects(const Node& node) {
-  return node.op == "NonMaxSuppression" || node.op == "NonZero" || node.op == "Compress";
+  return node.op == "NonMaxSuppression" || node.op == "NonZero" || node.op == "Compress" || node.op == "TopK";
+}
+
+// As a detector's head does, which puts its scores beside coordinates.
+bool JoinsProbabilities(const Graph& graph, ValueId output) {
+  const Node* source = SourceOf(graph, output);
+  return source != nullptr && source->op == "Concat" &&
+         std::ranges::any_of(source->inputs,
+                             [&](ValueId part) { return MakesProbabilities(SourceOf(graph, part)); });
 }
 
 // The results of the convolutions and products that no other of known shape follows.
@@ -42,7 +50,9 @@ ValueId BeforeSquashing(const Graph& graph, ValueId value) {
 
 std::vector<ValueId> RawValues(const Graph& graph) {
   std::vector<ValueId> values;
-  if (std::ranges::any_of(graph.nodes, Selects)) values = LastLayers(graph);
+  const auto is_head = [&](ValueId output) { return JoinsProbabilities(graph, output); };
+  if (std::ranges::any_of(graph.nodes, Selects) || std::ranges::any_of(graph.outputs, is_head))
+    values = LastLayers(graph);
   for (const ValueId output : graph.outputs) {
     const ValueId raw = BeforeSquashing(graph, output);
     const bool is_computed = ProducerOf(graph, raw) != nullptr;
@@ -55,13 +65,15 @@ std::vector<ValueId> RawValues(const Graph& graph) {
 
 RawOutputs::RawOutputs(Trial& trial) : trial_(trial), manifest_(trial.subject.manifest) {
   const Subject& subject = trial.subject;
-  const std::vector<ValueId> values = RawValues(subject.fixed);
+  const std::vector<ValueId> values =
+      RawValues(ExtractSubgraph(subject.fixed, subject.fixed.inputs, subject.OutputsInUse(subject.fixed)));
   if (values == subject.fixed.outputs) return;
 
   Graph graph = ExtractSubgraph(subject.graph, subject.graph.inputs, values);
   for (const ValueId id : values) graph.values[id].type = subject.fixed.values[id].type;
   // The raw tensors need not have a row for each sample, so they are run at the model's own batch.
   manifest_.info.batch = {subject.solo, subject.solo, subject.solo};
+  manifest_.caches.clear();
   manifest_.info.inputs = subject.fixed.Describe(subject.fixed.inputs);
   manifest_.info.outputs = subject.fixed.Describe(values);
   manifest_.info.stages = {

@@ -18,26 +18,24 @@ size_t BytesOf(const NamedTensors& tensors) {
 // Another instruction set sums in another order. So the limit is the gate's, or four times what this engine
 // or the reference's own rounding shows, whichever is more.
 Example Limits(Trial& trial) {
-  constexpr double kAllowedWhenRounded = 2e-2;
   const Answers& expected = trial.reference.answers();
-  const bool is_rounded = trial.reference.rounding() != Rounding::kFloat32;
+  const bool is_rounded = trial.rounding() != Rounding::kFloat32;
   Example example;
   for (const auto& [name, tensor] : expected[0]) {
     const OutputError found = ErrorOf(trial.subject, name, expected, trial.answers());
     double limit = std::max(is_rounded ? kAllowedWhenRounded : found.allowed, 4 * found.error);
     if (is_rounded || !found.IsWithin()) {
-      limit = std::max(limit,
-                       4 * ErrorOf(trial.subject, name, expected, trial.reference.disturbed_answers()).error);
+      limit = std::max(limit, 4 * ErrorOf(trial.subject, name, expected, trial.disturbed_answers()).error);
     }
     example.limits[name] = limit * found.scale;
   }
   if (const std::optional<Recipe>& recipe = trial.subject.recipe; recipe && DecodesResults(*recipe)) {
     double seen = WorstResultOf(*recipe, expected, trial.answers()).distance.value;
-    if (is_rounded || seen > kResultTolerance) {
-      seen = std::max(seen,
-                      WorstResultOf(*recipe, expected, trial.reference.disturbed_answers()).distance.value);
+    if (is_rounded || seen > ResultTolerance(*recipe, false)) {
+      seen = std::max(seen, WorstResultOf(*recipe, expected, trial.disturbed_answers()).distance.value);
     }
-    example.result_limit = std::max(is_rounded ? kAllowedWhenRounded : kResultTolerance, 4 * seen);
+    example.result_limit =
+        std::max(is_rounded ? kAllowedWhenRounded : ResultTolerance(*recipe, false), 4 * seen);
   }
   return example;
 }

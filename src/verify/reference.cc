@@ -62,6 +62,11 @@ void Observe(const Tensor& tensor, Observed& observed) {
 
 }  // namespace
 
+bool IsBroken(const Tensor& tensor) {
+  const Tensor floats = tensor.As(DataType::kFloat32);
+  return std::ranges::any_of(floats.values<float>(), [](float value) { return !(value < kInfinity); });
+}
+
 Reference::Reference(const Subject& subject, const Samples& samples, int threads)
     : subject_(subject), samples_(samples), threads_(threads), rounding_(RoundingOf(subject.fixed)) {}
 
@@ -80,16 +85,16 @@ const Answers& Reference::answers() {
   return answers_.emplace(std::move(all));
 }
 
-const Answers& Reference::disturbed_answers() {
-  if (disturbed_) return *disturbed_;
+const Answers& Reference::disturbed_answers(Rounding rounding) {
+  if (disturbed_.contains(rounding)) return disturbed_[rounding];
   std::mt19937 random(samples_.items.size());
   Answers all;
   for (const Sample& sample : samples_.items) {
     NamedTensors inputs = sample.inputs;
-    for (auto& [name, tensor] : inputs) tensor = Disturbed(tensor, rounding_, random);
+    for (auto& [name, tensor] : inputs) tensor = Disturbed(tensor, rounding, random);
     all.push_back(Run(inputs));
   }
-  return disturbed_.emplace(std::move(all));
+  return disturbed_[rounding] = std::move(all);
 }
 
 const std::vector<Observed>& Reference::insides() {
@@ -107,15 +112,15 @@ const std::vector<Observed>& Reference::insides() {
   return insides_.emplace(std::move(all));
 }
 
-std::string Reference::DescribeFirstNan(const NamedTensors& inputs) const {
+std::string Reference::DescribeFirstBroken(const NamedTensors& inputs) const {
   for (const auto& [name, tensor] : inputs) {
-    if (HasNan(tensor)) return Format("Its input '{}' holds NaN already.", name);
+    if (IsBroken(tensor)) return Format("Its input '{}' is not finite to begin with.", name);
   }
   std::string description;
   WalkStretches(subject_, inputs, Looking::kAtEveryNode, threads_, [&](const Stretch& stretch) {
     for (const Node& node : stretch.graph.nodes) {
       const auto value = stretch.values.find(node.Output());
-      if (value == stretch.values.end() || !HasNan(value->second)) continue;
+      if (value == stretch.values.end() || !IsBroken(value->second)) continue;
       description = Format("It first appears at {}.", node.Describe());
       return false;
     }

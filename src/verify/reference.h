@@ -26,6 +26,9 @@ struct Observed {
   double Peak() const { return std::max({0.0F, -range.least, range.greatest}); }
 };
 
+// Whether it holds a NaN or has overflowed. Minus infinity has its uses, as a mask or a logarithm.
+bool IsBroken(const Tensor& tensor);
+
 // Everything is worked out when first asked for, and kept for the next back end that is tried.
 class Reference {
  public:
@@ -35,13 +38,13 @@ class Reference {
 
   NamedTensors Run(const NamedTensors& inputs);
   const Answers& answers();
-  // For inputs with noise of the size of the model's own rounding: 1e-6 of their peak in FP32. How far
+  // For inputs with noise of the size of that rounding: 1e-6 of their peak in FP32. How far
   // the answers move shows how closely any other order of summation can be expected to match them.
-  const Answers& disturbed_answers();
+  const Answers& disturbed_answers(Rounding rounding);
   // On the first sample, in the graph's order: each layer's result, or in an 8-bit graph each node's.
   const std::vector<Observed>& insides();
-  // The node that first makes a NaN on these inputs, as a sentence.
-  std::string DescribeFirstNan(const NamedTensors& inputs) const;
+  // The node that first makes a broken value on these inputs, as a sentence.
+  std::string DescribeFirstBroken(const NamedTensors& inputs) const;
 
  private:
   const Subject& subject_;
@@ -50,7 +53,7 @@ class Reference {
   Rounding rounding_;
   std::optional<Runtime> runtime_;
   std::optional<Answers> answers_;
-  std::optional<Answers> disturbed_;
+  std::map<Rounding, Answers> disturbed_;
   std::optional<std::vector<Observed>> insides_;
 };
 

@@ -2,12 +2,18 @@
 #pragma once
 
 #include "tasks/result_distance.h"
-#include "verify/reference.h"
+#include "verify/trial.h"
 
 namespace assay {
 
 // Beyond this, results differ unless rounding alone moves the model's own by a quarter as much.
-inline constexpr double kResultTolerance = 1e-3;
+inline double ResultTolerance(const Recipe& recipe, bool is_lowered) {
+  if (!is_lowered) return 1e-3;
+  return recipe.task == Task::kSegment ? 5e-3 : kAllowedWhenRounded;
+}
+
+// Beyond this it is another result, whatever the cause.
+inline constexpr double kAnotherResult = 0.5;
 
 struct WorstResult {
   Distance distance;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/operands.h"
 #include "tasks/prepare.h"
 #include "verify/tracing.h"
 
@@ -21,12 +22,19 @@ struct Head {
 
 Head HeadOf(const Graph& graph, ValueId value) {
   Head head;
-  for (auto readers = ReadersOf(graph, value); readers.size() == 1; readers = ReadersOf(graph, value)) {
+  for (auto readers = ReadersOf(graph, value); !readers.empty(); readers = ReadersOf(graph, value)) {
+    // Colours are sometimes taken apart, and then all treated alike.
+    const auto takes_part = [&](const Node* reader) {
+      return IsView(graph, *reader) || reader->op == "Gather";
+    };
+    if (readers.size() > 1 && !std::ranges::all_of(readers, takes_part)) break;
     const Node& node = *readers[0];
     const bool is_first = node.inputs[0] == value;
     const Tensor* constant = graph.ConstantOf(node.Input(is_first ? 1 : 0));
     value = node.Output();
-    if (KeepsValues(graph, node) || node.op == "Gather" || node.op == "Resize" || node.op == "Pad") continue;
+    if (KeepsValues(graph, node) || node.op == "Gather" || node.op == "Resize" || node.op == "Pad" ||
+        node.op == "Clip" || node.op == "Concat")
+      continue;
     const bool commutes = node.op == "Add" || node.op == "Mul";
     if (constant == nullptr || constant->size() == 0 || constant->size() > 3 ||
         (!commutes && (!is_first || (node.op != "Sub" && node.op != "Div"))))

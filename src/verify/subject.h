@@ -18,6 +18,16 @@ struct Subject {
   std::optional<Recipe> recipe;
   std::map<std::string, std::string> metadata;
 
+  // Those that the recipe decodes or takes the action from; otherwise all. Of `graph`, or of a rewrite of it.
+  std::vector<ValueId> OutputsInUse(const Graph& of) const {
+    std::vector<ValueId> used;
+    for (size_t i = 0; recipe && recipe->task != Task::kTensor && i < of.outputs.size(); ++i) {
+      const std::string& name = manifest.info.outputs[i].name;
+      if (recipe->outputs.contains(name) || recipe->policy.action == name) used.push_back(of.outputs[i]);
+    }
+    return used.empty() ? of.outputs : used;
+  }
+
   const Recipe* recipe_or_null() const { return recipe ? &*recipe : nullptr; }
 };
 

@@ -63,9 +63,9 @@ std::set<ValueId> ReachedByValue(const Graph& graph, ValueId start) {
   return reached;
 }
 
-bool ReachesOutput(const Graph& graph, ValueId start) {
+bool Reaches(const Graph& graph, ValueId start, const std::vector<ValueId>& ends) {
   const std::set<ValueId> reached = ReachedByValue(graph, start);
-  return std::ranges::any_of(graph.outputs, [&](ValueId id) { return reached.contains(id); });
+  return std::ranges::any_of(ends, [&](ValueId id) { return reached.contains(id); });
 }
 
 }  // namespace assay

@@ -25,6 +25,6 @@ bool Quantizes(const Node& node);
 
 // The values whose numbers, and not only whose shapes, depend on `start`. It is among them.
 std::set<ValueId> ReachedByValue(const Graph& graph, ValueId start);
-bool ReachesOutput(const Graph& graph, ValueId start);
+bool Reaches(const Graph& graph, ValueId start, const std::vector<ValueId>& ends);
 
 }  // namespace assay

@@ -1,5 +1,6 @@
 #include "verify/trial.h"
 
+#include "backends/registry.h"
 #include "engine/batching.h"
 
 namespace assay {
@@ -7,6 +8,10 @@ namespace assay {
 NamedTensors Trial::Run(const NamedTensors& inputs) const {
   return RunInBatches(subject.manifest, subject.manifest.info.batch, inputs,
                       [&](const NamedTensors& batch) { return pipeline.Run(batch); });
+}
+
+bool Trial::IsLowered() const {
+  return !subject.manifest.half_nodes.empty() && FindBackend(stages.front().backend).ComputesInHalf();
 }
 
 const Answers& Trial::answers() {

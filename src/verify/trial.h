@@ -7,6 +7,9 @@
 
 namespace assay {
 
+// For plain tensors that went through FP16, over their peak.
+inline constexpr double kAllowedWhenRounded = 2e-2;
+
 struct LayerError {
   std::string layer;  // "Conv '/stem/conv'"
   std::string tensor;
@@ -35,6 +38,12 @@ struct Trial {
   NamedTensors Run(const NamedTensors& inputs) const;
   // For the samples.
   const Answers& answers();
+
+  // Whether we lowered the model to FP16, and this back end really computes so.
+  bool IsLowered() const;
+  // The coarsest in the model or in the engine.
+  Rounding rounding() const { return IsLowered() ? Rounding::kFloat16 : reference.rounding(); }
+  const Answers& disturbed_answers() const { return reference.disturbed_answers(rounding()); }
 
   std::optional<Answers> kept_answers;
   bool may_split = true;            // Left by the batch check, for the manifest.

@@ -147,13 +147,14 @@ def test_shape_fixes_each_input_by_name(assay, describe, tmp_path, output):
     assert [tensor["shape"][1] for tensor in describe(output)["outputs"]] == [7, 7]
 
 
-def test_fp16_is_short_for_the_precision(assay, model, output):
-    short, long = (
-        assay("build", model, "-o", output, *flags, status=2)
-        for flags in (["--fp16"], ["--precision", "fp16"])
-    )
-    assert "fp16" in short.stderr
-    assert short.stderr == long.stderr
+def test_fp16_is_short_for_the_precision(assay, describe, model, output):
+    def is_up_to_date(*flags):
+        return json_of(assay("build", model, "-o", output, "--json", *flags))["up_to_date"]
+
+    assert not is_up_to_date("--fp16")
+    assert describe(output)["precision"] == "fp16"
+    assert is_up_to_date("--precision", "fp16")
+    assert not is_up_to_date()
 
 
 def test_samples_may_be_pictures_or_arrays(assay, model, output, tmp_path):

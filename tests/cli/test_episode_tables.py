@@ -37,6 +37,7 @@ SAVED = {
     "other order and columns": table("note,elbow,shoulder\n", '"so, far",{1},{0}\n').encode(),
     "a semicolon in a note": table("shoulder,elbow,note\n", "{0},{1},slipped; retried\n").encode(),
     "header in capitals": table("Elbow,Shoulder\n", "{1},{0}\n").encode(),
+    "numpy.savetxt's header": table("# elbow,shoulder\n", "{1:.18e},{0:.18e}\n").encode(),
     "empty rows": (table() + ",\n,\n\n").encode(),
     "exponents": table(row="{0:+E},{1:E}\n").encode(),
 }

@@ -115,3 +115,24 @@ def test_a_broken_frame_ends_the_episode(frames, gate, model, run):
     *good, last = lines_of(run(frames, "--json", status=2))
     assert_actions(good, expected_actions()[:2])
     assert "10.png" in last["error"]
+
+
+def test_an_npz_is_an_episode_for_a_policy_of_tensors(gate, model, run):
+    gate.passes(weighted_difference(model), recipe='task = "policy"\noutput = { mean = 1, std = 3 }')
+    a, b = noise(2, 3, 4)
+    np.savez(gate.folder / "in.npz", a=a, b=b, y=np.zeros((3, 4), np.float32))
+    result = run("in.npz", "-o", "out.npz", "--json")
+    assert_actions(lines_of(result), 3 * (a - 2 * b) + 1)
+    np.testing.assert_allclose(np.load(gate.folder / "out.npz")["actions"], 3 * (a - 2 * b) + 1, atol=1e-5)
+    assert "warning" not in result.stderr
+
+
+def test_a_raw_run_of_a_policy_warns(gate, model, run):
+    text = """task = "policy"
+        inputs.b = { feed = "constant", value = [1, 2, 3, 4] }
+        output = { mean = 1, std = 3 }"""
+    gate.passes(weighted_difference(model), recipe=text)
+    a, b = noise(2, 3, 4)
+    np.savez(gate.folder / "in.npz", a=a, b=b)
+    assert "warning: these are the model's raw" in run("in.npz", "-o", "out.npz").stderr
+    np.testing.assert_allclose(np.load(gate.folder / "out.npz")["y"], a - 2 * b, atol=1e-6)

@@ -84,3 +84,24 @@ def test_a_saturated_last_operator_is_healthy(gate, save, last):
 
 def test_an_input_that_is_the_same_in_every_sample_is_healthy(gate, model):
     gate.passes(weighted_difference(model), samples={"a": noise(4, 4), "b": np.zeros((4, 4), np.float32)})
+
+
+def test_a_policy_must_hear_an_input_in_its_action(gate, save):
+    def model(*nodes):
+        nodes = [*nodes, node("Add", ["a", "b"], ["value"])]
+        return save(nodes, PAIR[0], {"action": [1, 4], "value": [1, 4]}, {"zero": floats(0)})
+
+    recipe = 'task = "policy"\n[outputs.action]'
+    unread = model(node("Tanh", ["a"], ["action"]))
+    gate.refuses(unread, recipe=recipe, check="connectivity", naming=["'b'", "'action'"])
+    gate.passes(unread)
+    muted = model(node("Mul", ["b", "zero"], ["muted"]), node("Add", ["a", "muted"], ["action"]))
+    gate.refuses(muted, recipe=recipe, check="sensitivity", naming=["ignores 'b'"])
+    gate.passes(model(node("Sub", ["a", "b"], ["action"])), recipe=recipe)
+
+
+def test_an_input_that_gates_a_state_of_zeros_is_healthy(gate, save):
+    nodes = [node("Mul", ["state", "keep"], ["kept"]), node("Add", ["a", "kept"], ["y"])]
+    model = save(nodes, {name: [1, 4] for name in ("a", "state", "keep")}, {"y": [1, 4]})
+    samples = {"a": noise(4, 4), "state": np.zeros((4, 4), np.float32), "keep": noise(4, 4, seed=1)}
+    assert gate.passes(model, samples=samples)["sensitivity"]["status"] == "pass"

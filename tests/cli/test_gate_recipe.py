@@ -1,8 +1,9 @@
 """Recipes that do not fit their model."""
 
+import numpy as np
 import pytest
 from gate import assert_says
-from tiny_models import detector, floats, from_mean_color, node, noise, segmenter
+from tiny_models import detector, floats, from_mean_color, node, noise, segmenter, weighted_difference
 
 IMAGE = {"image": [1, 3, 16, 16]}
 CLASSIFY = 'task = "classify"\n'
@@ -86,3 +87,35 @@ def test_a_detectors_head_with_eighty_labels(gate, model, tmp_path):
 
 def test_a_recipe_is_unproven_without_a_recorded_transform(gate, model):
     assert_says(gate.passes(model, "--recipe", "imagenet")["recipe"], "skipped", "unproven")
+
+
+BEFORE_SCALING = {
+    "clamp": [node("Clip", ["image", "black", "white"], ["pixels"])],
+    "slices": [
+        *(node("Slice", ["image", f"at{i}", f"at{i + 1}", "at1"], [f"color{i}"]) for i in range(3)),
+        node("Concat", ["color2", "color1", "color0"], ["pixels"], axis=1),
+    ],
+}
+
+
+@pytest.mark.parametrize("before", BEFORE_SCALING)
+def test_scaling_is_found_behind_other_steps(gate, save, before):
+    nodes = [
+        *BEFORE_SCALING[before],
+        node("Div", ["pixels", "white"], ["scaled"], name="head"),
+        node("ReduceMean", ["scaled"], ["y"], axes=[2, 3], keepdims=0),
+    ]
+    constants = {"black": floats(0), "white": floats(255)} | {f"at{i}": np.array([i]) for i in range(4)}
+    model = save(nodes, IMAGE, {"y": [1, 3]}, constants)
+    gate.refuses(model, recipe=CLASSIFY, check="recipe", naming=["'head'", "twice"])
+    gate.passes(model, recipe=CLASSIFY + "input.divide_by = 1")
+
+
+def test_samples_with_another_constant_than_the_recipes(gate, model):
+    weighted_difference(model)
+    recipe = 'task = "policy"\ninputs.b = { feed = "constant", value = [1, 2, 3, 4] }'
+    a, b = noise(3, 4), floats([[1, 2, 3, 4]] * 3)
+    gate.refuses(
+        model, recipe=recipe, samples={"a": a, "b": 0 * b}, check="recipe", naming=["'b'", "constant"]
+    )
+    gate.passes(model, recipe=recipe, samples={"a": a, "b": b + noise(3, 4) / 100})

@@ -4,9 +4,10 @@ import numpy as np
 import onnx
 import pytest
 from gate import assert_says
-from onnx import TensorProto
+from onnx import TensorProto, numpy_helper
+from onnx.reference import ReferenceEvaluator
 from PIL import Image
-from tiny_models import floats, node, noise, weighted_difference
+from tiny_models import detector, floats, node, noise, weighted_difference
 
 IMAGES = noise(4, 3, 16, 16) * noise(4, 3, 1, 1, seed=1)
 A, B = noise(4, 4), noise(4, 4, seed=1)
@@ -137,3 +138,48 @@ def test_a_transform_with_two_differences(gate, model, tmp_path, change, setting
     settings = [setting, 'filter = "pillow_bilinear"']
     gate.refuses(model, recipe=classifying(""), samples=samples, check="recipe", naming=settings)
     gate.passes(model, recipe=classifying("\n".join(settings)), samples=samples)
+
+
+def test_a_reversed_history(gate, save):
+    history, weights = noise(4, 5, 2), floats([1, 2, 3, 4, 5]).reshape(5, 1)
+    shape = [1, 5, 2]
+    nodes = [node("Mul", ["history", "weights"], ["y"])]
+    model = save(nodes, {"history": shape}, {"y": shape}, {"weights": weights})
+    samples = {"history": history, "y": history[:, ::-1] * weights}
+    gate.refuses(
+        model, samples=samples, check="source_parity", naming=["steps of 'history'", "reverse order"]
+    )
+    gate.passes(model, samples=samples | {"y": history * weights})
+
+
+@pytest.mark.parametrize("shift", [1, -1])
+def test_answers_that_are_off_by_one_row(gate, model, shift):
+    samples = {"image": IMAGES, "logits": np.roll(logits_of(IMAGES), shift, axis=0)}
+    gate.refuses(model, samples=samples, check="source_parity", naming=["off by one"])
+
+
+@pytest.mark.parametrize(
+    "spoil", [np.zeros_like, lambda scores: np.roll(scores, 1, axis=1)], ids=["zeroed", "rolled"]
+)
+@pytest.mark.parametrize("half", ["model", "answers"])
+def test_wrong_scores_do_not_hide_beside_large_coordinates(gate, model, half, spoil):
+    """Coordinates reach 360, so 2e-2 of the output's peak is more than any score."""
+    edited = onnx.load(detector(model, magnify=20))
+    images = noise(4, 3, 32, 32) / 4 + floats([0.7, 0.3, 0]).reshape(3, 1, 1)
+    (head,) = ReferenceEvaluator(edited).run(None, {"image": images})
+    if half == "model":
+        images = images.astype(np.float16)
+        for value in (*edited.graph.input, *edited.graph.output):
+            value.type.tensor_type.elem_type = TensorProto.FLOAT16
+        for tensor in edited.graph.initializer:
+            if tensor.data_type == TensorProto.FLOAT:
+                halves = numpy_helper.to_array(tensor).astype(np.float16)
+                tensor.CopyFrom(numpy_helper.from_array(halves, tensor.name))
+        onnx.save(edited, model)
+    else:
+        head = head.astype(np.float16)
+    assert gate.build(model, samples={"image": images, "head": head})["source_parity"]["status"] == "pass"
+    head[:, 4:] = spoil(head[:, 4:])
+    gate.refuses(
+        model, samples={"image": images, "head": head}, check="source_parity", naming=["results differ"]
+    )

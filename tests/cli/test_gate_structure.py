@@ -77,3 +77,12 @@ def test_exploding_activations_warn_at_their_first_layer(gate, save, sign):
     samples = {"x": sign * noise(4, 4)}
     gate.warns(model(300), samples=samples, check="structure", naming=["explode", "'to_b'"])
     gate.passes(model(0.2), samples=samples)
+
+
+def test_an_infinite_output_names_its_node(gate, save):
+    nodes = [node("Exp", ["x"], ["grown"], name="grow"), node("Relu", ["grown"], ["y"], name="rectify")]
+    model = save(nodes, *ROW)
+    gate.refuses(
+        model, samples={"x": 100 + noise(4, 4)}, check="parity", naming=["infinity", "'y'", "'grow'"]
+    )
+    gate.passes(model, samples={"x": noise(4, 4)})

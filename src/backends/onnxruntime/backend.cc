@@ -34,7 +34,7 @@ Runtime BestRuntime(const Graph& graph, int threads) {
 
 class RuntimeProgram final : public Program {
  public:
-  RuntimeProgram(const Graph& graph, int threads) : runtime_(BestRuntime(graph, threads)) {}
+  explicit RuntimeProgram(Runtime runtime) : runtime_(std::move(runtime)) {}
 
   std::unique_ptr<Session> NewSession() const override { return std::make_unique<RuntimeSession>(runtime_); }
 
@@ -58,11 +58,15 @@ class RuntimeBackend final : public Backend {
   }
 
   std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
-    return std::make_unique<RuntimeProgram>(graph, options.threads);
+    return std::make_unique<RuntimeProgram>(BestRuntime(graph, options.threads));
   }
 };
 
 }  // namespace
+
+std::unique_ptr<Program> CompileUnoptimized(const Graph& graph, int threads) {
+  return std::make_unique<RuntimeProgram>(Runtime(graph, {.threads = threads}));
+}
 
 const Backend& OnnxRuntimeBackend() {
   static const RuntimeBackend kBackend;

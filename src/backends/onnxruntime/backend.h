@@ -7,4 +7,7 @@ namespace assay {
 
 const Backend& OnnxRuntimeBackend();
 
+// Runs each node just as the graph has it.
+std::unique_ptr<Program> CompileUnoptimized(const Graph& graph, int threads);
+
 }  // namespace assay

@@ -1,0 +1,151 @@
+#include "backends/cuda/schedule.h"
+
+#include <algorithm>
+
+#include "backends/cuda/step_writer.h"
+#include "base/arithmetic.h"
+#include "base/error.h"
+
+namespace assay::cuda {
+namespace {
+
+// Each returns the step's description.
+struct Writer {
+  StepWriter& writer;
+  bool half;
+  std::vector<Place> inputs;
+  Place output;
+
+  std::string operator()(const ConvOp& conv) const {
+    return Format("{} {}x{} {}{}", conv.transposed ? "ConvTranspose" : "Conv", conv.window.y.size,
+                  conv.window.x.size, WriteConv(writer, conv, half, inputs, output), half ? " fp16" : "");
+  }
+
+  std::string operator()(const MatMulOp& /*product*/) const {
+    return "MatMul " + WriteProduct(writer, inputs[0], inputs[1], output);
+  }
+
+  std::string operator()(const PoolOp& pool) const {
+    writer.Launch(output.layout.shape, [pool, from = inputs[0], to = output](char* block) {
+      return PoolKernel{SizeOf(from), SizeOf(to), pool.kind, pool.window, to.In(block), from.In(block)};
+    });
+    return "Pool";
+  }
+
+  std::string operator()(const ResizeOp& resize) const {
+    const auto* rows = Upload<ResizeTap>(resize.rows);
+    const auto* columns = Upload<ResizeTap>(resize.columns);
+    writer.Launch(output.layout.shape, [rows, columns, from = inputs[0], to = output](char* block) {
+      return ResizeKernel{SizeOf(to), rows, columns, to.In(block), from.In(block)};
+    });
+    return "Resize";
+  }
+
+  std::string operator()(const CopyOp& /*copy*/) const {
+    writer.Map(output, inputs[0]);
+    return "Copy";
+  }
+
+  std::string operator()(const UnaryOp& unary) const {
+    writer.Map(output, inputs[0], {unary.activation});
+    return Format("Activation {}", NameOf(unary.activation));
+  }
+
+  std::string operator()(const BinaryOp& binary) const {
+    writer.Map(output, inputs[0], {.residual = Residual::kBeforeActivation}, inputs[1], std::nullopt,
+               binary.kind);
+    return "Arithmetic";
+  }
+
+  std::string operator()(const ReduceOp& reduce) const {
+    Lines({.kind = LineKernel::kReduce, .reduction = reduce.kind});
+    return "Reduce";
+  }
+
+  std::string operator()(const SoftmaxOp& /*softmax*/) const {
+    Lines({.kind = LineKernel::kSoftmax});
+    return "Softmax";
+  }
+
+  std::string operator()(const NormalizeOp& normalize) const {
+    Lines({.kind = LineKernel::kNormalize,
+           .epsilon = normalize.epsilon,
+           .scale = Upload(normalize.scale.values<float>()),
+           .shift = Upload(normalize.shift.values<float>())});
+    return "LayerNorm";
+  }
+
+  template <typename T>
+  const T* Upload(std::span<const T> values) const {
+    return reinterpret_cast<const T*>(
+        writer.context().constants.Get(writer.context().stream, std::as_bytes(values)));
+  }
+
+  void Lines(LineKernel kernel) const {
+    const int last = output.layout.rank() - 1;
+    kernel.length = static_cast<int>(inputs[0].layout.shape[last]);
+    kernel.output_step = output.layout.strides[last];
+    kernel.input_step = inputs[0].layout.strides[last];
+    std::vector<Place> starts = {output.With(output.layout.Sliced(last, 0, 1)),
+                                 inputs[0].With(inputs[0].layout.Sliced(last, 0, 1))};
+    kernel.axes = CoalescePlaces(starts);
+    writer.Launch(starts[0].layout.shape, [kernel, starts](char* block) {
+      LineKernel bound = kernel;
+      bound.output = starts[0].In(block);
+      bound.input = starts[1].In(block);
+      return bound;
+    });
+  }
+};
+
+// A buffer in the arena is FP16 if every step that writes to it allows that. It then uses half of its room.
+std::vector<Place> PlaceBuffers(const Plan& plan, const Schedule& schedule) {
+  std::vector<Place> places;
+  for (const Buffer& buffer : plan.buffers) {
+    if (buffer.kind == Buffer::kInput || buffer.kind == Buffer::kOutput) {
+      places.push_back((buffer.kind == Buffer::kInput ? schedule.inputs : schedule.outputs)[buffer.position]);
+    } else if (buffer.kind == Buffer::kArena) {
+      places.push_back({.start = schedule.boundary_bytes + (buffer.position * 4), .half = true});
+    } else {
+      places.emplace_back();
+    }
+  }
+  for (const Step& step : plan.steps) {
+    if (!step.half && plan.buffers[step.output.buffer].kind == Buffer::kArena)
+      places[step.output.buffer].half = false;
+  }
+  return places;
+}
+
+}  // namespace
+
+Schedule MakeSchedule(const Plan& plan, std::span<const TensorInfo> inputs,
+                      std::span<const TensorInfo> outputs, const ScheduleContext& context) {
+  Schedule schedule;
+  StepWriter boundary(context, 0);
+  for (const TensorInfo& input : inputs)
+    schedule.inputs.push_back(boundary.Scratch(Layout::Dense(input.shape), input.type == DataType::kFloat16));
+  for (const TensorInfo& output : outputs)
+    schedule.outputs.push_back(
+        boundary.Scratch(Layout::Dense(output.shape), output.type == DataType::kFloat16));
+  schedule.boundary_bytes = boundary.end();
+  const int64_t scratch = schedule.bytes = schedule.boundary_bytes + RoundUp(plan.arena_size * 4, 256);
+
+  const std::vector<Place> places = PlaceBuffers(plan, schedule);
+  const auto place_of = [&](const View& view) {
+    const Buffer& buffer = plan.buffers[view.buffer];
+    return (buffer.kind == Buffer::kConstant ? boundary.Constant(buffer.constant) : places[view.buffer])
+        .With(view.layout);
+  };
+  for (const Step& step : plan.steps) {
+    StepWriter writer(context, scratch);
+    Writer visitor = {writer, step.half, {}, place_of(step.output)};
+    for (const View& input : step.inputs) visitor.inputs.push_back(place_of(input));
+    const std::string operation = WithContext(step.name, [&] { return std::visit(visitor, step.operation); });
+    schedule.steps.push_back({{step.name, operation, step.output.shape(), FlopsOf(step)}, writer.Take()});
+    schedule.bytes = std::max(schedule.bytes, writer.end());
+  }
+  return schedule;
+}
+
+}  // namespace assay::cuda

@@ -1,0 +1,214 @@
+// Our own kernels for a plan's steps. Each is its arguments, and a body for one index.
+//
+// They are plain on purpose: cuDNN and cuBLASLt do the steps that carry the time, wherever they will.
+#pragma once
+
+#include "backends/cuda/functions.h"
+
+namespace assay::cuda {
+
+// Copies, conversions, activations, arithmetic, and the end of a convolution that a library left unfinished.
+struct MapKernel {
+  static constexpr int kLanes = 1;
+
+  Axes axes;
+  Operand output;
+  Operand input;
+  Operand other;  // Read if the epilogue has a residual.
+  Operand bias;   // Optional. It is added first.
+  Epilogue epilogue;
+  BinaryKind kind = BinaryKind::kAdd;
+
+  ASSAY_BOTH void operator()(uint32_t index, Lanes /*lanes*/) const {
+    int64_t at[4] = {};
+    axes.Locate(index, {&output, &input, &other, &bias}, at);
+    float value = input.Load(at[1]);
+    if (bias.data != nullptr) value += bias.Load(at[3]);
+    output.Store(at[0],
+                 Finish(epilogue, kind, value, epilogue.residual == Residual::kNone ? 0 : other.Load(at[2])));
+  }
+};
+
+// Any convolution, for those that cuDNN declines.
+struct ConvKernel {
+  static constexpr int kLanes = 1;
+
+  PictureSize input_size;
+  PictureSize output_size;
+  Window window;
+  int groups = 1;
+  bool transposed = false;
+  Epilogue epilogue;
+  Operand output;
+  Operand input;
+  Operand residual;
+  Operand weights;  // With ONNX's axes.
+  Operand bias;     // Optional.
+
+  // The input position that a tap joins to an output position, or -1.
+  ASSAY_BOTH int Source(const WindowAxis& axis, int position, int tap, int length) const {
+    int source = (position * axis.stride) + (tap * axis.dilation) - axis.pad_before;
+    if (transposed) {
+      const int spread = position + axis.pad_before - (tap * axis.dilation);
+      source = spread % axis.stride == 0 ? spread / axis.stride : -1;
+    }
+    return source >= 0 && source < length ? source : -1;
+  }
+
+  ASSAY_BOTH void operator()(uint32_t index, Lanes /*lanes*/) const {
+    const Element at = output_size.ElementAt(index);
+    const int inputs = input_size.channels / groups;
+    const int outputs = output_size.channels / groups;
+    const int first = at.channel / outputs * inputs;
+    float sum = bias.data == nullptr ? 0 : bias.Load(at.channel);
+    for (int down = 0; down < window.y.size; ++down) {
+      const int y = Source(window.y, at.y, down, input_size.height);
+      for (int across = 0; y >= 0 && across < window.x.size; ++across) {
+        const int x = Source(window.x, at.x, across, input_size.width);
+        for (int i = 0; x >= 0 && i < inputs; ++i) {
+          const int64_t weight = transposed ? weights.At(first + i, at.channel % outputs, down, across)
+                                            : weights.At(at.channel, i, down, across);
+          sum += input.Load(input.At(at.sample, first + i, y, x)) * weights.Load(weight);
+        }
+      }
+    }
+    const float other = epilogue.residual == Residual::kNone
+                            ? 0
+                            : residual.Load(residual.At(at.sample, at.channel, at.y, at.x));
+    output.Store(output.At(at.sample, at.channel, at.y, at.x),
+                 Finish(epilogue, BinaryKind::kAdd, sum, other));
+  }
+};
+
+// Any product, for those that cuBLASLt declines. The axes are the result's, along which the operands may
+// repeat.
+struct ProductKernel {
+  static constexpr int kLanes = 1;
+
+  Axes axes;
+  Operand output;
+  Operand left;
+  Operand right;
+  int depth = 0;
+  int64_t left_step = 0;
+  int64_t right_step = 0;
+
+  ASSAY_BOTH void operator()(uint32_t index, Lanes /*lanes*/) const {
+    int64_t at[3] = {};
+    axes.Locate(index, {&output, &left, &right}, at);
+    float sum = 0;
+    for (int k = 0; k < depth; ++k)
+      sum += left.Load(at[1] + (k * left_step)) * right.Load(at[2] + (k * right_step));
+    output.Store(at[0], sum);
+  }
+};
+
+struct PoolKernel {
+  static constexpr int kLanes = 1;
+
+  PictureSize input_size;
+  PictureSize output_size;
+  PoolKind kind = PoolKind::kMax;
+  Window window;
+  Operand output;
+  Operand input;
+
+  ASSAY_BOTH void operator()(uint32_t index, Lanes /*lanes*/) const {
+    const Element at = output_size.ElementAt(index);
+    float total = kind == PoolKind::kMax ? -kInfinity : 0;
+    int counted = 0;
+    for (int down = 0; down < window.y.size; ++down) {
+      const int y = (at.y * window.y.stride) + (down * window.y.dilation) - window.y.pad_before;
+      for (int across = 0; across < window.x.size; ++across) {
+        const int x = (at.x * window.x.stride) + (across * window.x.dilation) - window.x.pad_before;
+        const bool is_inside = y >= 0 && y < input_size.height && x >= 0 && x < input_size.width;
+        const bool is_padded =
+            y < input_size.height + window.y.pad_after && x < input_size.width + window.x.pad_after;
+        counted += (kind == PoolKind::kAverageWithPadding ? is_padded : is_inside) ? 1 : 0;
+        if (!is_inside) continue;
+        total = Combine(kind == PoolKind::kMax ? BinaryKind::kMax : BinaryKind::kAdd, total,
+                        input.Load(input.At(at.sample, at.channel, y, x)));
+      }
+    }
+    if (kind != PoolKind::kMax && counted > 0) total /= static_cast<float>(counted);
+    output.Store(output.At(at.sample, at.channel, at.y, at.x), total);
+  }
+};
+
+struct ResizeKernel {
+  static constexpr int kLanes = 1;
+
+  PictureSize output_size;
+  const ResizeTap* rows = nullptr;
+  const ResizeTap* columns = nullptr;
+  Operand output;
+  Operand input;
+
+  ASSAY_BOTH float Along(const Element& at, int y, const ResizeTap& column) const {
+    const float low = input.Load(input.At(at.sample, at.channel, y, column.low));
+    return column.high == column.low
+               ? low
+               : low + (column.weight * (input.Load(input.At(at.sample, at.channel, y, column.high)) - low));
+  }
+
+  ASSAY_BOTH void operator()(uint32_t index, Lanes /*lanes*/) const {
+    const Element at = output_size.ElementAt(index);
+    const ResizeTap row = rows[at.y];
+    float value = Along(at, row.low, columns[at.x]);
+    if (row.high != row.low) value += row.weight * (Along(at, row.high, columns[at.x]) - value);
+    output.Store(output.At(at.sample, at.channel, at.y, at.x), value);
+  }
+};
+
+// Reductions, softmax and normalisation along a line. A warp takes each line.
+struct LineKernel {
+  static constexpr int kLanes = 32;
+  enum Kind : uint8_t { kReduce, kSoftmax, kNormalize };
+
+  Kind kind = kReduce;
+  ReduceKind reduction = ReduceKind::kSum;
+  Axes axes;  // Of the lines' starts.
+  Operand output;
+  Operand input;
+  int length = 0;
+  int64_t output_step = 0;
+  int64_t input_step = 0;
+  float epsilon = 0;
+  const float* scale = nullptr;
+  const float* shift = nullptr;
+
+  template <typename Term>
+  ASSAY_BOTH float Join(BinaryKind by, Lanes lanes, const Term& term) const {
+    float total = by == BinaryKind::kAdd ? 0 : (by == BinaryKind::kMax ? -kInfinity : kInfinity);
+    for (int i = lanes.lane; i < length; i += lanes.count) total = Combine(by, total, term(i));
+    return lanes.Across(total, [by](float a, float b) { return Combine(by, a, b); });
+  }
+
+  ASSAY_BOTH void operator()(uint32_t index, Lanes lanes) const {
+    int64_t at[2] = {};
+    axes.Locate(index, {&output, &input}, at);
+    const auto value = [&](int i) { return input.Load(at[1] + (i * input_step)); };
+    const auto count = static_cast<float>(length);
+    if (kind == kReduce) {
+      const BinaryKind by = reduction == ReduceKind::kMax
+                                ? BinaryKind::kMax
+                                : (reduction == ReduceKind::kMin ? BinaryKind::kMin : BinaryKind::kAdd);
+      const float total = Join(by, lanes, value);
+      if (lanes.lane == 0) output.Store(at[0], reduction == ReduceKind::kMean ? total / count : total);
+    } else if (kind == kSoftmax) {
+      const float peak = Join(BinaryKind::kMax, lanes, value);
+      const float total = Join(BinaryKind::kAdd, lanes, [&](int i) { return expf(value(i) - peak); });
+      for (int i = lanes.lane; i < length; i += lanes.count)
+        output.Store(at[0] + (i * output_step), expf(value(i) - peak) / total);
+    } else {
+      const float mean = Join(BinaryKind::kAdd, lanes, value) / count;
+      const float variance =
+          Join(BinaryKind::kAdd, lanes, [&](int i) { return (value(i) - mean) * (value(i) - mean); }) / count;
+      const float factor = 1 / sqrtf(variance + epsilon);
+      for (int i = lanes.lane; i < length; i += lanes.count)
+        output.Store(at[0] + (i * output_step), ((value(i) - mean) * factor * scale[i]) + shift[i]);
+    }
+  }
+};
+
+}  // namespace assay::cuda

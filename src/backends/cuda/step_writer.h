@@ -1,0 +1,46 @@
+// Writing the actions of one step.
+#pragma once
+
+#include "backends/cuda/schedule.h"
+
+namespace assay::cuda {
+
+class StepWriter {
+ public:
+  // The step's scratch memory starts at byte `scratch` of the block.
+  StepWriter(const ScheduleContext& context, int64_t scratch) : context_(context), end_(scratch) {}
+
+  const ScheduleContext& context() const { return context_; }
+  // The first byte after its scratch.
+  int64_t end() const { return end_; }
+  std::vector<Action> Take() { return std::move(actions_); }
+
+  Place Scratch(const Layout& dense, bool half);
+  Place Constant(const Tensor& tensor) const;
+
+  // make(block) gives the kernel, which runs for each element of `indices`.
+  void Launch(const Shape& indices, std::function<Kernel(char*)> make);
+  void Call(const LibraryCall& call, std::vector<Place> operands);
+  // All are of one shape. `other` is read if the epilogue has a residual.
+  void Map(const Place& output, const Place& input, const Epilogue& epilogue = {},
+           const std::optional<Place>& other = {}, const std::optional<Place>& bias = {},
+           BinaryKind kind = BinaryKind::kAdd);
+
+ private:
+  const ScheduleContext& context_;
+  int64_t end_;
+  std::vector<Action> actions_;
+};
+
+// Merges the axes that all of them allow, and returns those that remain.
+Axes CoalescePlaces(std::span<Place> places);
+
+PictureSize SizeOf(const Place& picture);
+
+// conv.cc and product.cc. Each returns how it is done, such as "cudnn fused".
+std::string WriteConv(StepWriter& writer, const ConvOp& conv, bool half, std::span<const Place> inputs,
+                      const Place& output);
+std::string WriteProduct(StepWriter& writer, const Place& given_left, const Place& given_right,
+                         const Place& output);
+
+}  // namespace assay::cuda

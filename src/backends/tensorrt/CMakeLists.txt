@@ -1,0 +1,31 @@
+# Built only where the SDK is found: cmake -DTensorRT_ROOT=FOLDER, or the same in the environment.
+set(roots ${TensorRT_ROOT} $ENV{TensorRT_ROOT})
+find_path(TensorRT_INCLUDE_DIR NvInfer.h HINTS ${roots} PATH_SUFFIXES include)
+if(NOT TensorRT_INCLUDE_DIR)
+  message(STATUS "No tensorrt back end: NvInfer.h was not found (set TensorRT_ROOT)")
+  return()
+endif()
+
+set(libraries)
+foreach(name nvinfer nvinfer_plugin nvonnxparser)
+  find_library(TensorRT_${name}_LIBRARY ${name} HINTS ${roots} PATH_SUFFIXES lib lib64)
+  if(NOT TensorRT_${name}_LIBRARY)
+    message(STATUS "No tensorrt back end: lib${name}.so was not found (set TensorRT_ROOT)")
+    return()
+  endif()
+  list(APPEND libraries ${TensorRT_${name}_LIBRARY})
+endforeach()
+
+find_package(CUDAToolkit QUIET)
+if(NOT CUDAToolkit_FOUND)
+  message(STATUS "No tensorrt back end: the CUDA toolkit was not found (set CUDAToolkit_ROOT)")
+  return()
+endif()
+
+add_library(assay_tensorrt MODULE build.cc device.cc module.cc plan.cc portable.cc session.cc)
+target_include_directories(assay_tensorrt PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(assay_tensorrt SYSTEM PRIVATE ${TensorRT_INCLUDE_DIR})
+target_compile_definitions(assay_tensorrt PRIVATE MODULE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(assay_tensorrt PRIVATE assay ${libraries} CUDA::cudart_static)
+# Our copy of the CUDA runtime must not clash with another in the same process.
+target_link_options(assay_tensorrt PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

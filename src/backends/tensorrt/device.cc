@@ -1,0 +1,105 @@
+#include "backends/tensorrt/device.h"
+
+#include <NvInferPlugin.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "backends/tensorrt/portable.h"
+#include "base/error.h"
+
+static_assert(NV_TENSORRT_MAJOR >= 10, "The tensorrt back end needs TensorRT 10 or later.");
+
+namespace assay::tensorrt {
+namespace {
+
+// TensorRT has one logger for the process, and calls it from threads of its own.
+class ErrorLog final : public nvinfer1::ILogger {
+ public:
+  void log(Severity severity, const char* message) noexcept override {
+    constexpr size_t kMostKept = 4000;
+    if (severity > Severity::kERROR) return;
+    const std::scoped_lock lock(mutex_);
+    text_.append(text_.empty() ? "" : "; ").append(message);
+    // A long build recovers from many errors. The one that ends it comes last.
+    if (text_.size() > kMostKept) text_.replace(0, text_.size() - kMostKept, "...");
+  }
+
+  std::string Take() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(text_, {});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string text_;
+};
+
+// Never destroyed, since TensorRT may log while the process exits.
+ErrorLog& TheLog() {
+  static auto* const kLog = new ErrorLog;
+  return *kLog;
+}
+
+void RequireGpu() {
+  int driver = 0;
+  CheckCuda(cudaDriverGetVersion(&driver), "asking for the driver's version");
+  if (driver == 0) ThrowUnavailable("there is no NVIDIA driver on this machine");
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver) {
+    ThrowUnavailable("the NVIDIA driver is too old: it supports CUDA {}.{}, and CUDA {} is needed",
+                     driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+  }
+  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
+    ThrowUnavailable("there is no NVIDIA GPU on this machine, or CUDA_VISIBLE_DEVICES hides it");
+  CheckCuda(status, "looking for a GPU");
+}
+
+}  // namespace
+
+std::string OpenDevice() {
+  RequireGpu();
+  // Enumerators change their values between major versions.
+  if (getInferLibMajorVersion() != NV_TENSORRT_MAJOR) {
+    ThrowUnavailable("it was compiled for TensorRT {}, but this machine has TensorRT {}", NV_TENSORRT_MAJOR,
+                     getInferLibMajorVersion());
+  }
+  if (!initLibNvInferPlugins(&Logger(), "")) Fail(ErrorKind::kUnavailable, "TensorRT's plug-ins do not load");
+  cudaDeviceProp gpu{};
+  CheckCuda(cudaGetDeviceProperties(&gpu, 0), "asking for the GPU's name");
+  return Format("{}.{}.{}.{} on {} (sm_{}{})", getInferLibMajorVersion(), getInferLibMinorVersion(),
+                getInferLibPatchVersion(), getInferLibBuildVersion(), std::string_view(gpu.name), gpu.major,
+                gpu.minor);
+}
+
+nvinfer1::ILogger& Logger() { return TheLog(); }
+
+std::string TakeLog() { return TheLog().Take(); }
+
+void Fail(ErrorKind kind, std::string_view what) { ThrowFromLog(kind, what, TakeLog()); }
+
+void CheckCuda(cudaError_t status, std::string_view doing) {
+  if (status == cudaSuccess) return;
+  if (status == cudaErrorMemoryAllocation)
+    ThrowUnavailable("there is too little free memory for {}: try a smaller batch", doing);
+  ThrowUnavailable("CUDA failed while {}: {}", doing, std::string_view(cudaGetErrorString(status)));
+}
+
+nvinfer1::Dims ToDims(const Shape& shape) {
+  if (std::ssize(shape) > nvinfer1::Dims::MAX_DIMS)
+    ThrowUnsupported("{} has more axes than TensorRT allows", ToString(shape));
+  nvinfer1::Dims dims{};
+  dims.nbDims = static_cast<int32_t>(shape.size());
+  std::ranges::copy(shape, dims.d);
+  return dims;
+}
+
+Shape ToShape(const nvinfer1::Dims& dims) {
+  static_assert(kOpen == -1, "TensorRT's mark for an open dimension");
+  if (dims.nbDims < 0) Fail(ErrorKind::kUnsupported, "the shape of one of the plan's tensors is unknown");
+  return {dims.d, dims.d + dims.nbDims};
+}
+
+}  // namespace assay::tensorrt

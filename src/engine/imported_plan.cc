@@ -1,0 +1,144 @@
+#include "engine/imported_plan.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "backends/registry.h"
+#include "base/error.h"
+#include "base/file_kind.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "tasks/recipe.h"
+
+namespace assay {
+namespace {
+
+using Json = nlohmann::json;
+using Metadata = std::map<std::string, std::string>;
+
+constexpr const char* kBackend = "tensorrt";
+constexpr size_t kLengthBytes = 4;
+
+bool HasHeader(std::string_view file) {
+  return file.size() > kLengthBytes && file.substr(kLengthBytes).starts_with("{\"") &&
+         !file.starts_with("ftrt") && !file.starts_with("ptrt");
+}
+
+std::string PythonScalar(const Json& value) {
+  if (value.is_boolean()) return value.get<bool>() ? "True" : "False";
+  return value.is_string() || value.is_number() ? value.dump() : "None";
+}
+
+// As Ultralytics writes the same entry into an ONNX model. No entry that we read has nested containers.
+std::string MetadataText(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_structured()) return PythonScalar(value);
+  std::vector<std::string> parts;
+  for (const auto& item : value.items())
+    parts.push_back((value.is_object() ? Json(item.key()).dump() + ": " : "") + PythonScalar(item.value()));
+  return value.is_object() ? Format("{{{}}}", Join(parts, ", ")) : Format("[{}]", Join(parts, ", "));
+}
+
+// Leaves `file` at the plan itself.
+Metadata TakeHeader(std::string_view& file) {
+  if (!HasHeader(file)) return {};
+  size_t length = 0;
+  for (size_t i = 0; i < kLengthBytes; ++i) length |= size_t{static_cast<unsigned char>(file[i])} << (8 * i);
+  file.remove_prefix(kLengthBytes);
+  if (length >= file.size())
+    ThrowInvalid("it is cut short: no plan follows its Ultralytics header of {} bytes", length);
+  const Json header = Json::parse(file.substr(0, length), nullptr, /*allow_exceptions=*/false);
+  if (!header.is_object()) ThrowInvalid("it is damaged: its Ultralytics header is not valid JSON");
+  file.remove_prefix(length);
+  Metadata metadata;
+  for (const auto& item : header.items()) metadata[item.key()] = MetadataText(item.value());
+  return metadata;
+}
+
+std::optional<Recipe> ChooseRecipe(const std::string& given, const Metadata& metadata) {
+  if (given.empty()) return RecipeFromMetadata(metadata);
+  Recipe recipe = LoadRecipe(given);
+  // As in a build, this preset leaves the classes and the size to the model.
+  const std::optional<Recipe> own = given == "yolo" ? RecipeFromMetadata(metadata) : std::nullopt;
+  if (own && own->task == Task::kDetect) {
+    recipe.labels = own->labels;
+    if (const auto size = own->inputs.begin()->second.size) recipe.inputs.begin()->second.size = size;
+  }
+  return recipe;
+}
+
+std::optional<Size> PictureSize(const std::optional<Recipe>& recipe) {
+  if (!recipe) return std::nullopt;
+  for (const auto& [name, input] : recipe->inputs) {
+    if (input.size) return input.size;
+  }
+  return std::nullopt;
+}
+
+// A plan with fixed shapes has a batch if all its tensors agree on their first dimension.
+void FindFixedBatch(Manifest& manifest) {
+  EngineInfo& info = manifest.info;
+  if (info.inputs.empty() || info.inputs[0].shape.size() < 2) return;
+  const int64_t rows = info.inputs[0].shape[0];
+  const auto agrees = [&](const TensorInfo& tensor) {
+    return !tensor.shape.empty() && tensor.shape[0] == rows;
+  };
+  if (rows < 1 || !std::ranges::all_of(info.inputs, agrees) || !std::ranges::all_of(info.outputs, agrees))
+    return;
+  const int batch = static_cast<int>(rows);
+  info.batch = {batch, batch, batch};
+  for (const TensorInfo& input : info.inputs) manifest.batched.insert(input.name);
+}
+
+void FindBatch(Manifest& manifest) {
+  for (const TensorInfo& input : manifest.info.inputs) {
+    if (!input.shape.empty() && input.shape[0] == kOpen) manifest.batched.insert(input.name);
+  }
+  if (manifest.batched.empty()) {
+    FindFixedBatch(manifest);
+    return;
+  }
+  for (const TensorInfo& output : manifest.info.outputs) {
+    const auto open = std::ranges::find(output.shape, kOpen);
+    manifest.batch_axes[output.name] =
+        open == output.shape.end() ? -1 : static_cast<int>(open - output.shape.begin());
+  }
+}
+
+}  // namespace
+
+bool IsPlanFile(const std::filesystem::path& path) {
+  const FileKind kind = KindOfFile(path);
+  if (kind == FileKind::kTensorRtPlan) return true;
+  const std::filesystem::path extension = path.extension();
+  return (extension == ".trt" || extension == ".engine" || extension == ".plan") &&
+         (kind == FileKind::kUnknown || HasHeader(ReadFileStart(path, 2 * kLengthBytes)));
+}
+
+ImportedPlan ImportPlan(const std::filesystem::path& path, const std::string& recipe) {
+  const Backend* backend =
+      WithContext(Format("'{}' is a TensorRT plan", path.string()), [] { return &FindBackend(kBackend); });
+  const std::string file = ReadFile(path);
+  return WithContext(path.string(), [&] {
+    std::string_view plan = file;
+    const std::optional<Recipe> chosen = ChooseRecipe(recipe, TakeHeader(plan));
+    ImportedProgram imported = backend->Import(plan, PictureSize(chosen));
+    Manifest manifest = {.info = {.model = path.filename(),
+                                  .backend = kBackend,
+                                  .backend_reason = "the file is a TensorRT plan",
+                                  .stages = {{kBackend, NamesOf(imported.inputs), NamesOf(imported.outputs)}},
+                                  .batch = imported.batch,
+                                  .inputs = imported.inputs,
+                                  .outputs = imported.outputs}};
+    FindBatch(manifest);
+    if (chosen) {
+      const Recipe bound = BindRecipe(*chosen, imported.inputs, imported.outputs);
+      manifest.info.task = bound.task;
+      manifest.info.labels = bound.labels;
+      manifest.info.recipe = FormatRecipe(bound);
+    }
+    return ImportedPlan{std::move(manifest), std::move(imported.program)};
+  });
+}
+
+}  // namespace assay
