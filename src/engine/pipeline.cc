@@ -139,15 +139,15 @@ Pipeline::Pipeline(std::unique_ptr<Program> program, const Manifest& manifest)
   stages_.push_back({stage, &FindBackend(stage.backend), std::move(program)});
 }
 
+// A new session may take long, and must not hold up those that are lent or given back meanwhile.
 Pipeline::Sessions Pipeline::Borrow() const {
   Sessions sessions;
-  const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) {
-    for (const Stage& stage : stages_) sessions.push_back(stage.program->NewSession());
+  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+    sessions = std::move(idle_.back());
+    idle_.pop_back();
     return sessions;
   }
-  sessions = std::move(idle_.back());
-  idle_.pop_back();
+  for (const Stage& stage : stages_) sessions.push_back(stage.program->NewSession());
   return sessions;
 }
 

@@ -51,7 +51,7 @@ class Audit {
     if (node.op.ends_with("Normalization") && node.op != "BatchNormalization") return "normalisation";
     if (node.op.ends_with("Softmax")) return "softmax";
     if (Reduces(node)) return "reduction";
-    if (!HasHalfForm(graph_, node)) return "no safe FP16 form";
+    if (!HasHalfForm(graph_, node)) return "want of a safe FP16 form";
     std::vector<ValueId> touched = node.Reads();
     touched.insert(touched.end(), node.outputs.begin(), node.outputs.end());
     for (const ValueId id : touched) {
@@ -60,8 +60,15 @@ class Audit {
       // A bound beyond FP16's range just becomes no bound.
       if (peak > (is_constant ? kLargestHalf : kLargestPeak) && !(is_constant && node.op == "Clip"))
         return "overflow";
-      const bool is_bias = IsLayer(node) && id == node.Input(kBiasOperand);
+      const bool is_bias = IsLayer(node)
+                               ? id == node.Input(kBiasOperand)
+                               : node.op == "Add" && is_constant && ElementCount(graph_.ShapeOf(id)) > 1;
       if (peak > 0 && peak < kLeastNormalHalf && !is_bias) return "underflow";
+    }
+    // An epsilon is there to guard a division, and would be rounded away again on the way into it.
+    for (size_t earlier = 0; node.op == "Div" && earlier < index; ++earlier) {
+      if (graph_.nodes[earlier].Output() == node.inputs[1] && ReasonToKeep(earlier) == "underflow")
+        return "underflow";
     }
     return {};
   }
@@ -90,7 +97,7 @@ class Audit {
           std::ranges::any_of(node.outputs, [&](ValueId id) { return feeds_layer.contains(id); })) {
         for (const ValueId read : node.Reads()) feeds_layer.insert(read);
       } else {
-        reasons_[i] = "decoding the outputs";
+        reasons_[i] = "coming after the last layers";
       }
     }
   }

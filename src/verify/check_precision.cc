@@ -27,7 +27,7 @@ Findings CheckPrecision(Trial& trial) {
   if (subject.manifest.info.precision != "fp16")
     return {Skip("the model keeps the precision that it was given in")};
   if (subject.manifest.half_nodes.empty())
-    return {Pass("nothing is left to lower: {}", DescribeChoice(subject.manifest))};
+    return {Pass("no node could be lowered: {}", DescribeChoice(subject.manifest))};
   // The other checks have then judged the real thing.
   if (trial.IsLowered()) return {Pass("{}", DescribeChoice(subject.manifest))};
 
@@ -39,7 +39,10 @@ Findings CheckPrecision(Trial& trial) {
   for (const auto check : {CheckParity, CheckResults, CheckSensitivity}) {
     for (const Finding& finding : check(simulated)) {
       if (finding.status == CheckStatus::kFail)
-        findings.push_back(Fail("in simulated FP16, {}", finding.message).About(finding.culprit));
+        findings.push_back(
+            Fail("in simulated FP16, {}\nThe model needs more precision there: build it without --fp16.",
+                 finding.message)
+                .About(finding.culprit));
     }
     if (!findings.empty()) return findings;
   }

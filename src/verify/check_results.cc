@@ -44,8 +44,9 @@ Findings CheckResults(Trial& trial) {
                  trial.samples.items[sample].name, distance.what)};
   }
   if (distance.value <= std::min(4 * movement, kAnotherResult)) {
-    return {Pass("the {} agree to {:.2g}, where rounding alone moves the model's by {:.2g}", noun,
-                 distance.value, movement)};
+    return {
+        Pass("the {} agree within rounding, which alone moves the model's {:.1f} times as far; at worst, {}",
+             noun, movement / distance.value, distance.what)};
   }
   return {Fail("the {} differ from the model's on {}: {}.\n{}", noun, trial.samples.items[sample].name,
                distance.what, DescribeFirstWrongLayer(trial, trial.samples.items[sample].inputs))};

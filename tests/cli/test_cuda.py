@@ -1,6 +1,6 @@
 """The cuda back end without a GPU: its module's refusals, and its logic on the host as the module `hosted`."""
 
-import ctypes.util
+import ctypes
 import os
 import re
 import shutil
@@ -9,6 +9,14 @@ from pathlib import Path
 import pytest
 import tiny_models
 from support import DEMO, RED, json_of, lines_of, paint, pixels
+
+
+def has_driver():
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 @pytest.fixture
@@ -30,7 +38,7 @@ def test_the_module_holds_code_for_each_gpu_and_ptx_for_later_ones(module):
     assert "code=[compute_90,sm_90]" in (module.parents[1] / "compile_commands.json").read_text()
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="there is an NVIDIA driver")
+@pytest.mark.skipif(has_driver(), reason="there is an NVIDIA driver")
 @pytest.mark.parametrize("loaded", [False, True])
 def test_without_a_driver_cuda_is_refused_and_never_swapped(assay, module, model, output, tmp_path, loaded):
     # Beside the library, the module is not even loaded. From anywhere else it is, and finds out for itself.

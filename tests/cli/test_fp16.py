@@ -33,7 +33,7 @@ def test_yolo11n_passes_on_photos(describe, gate, shared_data, tmp_path):
     model = shared_data / "models/yolo11n.onnx"
     checks = gate.passes(model, "--fp16", "--batch", "1,4,8", samples=tmp_path / "photos")
     assert checks["results"]["status"] == checks["batch"]["status"] == "pass"
-    assert kept_for(checks, "decoding the outputs")
+    assert kept_for(checks, "coming after the last layers")
     assert int(checks["precision"]["message"].split(" nodes in FP16")[0].split()[-1]) > 200
     assert describe(gate.engine)["precision"] == "fp16"
 

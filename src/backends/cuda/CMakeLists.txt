@@ -23,7 +23,8 @@ set(CMAKE_CUDA_STANDARD 20)
 enable_language(CUDA)
 
 add_library(assay_cuda MODULE
-  nvidia/cublas_product.cc nvidia/cudnn_conv.cc nvidia/cudnn_graph.cc nvidia/launch.cu nvidia/module.cc)
+  nvidia/cublas_product.cc nvidia/cudnn_conv.cc nvidia/cudnn_graph.cc nvidia/launch.cu nvidia/module.cc
+  nvidia/recording.cc)
 target_include_directories(assay_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
 # With the runtime inside it, the module can load, and say so, where the driver is too old.
 target_link_libraries(assay_cuda PRIVATE assay_cuda_core CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY})

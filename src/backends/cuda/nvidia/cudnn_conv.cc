@@ -4,11 +4,12 @@
 
 #include "backends/cuda/nvidia/cudnn_graph.h"
 #include "backends/cuda/nvidia/libraries.h"
+#include "backends/cuda/nvidia/recording.h"
 
 namespace assay::cuda {
 namespace {
 
-constexpr int kNone = -1;  // As a choice: cuDNN has nothing for the problem.
+constexpr int kNone = -1;
 
 std::string KeyOf(const ConvProblem& problem) {
   std::string key = Format("{} {} {} {} {} {} {} {} {}", problem.half, problem.transposed, problem.is_fused,
@@ -27,7 +28,7 @@ std::string KeyOf(const ConvProblem& problem) {
 
 // Best first, and then those that take almost anything.
 std::vector<Descriptor> Suggestions(const ConvGraph& graph) {
-  constexpr int64_t kMostOfEach = 24;
+  constexpr int64_t kMostOfEach = 256;  // For FP32, the first dozens may all use TF32.
   std::vector<Descriptor> all;
   for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
     try {
@@ -139,14 +140,16 @@ class Chooser {
     ThrowUnsupported("cuDNN refused to run a convolution that it had planned");
   }
 
-  // Infinite for an engine that only refuses once it is run.
+  // Infinite for an engine that only refuses once it is run, or whose workspace does not fit.
   float Time(const LibraryCall& call, std::span<void* const> operands) const {
     constexpr int kRuns = 8;
-    const std::shared_ptr<void> workspace = AllocateOnGpu(call.workspace_bytes);
+    std::shared_ptr<void> workspace;
     try {
+      workspace = AllocateOnGpu(call.workspace_bytes);
       call.enqueue(operands, workspace.get());
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kUnsupported) throw;
+    } catch (const Error&) {
+      Check(cudaStreamSynchronize(stream_),
+            "trying a convolution");  // A fault on the GPU is not one engine's.
       return kInfinity;
     }
     const auto mark = [&] {
@@ -156,8 +159,13 @@ class Chooser {
       Check(cudaEventRecord(event, stream_), "recording an event");
       return owned;
     };
+    // As a replay, since launching a small convolution takes the host longer than running it takes the GPU.
+    const std::function<void()> replay = RecordGraph(stream_, [&] {
+      for (int run = 0; run < kRuns; ++run) call.enqueue(operands, workspace.get());
+    });
+    replay();
     const auto start = mark();
-    for (int run = 0; run < kRuns; ++run) call.enqueue(operands, workspace.get());
+    replay();
     const auto end = mark();
     Check(cudaEventSynchronize(end.get()), "timing a convolution");
     float milliseconds = 0;
@@ -179,11 +187,13 @@ std::optional<LibraryCall> PlanWithCudnn(cudnnHandle_t handle, cudaStream_t stre
                                          const ConvProblem& problem, Tuning& tuning) try {
   const std::string key = KeyOf(problem);
   const auto known = tuning.choices.find(key);
-  if (known != tuning.choices.end() && known->second == kNone) return std::nullopt;
   const Chooser chooser(handle, stream, problem, tuning.most_workspace);
   if (auto call = known == tuning.choices.end() ? std::nullopt : chooser.Candidate(known->second))
     return call;
-  return chooser.Candidate(tuning.choices[key] = chooser.Fastest());
+  // A refusal is not kept: its cause may be mended by the next run.
+  const int fastest = chooser.Fastest();
+  if (fastest != kNone) tuning.choices[key] = fastest;
+  return chooser.Candidate(fastest);
 } catch (const Declined&) {
   return std::nullopt;
 }

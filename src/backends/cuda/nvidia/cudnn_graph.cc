@@ -3,6 +3,8 @@
 namespace assay::cuda {
 namespace {
 
+constexpr int kPropagateNan = 1;  // CUDNN_PROPAGATE_NAN, whose type is deprecated while its attribute is not.
+
 using Numbers = std::vector<int64_t>;
 
 enum OperandId : int64_t { kInput, kWeights, kBias, kResidual, kOutput, kFirstVirtual };
@@ -16,14 +18,19 @@ std::optional<Descriptor> ActivationOf(const Activation& activation) {
   };
   switch (activation.kind) {
     case Activation::kClamp:
-      if (activation.alpha != 0) return std::nullopt;
-      if (activation.beta != kInfinity) set(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, activation.beta);
-      break;
-    case Activation::kLeakyRelu:
+    case Activation::kLeakyRelu: {
+      const bool clamps = activation.kind == Activation::kClamp;
+      if (clamps && activation.alpha != 0) return std::nullopt;
+      if (clamps && activation.beta != kInfinity) set(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, activation.beta);
+      set(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP, 0);
       set(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE, activation.alpha);
+      // Or an overflow would become a zero, which no check for finite values sees.
+      pointwise.Set(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, CUDNN_TYPE_NAN_PROPOGATION, kPropagateNan);
       break;
+    }
     case Activation::kSilu:
       mode = CUDNN_POINTWISE_SWISH_FWD;
+      set(CUDNN_ATTR_POINTWISE_SWISH_BETA, 1);
       break;
     case Activation::kSigmoid:
       mode = CUDNN_POINTWISE_SIGMOID_FWD;
@@ -62,7 +69,9 @@ class GraphWriter {
       Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
       operation.Link(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, {stage.pointwise})
           .Link(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, {value})
-          .Link(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, {next});
+          .Link(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, {next})
+          .Set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1, CUDNN_TYPE_FLOAT, 1.0F)
+          .Set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, CUDNN_TYPE_FLOAT, 1.0F);
       if (stage.other) operation.Link(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, {*stage.other});
       operations.push_back(operation.Finalize());
       value = next;
@@ -179,6 +188,12 @@ class GraphWriter {
 
 // It calls a shape that it does not take a bad parameter, as often as unsupported.
 void Ask(cudnnStatus_t status, std::string_view doing) {
+  if (status == CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING ||
+      status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE) {
+    ThrowUnavailable(
+        "a library that cuDNN needs is missing, such as NVRTC or one of its own libcudnn_*.so.9: {}",
+        std::string_view(cudnnGetErrorString(status)));
+  }
   const int category = CUDNN_STATUS_CATEGORY(status);
   if (category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM ||
       status == CUDNN_STATUS_INTERNAL_ERROR_COMPILATION_FAILED) {

@@ -23,13 +23,13 @@ class Descriptor {
   template <typename T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                   const std::vector<T>& values) {
-    Ask(cudnnBackendSetAttribute(get(), name, type, std::ssize(values), values.data()),
-        "describing a convolution");
+    Check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values), values.data()),
+          "describing a convolution");
     return *this;
   }
   template <typename T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const T& value) {
-    Ask(cudnnBackendSetAttribute(get(), name, type, 1, &value), "describing a convolution");
+    Check(cudnnBackendSetAttribute(get(), name, type, 1, &value), "describing a convolution");
     return *this;
   }
   // Keeps the other alive.
@@ -38,8 +38,8 @@ class Descriptor {
   Descriptor& Finalize();
 
  private:
-  std::shared_ptr<void> handle_;
   std::vector<Descriptor> linked_;
+  std::shared_ptr<void> handle_;  // Last, so that it goes before those that it refers to.
 };
 
 // A tensor's id is its place among ConvProblem's operands.

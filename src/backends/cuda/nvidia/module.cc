@@ -2,6 +2,7 @@
 #include "backends/cuda/backend.h"
 #include "backends/cuda/nvidia/launch.h"
 #include "backends/cuda/nvidia/libraries.h"
+#include "backends/cuda/nvidia/recording.h"
 
 namespace assay::cuda {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 class GpuStream final : public Stream {
  public:
   GpuStream() {
+    const std::scoped_lock lock(RecordingMutex());
     cudaStream_t stream = nullptr;
     Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
     stream_ = Owned(stream, cudaStreamDestroy);
@@ -19,6 +21,15 @@ class GpuStream final : public Stream {
     cublasLtHandle_t cublas = nullptr;
     Check(cublasLtCreate(&cublas), "starting");
     cublas_ = Owned(cublas, cublasLtDestroy);
+  }
+
+  GpuStream(const GpuStream&) = delete;
+  GpuStream& operator=(const GpuStream&) = delete;
+
+  ~GpuStream() override {
+    const std::scoped_lock lock(RecordingMutex());
+    cublas_.reset();
+    cudnn_.reset();
   }
 
   void Launch(const Kernel& kernel, uint32_t count) override {
@@ -32,25 +43,7 @@ class GpuStream final : public Stream {
   void Wait() override { Check(cudaStreamSynchronize(stream_.get()), "running the model"); }
 
   std::function<void()> Record(const std::function<void()>& work) override {
-    // Other threads' sessions may allocate meanwhile.
-    Check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeThreadLocal), "starting to record");
-    std::exception_ptr failure;
-    try {
-      work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    cudaGraph_t graph = nullptr;
-    const cudaError_t status = cudaStreamEndCapture(stream_.get(), &graph);
-    const auto owned_graph = graph == nullptr ? nullptr : Owned(graph, cudaGraphDestroy);
-    if (failure) std::rethrow_exception(failure);
-    Check(status, "recording");
-
-    cudaGraphExec_t executable = nullptr;
-    Check(cudaGraphInstantiate(&executable, graph, 0), "preparing a replay");
-    return [owned = Owned(executable, cudaGraphExecDestroy), stream = stream_] {
-      Check(cudaGraphLaunch(owned.get(), stream.get()), "replaying");
-    };
+    return RecordGraph(stream_.get(), work);
   }
 
   std::optional<LibraryCall> PlanConv(const ConvProblem& problem, Tuning& tuning) override {
