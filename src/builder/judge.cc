@@ -114,6 +114,8 @@ void ValidateOptions(const BuildOptions& options) {
   if (options.precision != "fp32" && options.precision != "fp16")
     ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);
   if (options.backend != "auto") FindBackend(options.backend);
+  if (!options.save_plan.empty() && options.backend != "tensorrt")
+    ThrowInvalid("--save-plan needs --backend tensorrt");
   if (options.report.empty()) return;
   if (options.report.extension() != ".html" && options.report.extension() != ".htm") {
     ThrowInvalid("the report is a web page, so '{}' must end in .html", options.report.string());

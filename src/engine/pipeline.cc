@@ -204,9 +204,7 @@ std::map<std::string, std::string> Pipeline::Caches() const {
 
 std::string Pipeline::Export() const {
   std::string file = stages_.size() == 1 ? stages_[0].program->Export() : "";
-  if (file.empty())
-    ThrowUnsupported("--save-plan needs --backend tensorrt: '{}' has no plan to save",
-                     stages_[0].info.backend);
+  if (file.empty()) ThrowUnsupported("the back end '{}' has no plan to save", stages_[0].info.backend);
   return file;
 }
 

@@ -1,6 +1,7 @@
 #include "backends/tensorrt/device.h"
 
 #include <NvInferPlugin.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <mutex>
@@ -69,9 +70,11 @@ std::string OpenDevice() {
   if (!initLibNvInferPlugins(&Logger(), "")) Fail(ErrorKind::kUnavailable, "TensorRT's plug-ins do not load");
   cudaDeviceProp gpu{};
   CheckCuda(cudaGetDeviceProperties(&gpu, 0), "asking for the GPU's name");
-  return Format("{}.{}.{}.{} on {} (sm_{}{})", getInferLibMajorVersion(), getInferLibMinorVersion(),
+  utsname system{};  // A plan is also bound to the processor's architecture.
+  uname(&system);
+  return Format("{}.{}.{}.{} on {} (sm_{}{}), {}", getInferLibMajorVersion(), getInferLibMinorVersion(),
                 getInferLibPatchVersion(), getInferLibBuildVersion(), std::string_view(gpu.name), gpu.major,
-                gpu.minor);
+                gpu.minor, std::string_view(system.machine));
 }
 
 nvinfer1::ILogger& Logger() { return TheLog(); }

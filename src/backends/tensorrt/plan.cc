@@ -44,8 +44,8 @@ LoadedPlan::LoadedPlan(std::string_view bytes) {
   engine_.reset(runtime_->deserializeCudaEngine(bytes.data(), bytes.size()));
   if (!engine_) {
     Fail(ErrorKind::kInvalid,
-         "the plan is damaged, or was built for another TensorRT or GPU: build from the ONNX file that it "
-         "was made from");
+         "the plan is damaged, is a version-compatible one with host code, or was built for another TensorRT "
+         "or GPU: build from the ONNX file that it was made from");
   }
   for (int i = 0; i < engine_->getNbIOTensors(); ++i) {
     const std::string name = engine_->getIOTensorName(i);

@@ -109,7 +109,9 @@ void ThrowFromLog(ErrorKind kind, std::string_view what, const std::string& log)
   for (const unsigned char letter : log) {
     if (letter != ' ') squeezed += static_cast<char>(std::tolower(letter));
   }
-  if (squeezed.find("outofmemory") != std::string::npos)
+  // While building, it also logs the tactics that it skipped for want of memory, so only the end counts.
+  constexpr size_t kEnd = 600;
+  if (squeezed.find("outofmemory", squeezed.size() - std::min(squeezed.size(), kEnd)) != std::string::npos)
     ThrowUnavailable("the GPU has too little free memory: try a smaller batch. TensorRT says: {}", log);
   throw Error(kind, log.empty() ? std::string(what) : Format("{}. TensorRT says: {}", what, log));
 }

@@ -43,10 +43,14 @@ struct Port final : nvinfer1::IOutputAllocator {
   Port(std::string tensor_name, DataType in_plan, DataType for_caller, size_t position)
       : name(std::move(tensor_name)), plan_type(in_plan), caller_type(for_caller), index(position) {}
 
-  void* reallocateOutputAsync(const char* /*name*/, void* /*current*/, uint64_t size, uint64_t /*alignment*/,
+  void* reallocateOutputAsync(const char* /*name*/, void* /*current*/, uint64_t size, uint64_t alignment,
                               cudaStream_t /*stream*/) noexcept override {
     try {
-      return device.Reserve(size);
+      void* data = device.Reserve(size);
+      if (alignment > 0 && reinterpret_cast<uintptr_t>(data) % alignment != 0) {
+        ThrowUnsupported("TensorRT wants '{}' aligned to {} bytes, which CUDA did not give", name, alignment);
+      }
+      return data;
     } catch (...) {
       failure = std::current_exception();
       return nullptr;
