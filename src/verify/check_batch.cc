@@ -150,7 +150,7 @@ std::optional<Finding> Repeat(Trial& trial) {
 // independent.
 Finding CheckSplitting(Trial& trial) {
   const Subject& subject = trial.subject;
-  const Finding fine = Pass("a repeated run gives the same bits");
+  Finding fine = Pass("a repeated run gives the same bits");
   const auto is_open = [](const TensorInfo& input) {
     return !input.shape.empty() && input.shape[0] == kOpen;
   };

@@ -43,7 +43,8 @@ TEST(FileKind, RecognisesWhatUsersMistakeForAModel) {
   EXPECT_EQ(KindOfBytes(""), FileKind::kEmpty);
   EXPECT_EQ(KindOfBytes("version https://git-lfs.github.com/spec/v1\n"), FileKind::kLfsPointer);
   EXPECT_EQ(KindOfBytes("ftrt\0\0\0\0"s), FileKind::kTensorRtPlan);
-  EXPECT_EQ(KindOfBytes("PK\x03\x04"s + std::string(22, '\0') + "\x0A\0\0\0m/data.pkl"s), FileKind::kCheckpoint);
+  EXPECT_EQ(KindOfBytes("PK\x03\x04"s + std::string(22, '\0') + "\x0A\0\0\0m/data.pkl"s),
+            FileKind::kCheckpoint);
   EXPECT_EQ(KindOfBytes("\x08\x07\x12\x07pytorch"), FileKind::kOnnx);
   EXPECT_EQ(KindOfBytes("BMW parts list\n"), FileKind::kText);
 }

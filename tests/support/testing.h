@@ -51,10 +51,10 @@ inline bool InContinuousIntegration() {
   return value != nullptr && std::string(value) == "true";
 }
 
-#define REQUIRE_SHARED_DATA()                                                  \
-  if (!std::filesystem::exists(SharedData())) {                                \
-    ASSERT_FALSE(InContinuousIntegration()) << SharedData() << " is missing";  \
-    GTEST_SKIP() << SharedData() << " is missing";                             \
+#define REQUIRE_SHARED_DATA()                                                 \
+  if (!std::filesystem::exists(SharedData())) {                               \
+    ASSERT_FALSE(InContinuousIntegration()) << SharedData() << " is missing"; \
+    GTEST_SKIP() << SharedData() << " is missing";                            \
   }
 
 }  // namespace assay

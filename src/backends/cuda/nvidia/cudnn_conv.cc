@@ -42,7 +42,8 @@ std::vector<Descriptor> Suggestions(const ConvGraph& graph) {
         handles.push_back(found.emplace_back(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).Keep(heuristics).get());
       int64_t count = 0;
       Ask(cudnnBackendGetAttribute(heuristics.get(), CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                   CUDNN_TYPE_BACKEND_DESCRIPTOR, kMostOfEach, &count, handles.data()),
+                                   CUDNN_TYPE_BACKEND_DESCRIPTOR, kMostOfEach, &count,
+                                   static_cast<void*>(handles.data())),
           "listing engines");
       all.insert(all.end(), found.begin(), found.begin() + std::min(count, kMostOfEach));
     } catch (const Declined&) {
@@ -58,7 +59,7 @@ bool IsExactEnough(const Descriptor& configuration, bool half) {
   cudnnBackendDescriptor_t handle = engine.get();
   int64_t count = 0;
   Ask(cudnnBackendGetAttribute(configuration.get(), CUDNN_ATTR_ENGINECFG_ENGINE,
-                               CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &handle),
+                               CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, static_cast<void*>(&handle)),
       "reading an engine");
   std::array<cudnnBackendNumericalNote_t, CUDNN_NUMERICAL_NOTE_TYPE_COUNT> notes{};
   Ask(cudnnBackendGetAttribute(handle, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,

@@ -1,6 +1,7 @@
 // A ConvProblem as a graph of cuDNN's back-end API.
 #pragma once
 
+#include <exception>
 #include <vector>
 
 #include "backends/cuda/device.h"
@@ -9,7 +10,7 @@
 namespace assay::cuda {
 
 // cuDNN said that it does not support something, which is an answer and no failure.
-struct Declined {};
+struct Declined : std::exception {};
 
 // Throws Declined for that, and an Error for any other failure.
 void Ask(cudnnStatus_t status, std::string_view doing);
@@ -23,13 +24,15 @@ class Descriptor {
   template <typename T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                   const std::vector<T>& values) {
-    Check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values), values.data()),
+    Check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values),
+                                   static_cast<const void*>(values.data())),
           "describing a convolution");
     return *this;
   }
   template <typename T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const T& value) {
-    Check(cudnnBackendSetAttribute(get(), name, type, 1, &value), "describing a convolution");
+    Check(cudnnBackendSetAttribute(get(), name, type, 1, static_cast<const void*>(&value)),
+          "describing a convolution");
     return *this;
   }
   // Keeps the other alive.
