@@ -1,4 +1,4 @@
-"""The cuda back end without a GPU: its module's refusals, and its logic on the host as the module `hosted`."""
+"""The cuda back end without a GPU: its refusals, and its logic on the host as the module `hosted`."""
 
 import ctypes
 import os
