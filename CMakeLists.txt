@@ -23,7 +23,9 @@ include(cmake/layers.cmake)
 add_subdirectory(src)
 add_subdirectory(apps/cli)
 add_subdirectory(bench)
-add_subdirectory(examples/cpp)
+add_subdirectory(examples)
+# Its own build folder is not build/python/, which holds the finished packages.
+add_subdirectory(python python-module)
 
 if(ASSAY_BUILD_TESTS)
   enable_testing()

@@ -1,5 +1,7 @@
 # make          compile; the program is build/bin/assay
 # make demo     build an engine from the embedded model, run it, time it, and refuse a broken model
+# make python   compile the Python package too, into build/python/
+# make torch    and create .env-torch/, a Python with Assay and PyTorch, which `assay export` then uses
 # make test     run all tests
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside ONNX Runtime, and their gate; or WORKLOADS="unet classifier"
@@ -18,6 +20,9 @@ HOLLOW := classifier classifier_fp16 unet unet_bilinear resnet50 mobilenet_v3
 
 BIN := $(CURDIR)/.env/bin
 PYTHON := $(BIN)/python -s
+TORCH := $(CURDIR)/.env-torch/bin/python -s
+NETWORKS := bench/networks.py examples/unet/unet.py examples/actpred/policy.py
+WITH_NETWORKS := PYTHONPATH=$(CURDIR)/examples/unet:$(CURDIR)/examples/actpred
 COMPARE := build/bin/assay-compare --threads $(THREADS)
 
 # An active conda or virtual environment sets these to its own compilers, headers and libraries.
@@ -25,7 +30,7 @@ unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS AR CPATH C_INCLUDE_PATH CPLUS_I
 unexport CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE PKG_CONFIG_PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME
 unexport CONDA_PREFIX CONDA_BUILD_SYSROOT
 
-.PHONY: all program demo test lint format bench dist gpu-check clean always
+.PHONY: all program python torch demo test lint format bench dist gpu-check clean always
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
@@ -36,9 +41,17 @@ program: build/.configured
 all: build/.configured
 	@$(BIN)/cmake --build build
 
-test: all
-	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest
+python: build/.configured
+	@$(BIN)/cmake --build build --target assay_cli assay_python
+	@echo $(CURDIR)/build/python > .env/lib/python3.12/site-packages/assay.pth
+
+torch: python .env-torch/.ready
+	@echo $(CURDIR)/build/python > .env-torch/lib/python3.12/site-packages/assay.pth
+
+test: all torch
+	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
+	$(PYTHON) -m pytest --ignore tests/export --numprocesses 2 --dist loadfile
+	$(TORCH) -m pytest tests/export --numprocesses 2 --dist loadfile
 
 demo: build/.configured
 	@$(BIN)/cmake --build build --target assay_cli assay_compare
@@ -77,8 +90,8 @@ clean:
 .env/.ready: always
 	@python3 tools/environment.py environment.yml .env
 
-.env-bench/.ready: always
-	@python3 tools/environment.py bench/environment.yml .env-bench
+.env-torch/.ready: always
+	@python3 tools/environment.py python/environment.yml .env-torch
 
 .env/.linters: .env/.ready pyproject.toml
 	$(PYTHON) -m pip install --quiet --no-user --root-user-action=ignore --group lint
@@ -91,11 +104,10 @@ build/.configured: .env/.ready CMakePresets.json
 	@touch $@
 
 # Ultralytics would otherwise install packages by itself, and write its settings into the home folder.
-# The onnxruntime wheel would load the system's libstdc++, which may be too old for torch.
-build/workloads/%.onnx: bench/make_models.py bench/networks.py .env-bench/.ready
+build/workloads/%.onnx: bench/make_models.py $(NETWORKS) .env-torch/.ready
 	@mkdir -p $(@D)
-	cd $(@D) && YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-bench \
-	  LD_LIBRARY_PATH=$(CURDIR)/.env-bench/lib $(CURDIR)/.env-bench/bin/python -s $(CURDIR)/bench/make_models.py . $*
+	cd $(@D) && YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-torch \
+	  $(WITH_NETWORKS) $(TORCH) $(CURDIR)/bench/make_models.py . $*
 
-build/hollow/%.onnx: bench/make_hollow.py bench/make_models.py bench/networks.py bench/gpu_check/weights.py .env-bench/.ready
-	LD_LIBRARY_PATH=$(CURDIR)/.env-bench/lib .env-bench/bin/python -s bench/make_hollow.py $(@D) $*
+build/hollow/%.onnx: bench/make_hollow.py bench/make_models.py $(NETWORKS) bench/gpu_check/weights.py .env-torch/.ready
+	$(WITH_NETWORKS) $(TORCH) bench/make_hollow.py $(@D) $*

@@ -32,13 +32,16 @@ dependencies:
   - tomlplusplus=3.3
   - libzip=1.12
   - xxhash=0.8
+  # The Python module
+  - python=3.12
+  - nanobind=2.12
   # Tests
   - gtest=1.17
   - gmock=1.17
-  - python=3.12
   - pip=26
   # Installed without their dependencies, so this list is complete and nothing in it drifts.
   - pip:
+      - execnet==2.1.2
       - iniconfig==2.3.1
       - ml_dtypes==0.7.0
       - numpy==2.5.5
@@ -49,3 +52,4 @@ dependencies:
       - protobuf==7.37.1
       - pygments==2.21.1
       - pytest==9.2.0
+      - pytest-xdist==3.9.0

@@ -16,8 +16,9 @@ import torch
 import torchvision
 from gpu_check.weights import noise
 from make_models import settle
-from networks import RawPixelClassifier, UNet
+from networks import RawPixelClassifier
 from torch import Tensor, nn
+from unet import UNet
 
 LEAST_ELEMENTS = 4096
 

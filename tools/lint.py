@@ -32,6 +32,15 @@ def run(tool: str, options: list[str], files: list[Path]) -> bool:
     return subprocess.run([str(TOOLS / tool), *options, *names], cwd=ROOT, check=False).returncode == 0
 
 
+def typed_groups(python: list[Path]) -> list[list[Path]]:
+    """The source files. Each example is apart, since several have a train.py."""
+    groups: dict[Path, list[Path]] = {}
+    for file in python:
+        if ROOT / "tests" not in file.parents:
+            groups.setdefault(file.parent if ROOT / "examples" in file.parents else ROOT, []).append(file)
+    return list(groups.values())
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Lint or format the project's code.")
     parser.add_argument("paths", nargs="*", type=Path, default=[ROOT])
@@ -54,11 +63,7 @@ def main() -> int:
             run("clang-format", ["--dry-run", "--Werror"], cpp),
             run("ruff", ["format", "--quiet", "--diff"], python),
             run("ruff", ["check", "--quiet"], python),
-            run(
-                "mypy",
-                ["--no-error-summary"],
-                [file for file in python if ROOT / "tests" not in file.parents],
-            ),
+            *(run("mypy", ["--no-error-summary"], group) for group in typed_groups(python)),
             tidy.check(
                 [file for file in cpp if file.suffix in (".cc", ".h")], arguments.build, arguments.jobs
             ),

@@ -43,8 +43,13 @@ def pack_workload(model: Path, folder: Path) -> dict[str, object]:
 
 def pack(build: Path, models: list[Path], folder: Path, payload: Path) -> str:
     (folder / "models").mkdir(parents=True)
-    for name in ("check_gpu.py", "networks.py"):
-        shutil.copy(ROOT / "bench" / name, folder)
+    for name in (
+        "bench/check_gpu.py",
+        "bench/networks.py",
+        "examples/unet/unet.py",
+        "examples/actpred/policy.py",
+    ):
+        shutil.copy(ROOT / name, folder)
     shutil.copytree(
         ROOT / "bench/gpu_check", folder / "gpu_check", ignore=shutil.ignore_patterns("__pycache__")
     )

@@ -27,7 +27,7 @@ ExitStatus BuildCommand(Words words) {
   GateRequest request;
   std::filesystem::path engine;
   std::vector<Flag> flags = {
-      {"MODEL", "", "An ONNX file", Into(request.model)},
+      {"MODEL", "", "An ONNX file, or anything that `assay export` takes", Into(request.model)},
       {.names = "-o,--output",
        .value = "ENGINE",
        .help = "The engine file to write",
@@ -39,10 +39,12 @@ ExitStatus BuildCommand(Words words) {
        Into(request.options.save_plan)},
       {"--workspace", "SIZE", "The most scratch memory that a GPU back end may plan with, such as 4G",
        [&](const std::string& text) { request.options.workspace = ParseBytes(text); }},
+      {"--onnx", "FILE", "For a checkpoint: keep the exported model", Into(request.options.checkpoint.onnx)},
   };
   request.AddFlags(flags);
+  request.AddCheckpointFlags(flags);
   if (!ParseFlags("assay build",
-                  "Makes an engine from an ONNX model, and checks that it gives the model's answers.", flags,
+                  "Makes an engine from a model, and checks that it gives the model's answers.", flags,
                   words)) {
     return kFine;
   }

@@ -33,38 +33,72 @@ Flag ListFlag(const std::string& name, const std::string& value, const std::stri
 
 }  // namespace
 
+void GateRequest::AddModelFlags(std::vector<Flag>& flags) {
+  flags.insert(
+      flags.end(),
+      {
+          {"--recipe", "FILE|PRESET",
+           "A TOML file, or imagenet, yolo, unet or raw-nhwc (default: the model's metadata)",
+           Into(options.recipe)},
+          {"--labels", "FILE", "Class names, one a line", Into(options.labels)},
+          {"--no-dynamic", "", "Fix the batch", Sets(options.dynamic, false)},
+          {"--size", "N|HxW", "Height x width, where the model leaves them open",
+           [this](const std::string& text) { options.size = ParseSize(text); }},
+          ListFlag("--allow", "CHECK[:NAME]", "Waive a failed check, or its finding about one input or node",
+                   options.allow),
+          ListFlag("--require", "CHECK,...", "Fail if one of these checks is skipped", options.require),
+          ThreadsFlag(options.threads),
+          JsonFlag(json),
+      });
+}
+
 void GateRequest::AddFlags(std::vector<Flag>& flags) {
-  const std::vector<Flag> shared = {
-      {"--recipe", "FILE|PRESET",
-       "A TOML file, or imagenet, yolo, unet or raw-nhwc (default: the model's metadata)",
-       Into(options.recipe)},
-      {"--labels", "FILE", "Class names, one a line", Into(options.labels)},
-      {"--backend", "NAME", "auto (default), or one that `assay --version` lists", Into(options.backend)},
-      {"--precision", "NAME", "fp32 (default), or fp16 where that is safe",
-       [this](const std::string& text) { SetPrecision(*this, text); }},
-      {"--fp16", "", "Short for --precision fp16",
-       [this](const std::string&) { SetPrecision(*this, "fp16"); }},
-      {"--batch", "MIN,OPT,MAX", "The batch sizes to run, or N for one (default: the model's own, or 1)",
-       [this](const std::string& text) { options.batch = ParseBatch(text); }},
-      {"--no-dynamic", "", "Fix the batch at OPT", Sets(options.dynamic, false)},
-      {"--size", "N|HxW", "Height x width, where the model leaves them open",
-       [this](const std::string& text) { options.size = ParseSize(text); }},
-      {.names = "--shape",
-       .value = "NAME=AxBx...",
-       .help = "An input's whole shape; once for each input",
-       .take = [this](const std::string& text) { AddShape(options, text); },
-       .repeats = true},
-      {"--samples", "FOLDER|NPZ", "What to check the engine on (default: generated data)",
-       Into(options.samples)},
-      ListFlag("--allow", "CHECK[:NAME]", "Waive a failed check, or its finding about one input or node",
-               options.allow),
-      ListFlag("--require", "CHECK,...", "Fail if one of these checks is skipped", options.require),
-      {"--report", "FILE.html", "Write the verdict as a page, with plots and the worst samples",
-       Into(options.report)},
-      ThreadsFlag(options.threads),
-      JsonFlag(json),
-  };
-  flags.insert(flags.end(), shared.begin(), shared.end());
+  flags.insert(
+      flags.end(),
+      {
+          {"--backend", "NAME", "auto (default), or one that `assay --version` lists", Into(options.backend)},
+          {"--precision", "NAME", "fp32 (default), or fp16 where that is safe",
+           [this](const std::string& text) { SetPrecision(*this, text); }},
+          {"--fp16", "", "Short for --precision fp16",
+           [this](const std::string&) { SetPrecision(*this, "fp16"); }},
+          {"--batch", "MIN,OPT,MAX", "The batch sizes to run, or N for one (default: the model's own, or 1)",
+           [this](const std::string& text) { options.batch = ParseBatch(text); }},
+          {.names = "--shape",
+           .value = "NAME=AxBx...",
+           .help = "An input's whole shape; once for each input",
+           .take = [this](const std::string& text) { AddShape(options, text); },
+           .repeats = true},
+          {"--samples", "FOLDER|NPZ", "What to check the engine on (default: generated data)",
+           Into(options.samples)},
+          {"--report", "FILE.html", "Write the verdict as a page, with plots and the worst samples",
+           Into(options.report)},
+      });
+  AddModelFlags(flags);
+}
+
+void GateRequest::AddCheckpointFlags(std::vector<Flag>& flags) {
+  CheckpointOptions& checkpoint = options.checkpoint;
+  flags.insert(
+      flags.end(),
+      {
+          {"--model-class", "MODULE:CLASS", "The class whose state dict the checkpoint holds",
+           Into(checkpoint.model_class)},
+          {"--model-args", "JSON", "Its arguments, as an object or a list", Into(checkpoint.model_args)},
+          {"--factory", "MODULE:FUNCTION",
+           "Gets the checkpoint, and returns the model and its named example inputs",
+           Into(checkpoint.factory)},
+          {"--strip-prefix", "TEXT", "Take this off the state dict's keys", Into(checkpoint.strip_prefix)},
+          {.names = "--input",
+           .value = "NAME=AxBx...[:TYPE]",
+           .help = "An example input; once for each, in the order of forward()",
+           .take = [&](const std::string& text) { checkpoint.inputs.push_back(text); },
+           .repeats = true},
+          ListFlag("--output-name", "NAME,...", "The outputs' names, in order", checkpoint.output_names),
+          {"--opset", "N", "The ONNX opset (default: 18, or 12 for Ultralytics)",
+           [&](const std::string& text) { checkpoint.opset = ParseWhole(text, 7, 99); }},
+          {"--python", "PROGRAM", "The Python that has PyTorch (default: the active environment's)",
+           Into(checkpoint.python)},
+      });
 }
 
 std::string PrintVerdict(const EngineInfo& engine) {

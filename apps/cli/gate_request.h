@@ -1,4 +1,4 @@
-// What `build` and `verify` are both asked.
+// What `build`, `verify` and `export` are asked.
 #pragma once
 
 #include "assay/build.h"
@@ -13,8 +13,10 @@ struct GateRequest {
   bool has_precision = false;
   bool json = false;
 
-  // Adds the flags that set these, other than the model.
+  // The flags that set these. The first are among the second.
+  void AddModelFlags(std::vector<Flag>& flags);
   void AddFlags(std::vector<Flag>& flags);
+  void AddCheckpointFlags(std::vector<Flag>& flags);
 };
 
 // The checks, and the back end with its reason. Returns "2 of 9 checks failed", or nothing if none did.

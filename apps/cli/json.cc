@@ -118,6 +118,12 @@ void PrintJson(const BuildReport& report, const std::filesystem::path& engine) {
          {"up_to_date", report.up_to_date}});
 }
 
+void PrintJson(const Verdict& exported, const std::filesystem::path& onnx) {
+  Print({{"passed", exported.passed()},
+         {"checks", ListOf(exported.checks)},
+         {"model", exported.passed() ? Json(onnx.string()) : Json()}});
+}
+
 void PrintJson(const EngineInfo& verified) {
   Print({{"passed", verified.verdict.passed()},
          {"backend", verified.backend},

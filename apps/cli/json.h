@@ -17,6 +17,7 @@ namespace assay::cli {
 
 void PrintJson(const BuildReport& report, const std::filesystem::path& engine);
 void PrintJson(const EngineInfo& verified);
+void PrintJson(const Verdict& exported, const std::filesystem::path& onnx);
 void PrintJson(const EpisodeStep& step);
 void PrintJson(const Job& job, const Outcome& outcome);
 void PrintJson(const BenchReport& report, const Engine& engine);

@@ -14,16 +14,17 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"build", "MODEL -o ENGINE", "Make an engine from an ONNX model, and check it", BuildCommand},
+    {"build", "MODEL -o ENGINE", "Make an engine from a model, and check it", BuildCommand},
     {"run", "ENGINE INPUT... [-o PATH]", "Run pictures, folders, an .npz file or an episode", RunCommand},
     {"verify", "ENGINE|MODEL", "Run the checks alone", VerifyCommand},
     {"bench", "ENGINE", "Time an engine", BenchCommand},
     {"inspect", "ENGINE|MODEL", "Describe an engine or a model", InspectCommand},
+    {"export", "CHECKPOINT -o MODEL.onnx", "Export from PyTorch, and check the result", ExportCommand},
     {"--version", "", "Show the version and the back ends", VersionCommand},
 });
 
 void PrintHelp() {
-  PrintLine("Assay turns ONNX vision models into fast, verified engines.");
+  PrintLine("Assay turns PyTorch and ONNX models into fast, verified engines.");
   PrintLine("");
   std::vector<Row> rows;
   for (const Command& command : kCommands) {

@@ -10,8 +10,10 @@ import time
 from collections.abc import Callable
 
 import torch
-from networks import ActionPolicy, RawPixelClassifier, UNet
+from networks import RawPixelClassifier
+from policy import ActionPolicy
 from torch import Tensor, nn
+from unet import UNet
 
 from gpu_check.stand_ins import Yolo11n, resnet18
 

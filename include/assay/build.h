@@ -21,6 +21,23 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+// How a PyTorch checkpoint becomes a model. Ultralytics, timm and .pt2 models need none of it.
+struct CheckpointOptions {
+  std::string model_class;  // "module:Class" or "file.py:Class", whose state dict the checkpoint holds.
+  std::string model_args;   // Its arguments, as JSON.
+  // Or "module:function", which gets the checkpoint, and returns the model and its named example inputs.
+  std::string factory;
+  std::string strip_prefix;  // To take off the state dict's keys, such as "module.".
+  std::vector<std::string>
+      inputs;  // "NAME=1x3x224x224", or with ":TYPE" after it, in the order of forward().
+  std::vector<std::string> output_names;
+  int opset = 0;               // 0: 18, or for Ultralytics 12.
+  std::string python;          // Empty: the active environment's, or else the one that `make torch` provides.
+  std::filesystem::path onnx;  // Where Build keeps the exported model. Empty: nowhere.
+
+  bool operator==(const CheckpointOptions&) const = default;
+};
+
 struct BuildOptions {
   // A TOML file or a preset's name. Empty: the model's metadata, or else no recipe.
   std::string recipe;
@@ -40,6 +57,7 @@ struct BuildOptions {
   bool force = false;  // Build even if the engine is up to date.
   int threads = 0;
   int64_t workspace = 0;  // The most scratch bytes that a GPU back end may plan with. 0: its own choice.
+  CheckpointOptions checkpoint;
   // Told of each long step as it starts.
   std::function<void(const std::string&)> progress;
 };
@@ -49,6 +67,8 @@ struct BuildReport {
   bool up_to_date = false;  // The file was already built from the same model, samples and options.
 };
 
+// The model is an ONNX file, or anything that Export takes.
+//
 // Throws on bad input. A failed check is no exception: it is in the report. In both cases a file
 // already at `engine` is left as it was.
 BuildReport Build(const std::filesystem::path& model, const std::filesystem::path& engine,

@@ -63,7 +63,7 @@ struct Description {
 };
 
 Description Describe(FileKind kind) {
-  constexpr std::string_view kExportFirst = "export the model to ONNX, and build from that";
+  constexpr std::string_view kFromPyTorch = "give it to `assay export` or `assay build`";
   constexpr std::string_view kUseOriginal = "build from the ONNX file that it was made from";
   switch (kind) {
     case FileKind::kEmpty:
@@ -81,9 +81,9 @@ Description Describe(FileKind kind) {
     case FileKind::kVideo:
       return {"a video or another media container", ""};
     case FileKind::kCheckpoint:
-      return {"a PyTorch checkpoint", kExportFirst};
+      return {"a PyTorch checkpoint", kFromPyTorch};
     case FileKind::kSafetensors:
-      return {"a safetensors checkpoint", kExportFirst};
+      return {"a safetensors checkpoint", kFromPyTorch};
     case FileKind::kTensorRtPlan:
       return {"a TensorRT plan", kUseOriginal};
     case FileKind::kHef:
@@ -91,7 +91,7 @@ Description Describe(FileKind kind) {
     case FileKind::kTensorFlowLite:
       return {"a TensorFlow Lite model", "convert it with tf2onnx"};
     case FileKind::kHdf5:
-      return {"an HDF5 file, such as Keras saves", kExportFirst};
+      return {"an HDF5 file, such as Keras saves", "export the model to ONNX, and build from that"};
     case FileKind::kLfsPointer:
       return {"a Git LFS pointer", "fetch the real file with `git lfs pull`"};
     case FileKind::kWebPage:

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
+#include "base/npz.h"
 #include "base/zip.h"
 
 namespace assay {
@@ -175,16 +176,7 @@ std::string EncodeArray(const Tensor& tensor) {
   return bytes;
 }
 
-}  // namespace
-
-NamedTensors ReadNpz(const std::filesystem::path& path) {
-  const std::string start = ReadFileStart(path, 4096);
-  const FileKind kind = KindOfBytes(start);
-  // With no arrays, the archive is only its closing record.
-  if (kind != FileKind::kNpz && kind != FileKind::kZip && !start.starts_with("PK\x05\x06")) {
-    RefuseFile(path, kind, "a NumPy .npz file");
-  }
-  const ZipReader archive(path);
+NamedTensors ReadArrays(const ZipReader& archive, const std::filesystem::path& path) {
   NamedTensors tensors;
   for (const std::string& member : archive.names()) {
     if (!member.ends_with(kExtension)) RefuseFile(path, FileKind::kZip, "a NumPy .npz file");
@@ -194,6 +186,22 @@ NamedTensors ReadNpz(const std::filesystem::path& path) {
         WithContext(Format("array '{}' of '{}'", name, path.string()), [&] { return DecodeArray(bytes); });
   }
   return tensors;
+}
+
+}  // namespace
+
+NamedTensors ReadNpz(const std::filesystem::path& path) {
+  const std::string start = ReadFileStart(path, 4096);
+  const FileKind kind = KindOfBytes(start);
+  // With no arrays, the archive is only its closing record.
+  if (kind != FileKind::kNpz && kind != FileKind::kZip && !start.starts_with("PK\x05\x06")) {
+    RefuseFile(path, kind, "a NumPy .npz file");
+  }
+  return ReadArrays(ZipReader(path), path);
+}
+
+NamedTensors ParseNpz(std::string_view bytes, const std::string& name) {
+  return ReadArrays(ZipReader(bytes, name), name);
 }
 
 void WriteNpz(const std::filesystem::path& path, const NamedTensors& tensors) {

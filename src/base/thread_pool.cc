@@ -1,6 +1,7 @@
 #include "base/thread_pool.h"
 
 #include <hwy/cache_control.h>
+#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -39,7 +40,7 @@ void SpinUntil(const Condition& done) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : shares_(threads) {
+ThreadPool::ThreadPool(int threads) : process_(getpid()), shares_(threads) {
   try {
     for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this, worker] { Serve(worker); });
   } catch (...) {
@@ -48,7 +49,12 @@ ThreadPool::ThreadPool(int threads) : shares_(threads) {
   }
 }
 
-ThreadPool::~ThreadPool() { SetMode(Mode::kStopping); }
+ThreadPool::~ThreadPool() {
+  SetMode(Mode::kStopping);
+  // A forked process has none of the workers. Its loops still finish, on the caller's thread.
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): they can be neither joined nor detached.
+  if (getpid() != process_) new std::vector(std::move(workers_));
+}
 
 void ThreadPool::SetMode(Mode mode) {
   mode_ = mode;

@@ -43,6 +43,7 @@ class ThreadPool {
   void Work(int worker);
   void Serve(int worker);
 
+  int process_;
   std::mutex owner_;
   Loop loop_;
   std::vector<Share> shares_;

@@ -92,6 +92,15 @@ ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(nullptr, zip_
   file_size_ = error ? 0 : size;
 }
 
+ZipReader::ZipReader(std::string_view bytes, const std::string& name)
+    : path_(name), file_size_(bytes.size()), archive_(nullptr, zip_discard) {
+  zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
+  archive_.reset(source == nullptr ? nullptr : zip_open_from_source(source, ZIP_RDONLY, nullptr));
+  if (archive_) return;  // It now owns the source.
+  zip_source_free(source);
+  ThrowInvalid("'{}' is cut short or damaged", name);
+}
+
 std::vector<std::string> ZipReader::names() const {
   std::vector<std::string> names;
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {

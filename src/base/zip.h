@@ -26,6 +26,8 @@ void WriteZip(const std::filesystem::path& path, std::span<const ZipMember> memb
 class ZipReader {
  public:
   explicit ZipReader(const std::filesystem::path& path);
+  // The bytes must outlive the reader. Messages call them `name`.
+  ZipReader(std::string_view bytes, const std::string& name);
 
   // In the archive's order.
   std::vector<std::string> names() const;

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "assay/export.h"
 #include "assay/inspect.h"
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "builder/judge.h"
+#include "builder/python.h"
 #include "engine/engine_file.h"
 #include "verify/samples.h"
 
@@ -76,15 +79,11 @@ std::optional<EngineInfo> AlreadyBuilt(const std::filesystem::path& engine, cons
   }
 }
 
-}  // namespace
-
-BuildReport Build(const std::filesystem::path& model, const std::filesystem::path& engine,
-                  const BuildOptions& options) {
-  ValidateOptions(options);
-  RequireReplaceable(engine);
-  if (!options.save_plan.empty()) RequirePlanPath(options.save_plan, engine);
+// `shown` stands for the model in messages.
+BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& shown,
+                      const std::filesystem::path& engine, const BuildOptions& options) {
   if (options.progress) options.progress(Format("reading {}", model.filename().string()));
-  Prepared prepared = PrepareModel(model, options);
+  Prepared prepared = PrepareModel(model, options, shown);
   RequireNoInput(engine, model, prepared.subject.manifest, options);
 
   const std::string hash = BuildHash(prepared.subject.manifest, options);
@@ -100,6 +99,35 @@ BuildReport Build(const std::filesystem::path& model, const std::filesystem::pat
     WriteEngineFile(engine, manifest, prepared.subject.files);
   }
   return {.engine = manifest.info};
+}
+
+BuildReport BuildCheckpoint(const std::string& source, const std::filesystem::path& engine,
+                            const BuildOptions& options) {
+  const TemporaryFolder folder;
+  const std::filesystem::path& kept = options.checkpoint.onnx;
+  if (!kept.empty() && std::filesystem::weakly_canonical(kept) == std::filesystem::weakly_canonical(engine))
+    ThrowInvalid("--onnx and -o both name '{}'", engine.string());
+  const std::filesystem::path onnx = kept.empty() ? folder.path() / OnnxNameFor(source) : kept;
+  BuildOptions exporting = options;
+  exporting.require.clear();  // The build's own samples may yet satisfy it.
+  const Verdict verdict = Export(source, onnx, exporting);
+  if (!verdict.passed()) return {.engine = {.verdict = verdict}};
+  return BuildOnnx(onnx, source, engine, options);
+}
+
+}  // namespace
+
+BuildReport Build(const std::filesystem::path& model, const std::filesystem::path& engine,
+                  const BuildOptions& options) {
+  ValidateOptions(options);
+  RequireReplaceable(engine);
+  if (!options.save_plan.empty()) RequirePlanPath(options.save_plan, engine);
+  if (IsCheckpoint(model)) return BuildCheckpoint(model, engine, options);
+  if (options.checkpoint != CheckpointOptions{.python = options.checkpoint.python} &&
+      KindOfFile(model) == FileKind::kOnnx)
+    ThrowInvalid("'{}' is an ONNX model already, so the flags for exporting a checkpoint do not apply",
+                 model.string());
+  return BuildOnnx(model, model, engine, options);
 }
 
 }  // namespace assay

@@ -2,6 +2,7 @@
 
 #include "assay/inspect.h"
 #include "base/error.h"
+#include "base/npz.h"
 #include "builder/fixing.h"
 #include "builder/input_shapes.h"
 #include "engine/engine_file.h"
@@ -32,6 +33,11 @@ void ReadGraph(Subject& subject, const std::filesystem::path& path) {
   Model parsed = WithContext(path.string(), [&] { return ParseModel(subject.files); });
   subject.graph = std::move(parsed.graph);
   subject.metadata = std::move(parsed.metadata);
+  if (const auto entry = subject.metadata.extract(kRecordKey)) {
+    subject.record = WithContext(Format("{}: the record of its export", path.string()), [&] {
+      return ParseExportRecord(ParseNpz(FromBase64(entry.mapped()), kRecordKey));
+    });
+  }
 }
 
 std::optional<Check> BindOwnRecipe(Subject& subject) {
@@ -62,9 +68,10 @@ Prepared Finish(Subject subject, const std::filesystem::path& path) {
 
 }  // namespace
 
-Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& options) {
+Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& options,
+                      const std::string& shown) {
   Subject subject = {.files = ReadModelFiles(model)};
-  ReadGraph(subject, model);
+  ReadGraph(subject, shown);
   subject.recipe = ChooseRecipe([&] { return RecipeFromMetadata(subject.metadata); }, options);
 
   Manifest& manifest = subject.manifest;
@@ -75,9 +82,8 @@ Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& op
                    .outputs = subject.graph.Describe(subject.graph.outputs)};
   manifest.workspace = options.workspace;
   for (const auto& [name, bytes] : subject.files.external) manifest.external_data.push_back(name);
-  WithContext(model.string(),
-              [&] { SettleInputs(subject.graph, subject.recipe_or_null(), options, manifest); });
-  return Finish(std::move(subject), model);
+  WithContext(shown, [&] { SettleInputs(subject.graph, subject.recipe_or_null(), options, manifest); });
+  return Finish(std::move(subject), shown);
 }
 
 Prepared PrepareEngine(const std::filesystem::path& engine, const BuildOptions& options) {

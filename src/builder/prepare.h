@@ -13,7 +13,9 @@ struct Prepared {
 };
 
 // Both throw on bad input, and on a size that the graph cannot honour.
-Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& options);
+// Messages call the model `shown`.
+Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& options,
+                      const std::string& shown);
 // The options may give another recipe or other labels to check.
 Prepared PrepareEngine(const std::filesystem::path& engine, const BuildOptions& options);
 

@@ -12,7 +12,8 @@ EngineInfo Verify(const std::filesystem::path& model_or_engine, const BuildOptio
     RefuseFile(model_or_engine, kind, "an Assay engine or an ONNX model");
   }
   if (options.progress) options.progress(Format("reading {}", model_or_engine.filename().string()));
-  Prepared prepared = (kind == FileKind::kOnnx ? PrepareModel : PrepareEngine)(model_or_engine, options);
+  Prepared prepared = kind == FileKind::kOnnx ? PrepareModel(model_or_engine, options, model_or_engine)
+                                              : PrepareEngine(model_or_engine, options);
   return Judge(prepared, options).info;
 }
 

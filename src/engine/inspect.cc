@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "engine/engine_file.h"
+#include "tasks/recipe.h"
 
 namespace assay {
 namespace {
@@ -14,6 +15,10 @@ ModelInfo Describe(const Model& model) {
                     .inputs = graph.Describe(graph.inputs),
                     .outputs = graph.Describe(graph.outputs),
                     .metadata = model.metadata};
+  // These are megabytes that only the gate can read.
+  for (auto& [key, value] : info.metadata) {
+    if (key.starts_with("assay.") && key != kRecipeKey) value = Format("({} bytes)", value.size());
+  }
   for (const Value& value : graph.values) {
     // 64-bit integers are shapes and indices.
     if (value.constant && value.type != DataType::kInt64) info.parameters += value.constant->size();

@@ -34,6 +34,13 @@ Model ParseModel(const ModelFiles& files);
 // A self-contained model. The graph must not have been through the passes that fuse.
 std::string WriteOnnx(const Graph& graph);
 
+// Adds the entries to a serialised model, and leaves the rest of it byte for byte.
+void AppendMetadata(std::string& onnx, const std::map<std::string, std::string>& entries);
+
+// Metadata must be text.
+std::string ToBase64(std::string_view bytes);
+std::string FromBase64(std::string_view text);
+
 // One serialised TensorProto, as in ONNX's test data.
 Tensor ParseTensor(std::string_view bytes);
 

@@ -1,4 +1,4 @@
-// RecipeFromMetadata: what Ultralytics' exporters record in a model.
+// RecipeFromMetadata: what our exporter and Ultralytics' record in a model.
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -74,6 +74,7 @@ bool IsDetr(const Metadata& metadata) {
 }  // namespace
 
 std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata) {
+  if (metadata.contains(kRecipeKey)) return ParseRecipe(metadata.at(kRecipeKey), "the model's own recipe");
   if (!metadata.contains("names") || !(metadata.contains("stride") || metadata.contains("imgsz")))
     return std::nullopt;
   const std::string channels = Lookup(metadata, "channels");

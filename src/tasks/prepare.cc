@@ -104,16 +104,16 @@ ResizeAxis Visible(Extent extent, int room) {
   return {.length = extent.length, .first = first, .count = static_cast<int>(end - first)};
 }
 
-void Resize(PictureView picture, ResizeAxis columns, ResizeAxis rows, Filter filter, const RowSink& sink,
-            std::pmr::memory_resource* memory) {
+void Resize(PictureView picture, ResizeAxis columns, ResizeAxis rows, const InputRecipe& input,
+            const RowSink& sink, std::pmr::memory_resource* memory) {
   if (columns.length == picture.width && rows.length == picture.height) {
     const uint8_t* corner =
         picture.data + rows.first * picture.row_stride + columns.first * ChannelCount(picture.format);
     for (int row = 0; row < rows.count; ++row) sink(row, corner + row * picture.row_stride);
-  } else if (filter == Filter::kOpenCvLinear) {
+  } else if (input.filter == Filter::kOpenCvLinear) {
     ResizeAsOpenCv(picture, columns, rows, sink, memory);
   } else {
-    ResizeAsPillow(picture, columns, rows, filter, sink, memory);
+    ResizeAsPillow(picture, columns, rows, input, sink, memory);
   }
 }
 
@@ -150,7 +150,7 @@ Transform PreparePicture(PictureView picture, const InputRecipe& input, int heig
     writer.Pad(top + row, left + columns.count, width - left - columns.count);
   };
   // By reference, a std::function needs no memory of its own.
-  Resize(picture, columns, rows, input.filter, std::cref(write_row), memory);
+  Resize(picture, columns, rows, input, std::cref(write_row), memory);
   writer.Pad(top + rows.count, 0, (height - top - rows.count) * width);
   return transform;
 }
@@ -172,7 +172,7 @@ PixelTransform DescribePreparation(PictureView picture, const InputRecipe& input
   const ResizeAxis columns = Visible(ExtentAcross(transform), network.width);
   const ResizeAxis rows = Visible(ExtentDown(transform), network.height);
   input.filter == Filter::kOpenCvLinear ? DescribeAsOpenCv(columns, rows, work)
-                                        : DescribeAsPillow(columns, rows, input.filter, work);
+                                        : DescribeAsPillow(columns, rows, input, work);
   for (int channel = 0; channel < work.channels; ++channel) {
     for (int level = 0; level < PixelTransform::kPadding; ++level)
       work.levels.push_back(Normalize(level, input, channel));

@@ -33,6 +33,7 @@ struct InputRecipe {
   PictureLayout layout = PictureLayout::kNchw;
   Fit fit = Fit::kStretch;
   Filter filter = Filter::kOpenCvLinear;
+  bool across_first = false;                 // Whatever the sizes, as Pillow did before version 13.
   std::array<int, 3> pad = {114, 114, 114};  // In pixel levels, before normalisation.
   Align align = Align::kCenter;              // Where the picture lies in its padding.
   int resize_to = 0;                         // The short side before a crop. 0: just cover the input.
@@ -127,8 +128,11 @@ std::string FormatRecipe(const Recipe& recipe);
 // A preset's name means the preset; write "./yolo" for a file of that name.
 Recipe LoadRecipe(const std::string& file_or_preset);
 
-// The recipe that an Ultralytics export describes, or nothing for any other model. Heads that we
-// cannot decode (segment, pose, obb) give a `tensor` recipe, which still prepares pictures.
+inline constexpr const char* kRecipeKey = "assay.recipe";
+
+// The recipe that `assay export` recorded under that key, or that an Ultralytics export describes; nothing
+// for any other model. Heads that we cannot decode (segment, pose, obb) give a `tensor` recipe, which still
+// prepares pictures.
 std::optional<Recipe> RecipeFromMetadata(const std::map<std::string, std::string>& metadata);
 
 // One label a line.

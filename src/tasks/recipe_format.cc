@@ -69,6 +69,7 @@ std::string InputLines(const InputRecipe& input) {
   }
   if (input.fit == Fit::kCenterCrop && input.resize_to != 0)
     text += Format("resize_to = {}\n", input.resize_to);
+  if (input.across_first && input.filter != Filter::kOpenCvLinear) text += "across_first = true\n";
   text += ChoiceLine("filter", input.filter) + Format("divide_by = {}\n", input.divide_by);
   return text + PerChannelLine("mean", input.mean, channels) + PerChannelLine("std", input.std, channels);
 }

@@ -17,9 +17,9 @@ struct Sections {
   Section top = {
       "at the top, before any table",
       {"task", "labels", "head", "confidence", "iou", "max_boxes", "input", "inputs", "output", "outputs"}};
-  Section input = {
-      "under [input] or [inputs.NAME]",
-      {"color", "layout", "fit", "filter", "pad", "align", "resize_to", "divide_by", "mean", "std", "size"}};
+  Section input = {"under [input] or [inputs.NAME]",
+                   {"color", "layout", "fit", "filter", "across_first", "pad", "align", "resize_to",
+                    "divide_by", "mean", "std", "size"}};
   Section output = {"under [output] or [outputs.NAME]",
                     {"layout", "values", "threshold", "multi_label", "role", "units", "background"}};
   // A policy has these in their place.
@@ -79,6 +79,8 @@ InputRecipe ReadInput(const Setting& table, const Section Sections::* section) {
   ReadPerChannel(table["pad"], channels, input.pad, [](const Setting& item) { return item.Whole(0, 255); });
   ReadPerChannel(table["mean"], channels, input.mean, [](const Setting& item) { return item.Number(); });
   ReadPerChannel(table["std"], channels, input.std, [](const Setting& item) { return item.Positive(); });
+  table["across_first"].AllowOnlyIf(input.filter != Filter::kOpenCvLinear, "a Pillow filter");
+  if (const Setting order = table["across_first"]) input.across_first = order.Flag();
   if (const Setting side = table["resize_to"]) input.resize_to = side.Whole(1, kLongestSide);
   if (const Setting divisor = table["divide_by"]) input.divide_by = divisor.Positive();
   if (const Setting size = table["size"]) {

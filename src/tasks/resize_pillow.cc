@@ -103,9 +103,9 @@ void ResizeDownThenAcross(PictureView source, ResizeAxis columns, ResizeAxis row
 }
 
 // Pillow 13's choice. Earlier versions nearly always go across first.
-bool GoesDownFirst(PictureView source, ResizeAxis columns, ResizeAxis rows) {
+bool GoesDownFirst(PictureView source, ResizeAxis columns, ResizeAxis rows, const InputRecipe& input) {
   const int64_t rows_lost = source.height - rows.length;
-  return rows_lost > 0 && rows_lost > 2 * (source.width - columns.length);
+  return !input.across_first && rows_lost > 0 && rows_lost > 2 * (source.width - columns.length);
 }
 
 FilterAxis AsTable(int source_length, ResizeAxis axis, Filter filter) {
@@ -123,20 +123,21 @@ FilterAxis AsTable(int source_length, ResizeAxis axis, Filter filter) {
 
 }  // namespace
 
-void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, Filter filter, PixelTransform& transform) {
+void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, const InputRecipe& input,
+                      PixelTransform& transform) {
   const PictureView source = transform.picture;
-  transform.arithmetic = GoesDownFirst(source, columns, rows) ? FilterArithmetic::kDownThenAcross
-                                                              : FilterArithmetic::kAcrossThenDown;
-  transform.across = AsTable(source.width, columns, filter);
-  transform.down = AsTable(source.height, rows, filter);
+  transform.arithmetic = GoesDownFirst(source, columns, rows, input) ? FilterArithmetic::kDownThenAcross
+                                                                     : FilterArithmetic::kAcrossThenDown;
+  transform.across = AsTable(source.width, columns, input.filter);
+  transform.down = AsTable(source.height, rows, input.filter);
 }
 
-void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, Filter filter,
+void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, const InputRecipe& input,
                     const RowSink& sink, std::pmr::memory_resource* memory) {
-  if (GoesDownFirst(source, columns, rows)) {
-    ResizeDownThenAcross(source, columns, rows, filter, sink, memory);
+  if (GoesDownFirst(source, columns, rows, input)) {
+    ResizeDownThenAcross(source, columns, rows, input.filter, sink, memory);
   } else {
-    ResizeAcrossThenDown(source, columns, rows, filter, sink, memory);
+    ResizeAcrossThenDown(source, columns, rows, input.filter, sink, memory);
   }
 }
 

@@ -74,7 +74,8 @@ std::vector<RecipeVariant> SingleVariants(const InputRecipe& input) {
   }
   if (input.fit == Fit::kCenterCrop && input.size) {
     const int side = std::min(input.size->height, input.size->width);
-    for (const int length : {side, side * 256 / 224})
+    for (const int length :
+         {side, side * 256 / 224, side * 232 / 224, side * 100 / 95, side * 100 / 90, side + 32})
       all.Add(Format("resize_to = {}", length), [&](InputRecipe& one) { one.resize_to = length; });
   }
   return all.Take();

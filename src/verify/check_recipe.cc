@@ -4,13 +4,12 @@
 #include "base/difference.h"
 #include "base/text.h"
 #include "tasks/decode.h"
-#include "tasks/prepare.h"
 #include "tasks/result_distance.h"
-#include "tasks/variants.h"
 #include "verify/checks.h"
 #include "verify/output_error.h"
 #include "verify/scaling.h"
 #include "verify/tracing.h"
+#include "verify/transform_match.h"
 
 namespace assay {
 namespace {
@@ -54,46 +53,6 @@ void CheckOutputs(Trial& trial, const Recipe& recipe, Findings& findings) {
   }
 }
 
-// In pixel levels.
-double Mismatch(const Subject& subject, const Sample& sample, const InputRecipe& recipe) {
-  const double level = Normalize(1, recipe, 0) - Normalize(0, recipe, 0);
-  return LargestDifference(sample.recorded_input.value(), PrepareAgain(subject, sample, recipe)) / level;
-}
-
-// Other float arithmetic, or FP16, stays well below half a level.
-constexpr double kSameLevel = 0.25;
-
-// Mistakes often come in pairs, such as OpenCV's filter with its colour order.
-std::optional<std::string> FindSettings(const Subject& subject, const Sample& sample,
-                                        const InputRecipe& recipe) {
-  const std::vector<RecipeVariant> variants = SingleVariants(recipe);
-  for (const RecipeVariant& variant : variants) {
-    if (Mismatch(subject, sample, variant.input) <= kSameLevel) return variant.settings;
-  }
-  for (const RecipeVariant& first : variants) {
-    for (const RecipeVariant& second : SingleVariants(first.input)) {
-      if (Mismatch(subject, sample, second.input) <= kSameLevel)
-        return Format("{}, and {}", first.settings, second.settings);
-    }
-  }
-  return std::nullopt;
-}
-
-Finding AgainstRecordedTransform(const Trial& trial, const std::string& input, const InputRecipe& recipe) {
-  for (const Sample& sample : trial.samples.items) {
-    const double levels = Mismatch(trial.subject, sample, recipe);
-    if (levels <= kSameLevel) continue;
-    const std::optional<std::string> settings = FindSettings(trial.subject, sample, recipe);
-    return Fail("for {}, the recipe's '{}' differs from the recorded one by up to {:.3g} pixel levels.\n{}",
-                sample.name, input, levels,
-                settings ? Format("It matches with {}.", *settings)
-                         : "No usual change of colour order, filter, scaling or fit explains that.")
-        .About(input);
-  }
-  return Pass("it prepares {} as the recorded transform did",
-              Counted(std::ssize(trial.samples.items), "picture"));
-}
-
 // Calibration data jitters a constant on purpose, but by less than this.
 void CheckConstants(const Trial& trial, const Recipe& recipe, Findings& findings) {
   for (const auto& [name, value] : recipe.policy.values) {
@@ -109,19 +68,56 @@ void CheckConstants(const Trial& trial, const Recipe& recipe, Findings& findings
   }
 }
 
-Finding Proof(Trial& trial, const Recipe& recipe) {
+Finding AgainstSamplesTransform(const Samples& samples, const std::string& input, const InputRecipe& recipe) {
+  std::vector<TransformExample> examples;
+  for (const Sample& sample : samples.items) {
+    const Tensor& rows = sample.recorded_input.value();
+    const Shape frame(rows.shape().begin() + 1, rows.shape().end());
+    examples.push_back({sample.name, ReadPicture(sample.pictures[0]), rows.Rows(0, 1).Reshaped(frame)});
+  }
+  return MatchTransform(examples, input, recipe);
+}
+
+// The transform is that of each input that has its size.
+Findings AgainstExportsTransform(const ExportRecord& record, const Recipe& recipe) {
+  Findings findings;
+  for (const auto& [name, input] : recipe.inputs) {
+    const auto exported = record.runs[0].inputs.find(name);
+    if (exported == record.runs[0].inputs.end() || exported->second.shape().size() < 4) continue;
+    const Shape& shape = exported->second.shape();
+    const PictureAxes axes = AxesOf(input, shape.size());
+    const Size size = {static_cast<int>(shape[axes.height]), static_cast<int>(shape[axes.width])};
+    // A crop's share is rounded anew at another size.
+    if (input.resize_to > 0 && input.size != size && !record.is_fresh) continue;
+    if (std::ranges::all_of(record.transforms,
+                            [&](const auto& one) { return SizeOfFrame(one.prepared, input) == size; }))
+      findings.push_back(MatchTransform(record.transforms, name, input));
+  }
+  if (!findings.empty() || !record.is_fresh) return findings;
+  std::set<std::string> shapes;
+  for (const TransformExample& example : record.transforms) shapes.insert(ToString(example.prepared.shape()));
+  return {Fail("the transform makes {}, but no picture input of the recipe takes only frames of that shape",
+               Join(std::vector(shapes.begin(), shapes.end()), " and "))};
+}
+
+Findings Proof(Trial& trial, const Recipe& recipe) {
   const Sample& first = trial.samples.items[0];
   if (first.recorded_input)
-    return AgainstRecordedTransform(trial, recipe.inputs.begin()->first, recipe.inputs.begin()->second);
+    return {
+        AgainstSamplesTransform(trial.samples, recipe.inputs.begin()->first, recipe.inputs.begin()->second)};
+  if (const std::optional<ExportRecord>& record = trial.subject.record;
+      record && !record->transforms.empty()) {
+    if (Findings findings = AgainstExportsTransform(*record, recipe); !findings.empty()) return findings;
+  }
   if (!first.pictures.empty() && !first.answers.empty()) {
     Answers recorded;
     for (const Sample& sample : trial.samples.items) recorded.push_back(sample.answers);
     if (WorstErrorOf(trial.subject, recorded, trial.reference.answers()).IsWithin())
-      return Pass("it leads from the pictures to the recorded answers");
+      return {Pass("it leads from the pictures to the recorded answers")};
   }
-  return Skip(
+  return {Skip(
       "the recipe is unproven: it fits the graph, but only a recorded transform would show that training "
-      "used it");
+      "used it")};
 }
 
 }  // namespace
@@ -136,7 +132,7 @@ Findings CheckRecipe(Trial& trial) {
       findings.push_back(Fail("for '{}', {}", name, *fault).About(name));
   }
   CheckConstants(trial, recipe, findings);
-  findings.push_back(Proof(trial, recipe));
+  std::ranges::move(Proof(trial, recipe), std::back_inserter(findings));
   return findings;
 }
 

@@ -21,6 +21,14 @@ bool IsShifted(Trial& trial, const Answers& recorded, const OutputError& found) 
   return count > 1 && (fits(0, 1) || fits(1, 0));
 }
 
+// One side of the comparison, and what to say when it is wrong.
+struct Accused {
+  const Answers& answers;
+  Rounding rounding;
+  std::string source;  // "the recorded answers"
+  std::function<std::string(const Answers& recorded, const OutputError&)> diagnose;
+};
+
 std::string Diagnose(Trial& trial, const Answers& recorded, const OutputError& found) {
   if (ErrorOf(trial.subject, found.output, recorded, trial.reference.answers()).error < found.error / 4) {
     return "The ONNX model is much closer to them, so the engine is at fault.";
@@ -39,16 +47,18 @@ std::string Diagnose(Trial& trial, const Answers& recorded, const OutputError& f
 }
 
 // A detector's coordinates are so large that any score at all is within the tolerance of the whole tensor.
-std::optional<Finding> CompareResults(Trial& trial, const Answers& recorded, bool is_rounded) {
+std::optional<Finding> CompareResults(Trial& trial, const Accused& accused, const Answers& recorded,
+                                      bool is_rounded) {
   const std::optional<Recipe>& recipe = trial.subject.recipe;
   if (!recipe || !DecodesResults(*recipe)) return std::nullopt;
   if (!std::ranges::all_of(recipe->outputs,
                            [&](const auto& output) { return recorded[0].contains(output.first); }))
     return std::nullopt;
-  const auto [distance, sample] = WorstResultOf(*recipe, recorded, trial.answers());
+  const auto [distance, sample] = WorstResultOf(*recipe, recorded, accused.answers);
   if (distance.value <= ResultTolerance(*recipe, is_rounded)) return std::nullopt;
   const double movement =
-      WorstResultOf(*recipe, trial.reference.answers(), trial.disturbed_answers()).distance.value;
+      WorstResultOf(*recipe, trial.reference.answers(), trial.reference.disturbed_answers(accused.rounding))
+          .distance.value;
   if (distance.value <= std::min(4 * movement, kAnotherResult)) return std::nullopt;
   const std::string& name = trial.samples.items[sample].name;
   if (distance.value <= 1.5 * movement)
@@ -58,48 +68,118 @@ std::optional<Finding> CompareResults(Trial& trial, const Answers& recorded, boo
       .About(recipe->outputs.begin()->first);
 }
 
-}  // namespace
-
-Findings CheckSourceParity(Trial& trial) {
+Findings Compare(Trial& trial, const Accused& accused) {
   Answers recorded;
   for (const Sample& sample : trial.samples.items) recorded.push_back(sample.answers);
-  if (recorded[0].empty()) return {Skip("the samples hold no answers from the source framework")};
 
   Findings findings;
   double worst = 0;
-  bool is_rounded = trial.rounding() != Rounding::kFloat32;
+  bool is_rounded = accused.rounding != Rounding::kFloat32;
   for (const auto& [name, answer] : recorded[0]) {
-    const Shape& shape = trial.answers()[0].at(name).shape();
+    const Shape& shape = accused.answers[0].at(name).shape();
     if (answer.shape() != shape) {
       findings.push_back(Fail("'{}' has shape {}, but its recorded answers have {}", name, ToString(shape),
                               ToString(answer.shape()))
                              .About(name));
       continue;
     }
-    OutputError found = ErrorOf(trial.subject, name, recorded, trial.answers());
+    OutputError found = ErrorOf(trial.subject, name, recorded, accused.answers);
     is_rounded = is_rounded || answer.type() == DataType::kFloat16;
     if (is_rounded) found.allowed = kAllowedWhenRounded;
     worst = std::max(worst, found.error);
     if (found.IsWithin()) continue;
-    const double movement =
-        ErrorOf(trial.subject, name, trial.reference.answers(), trial.disturbed_answers()).error;
+    const double movement = ErrorOf(trial.subject, name, trial.reference.answers(),
+                                    trial.reference.disturbed_answers(accused.rounding))
+                                .error;
     if ((is_rounded || movement > found.allowed) && found.error <= std::min(4 * movement, kAnotherResult)) {
-      findings.push_back(
-          Warn("'{}' differs from the recorded answers by {:.2g}, but rounding alone moves it by {:.2g}",
-               name, found.error, movement));
+      findings.push_back(Warn("'{}' differs from {} by {:.2g}, but rounding alone moves it by {:.2g}", name,
+                              accused.source, found.error, movement));
       continue;
     }
-    findings.push_back(
-        Fail("'{}' differs from the recorded answers by {:.2g} on {}, where {:.0e} is allowed.\n{}", name,
-             found.error, trial.samples.items[found.sample].name, found.allowed,
-             Diagnose(trial, recorded, found))
-            .About(name));
+    findings.push_back(Fail("'{}' differs from {} by {:.2g} on {}, where {:.0e} is allowed.\n{}", name,
+                            accused.source, found.error, trial.samples.items[found.sample].name,
+                            found.allowed, accused.diagnose(recorded, found))
+                           .About(name));
   }
   if (std::ranges::count(findings, CheckStatus::kFail, &Finding::status) == 0) {
-    if (const std::optional<Finding> finding = CompareResults(trial, recorded, is_rounded))
+    if (const std::optional<Finding> finding = CompareResults(trial, accused, recorded, is_rounded))
       findings.push_back(*finding);
   }
-  findings.push_back(Pass("within {:.1e} of the recorded {}", worst, QuotedList(NamesOf(recorded[0]))));
+  findings.push_back(
+      Pass("within {:.1e} of {} for {}", worst, accused.source, QuotedList(NamesOf(recorded[0]))));
+  return findings;
+}
+
+// The export's runs, for the outputs that the model still has. Empty if its inputs were changed since.
+Samples RecordedSamples(const Subject& subject) {
+  Samples samples;
+  const EngineInfo& info = subject.manifest.info;
+  for (const RecordedRun& run : subject.record.value().runs) {
+    Sample sample;
+    for (const TensorInfo& input : info.inputs) {
+      const auto recorded = run.inputs.find(input.name);
+      if (recorded == run.inputs.end() || recorded->second.shape().size() != input.shape.size()) return {};
+      sample.inputs[input.name] = recorded->second.As(input.type);
+    }
+    for (const TensorInfo& output : info.outputs) {
+      if (run.answers.contains(output.name)) sample.answers[output.name] = run.answers.at(output.name);
+    }
+    if (sample.answers.empty()) return {};
+    sample.name = Format("recorded run {}", samples.items.size() + 1);
+    samples.items.push_back(std::move(sample));
+  }
+  return samples;
+}
+
+std::string BlameExport(const Subject& subject) {
+  constexpr size_t kMostNamed = 4;
+  if (subject.record.value().is_fresh) {
+    return "The export computes something else. A branch or a loop that depends on the data is traced only "
+           "one "
+           "way, and a Python number taken from a tensor becomes a constant. Opsets below 18 use another "
+           "exporter.";
+  }
+  const auto hashes = subject.metadata.find(kWeightsKey);
+  std::vector<std::string> changed =
+      ChangedWeights(subject.graph, hashes == subject.metadata.end() ? "" : hashes->second);
+  if (const size_t count = changed.size(); count > kMostNamed) {
+    changed.resize(kMostNamed);
+    changed.push_back(Format("and {} more", count - kMostNamed));
+  }
+  return Format("The file was changed after it was exported{}{}. Export it again.",
+                changed.empty() ? "" : ": ", Join(changed, ", "));
+}
+
+// The model itself is judged, at the shapes that it was exported with, so the verdict holds for an engine of
+// any size or precision. The parity check ties the engine to the model.
+Findings AgainstExport(const Trial& trial) {
+  const Samples samples = RecordedSamples(trial.subject);
+  Reference reference(trial.subject, samples, trial.threads);
+  std::string problem = samples.items.empty() ? "its inputs or outputs were renamed" : "";
+  try {
+    reference.answers();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    problem = error.what();
+  }
+  if (!problem.empty() && trial.subject.record.value().is_fresh)
+    return {Fail("the export cannot run what PyTorch ran, so it may have frozen the batch: {}", problem)};
+  if (!problem.empty()) return {Warn("PyTorch's recorded answers no longer apply to the model: {}", problem)};
+  Trial own = {trial.subject, samples, reference, trial.stages, trial.pipeline, trial.threads};
+  return Compare(own, {reference.answers(), reference.rounding(), "PyTorch's answers",
+                       [&](const Answers&, const OutputError&) { return BlameExport(trial.subject); }});
+}
+
+}  // namespace
+
+Findings CheckSourceParity(Trial& trial) {
+  Findings findings = trial.subject.record ? AgainstExport(trial) : Findings{};
+  if (!trial.samples.items[0].answers.empty()) {
+    const Accused engine = {trial.answers(), trial.rounding(), "the recorded answers",
+                            std::bind_front(Diagnose, std::ref(trial))};
+    std::ranges::move(Compare(trial, engine), std::back_inserter(findings));
+  }
+  if (findings.empty()) return {Skip("the samples hold no answers from the source framework")};
   return findings;
 }
 

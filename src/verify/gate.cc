@@ -24,7 +24,11 @@ constexpr std::array kChecks = {
     Entry{"replay", CheckReplay},
 };
 
-bool Applies(const Entry& entry, const GateRules& rules) { return entry.name != "replay" || rules.replays; }
+bool Exists(const Entry& entry, const GateRules& rules) { return entry.name != "replay" || rules.replays; }
+
+bool Applies(const Entry& entry, const GateRules& rules) {
+  return Exists(entry, rules) && (rules.only.empty() || std::ranges::count(rules.only, entry.name) > 0);
+}
 
 Findings Attempt(const Entry& entry, Trial& trial) {
   try {
@@ -80,7 +84,7 @@ Check Summarize(std::string_view name, Findings findings, const GateRules& rules
 void ValidateRules(const GateRules& rules) {
   std::vector<std::string> names;
   for (const Entry& entry : kChecks) {
-    if (Applies(entry, rules)) names.emplace_back(entry.name);
+    if (Exists(entry, rules)) names.emplace_back(entry.name);
   }
   const auto require_known = [&](std::string_view flag, const std::string& name) {
     if (std::ranges::count(names, name) > 0) return;

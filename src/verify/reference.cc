@@ -53,8 +53,6 @@ void Observe(const Tensor& tensor, Observed& observed) {
     if (std::isfinite(value)) [[likely]] {
       least = std::min(least, value);
       greatest = std::max(greatest, value);
-    } else if (std::isnan(value)) {
-      observed.has_nan = true;
     }
   }
   observed.range = {least, greatest};

@@ -21,7 +21,6 @@ struct Observed {
   std::string tensor;
   std::string layer;  // "Conv '/stem/conv'"
   Range range;        // Of its finite values.
-  bool has_nan = false;
 
   double Peak() const { return std::max({0.0F, -range.least, range.greatest}); }
 };

@@ -6,6 +6,7 @@
 #include "engine/manifest.h"
 #include "graph/onnx.h"
 #include "tasks/recipe.h"
+#include "verify/export_record.h"
 
 namespace assay {
 
@@ -17,6 +18,7 @@ struct Subject {
   int solo = 1;       // That batch: 1, unless the model fixes a larger one.
   std::optional<Recipe> recipe;
   std::map<std::string, std::string> metadata;
+  std::optional<ExportRecord> record;
 
   // Those that the recipe decodes or takes the action from; otherwise all. Of `graph`, or of a rewrite of it.
   std::vector<ValueId> OutputsInUse(const Graph& of) const {

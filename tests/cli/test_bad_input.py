@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import sys
 import zipfile
 
 import numpy as np
@@ -63,7 +64,10 @@ class TestEveryCommand:
     @pytest.mark.parametrize("kind", FOREIGN_FILES)
     def test_foreign_file(self, refused, command, tmp_path, kind):
         (tmp_path / "given").write_bytes(FOREIGN_FILES[kind])
-        assert kind in refused(*command_for(command, "given"))
+        if (command[0], kind) == ("build", "checkpoint"):
+            assert "pip install torch" in refused(*command, "given", "--python", sys.executable)
+        else:
+            assert kind in refused(*command_for(command, "given"))
 
 
 @pytest.mark.parametrize("command", COMMANDS[:2], ids=lambda command: command[0])

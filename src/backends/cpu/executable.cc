@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
 
@@ -16,6 +17,7 @@ float* Address(const Tensor& tensor) { return const_cast<float*>(tensor.values<f
 
 Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights) : plan_(std::move(plan)) {
   for (Step& step : plan_.steps) {
+    PollInterrupt();
     routines_.push_back(MakeRoutine(step, machine, weights));
     scratch_size_ = std::max(scratch_size_, RoundUp(routines_.back().scratch_size, kLine));
     // Only their shape is needed once they are packed.
@@ -53,6 +55,7 @@ void Executable::Run(std::span<const Tensor> inputs, std::span<const Tensor> out
   Team team(pool);
   const Workspace workspace = {team, memory.buffers, scratch};
   for (size_t i = 0; i < routines_.size(); ++i) {
+    PollInterrupt();
     if (profile == nullptr) {
       routines_[i].run(workspace);
       continue;

@@ -3,9 +3,13 @@
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 
 #include "backends/onnxruntime/unsigned_weights.h"
 #include "base/error.h"
+#include "base/interrupt.h"
+#include "base/stopwatch.h"
 
 namespace assay {
 namespace {
@@ -80,12 +84,28 @@ std::vector<const char*> Pointers(const std::vector<std::string>& names) {
   return pointers;
 }
 
+// It cannot call us back, so it runs on another thread while this one polls.
+template <typename Run>
+std::vector<Ort::Value> RunInterruptibly(Ort::RunOptions& options, const Run& run) {
+  std::future<std::vector<Ort::Value>> result = std::async(std::launch::async, run);
+  try {
+    while (result.wait_for(kPollInterval) == std::future_status::timeout) PollInterrupt();
+  } catch (...) {
+    options.SetTerminate();
+    throw;
+  }
+  return result.get();
+}
+
 }  // namespace
 
 struct Runtime::State {
+  explicit State(Ort::Session opened) : session(std::move(opened)) {}
+
   Ort::Session session;
   std::vector<std::string> inputs = session.GetInputNames();
   std::vector<std::string> outputs = session.GetOutputNames();
+  std::atomic<bool> is_quick = false;  // Whether its last run was too short to need interrupting.
 };
 
 Runtime::Runtime(const ModelFiles& files, const RuntimeOptions& options) {
@@ -106,8 +126,15 @@ std::vector<Tensor> Runtime::Run(std::span<const Tensor> inputs) const {
   try {
     std::vector<Ort::Value> values;
     for (const Tensor& input : inputs) values.push_back(Borrow(input));
-    values = state_->session.Run(Ort::RunOptions(), Pointers(state_->inputs).data(), values.data(),
-                                 values.size(), Pointers(state_->outputs).data(), state_->outputs.size());
+    Ort::RunOptions options;
+    const auto run = [&] {
+      return state_->session.Run(options, Pointers(state_->inputs).data(), values.data(), values.size(),
+                                 Pointers(state_->outputs).data(), state_->outputs.size());
+    };
+    PollInterrupt();
+    const Stopwatch stopwatch;
+    values = IsInterruptible() && !state_->is_quick ? RunInterruptibly(options, run) : run();
+    state_->is_quick = stopwatch.milliseconds() < 4 * kPollInterval.count();
     std::vector<Tensor> outputs;
     outputs.reserve(values.size());
     for (size_t i = 0; i < values.size(); ++i) outputs.push_back(Own(values[i], state_->outputs[i]));

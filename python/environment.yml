@@ -1,5 +1,5 @@
-# What exporting the workloads and training the demo need. `make bench` creates it in .env-bench/.
-name: assay-bench
+# PyTorch, for `assay export`, the examples and the workloads. `make torch` creates it in .env-torch/.
+name: assay-torch
 channels:
   - conda-forge
 dependencies:
@@ -7,8 +7,14 @@ dependencies:
   - python=3.12
   - pytorch-cpu=2.13
   - torchvision=0.28=cpu*
+  - timm=1.0
+  # Its wheel would load the system's libstdc++, which may be too old for this torch.
+  - onnxruntime=1.24.2=*cpu*
   - numpy=2.5
   - pillow=12
+  - pytest=9
+  - pytest-xdist=3
+  - tqdm=4
   - pip=26
   # Installed without their dependencies: ultralytics would bring an OpenCV that needs a display's
   # libraries. conda-forge's onnxscript does not work with this torch.
@@ -17,7 +23,6 @@ dependencies:
       - charset-normalizer==3.5.3
       - contourpy==1.4.0
       - cycler==0.12.1
-      - flatbuffers==26.12.11
       - fonttools==4.69.1
       - idna==3.22
       - kiwisolver==1.5.1
@@ -25,7 +30,6 @@ dependencies:
       - ml_dtypes==0.7.0
       - onnx==1.24.0
       - onnx-ir==1.2.0
-      - onnxruntime==1.32.0
       - onnxscript==0.7.2
       - opencv-python-headless==5.1.0.95
       - protobuf==7.37.1

@@ -1,0 +1,38 @@
+"""Fast, verified engines for vision models and robot policies.
+
+assay.export(model, torch.rand(1, 3, 224, 224), "model.onnx", recipe="imagenet")
+assay.build("model.onnx", "model.assay")
+print(assay.Engine("model.assay")("cat.jpg").classes[0].label)
+"""
+
+from ._core import Box, Check, ClassScore, EngineInfo, Result, TensorInfo, Transform, Verdict
+from ._core import version as _version
+from .building import build, verify
+from .engine import Engine, draw, list_pictures
+from .errors import CheckError, Error, InvalidError, UnavailableError, UnsupportedError
+from .exporting import export
+from .policy import Policy
+
+__version__ = _version()
+__all__ = [
+    "Box",
+    "Check",
+    "CheckError",
+    "ClassScore",
+    "Engine",
+    "EngineInfo",
+    "Error",
+    "InvalidError",
+    "Policy",
+    "Result",
+    "TensorInfo",
+    "Transform",
+    "UnavailableError",
+    "UnsupportedError",
+    "Verdict",
+    "build",
+    "draw",
+    "export",
+    "list_pictures",
+    "verify",
+]

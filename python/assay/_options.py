@@ -1,0 +1,146 @@
+"""Keyword arguments, as the native module's options."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypedDict
+
+import numpy as np
+from assay_export.toml import to_toml
+
+from . import _core
+from ._arrays import to_dense
+from .errors import CheckError, InvalidError
+
+AnyPath = str | os.PathLike[str]
+
+
+class ModelOptions(TypedDict, total=False):
+    """Each is the flag of the same name in docs/commands.md. None is the same as leaving it out."""
+
+    recipe: AnyPath | Mapping[str, Any] | None
+    labels: AnyPath | Sequence[str] | None
+    size: int | Sequence[int] | None
+    dynamic: bool
+    allow: str | Sequence[str]
+    require: str | Sequence[str]
+    threads: int
+    progress: Callable[[str], object] | None
+
+
+class CheckpointOptions(TypedDict, total=False):
+    model_class: str
+    model_args: Mapping[str, Any] | Sequence[Any]
+    factory: str
+    strip_prefix: str
+    inputs: Mapping[str, Sequence[int]]
+    output_names: str | Sequence[str] | None
+    opset: int | None
+    python: AnyPath
+
+
+class GateOptions(ModelOptions, total=False):
+    backend: str
+    precision: str
+    batch: int | Sequence[int] | None
+    shapes: Mapping[str, Sequence[int]]
+    samples: AnyPath | Mapping[str, Any] | None
+    report: AnyPath | None
+
+
+class BuildOptions(GateOptions, CheckpointOptions, total=False):
+    verify: bool
+    force: bool
+    workspace: int
+    save_plan: AnyPath | None
+    onnx: AnyPath | None
+
+
+class ExportOptions(ModelOptions, CheckpointOptions, total=False):
+    pass
+
+
+def repeated(name: str, value: Any, count: int) -> tuple[int, ...]:
+    numbers = [value] * count if isinstance(value, int | np.integer) else value
+    if isinstance(numbers, str) or len(numbers) != count:
+        raise InvalidError(f"{name} must be one whole number, or {count}, not {value!r}")
+    return tuple(map(int, numbers))
+
+
+def listed(value: str | Sequence[str]) -> list[str]:
+    return value.split(",") if isinstance(value, str) else list(value)
+
+
+def _as_file(name: str, value: Any, folder: Path) -> Any:
+    """What is given in memory is written where the native code can read it."""
+    if isinstance(value, str | os.PathLike):
+        return value
+    if name == "samples":
+        arrays: dict[str, Any] = {key: to_dense(key, array) for key, array in value.items()}
+        np.savez(folder / "samples.npz", **arrays)
+        return folder / "samples.npz"
+    if name == "labels" and any("\n" in label or "\r" in label for label in map(str, value)):
+        raise InvalidError("a label cannot hold a line break")
+    (folder / name).write_text(
+        to_toml(value) if name == "recipe" else "\n".join(map(str, value)), encoding="utf-8"
+    )
+    return folder / name
+
+
+def _set(options: _core.BuildOptions, name: str, value: Any) -> None:
+    if name == "recipe":
+        options.set_recipe(value)
+    elif name == "size":
+        options.set_size(*repeated(name, value, 2))
+    elif name == "batch":
+        options.set_batch(*repeated(name, value, 3))
+    else:
+        spellings: dict[str, Callable[[Any], Any]] = {
+            "allow": listed,
+            "require": listed,
+            "output_names": listed,
+            "model_args": json.dumps,
+            "python": os.fspath,
+            "inputs": lambda shapes: [f"{key}={'x'.join(map(str, shape))}" for key, shape in shapes.items()],
+        }
+        target = options if hasattr(options, name) else options.checkpoint
+        setattr(target, name, spellings[name](value) if name in spellings else value)
+
+
+@contextmanager
+def native_options(given: Mapping[str, Any], known: Any) -> Iterator[_core.BuildOptions]:
+    options = _core.BuildOptions()
+    options.checkpoint.python = sys.executable
+    with tempfile.TemporaryDirectory(prefix="assay-") as folder:
+        for name, value in given.items():
+            if name not in known.__annotations__:
+                raise TypeError(f"there is no option '{name}', only {', '.join(known.__annotations__)}")
+            if value is None or name == "progress":
+                continue
+            try:
+                _set(
+                    options,
+                    name,
+                    _as_file(name, value, Path(folder)) if name in ("recipe", "labels", "samples") else value,
+                )
+            except (TypeError, AttributeError) as error:
+                raise TypeError(f"the option '{name}' cannot be {value!r}") from error
+        yield options
+
+
+def require_passed(verdict: _core.Verdict, what: str) -> None:
+    """A script may never look at a verdict, so failures are raised, and warnings are Python's."""
+    for check in verdict.checks:
+        if check.status == "warn":
+            warnings.warn(f"{check.name}: {check.message}", stacklevel=3)
+    if failures := [f"{check.name}: {check.message}" for check in verdict.checks if check.status == "fail"]:
+        error = CheckError("\n".join([f"no {what} written:", *failures]))
+        error.verdict = verdict
+        raise error

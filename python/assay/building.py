@@ -1,0 +1,29 @@
+"""From a model to an engine, by way of the gate."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from . import _core
+from ._core import EngineInfo, Verdict
+from ._options import AnyPath, BuildOptions, GateOptions, native_options, require_passed
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+
+def build(model: AnyPath, engine: AnyPath, **options: Unpack[BuildOptions]) -> EngineInfo:
+    """Writes an engine from an ONNX file, a checkpoint or "timm:NAME", as `assay build` does.
+
+    Raises CheckError, and writes nothing, if a check fails.
+    """
+    with native_options(options, BuildOptions) as native:
+        info = _core.build(model, engine, native, options.get("progress"))
+    require_passed(info.verdict, "engine")
+    return info
+
+
+def verify(model_or_engine: AnyPath, **options: Unpack[GateOptions]) -> Verdict:
+    """Runs the gate alone. A failed check is not raised: the verdict is then false."""
+    with native_options(options, GateOptions) as native:
+        return _core.verify(model_or_engine, native, options.get("progress")).verdict

@@ -1,0 +1,124 @@
+"""Loading and running an engine."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import Color, is_array, to_dense, to_frame
+from ._core import EngineInfo, Result
+from .errors import InvalidError
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Engine:
+    """An engine file, loaded. Threads may share it, and other Python threads go on while it runs.
+
+    `threads` is 0 for all the cores that the process may use. `recipe` is only for a plain TensorRT plan.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, threads: int = 0, recipe: str = "") -> None:
+        self._reload = partial(Engine, Path(path).absolute(), threads=threads, recipe=recipe)
+        messages: list[str] = []
+        self._native = _core.Engine.load(path, threads, messages.append, recipe)
+        for message in messages:
+            warnings.warn(message, stacklevel=2)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads the same file."""
+        return self._reload, ()
+
+    def __repr__(self) -> str:
+        return f"<assay.Engine of {self.info.model} on {self.info.backend}>"
+
+    @property
+    def info(self) -> EngineInfo:
+        return self._native.info
+
+    @property
+    def threads(self) -> int:
+        return self._native.threads
+
+    @overload
+    def __call__(self, source: Mapping[str, Any], /) -> Arrays: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self,
+        source: list[Any] | tuple[Any, ...],
+        /,
+        *,
+        color: Color | None = ...,
+        top: int | None = ...,
+        confidence: float | None = ...,
+        iou: float | None = ...,
+    ) -> list[Result]: ...
+    @overload
+    def __call__(
+        self,
+        source: object,
+        /,
+        *,
+        color: Color | None = ...,
+        top: int | None = ...,
+        confidence: float | None = ...,
+        iou: float | None = ...,
+    ) -> Result: ...
+    @overload
+    def __call__(self, /, **arrays: Any) -> Arrays: ...
+    def __call__(self, /, *source: Any, **keywords: Any) -> Any:  # type: ignore[misc]
+        """Runs a picture, a list of pictures, or arrays that are named as the model's inputs.
+
+        A picture is a path, a file's bytes, a Pillow image, or a uint8 array whose `color` is stated. `top` is
+        how many classes to return, or None for all. `confidence` and `iou` replace the recipe's.
+
+        Named arrays, in a mapping or as keywords, skip the recipe. They have the samples along the first axis,
+        and give the model's outputs by name.
+        """
+        if len(source) > 1:
+            raise InvalidError(f"inputs are bound by name, never by position: {self._usage()}")
+        if not source or isinstance(source[0], Mapping):
+            arrays = {**(source[0] if source else {}), **keywords}
+            return self._native.run_tensors({name: to_dense(name, value) for name, value in arrays.items()})
+        if self.info.task is None and is_array(source[0]):
+            raise InvalidError(f"the engine has no recipe, so it takes arrays by name: {self._usage()}")
+        if isinstance(source[0], list | tuple) or (is_array(source[0]) and len(source[0].shape) == 4):
+            return self._run_pictures(source[0], **keywords)
+        return self._run_pictures(source, **keywords)[0]
+
+    def _usage(self) -> str:
+        return "engine({" + ", ".join(f"{one.name!r}: ..." for one in self.info.inputs) + "})"
+
+    def _run_pictures(
+        self,
+        pictures: Any,
+        *,
+        color: Color | None = None,
+        top: int | None = 5,
+        confidence: float | None = None,
+        iou: float | None = None,
+    ) -> list[Result]:
+        results = []
+        most = self.info.batch[2]  # A long list of paths is never decoded all at once.
+        for first in range(0, len(pictures), most):
+            frames = [to_frame(picture, color) for picture in pictures[first : first + most]]
+            results += self._native.run_pictures(frames, top or 0, confidence, iou)
+        return results
+
+
+def draw(picture: Any, result: Result, *, color: Color | None = None) -> NDArray[np.uint8]:
+    """An RGB copy of the picture, with the boxes, the mask or the best classes drawn on it."""
+    return _core.draw(to_frame(picture, color), result)
+
+
+def list_pictures(folder: str | os.PathLike[str]) -> list[Path]:
+    """The pictures in a folder and below it, as `assay run` finds them: 2.png comes before 10.png."""
+    return _core.list_pictures(folder)

@@ -1,0 +1,63 @@
+"""Running a robot's policy in a control loop."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import Color, to_dense, to_frame
+from .engine import Engine
+from .errors import InvalidError
+
+
+class Policy:
+    """Keeps the last frames and actions. Actions are raw, in the robot's own units.
+
+    Several policies may share an Engine.
+    """
+
+    def __init__(self, engine: Engine | str | os.PathLike[str], *, threads: int = 0) -> None:
+        self.engine = engine if isinstance(engine, Engine) else Engine(engine, threads=threads)
+        self._native = _core.Policy.start(self.engine._native)
+        self._turn = threading.Lock()
+        self.action_size = self._native.action_size
+        self.cameras = self._native.cameras
+        self.tensors = self._native.tensors
+        """The inputs that the caller gives at each step."""
+        self.clamped: list[int] = []
+        """The joints that the last step held at a limit."""
+
+    def step(
+        self, observation: Any, *, color: Color | None = None, executed: Any = None
+    ) -> NDArray[np.float32]:
+        """The next action, for one picture, or for a mapping with each camera's picture and each tensor.
+
+        `executed` is what the robot really did after the last step, if that was not the action that it was
+        given. If a step raises, the policy is as it was.
+        """
+        names = [*self.cameras, *(tensor.name for tensor in self.tensors)]
+        if not isinstance(observation, Mapping) and len(names) == 1:
+            observation = {names[0]: observation}
+        if not isinstance(observation, Mapping) or set(observation) != set(names):
+            given = f", not {list(observation)}" if isinstance(observation, Mapping) else ""
+            raise InvalidError(f"the policy takes a mapping with the keys {names}{given}")
+        frames = {name: to_frame(observation[name], color) for name in self.cameras}
+        arrays = {name: to_dense(name, observation[name], np.float32) for name in names[len(frames) :]}
+        done = None if executed is None else to_dense("executed", executed, np.float32)
+        with self._turn:
+            action, self.clamped = self._native.step(frames, arrays, done)
+        return action
+
+    __call__ = step
+
+    def reset(self, resting: Any = None) -> None:
+        """Starts a new episode. `resting` is one action, or a whole history; None is the recipe's `rest`."""
+        with self._turn:
+            self._native.reset(None if resting is None else to_dense("resting", resting, np.float32))
+            self.clamped = []

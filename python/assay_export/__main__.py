@@ -1,0 +1,57 @@
+"""What `assay export` runs, by this folder's path. A refusal goes to error.txt, beside the model."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+
+def _import_package() -> None:
+    """By its path alone: the folder around it may hold another Python's packages."""
+    spec = importlib.util.spec_from_file_location("assay_export", Path(__file__).with_name("__init__.py"))
+    assert spec is not None
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path[0] = str(Path.cwd())  # For the user's own modules, as with `python -m`.
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser()
+    for flag in ("source", "model-class", "model-args", "factory", "strip-prefix"):
+        parser.add_argument(f"--{flag}", default="")
+    for flag in ("opset", "fixed-batch", "threads"):
+        parser.add_argument(f"--{flag}", type=int)
+    for flag in ("input", "output-name"):
+        parser.add_argument(f"--{flag}", action="append", default=[])
+    parser.add_argument("--size", type=lambda text: tuple(map(int, text.split("x"))))
+    parser.add_argument("--has-recipe", action="store_true")
+    parser.add_argument("--model", type=Path, required=True)
+    return parser.parse_args()
+
+
+def main() -> int:
+    request = _parse()
+    _import_package()
+    from assay_export.errors import Refusal, require
+
+    try:
+        require("torch", "numpy", "onnx")
+        import torch
+
+        from assay_export.draft import write_draft
+        from assay_export.sources import job_for
+
+        torch.set_num_threads(request.threads or len(os.sched_getaffinity(0)))
+        write_draft(job_for(request), request.model)
+    except Refusal as refusal:
+        request.model.with_name("error.txt").write_text(str(refusal), "utf-8", "replace")
+        return refusal.status
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

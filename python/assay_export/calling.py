@@ -1,0 +1,121 @@
+"""Any model, as a function from named tensors to named tensors."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .errors import Refusal, quoted
+
+Tensors = dict[str, Tensor]
+
+
+def _parameters(model: nn.Module) -> list[str]:
+    if isinstance(model, torch.jit.ScriptModule):
+        return [argument.name for argument in model.forward.schema.arguments[1:]]
+    listed = inspect.signature(model.forward).parameters.values()
+    return [one.name for one in listed if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)]
+
+
+def name_inputs(model: nn.Module, examples: Any) -> Tensors:
+    """Unnamed inputs take their names from forward(), but a sole one is 'input'."""
+    if not isinstance(examples, Mapping):
+        listed = list(examples) if isinstance(examples, list | tuple) else [examples]
+        names = ["input"] if len(listed) == 1 else _parameters(model)
+        names += [f"input{index}" for index in range(len(names), len(listed))]
+        examples = dict(zip(names, listed, strict=False))
+    if not examples:
+        raise Refusal("the model needs example inputs")
+    for name, value in examples.items():
+        if not isinstance(value, Tensor) and not hasattr(value, "__array_interface__"):
+            raise Refusal(f"the example input '{name}' is a {type(value).__name__}, not a tensor")
+    return {str(name): torch.as_tensor(value).detach().cpu() for name, value in examples.items()}
+
+
+def flatten(result: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
+    """Each tensor in what a model returns, with the key that it has there, if any."""
+    if isinstance(result, Tensor):
+        yield name, result
+    elif isinstance(result, Mapping) or hasattr(result, "_asdict"):
+        for key, value in (result if isinstance(result, Mapping) else result._asdict()).items():
+            yield from flatten(value, f"{name}_{key}" if name else str(key))
+    elif isinstance(result, list | tuple):
+        for index, value in enumerate(result):
+            yield from flatten(value, f"{name}{index}" if name else "")
+    elif result is not None:
+        raise Refusal(f"the model returns a {type(result).__name__}, where only tensors can be exported")
+
+
+def name_outputs(keys: Sequence[str], given: Sequence[str] | None, inputs: Tensors) -> list[str]:
+    if not keys:
+        raise Refusal("the model returns no tensor")
+    names = list(
+        given or [key or ("output" if len(keys) == 1 else f"output{i}") for i, key in enumerate(keys)]
+    )
+    if len(names) != len(keys):
+        raise Refusal(f"the output names are {quoted(names)}, but the model returns {len(keys)} tensors")
+    if twice := {name for name in names if names.count(name) > 1 or name in inputs}:
+        raise Refusal(f"the name {quoted(twice)} is used twice: name the outputs otherwise")
+    return names
+
+
+class Flat(nn.Module):
+    """Takes the inputs in order. Those that forward() has a parameter for are bound by name."""
+
+    def __init__(self, model: nn.Module, names: Sequence[str]) -> None:
+        super().__init__()
+        self.model = model
+        parameters = _parameters(model)
+        self.names = list(names)
+        self.takes_dictionary = len(parameters) == 1 and len(names) > 1
+        others = iter(name for name in parameters if name not in names)
+        self.keywords = [name if name in parameters else next(others, "") for name in names]
+        self.in_order = "" in self.keywords or self.keywords == parameters[: len(names)]
+
+    def call(self, *inputs: Tensor) -> Any:
+        if self.takes_dictionary:
+            return self.model(dict(zip(self.names, inputs, strict=True)))
+        if self.in_order:
+            return self.model(*inputs)
+        return self.model(**dict(zip(self.keywords, inputs, strict=True)))
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(tensor for _, tensor in flatten(self.call(*inputs)))
+
+
+def unwrap(model: Any) -> nn.Module:
+    if not isinstance(model, nn.Module):
+        raise Refusal(f"the model is a {type(model).__name__}, not a torch.nn.Module")
+    while isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel) or hasattr(
+        model, "_orig_mod"
+    ):
+        model = model._orig_mod if hasattr(model, "_orig_mod") else model.module
+    # A GPU's answers are too coarse for the tolerance: it multiplies in TF32.
+    if any(tensor.device.type != "cpu" for tensor in [*model.parameters(), *model.buffers()]):
+        model = copy.deepcopy(model).cpu()
+    return model
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """Eval mode, without fused attention, which has no ONNX form. The caller's modes come back afterwards."""
+    modes = {module: module.training for module in model.modules()}
+    fast_path = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        try:
+            model.eval()
+        except NotImplementedError:  # A .pt2 has its mode built in.
+            for module in modes:
+                module.training = False
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(fast_path)
+        for module, training in modes.items():
+            module.training = training

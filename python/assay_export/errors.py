@@ -1,0 +1,51 @@
+"""What an export refuses, in words for the user."""
+
+from __future__ import annotations
+
+import importlib.util
+import shlex
+import sys
+import traceback
+from collections.abc import Iterable
+
+_PACKAGES = {"PIL": "pillow"}
+
+
+class Refusal(Exception):
+    """Bad input. `status` is how the process ends, as src/builder/python.cc reads it."""
+
+    status = 2
+
+
+class FailedCheck(Refusal):
+    status = 3
+
+
+class MissingPackage(Refusal):
+    status = 4
+
+
+def require(*modules: str) -> None:
+    if missing := [_PACKAGES.get(name, name) for name in modules if not importlib.util.find_spec(name)]:
+        raise MissingPackage(
+            f"exporting needs {', '.join(missing)}, which {sys.executable} lacks. Install with:\n"
+            f"{shlex.quote(sys.executable)} -m pip install {' '.join(missing)}"
+        )
+
+
+def describe(error: BaseException) -> str:
+    """Its root cause, and the last line of the user's own code that it passed."""
+    chain = [error]
+    while chain[-1].__cause__ is not None:
+        chain.append(chain[-1].__cause__)
+    frames = [frame for link in chain for frame in traceback.extract_tb(link.__traceback__)]
+    foreign = ("site-packages", "assay_export", "<", sys.base_prefix + "/lib/python")
+    own = [frame for frame in frames if not any(part in frame.filename for part in foreign)]
+    first_line = str(chain[-1]).strip().partition("\n")[0]
+    place = f" (at {own[-1].filename}:{own[-1].lineno})" if own else ""
+    return f"{type(chain[-1]).__name__}: {first_line}{place}"
+
+
+def quoted(names: Iterable[object], most: int = 5) -> str:
+    words = [f"'{name}'" for name in names]
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")

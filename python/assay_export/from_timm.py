@@ -1,0 +1,63 @@
+"""timm's models, whose configuration says how their pictures are prepared."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+
+from . import calling
+from .draft import Job
+from .errors import Refusal, describe, require
+
+
+def load_timm(name: str) -> Any:
+    require("timm")
+    import timm
+
+    name = name.removeprefix("timm/")
+    try:
+        return timm.create_model(
+            f"hf-hub:{name}" if "/" in name and ":" not in name else name, pretrained=True
+        )
+    except Exception as error:
+        raise Refusal(f"timm cannot load '{name}': {describe(error)}") from error
+
+
+def _labels(model: Any) -> list[str]:
+    from timm import data
+
+    if model.num_classes != model.pretrained_cfg.get("num_classes"):
+        return []  # It has a new head.
+    if names := model.pretrained_cfg.get("label_names"):
+        return list(map(str, names))
+    subset = data.infer_imagenet_subset(model)
+    if subset is None:
+        return []
+    info = data.ImageNetInfo(subset)
+    return [info.index_to_description(index) for index in range(model.num_classes)]
+
+
+def add_timm_recipe(job: Job) -> None:
+    from timm import data
+
+    config = data.resolve_model_data_config(job.model)
+    channels, *size = config["input_size"]
+    if job.example is None:
+        job.example = torch.randn(
+            1, channels, *(job.size or size), generator=torch.Generator().manual_seed(0)
+        )
+    shape = next(iter(calling.name_inputs(job.model, job.example).values())).shape
+    if job.has_recipe or len(shape) != 4 or shape[1] != 3:
+        return
+    picture = {"filter": f"pillow_{config['interpolation']}", "mean": config["mean"], "std": config["std"]}
+    if config.get("crop_mode", "center") == "center":
+        picture["fit"] = "center_crop"
+        picture["resize_to"] = math.floor(min(shape[2:]) / config["crop_pct"])
+    classifies = getattr(job.model, "num_classes", 0) > 0
+    labels = _labels(job.model) if classifies else []
+    job.recipe = {"task": "classify" if classifies else "tensor", "input": picture} | (
+        {"labels": labels} if labels else {}
+    )
+    job.transform = job.transform or data.create_transform(**config | {"input_size": tuple(shape[1:])})

@@ -1,0 +1,115 @@
+"""Ultralytics' models. Its own exporter writes the graph and the recipe; the untouched network answers."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from . import calling, runs, tracing
+from .draft import Job, as_function, write_evidence
+from .errors import Refusal, describe, require
+
+_OPSET = 12
+_OPSET_FOR_DETR = 16  # The first with GridSample.
+
+
+def load_ultralytics(path: Path) -> Any:
+    """This unpickles the file, and so runs whatever code it names."""
+    require("ultralytics")
+    os.environ.setdefault("YOLO_AUTOINSTALL", "false")
+    try:
+        with tracing.quietly():
+            from ultralytics.nn.tasks import load_checkpoint
+
+            return load_checkpoint(str(path.resolve()))[0]
+    except Exception as error:
+        raise Refusal(f"Ultralytics cannot load '{path}': {describe(error)}") from error
+
+
+def _transform(metadata: dict[str, str], size: tuple[int, int], channels: int) -> Callable[..., Any] | None:
+    """What `predict` does to a picture, by Ultralytics' own code."""
+    from ultralytics.data.augment import LetterBox, classify_transforms
+
+    if channels != 3:
+        return None
+    if metadata.get("task") == "classify":
+        return classify_transforms(size)  # type: ignore[no-any-return]
+    letterbox = LetterBox(size, auto=False, scale_fill="RTDETR" in metadata.get("head", ""))
+    return lambda picture: letterbox(image=np.asarray(picture)).transpose(2, 0, 1) / 255
+
+
+def _export(network: Any, size: tuple[int, int], job: Job, opset: int, path: Path) -> None:
+    from ultralytics.engine.exporter import Exporter
+
+    network = copy.copy(network)
+    network.pt_path = str(path.with_suffix(".pt"))  # It writes beside this.
+    shapes = {"imgsz": list(size), "dynamic": job.fixed_batch is None, "batch": job.fixed_batch or 1}
+    settings = {
+        "mode": "export",
+        "format": "onnx",
+        "opset": opset,
+        "simplify": False,
+        "device": "cpu",
+        **shapes,
+    }
+    threads = torch.get_num_threads()
+    try:
+        with tracing.quietly():
+            Path(Exporter(overrides=settings)(model=network)).rename(path)
+    except Exception as error:
+        raise Refusal(f"Ultralytics cannot export the model: {describe(error)}") from error
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _as_exported(network: Any, metadata: dict[str, str]) -> Any:
+    """The network without the exporter's fusing, but with a head that returns the same tensors."""
+    network = copy.deepcopy(network).cpu().float().eval()
+    if hasattr(network, "end2end"):
+        network.end2end = metadata.get("end2end") == "True"
+    for module in network.modules():
+        if isinstance(getattr(module, "export", None), bool):
+            module.export, module.format, module.dynamic = True, "onnx", True
+    return network
+
+
+def _size_of(network: Any, job: Job) -> tuple[int, int]:
+    arguments = getattr(network, "args", {})
+    size = (arguments if isinstance(arguments, dict) else vars(arguments)).get("imgsz", 640)
+    if job.example is not None:
+        size = next(iter(calling.name_inputs(network, job.example).values())).shape[2:]
+    size = job.size or size
+    height, width = (size, size) if isinstance(size, int) else (size[0], size[-1])
+    stride = int(max(network.stride))
+    if height % stride or width % stride:
+        raise Refusal(f"the model takes sides that are multiples of {stride}, not {height}x{width}")
+    return height, width
+
+
+def draft_ultralytics(job: Job, path: Path) -> None:
+    require("onnx")
+    import onnx
+
+    if job.output_names:
+        raise Refusal("an Ultralytics model's outputs keep the names that Ultralytics gives them")
+    network = job.model if hasattr(type(job.model), "_predict_once") else job.model.model
+    size = _size_of(network, job)
+    opset = job.opset or (_OPSET_FOR_DETR if "RTDETR" in type(network.model[-1]).__name__ else _OPSET)
+    _export(network, size, job, opset, path)
+
+    exported = onnx.load(str(path), load_external_data=False)
+    metadata = {entry.key: entry.value for entry in exported.metadata_props}
+    channels = int(metadata.get("channels", 3))
+    random = torch.Generator().manual_seed(0)
+    example = {"images": torch.rand(job.fixed_batch or 1, channels, *size, generator=random)}
+    flat = calling.Flat(_as_exported(network, metadata), list(example))
+    model = as_function(flat, [output.name for output in exported.graph.output])
+    if not job.has_recipe:
+        job.transform = job.transform or _transform(metadata, size, channels)
+    write_evidence(job, runs.record_runs(model, example, dynamic=job.fixed_batch is None), path.parent)

@@ -1,0 +1,126 @@
+"""PyTorch's own answers, at several batch sizes and on more than the example."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .calling import Tensors
+from .errors import FailedCheck, Refusal, describe
+
+Model = Callable[[Tensors], Tensors]
+FROZEN_ADVICE = "Take the batch from x.shape[0], or export a fixed one with --no-dynamic (dynamic=False)."
+_SLOW_SECONDS = 1.5
+
+
+@dataclass
+class Run:
+    inputs: Tensors
+    answers: Tensors
+    is_private: bool  # Made from the user's example, so it is not stored in the model.
+
+
+def batched_names(example: Tensors) -> set[str]:
+    """The first input that has a first axis says how long the batch is."""
+    lengths = {name: len(value) for name, value in example.items() if value.ndim > 0}
+    return {name for name, length in lengths.items() if length == next(iter(lengths.values()))}
+
+
+def with_rows(example: Tensors, count: int) -> Tensors:
+    batched = batched_names(example)
+    return {
+        name: value[torch.arange(count) % len(value)] if name in batched else value
+        for name, value in example.items()
+    }
+
+
+def _is_measure(value: Tensor) -> bool:
+    """Other whole numbers are indices or flags, which noise would make meaningless."""
+    return value.numel() > 0 and (
+        value.is_floating_point() or (value.dtype == torch.uint8 and value.max() > 1)
+    )
+
+
+def _noise_like(value: Tensor, random: torch.Generator) -> Tensor:
+    """In the example's range. Blocks and 256 levels make a picture of it small to store."""
+    if not _is_measure(value):
+        return value
+    floats = value.double()
+    low, high = floats.min().item(), floats.max().item()
+    if low == high:
+        low, high = (0.0, 1.0) if low == 0 else sorted((low / 2, low))
+    blocks = [4 if length >= 64 and value.ndim >= 4 else 1 for length in value.shape]
+    coarse = [-(-length // block) for length, block in zip(value.shape, blocks, strict=True)]
+    noise = (torch.randn(coarse, generator=random) * 48 + 128).round().clamp(0, 255)
+    for axis, block in enumerate(blocks):
+        noise = noise.repeat_interleave(block, axis).narrow(axis, 0, value.shape[axis])
+    return (low + noise * ((high - low) / 255)).to(value.dtype).contiguous()
+
+
+def _spread(value: Tensor) -> Tensor:
+    """The first row as it is, then one mirrored in its range, then a faint one: to take other branches."""
+    if not _is_measure(value):
+        return value
+    rows = value.double().clone()
+    rows[1:2] = rows.min() + rows.max() - rows[1:2]
+    rows[2:3] *= 0.25
+    return rows.to(value.dtype)
+
+
+def _is_finite(answers: Tensors) -> bool:
+    return not any(answer.isnan().any() or answer.isposinf().any() for answer in answers.values())
+
+
+def _noisy_run(model: Model, example: Tensors, random: torch.Generator) -> Run:
+    inputs = {name: _noise_like(value, random) for name, value in example.items()}
+    try:
+        if _is_finite(answers := model(inputs)):
+            return Run(inputs, answers, is_private=False)
+    except Exception:  # Noise may be no valid input. If the example is none either, it raises below.
+        pass
+    return Run(example, model(example), is_private=True)
+
+
+def _require_batch_axis(one: Tensors, many: Tensors, count: int) -> None:
+    for name, answer in many.items():
+        solo, together = list(one[name].shape), list(answer.shape)
+        is_merged = solo[:1] == together[:1] == [1] and solo != together and count not in together
+        if len(solo) != len(together) or is_merged:
+            raise FailedCheck(
+                f"the model has a frozen batch: '{name}' is {solo} for 1 sample, but {together} for {count}.\n"
+                + FROZEN_ADVICE
+            )
+
+
+def record_runs(model: Model, example: Tensors, *, dynamic: bool) -> list[Run]:
+    """The smallest batch comes first, and the largest last. `model` is known to run the example."""
+    random = torch.Generator().manual_seed(0)
+    count = 1
+    try:
+        started = time.monotonic()
+        runs = [_noisy_run(model, with_rows(example, 1) if dynamic else example, random)]
+        is_slow = time.monotonic() - started > _SLOW_SECONDS
+        count = 2
+        if not is_slow:
+            runs.append(_noisy_run(model, with_rows(example, 2) if dynamic else example, random))
+            count = 3
+        own = with_rows(example, count) if dynamic else example
+        spread = {
+            name: _spread(value) if name in batched_names(own) else value for name, value in own.items()
+        }
+        answers = model(spread)
+        runs.append(Run(spread, answers, True) if _is_finite(answers) else Run(own, model(own), True))
+    except Refusal:
+        raise
+    except Exception as error:
+        raise FailedCheck(
+            f"the model has a frozen batch: PyTorch cannot run it on a batch of {count}: {describe(error)}\n"
+            + FROZEN_ADVICE
+        ) from error
+    if dynamic:
+        _require_batch_axis(runs[0].answers, runs[-1].answers, count)
+    return runs

@@ -1,0 +1,30 @@
+"""Writing a recipe that was given as a dictionary."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+
+def _spelled(value: Any) -> str:
+    if hasattr(value, "tolist"):  # An array or a tensor.
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return (
+            "{" + ", ".join(f"{_spelled(str(key))} = {_spelled(item)}" for key, item in value.items()) + "}"
+        )
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_spelled, value)) + "]"
+    if isinstance(value, os.PathLike):
+        value = os.path.abspath(value)  # noqa: PTH100
+    if isinstance(value, float):
+        return repr(value)
+    if isinstance(value, str | int):
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    raise TypeError(f"a recipe cannot hold {value!r}")
+
+
+def to_toml(recipe: Mapping[str, Any]) -> str:
+    return "".join(f"{_spelled(key)} = {_spelled(value)}\n" for key, value in recipe.items())

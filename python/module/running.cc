@@ -1,0 +1,107 @@
+// Engines, policies and pictures.
+#include "bindings.h"
+
+namespace assay::python {
+namespace {
+
+// [height, width, channels], dense but for the stride between rows.
+using Pixels = nb::ndarray<nb::ro, uint8_t, nb::ndim<3>, nb::device::cpu>;
+using Frame = std::pair<Pixels, PixelFormat>;
+using Floats = nb::ndarray<nb::ro, float, nb::c_contig, nb::device::cpu>;
+
+PictureView ViewOf(const Frame& frame) {
+  const auto& [pixels, format] = frame;
+  return {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)),
+          pixels.stride(0), format};
+}
+
+std::span<const float> SpanOf(const std::optional<Floats>& values) {
+  return values ? std::span(values->data(), values->size()) : std::span<const float>();
+}
+
+ArrayOut ToArray(Picture picture) {
+  const auto kept = std::make_shared<Picture>(std::move(picture));
+  const Shape shape = {kept->height, kept->width, ChannelCount(kept->format)};
+  return python::ToArray(Tensor(DataType::kUint8, shape, {kept, kept->pixels.data()}));
+}
+
+void BindPictures(nb::module_& module) {
+  nb::enum_<PixelFormat>(module, "PixelFormat")
+      .value("rgb", PixelFormat::kRgb)
+      .value("bgr", PixelFormat::kBgr)
+      .value("gray", PixelFormat::kGray)
+      .value("rgba", PixelFormat::kRgba)
+      .value("bgra", PixelFormat::kBgra);
+  module.def("read_picture", [](const std::filesystem::path& path) {
+    return ToArray(Interruptibly([&] { return ReadPicture(path); }));
+  });
+  module.def("decode_picture", [](const nb::bytes& file) {
+    const std::span bytes(static_cast<const std::byte*>(file.data()), file.size());
+    return ToArray(Interruptibly([&] { return DecodePicture(bytes); }));
+  });
+  module.def("list_pictures", ListPictures);
+  module.def("draw", [](const Frame& frame, const Result& result) {
+    return ToArray(Interruptibly([&] { return DrawResult(ViewOf(frame), result); }));
+  });
+}
+
+std::vector<Result> RunPictures(const Engine& engine, const std::vector<Frame>& frames, int top,
+                                std::optional<float> confidence, std::optional<float> iou) {
+  std::vector<PictureView> views;
+  views.reserve(frames.size());
+  for (const Frame& frame : frames) views.push_back(ViewOf(frame));
+  return Interruptibly([&] { return engine.Run(views, {top, confidence, iou}); });
+}
+
+std::map<std::string, ArrayOut> RunTensors(const Engine& engine,
+                                           const std::map<std::string, ArrayIn>& arrays) {
+  NamedTensors inputs;
+  for (const auto& [name, array] : arrays) inputs[name] = Borrow(array);
+  return ToArrays(Interruptibly([&] { return engine.Run(inputs); }));
+}
+
+// The action, and the joints that were clamped.
+std::pair<ArrayOut, std::vector<int>> Step(Policy& policy, const std::map<std::string, Frame>& frames,
+                                           const std::map<std::string, Floats>& arrays,
+                                           const std::optional<Floats>& executed) {
+  std::vector<NamedPicture> pictures;
+  std::vector<NamedValues> tensors;
+  pictures.reserve(frames.size());
+  tensors.reserve(arrays.size());
+  for (const auto& [camera, frame] : frames) pictures.push_back({camera, ViewOf(frame)});
+  for (const auto& [name, array] : arrays) tensors.push_back({name, SpanOf(array)});
+  Tensor action(DataType::kFloat32, {policy.action_size()});
+  const std::span<const float> done = SpanOf(executed);
+  const StepReport report =
+      Interruptibly([&] { return policy.Step({pictures, tensors, done}, action.values<float>()); });
+  return {python::ToArray(action), {report.clamped.begin(), report.clamped.end()}};
+}
+
+}  // namespace
+
+void BindRunning(nb::module_& module) {
+  BindPictures(module);
+  const auto load = [](const std::filesystem::path& path, int threads, nb::handle warn,
+                       const std::string& recipe) {
+    return Interruptibly([&] { return Engine(path, {threads, Listener(warn), recipe}); });
+  };
+  nb::class_<Engine>(module, "Engine")
+      .def_static("load", load)
+      .def_prop_ro("info", &Engine::info)
+      .def_prop_ro("threads", &Engine::threads)
+      .def("run_pictures", RunPictures, nb::arg("frames"), nb::arg("top"), nb::arg("confidence").none(),
+           nb::arg("iou").none())
+      .def("run_tensors", RunTensors);
+  nb::class_<Policy>(module, "Policy")
+      .def_static("start", [](const Engine& engine) { return Interruptibly([&] { return Policy(engine); }); })
+      .def_prop_ro("action_size", &Policy::action_size)
+      .def_prop_ro("cameras", &Policy::cameras)
+      .def_prop_ro("tensors", &Policy::tensors, nb::rv_policy::copy)
+      .def("step", Step, nb::arg("frames"), nb::arg("arrays"), nb::arg("executed").none())
+      .def(
+          "reset",
+          [](Policy& policy, const std::optional<Floats>& resting) { policy.Reset(SpanOf(resting)); },
+          nb::arg("resting").none());
+}
+
+}  // namespace assay::python

@@ -1,0 +1,113 @@
+// The read-only values that Assay returns.
+#include "bindings.h"
+
+namespace assay::python {
+namespace {
+
+// "Box(index=0, label='person', ...)", from the fields that are named.
+template <typename Class>
+void AddRepr(Class& type, std::vector<const char*> fields) {
+  type.def("__repr__", [fields = std::move(fields)](nb::handle self) {
+    nb::list parts;
+    for (const char* field : fields) parts.append(nb::str("{}={!r}").format(field, self.attr(field)));
+    return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(parts));
+  });
+}
+
+nb::typed<nb::tuple, int, nb::ellipsis> ToTuple(const Shape& shape) {
+  nb::tuple tuple(nb::cast(shape));
+  return nb::borrow<nb::typed<nb::tuple, int, nb::ellipsis>>(tuple);
+}
+
+void BindVerdict(nb::module_& module) {
+  AddRepr(nb::class_<Check>(module, "Check")
+              .def_ro("name", &Check::name)
+              .def_prop_ro(
+                  "status", [](const Check& check) { return NameOf(check.status); },
+                  "pass, warn, fail or skipped.")
+              .def_prop_ro("message", [](const Check& check) { return ToText(check.message); }),
+          {"name", "status", "message"});
+  AddRepr(nb::class_<Verdict>(module, "Verdict", "What the gate found. It is true if no check failed.")
+              .def_prop_ro("passed", &Verdict::passed)
+              .def("__bool__", &Verdict::passed)
+              .def_ro("checks", &Verdict::checks, nb::rv_policy::copy)
+              .def_ro("allowed", &Verdict::allowed)
+              .def_ro("target", &Verdict::target),
+          {"passed", "checks"});
+}
+
+void BindEngineInfo(nb::module_& module) {
+  AddRepr(
+      nb::class_<TensorInfo>(module, "TensorInfo")
+          .def_ro("name", &TensorInfo::name)
+          .def_prop_ro("dtype", [](const TensorInfo& info) { return NameOf(info.type); })
+          .def_prop_ro(
+              "shape", [](const TensorInfo& info) { return ToTuple(info.shape); }, "-1 is an open batch."),
+      {"name", "dtype", "shape"});
+  AddRepr(nb::class_<EngineInfo>(module, "EngineInfo")
+              .def_prop_ro("model", [](const EngineInfo& info) { return ToText(info.model); })
+              .def_ro("precision", &EngineInfo::precision)
+              .def_ro("backend", &EngineInfo::backend)
+              .def_ro("backend_reason", &EngineInfo::backend_reason)
+              .def_prop_ro("batch",
+                           [](const EngineInfo& info) {
+                             return std::array{info.batch.min, info.batch.opt, info.batch.max};
+                           })
+              .def_ro("inputs", &EngineInfo::inputs, nb::rv_policy::copy)
+              .def_ro("outputs", &EngineInfo::outputs, nb::rv_policy::copy)
+              .def_prop_ro("task",
+                           [](const EngineInfo& info) {
+                             return info.task ? std::optional(NameOf(*info.task)) : std::nullopt;
+                           })
+              .def_ro("labels", &EngineInfo::labels)
+              .def_ro("recipe", &EngineInfo::recipe, "As TOML.")
+              .def_ro("verdict", &EngineInfo::verdict),
+          {"model", "backend", "precision", "task", "batch", "inputs", "outputs"});
+}
+
+void BindResult(nb::module_& module) {
+  AddRepr(nb::class_<ClassScore>(module, "ClassScore")
+              .def_ro("index", &ClassScore::index)
+              .def_ro("label", &ClassScore::label)
+              .def_ro("score", &ClassScore::score),
+          {"index", "label", "score"});
+  AddRepr(nb::class_<Box>(module, "Box")
+              .def_ro("index", &Box::index)
+              .def_ro("label", &Box::label)
+              .def_ro("score", &Box::score)
+              .def_ro("xyxy", &Box::xyxy, "Left, top, right and bottom, in the picture's pixels."),
+          {"index", "label", "score", "xyxy"});
+  AddRepr(nb::class_<Transform>(module, "Transform", "network_x = picture_x * scale_x + offset_x")
+              .def_ro("scale_x", &Transform::scale_x)
+              .def_ro("scale_y", &Transform::scale_y)
+              .def_ro("offset_x", &Transform::offset_x)
+              .def_ro("offset_y", &Transform::offset_y),
+          {"scale_x", "scale_y", "offset_x", "offset_y"});
+  using MaskArray = nb::ndarray<nb::numpy, uint8_t, nb::ndim<2>>;
+  const auto mask = [](Result& result) -> std::optional<MaskArray> {
+    if (result.task != Task::kSegment) return std::nullopt;
+    return MaskArray(result.mask.classes.data(),
+                     {static_cast<size_t>(result.mask.height), static_cast<size_t>(result.mask.width)},
+                     nb::find(result));
+  };
+  AddRepr(nb::class_<Result>(module, "Result", "What an engine finds in a picture.")
+              .def_prop_ro("task", [](const Result& result) { return NameOf(result.task); })
+              .def_ro("classes", &Result::classes, nb::rv_policy::copy, "Best first.")
+              .def_ro("boxes", &Result::boxes, nb::rv_policy::copy, "Best first.")
+              .def_prop_ro("mask", mask, nb::rv_policy::reference, "A class for each pixel of the picture.")
+              .def_prop_ro(
+                  "tensors", [](const Result& result) { return ToArrays(result.tensors); },
+                  nb::rv_policy::reference)
+              .def_ro("transform", &Result::transform),
+          {"task", "classes", "boxes"});
+}
+
+}  // namespace
+
+void BindValues(nb::module_& module) {
+  BindVerdict(module);
+  BindEngineInfo(module);
+  BindResult(module);
+}
+
+}  // namespace assay::python

@@ -1,0 +1,15 @@
+// The places where long work lets an Interruptible stop it.
+#pragma once
+
+#include <chrono>
+
+namespace assay {
+
+inline constexpr std::chrono::milliseconds kPollInterval(50);
+
+bool IsInterruptible();
+
+// Cheap enough to call between the steps of a run. Throws whatever the caller's poll does.
+void PollInterrupt();
+
+}  // namespace assay

@@ -1,0 +1,105 @@
+#include "assay/export.h"
+
+#include <algorithm>
+
+#include "base/cores.h"
+#include "base/file_kind.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "builder/candidates.h"
+#include "builder/prepare.h"
+#include "builder/python.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A slip in -o must not cost the checkpoint.
+void RequireReplaceable(const fs::path& onnx) {
+  RequireWritable(onnx);
+  if (!fs::is_regular_file(onnx)) return;
+  const FileKind kind = KindOfFile(onnx);
+  if (kind == FileKind::kOnnx || kind == FileKind::kEmpty) return;
+  ThrowInvalid(
+      "'{}' holds something that is no ONNX model, which the export would replace: choose another name",
+      onnx.string());
+}
+
+// The shapes that PyTorch ran, and the recipe that the model brought unless the user names one.
+BuildOptions OptionsFor(const fs::path& draft, const ExportRecord& proof, const BuildOptions& given) {
+  BuildOptions options = {.recipe = given.recipe, .labels = given.labels};
+  if (options.recipe.empty() && fs::exists(draft / "recipe.toml")) options.recipe = draft / "recipe.toml";
+  for (const auto& [name, first] : proof.runs.front().inputs) {
+    options.shapes[name] = first.shape();
+    const Shape& last = proof.runs.back().inputs.at(name).shape();
+    if (last != first.shape()) options.batch = {1, 1, static_cast<int>(last[0])};
+  }
+  return options;
+}
+
+// The checks of the model itself. Those of an engine are left for its build.
+Verdict Judge(Prepared& prepared, const BuildOptions& options) {
+  const GateRules rules = {.allow = options.allow,
+                           .require = options.require,
+                           .only = {"structure", "connectivity", "source_parity", "recipe"}};
+  ValidateRules(rules);
+  if (std::optional<Check>& failure = prepared.failure) {
+    if (failure->name == "batch") {
+      failure->message =
+          failure->message.substr(0, failure->message.rfind('\n')) +
+          "\nTake the batch from x.shape[0], not from a number, len() or int(); or export a fixed "
+          "one, with --no-dynamic.";
+    }
+    return {.checks = {*failure}};
+  }
+  const Subject& subject = prepared.subject;
+  const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
+  const int threads = ThreadCount(options.threads);
+  const Candidates candidates = CompileCandidates(subject, "onnxruntime", threads, [](const std::string&) {});
+  const Samples samples = {.items = {{"the example", subject.record.value().runs[0].inputs}},
+                           .generated = true};
+  Reference reference(subject, samples, threads);
+  Trial trial = {subject, samples, reference, candidates.compiled[0].stages, *candidates.compiled[0].pipeline,
+                 threads};
+  return RunGate(trial, rules, progress);
+}
+
+void Publish(const fs::path& draft, Subject& subject, const fs::path& onnx) {
+  std::map<std::string, std::string> metadata = {{kRecordKey, ToBase64(ReadFile(draft / "record.npz"))},
+                                                 {kWeightsKey, HashWeights(subject.graph)}};
+  if (subject.recipe) metadata[kRecipeKey] = subject.manifest.info.recipe;
+  AppendMetadata(subject.files.onnx, metadata);
+  for (const auto& [name, bytes] : subject.files.external)
+    WriteFileAtomically(onnx.parent_path() / name, bytes);
+  WriteFileAtomically(onnx, subject.files.onnx);
+}
+
+}  // namespace
+
+Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOptions& options) {
+  RequireReplaceable(onnx);
+  ExportRecord proof = ParseExportRecord(ReadNpz(draft / "proof.npz"));
+  proof.is_fresh = true;
+  Prepared prepared = PrepareModel(draft / onnx.filename(), OptionsFor(draft, proof, options), onnx.string());
+  if (!proof.transforms.empty() && !prepared.subject.recipe)
+    ThrowInvalid("a transform is compared with a recipe, but none was given");
+  prepared.subject.record = std::move(proof);
+  Verdict verdict = Judge(prepared, options);
+  if (verdict.passed()) Publish(draft, prepared.subject, onnx);
+  return verdict;
+}
+
+Verdict Export(const std::string& source, const fs::path& onnx, const BuildOptions& options) {
+  // Importing PyTorch takes seconds, so what can be refused without it is.
+  RequireReplaceable(onnx);
+  ValidateRules({options.allow, options.require});
+  if (!options.recipe.empty()) LoadRecipe(options.recipe);
+  if (!options.labels.empty()) ReadLabels(options.labels);
+
+  const TemporaryFolder draft;
+  DraftInPython(source, draft.path(), onnx.filename(), options);
+  return FinishExport(draft.path(), onnx, options);
+}
+
+}  // namespace assay

@@ -1,0 +1,178 @@
+"""The examples, by the commands of their READMEs."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import timm
+import torch
+from PIL import Image, ImageDraw, ImageOps
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+
+
+def run(*command):
+    words = [sys.executable, EXAMPLES / command[0]] if str(command[0]).endswith(".py") else [command[0]]
+    result = subprocess.run(
+        [*words, *map(str, command[1:])], capture_output=True, text=True, check=False, timeout=900
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def lines_of(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def statuses(result):
+    return {check["name"]: check["status"] for check in lines_of(result)[0]["checks"]}
+
+
+def yolo_checkpoint(trained, path):
+    """Ultralytics' own file, with the fused weights of an export behind batch norms that change nothing."""
+    os.environ.setdefault("YOLO_CONFIG_DIR", sys.prefix)
+    from ultralytics.nn.tasks import DetectionModel
+
+    model = DetectionModel("yolo11n.yaml", verbose=False).eval()
+    model.model[9].cv1.act = torch.nn.SiLU()  # As it was when YOLO11 was trained.
+    state = model.state_dict()
+    for tensor in onnx.load(trained).graph.initializer:
+        name = tensor.name if tensor.name in state else tensor.name.replace("conv.bias", "bn.bias")
+        state[name].copy_(torch.tensor(onnx.numpy_helper.to_array(tensor)))
+    for name, value in state.items():
+        if name.endswith(("running_mean", "running_var")):
+            value.fill_(0 if name.endswith("mean") else 1 - 1e-3)
+    torch.save({"model": model, "train_args": {"task": "detect", "imgsz": 640}}, path)
+
+
+def test_yolo(assay, program, shared_data, tmp_path):
+    yolo_checkpoint(shared_data / "models/yolo11n.onnx", tmp_path / "yolo11n.pt")
+    flags = [
+        "--fp16",
+        "--batch",
+        "1,4,8",
+        "--size",
+        480,
+        "--workspace",
+        "4G",
+        "--onnx",
+        "yolo.onnx",
+        "--json",
+    ]
+    found = statuses(assay("build", "yolo11n.pt", *flags, "-o", "yolo.assay", cwd=tmp_path))
+    assert (found["source_parity"], found["recipe"], found["precision"]) == ("pass",) * 3
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["yolo.assay", "yolo.onnx", "yolo11n.pt"]
+    assert onnx.load(tmp_path / "yolo.onnx").opset_import[0].version == 12
+
+    expected = map(json.loads, (shared_data / "coco/expected_yolo11n.jsonl").read_text().splitlines())
+    lines = lines_of(assay("run", tmp_path / "yolo.assay", shared_data / "coco/images", "--json"))
+    classes = lambda line: [box["index"] for box in line["boxes"]]  # noqa: E731
+    assert list(map(classes, lines)) == list(map(classes, expected))
+    arguments = (tmp_path / "yolo.assay", lines[0]["input"])
+    assert run("yolo/boxes.py", *arguments) == run(program.with_name("example-boxes"), *arguments) != ""
+
+
+@pytest.fixture(scope="module")
+def resnet():
+    try:
+        return timm.create_model("resnet18.a1_in1k", pretrained=True).eval().requires_grad_(False)
+    except OSError as error:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(f"the weights cannot be downloaded: {error}")
+
+
+def upright(line):
+    return ImageOps.exif_transpose(Image.open(line["input"])).convert("RGB")
+
+
+def test_a_timm_engine_gives_timms_best_classes(assay, resnet, shared_data, tmp_path):
+    found = statuses(
+        assay("build", "timm:resnet18.a1_in1k", "--opset", 17, "-o", tmp_path / "a.assay", "--json")
+    )
+    assert (found["source_parity"], found["recipe"]) == ("pass", "pass")
+    lines = lines_of(assay("run", tmp_path / "a.assay", shared_data / "imagenet/images", "--json"))
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(resnet))
+    best = resnet(torch.stack([transform(upright(line)) for line in lines])).argmax(1)
+    assert [line["classes"][0]["index"] for line in lines] == best.tolist()
+    assert len(lines) == 125
+
+
+@pytest.mark.usefixtures("resnet")
+def test_classify(assay, shared_data, tmp_path):
+    run("classify/export.py", tmp_path / "a.onnx")
+    assay("build", tmp_path / "a.onnx", "--fp16", "-o", tmp_path / "a.assay")
+    lines = lines_of(assay("run", tmp_path / "a.assay", shared_data / "imagenet/images", "--json"))
+    truth = dict(line.split() for line in (shared_data / "imagenet/labels.txt").read_text().splitlines())
+    assert sum(line["classes"][0]["index"] == int(truth[Path(line["input"]).name]) for line in lines) >= 80
+
+
+@pytest.mark.parametrize("flags", [[], ["--bilinear", "--classes", 3]])
+def test_unet(assay, tmp_path, flags):
+    """The pictures' sides are odd at several levels."""
+    for index in range(10):
+        mask = Image.new("L", (150, 106))
+        ImageDraw.Draw(mask).ellipse((8 * index, 3 * index, 60 + 8 * index, 60 + 3 * index), fill=1)
+        mask.save(tmp_path / f"{index}_mask.png")
+        mask.point(lambda value: 40 + 180 * value).convert("RGB").save(tmp_path / f"{index}.jpg")
+    saved = tmp_path / "checkpoints"
+    printed = run("unet/train.py", tmp_path, "-w", 4, "-e", 6, "-l", 1e-3, "-o", saved, *flags)
+    assert float(re.findall(r"Dice ([\d.]+)", printed)[-1]) > 0.8
+    if flags:
+        assert "epoch 7: Dice" in run(
+            "unet/train.py", tmp_path, "-e", 1, "-f", saved / "epoch6.pth", "-o", saved
+        )
+        return
+    run("unet/export.py", saved / "epoch6.pth", saved / "a.onnx")
+    assert statuses(assay("build", saved / "a.onnx", "-o", saved / "a.assay", "--json"))["recipe"] == "pass"
+    theirs, ours = map(
+        float, re.findall(r"\d\.\d+", run("unet/score.py", saved / "epoch6.pth", saved / "a.assay", tmp_path))
+    )
+    assert ours == pytest.approx(theirs, abs=0.002)
+    assert ours > 0.8
+
+
+def test_actpred(assay, program, tmp_path):
+    assert (
+        float(
+            re.search(r"([\d.]+) of 200", run("actpred/train.py", tmp_path, "--steps", 200, "--size", 32))[1]
+        )
+        < 15
+    )
+    flags = [
+        "--factory",
+        f"{EXAMPLES}/actpred/policy.py:from_checkpoint",
+        "--output-name",
+        "predicted_action",
+    ]
+    assay(
+        "export",
+        "policy.pth",
+        *flags,
+        "--recipe",
+        EXAMPLES / "actpred/recipe.toml",
+        "-o",
+        "a.onnx",
+        cwd=tmp_path,
+    )
+    found = statuses(
+        assay("build", "a.onnx", "--samples", "samples.npz", "-o", "a.assay", "--json", cwd=tmp_path)
+    )
+    assert (found["source_parity"], found["sensitivity"]) == ("pass", "pass")
+
+    steps = lines_of(assay("run", "a.assay", "frames", "--actions", "actions.csv", "--json", cwd=tmp_path))
+    pytorch = (np.load(tmp_path / "samples.npz")["predicted_action"] * 40 + 100).clip(0, 200)
+    np.testing.assert_allclose([step["action"] for step in steps], pytorch, atol=0.01)
+    arguments = (tmp_path / "a.assay", tmp_path / "frames")
+    loops = [
+        np.loadtxt(run(loop, *arguments).splitlines())
+        for loop in ("actpred/control.py", program.with_name("example-control"))
+    ]
+    np.testing.assert_allclose(*loops, atol=0.001)
+    assert loops[0].shape == (32, 18)
