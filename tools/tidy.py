@@ -13,7 +13,9 @@ from pathlib import Path
 
 from layout import ENVIRONMENT, ROOT, TOOLS
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "assay/clang-tidy"
+# The fingerprint at which each file was last found clean. It is committed, since a cold run takes ten
+# minutes. Delete it to check everything again.
+CLEAN = ROOT / ".ci/tidy-clean.txt"
 
 # CMake leaves these out where it does not find their SDK.
 SDK_FOLDERS = [ROOT / "src/backends/cuda", ROOT / "src/backends/tensorrt"]
@@ -65,20 +67,20 @@ def fingerprint(unit: Unit, setup: str) -> str:
     words = [setup, *unit.flags]
     for path in [*unit.inputs, *filter(Path.exists, settings)]:
         words += [str(path), hashlib.sha256(path.read_bytes()).hexdigest()]
-    return hashlib.sha256("\0".join(words).replace(str(ROOT), "").encode()).hexdigest()
+    return hashlib.sha256("\0".join(words).replace(str(ROOT), "").encode()).hexdigest()[:16]
 
 
-def check_unit(unit: Unit, flags: list[str], setup: str) -> bool:
-    record = CACHE / fingerprint(unit, setup)
-    if record.exists():
+def check_unit(unit: Unit, flags: list[str], setup: str, clean: dict[str, str]) -> bool:
+    name, before = os.path.relpath(unit.source, ROOT), fingerprint(unit, setup)
+    if clean.get(name) == before:
         return True
     command = [str(TOOLS / "clang-tidy"), "--quiet", str(unit.source), "--", *unit.flags, *flags]
     result = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
         return False
-    if unit.inputs and record.name == fingerprint(unit, setup):  # Unless it was edited meanwhile.
-        record.touch()
+    if unit.inputs and before == fingerprint(unit, setup):  # Unless it was edited meanwhile.
+        clean[name] = before
     return True
 
 
@@ -94,9 +96,9 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
     entries = {source: entry for source, entry in entries.items() if source.suffix != ".cu"}
     flags = system_flags()
     version = subprocess.check_output([TOOLS / "clang-tidy", "--version"], text=True)
-    packages = sorted(record.name for record in ENVIRONMENT.glob("conda-meta/*.json"))
-    setup = " ".join([version, *flags, *packages])
-    CACHE.mkdir(parents=True, exist_ok=True)
+    setup = " ".join([*re.findall(r"version \S+", version), (ROOT / "environment.yml").read_text()])
+    recorded = CLEAN.read_text() if CLEAN.exists() else ""
+    clean = dict(line.split() for line in recorded.splitlines())
 
     with ThreadPoolExecutor(jobs) as pool:
         units = list(pool.map(read_unit, [entries.pop(file) for file in files if file in entries]))
@@ -108,7 +110,10 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
                     units.append(unit)
                     unseen.difference_update(unit.inputs)
         print(f"clang-tidy: {len(units)} files", flush=True)
-        results = list(pool.map(lambda unit: check_unit(unit, flags, setup), units))
+        results = list(pool.map(lambda unit: check_unit(unit, flags, setup, clean), units))
+    lines = "".join(f"{name} {value}\n" for name, value in sorted(clean.items()) if (ROOT / name).exists())
+    if lines != recorded:
+        CLEAN.write_text(lines)
     for folder in SDK_FOLDERS:
         if skipped := {file for file in unseen if file.is_relative_to(folder)}:
             unseen -= skipped

@@ -8,7 +8,7 @@ target_link_libraries(assay_terminal PUBLIC assay PRIVATE CLI11::CLI11)
 
 add_executable(assay_cli
   bench.cc build.cc describe.cc destinations.cc export.cc gate_request.cc inspect.cc json.cc main.cc
-  picture_loader.cc run.cc run_episode.cc run_pictures.cc run_table.cc verify.cc version.cc)
+  run.cc run_episode.cc run_pictures.cc run_table.cc signals.cc verify.cc version.cc)
 target_precompile_headers(assay_cli REUSE_FROM assay_standard_headers)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
 target_link_libraries(assay_cli PRIVATE assay_terminal nlohmann_json::nlohmann_json Threads::Threads)

@@ -3,6 +3,7 @@
 #include "cli/describe.h"
 #include "cli/gate_request.h"
 #include "cli/json.h"
+#include "cli/signals.h"
 #include "cli/values.h"
 
 namespace assay::cli {
@@ -48,6 +49,7 @@ ExitStatus BuildCommand(Words words) {
                   words)) {
     return kFine;
   }
+  const UnwindOnSignal unwinding;
   const BuildReport report = Build(request.model, engine, request.options);
   if (request.json) {
     PrintJson(report, engine);

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/gate_request.h"
 #include "cli/json.h"
+#include "cli/signals.h"
 
 namespace assay::cli {
 
@@ -26,6 +27,7 @@ ExitStatus ExportCommand(Words words) {
                   words)) {
     return kFine;
   }
+  const UnwindOnSignal unwinding;
   const Verdict verdict = Export(request.model, onnx, request.options);
   if (request.json) {
     PrintJson(verdict, onnx);

@@ -67,6 +67,7 @@ void PrintEngine(const EngineInfo& engine) {
   for (const StageInfo& stage : engine.stages) {
     stages.push_back(
         Shortened(Format("{}: {} -> {}", stage.backend, Listed(stage.inputs), Listed(stage.outputs))));
+    for (const std::string& node : stage.nodes) stages.push_back("  " + node);
   }
   AddRows(rows, "stages", stages);
   rows.push_back({"task", std::string(engine.task ? NameOf(*engine.task) : "none: it takes only tensors")});

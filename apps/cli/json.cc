@@ -59,7 +59,10 @@ Json ToJson(const StepTime& step) {
 }
 
 Json ToJson(const StageInfo& stage) {
-  return {{"backend", stage.backend}, {"inputs", stage.inputs}, {"outputs", stage.outputs}};
+  return {{"backend", stage.backend},
+          {"inputs", stage.inputs},
+          {"outputs", stage.outputs},
+          {"nodes", stage.nodes}};
 }
 
 Json ToJson(const BackendInfo& backend) {

@@ -9,9 +9,11 @@
 
 namespace assay::cli {
 
+using Report = std::function<void(const Job&, const Outcome&)>;
+
 // Calls `report` for each job in order, once its files are written. A picture that cannot be read or run
 // has an error in its outcome, and the rest go on. A file that cannot be written throws.
 void RunPictures(const Engine& engine, const RunOptions& options, std::span<const Job> jobs,
-                 const std::function<void(const Job&, const Outcome&)>& report);
+                 const Report& report);
 
 }  // namespace assay::cli

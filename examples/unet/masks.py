@@ -1,5 +1,6 @@
 """Pictures with their `_mask` files, and the Dice score."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,17 @@ def read_mask(path: Path, classes: int) -> Image.Image:
     return Image.fromarray(mask.astype(np.uint8))
 
 
+@lru_cache(maxsize=64)  # For a small set and a narrow network, decoding takes longer than training.
+def read_pair(
+    picture_path: Path, mask_path: Path, size: tuple[int, int], classes: int
+) -> tuple[Tensor, Tensor]:
+    picture, mask = ImageOps.exif_transpose(Image.open(picture_path)), read_mask(mask_path, classes)
+    if picture.size != mask.size:
+        raise ValueError(f"'{picture_path}' is {picture.size}, but its mask is {mask.size}")
+    mask = mask.resize(size[::-1], Image.Resampling.NEAREST)
+    return prepare(picture, size), torch.from_numpy(np.array(mask)).long()
+
+
 class Pairs(torch.utils.data.Dataset):
     """All at the first picture's size, times `scale`."""
 
@@ -54,12 +66,7 @@ class Pairs(torch.utils.data.Dataset):
         return len(self.pairs)
 
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
-        picture_path, mask_path = self.pairs[index]
-        picture, mask = ImageOps.exif_transpose(Image.open(picture_path)), read_mask(mask_path, self.classes)
-        if picture.size != mask.size:
-            raise ValueError(f"'{picture_path}' is {picture.size}, but its mask is {mask.size}")
-        mask = mask.resize(self.size[::-1], Image.Resampling.NEAREST)
-        return prepare(picture, self.size), torch.from_numpy(np.array(mask)).long()
+        return read_pair(*self.pairs[index], self.size, self.classes)
 
 
 def classes_of(logits: Tensor) -> Tensor:

@@ -28,6 +28,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("-c", "--classes", type=int, default=1, help="1, or all with the background")
     parser.add_argument("-w", "--width", type=int, default=64, help="channels at the top level")
     parser.add_argument("--bilinear", action="store_true", help="upsample without weights")
+    parser.add_argument("--recolor", action="store_true", help="vary the foreground's colours")
     parser.add_argument("-o", "--output", type=Path, default=Path("checkpoints"), help="their folder")
     arguments = parser.parse_args()
     if not 0 <= arguments.validation < 100:
@@ -39,6 +40,13 @@ def loss_of(logits: Tensor, masks: Tensor) -> Tensor:
     if logits.shape[1] == 1:
         return nn.functional.binary_cross_entropy_with_logits(logits[:, 0], masks.float())
     return nn.functional.cross_entropy(logits, masks)
+
+
+def recolored(pictures: Tensor, masks: Tensor) -> Tensor:
+    """Paints the foreground lighter or darker, so that a few objects' colours are not all that is learnt."""
+    count = len(pictures)
+    strength = (torch.rand(count, 1, 1, 1) * 2.6 - 0.6 + torch.randn(count, 3, 1, 1) * 0.15).exp()
+    return torch.where(masks[:, None] > 0, 1 - (1 - pictures) ** strength, pictures)
 
 
 def train(arguments: argparse.Namespace) -> None:
@@ -68,6 +76,8 @@ def train(arguments: argparse.Namespace) -> None:
             DataLoader(training, arguments.batch_size, shuffle=True), f"epoch {epoch}", leave=False
         )
         for pictures, masks in progress:
+            if arguments.recolor:
+                pictures = recolored(pictures, masks)
             loss = loss_of(model(pictures.to(device)), masks.to(device))
             optimizer.zero_grad()
             loss.backward()
@@ -86,7 +96,8 @@ def train(arguments: argparse.Namespace) -> None:
             path,
         )
         print(
-            f"epoch {epoch}: Dice {score:.4f} on {len(scored)} {'held-out' if held else 'training'} pictures; wrote {path}"
+            f"epoch {epoch}: Dice {score:.4f} on {len(scored)} {'held-out' if held else 'training'} "
+            f"pictures; wrote {path}"
         )
 
 

@@ -34,6 +34,7 @@ struct StageInfo {
   std::string backend;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::vector<std::string> nodes;  // Listed where the stage stands in for our own kernels.
 };
 
 struct EngineInfo {

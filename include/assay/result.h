@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,6 +69,9 @@ struct RunOptions {
   int top = 5;                      // How many classes to return, or kAllClasses.
   std::optional<float> confidence;  // A box, or a pixel of a one-class mask, must score above this.
   std::optional<float> iou;         // A box that overlaps a better one of its class by more is dropped.
+  // If set, it is given the network's part of the work, and must call it. Threads that take turns here
+  // prepare and decode their pictures while another's are in the network.
+  std::function<void(const std::function<void()>&)> schedule;
 };
 
 // A copy of the picture with the boxes, the mask or the best classes drawn on it.

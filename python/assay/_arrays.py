@@ -52,7 +52,8 @@ def _from_pillow(image: Any) -> Frame:
 def _from_array(array: NDArray[Any], color: str | None) -> Frame:
     if array.dtype != np.uint8:
         raise InvalidError(
-            f"a picture must be uint8, from 0 to 255, not {array.dtype}. A tensor that is already prepared goes "
+            f"a picture must be uint8, from 0 to 255, not {array.dtype}. A tensor that is already "
+            "prepared goes "
             "in by name: engine({'NAME': array})"
         )
     if array.ndim == 2:

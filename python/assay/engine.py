@@ -74,14 +74,14 @@ class Engine:
     ) -> Result: ...
     @overload
     def __call__(self, /, **arrays: Any) -> Arrays: ...
-    def __call__(self, /, *source: Any, **keywords: Any) -> Any:  # type: ignore[misc]
+    def __call__(self, /, *source: Any, **keywords: Any) -> Any:
         """Runs a picture, a list of pictures, or arrays that are named as the model's inputs.
 
-        A picture is a path, a file's bytes, a Pillow image, or a uint8 array whose `color` is stated. `top` is
-        how many classes to return, or None for all. `confidence` and `iou` replace the recipe's.
+        A picture is a path, a file's bytes, a Pillow image, or a uint8 array whose `color` is stated. `top`
+        is how many classes to return, or None for all. `confidence` and `iou` replace the recipe's.
 
-        Named arrays, in a mapping or as keywords, skip the recipe. They have the samples along the first axis,
-        and give the model's outputs by name.
+        Named arrays, in a mapping or as keywords, skip the recipe. They have the samples along the first
+        axis, and give the model's outputs by name.
         """
         if len(source) > 1:
             raise InvalidError(f"inputs are bound by name, never by position: {self._usage()}")
@@ -90,6 +90,8 @@ class Engine:
             return self._native.run_tensors({name: to_dense(name, value) for name, value in arrays.items()})
         if self.info.task is None and is_array(source[0]):
             raise InvalidError(f"the engine has no recipe, so it takes arrays by name: {self._usage()}")
+        if unknown := keywords.keys() - {"color", "top", "confidence", "iou"}:
+            raise TypeError(f"a picture takes color, top, confidence and iou, not {', '.join(unknown)}")
         if isinstance(source[0], list | tuple) or (is_array(source[0]) and len(source[0].shape) == 4):
             return self._run_pictures(source[0], **keywords)
         return self._run_pictures(source, **keywords)[0]

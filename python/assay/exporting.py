@@ -71,6 +71,8 @@ def export(
 
     Raises CheckError if a check fails.
     """
+    if Path(path).is_dir():
+        raise InvalidError(f"'{path}' is a folder: name the ONNX file to write")
     progress = options.get("progress")
     with (
         native_options(options, ExportOptions) as native,

@@ -6,6 +6,7 @@ import argparse
 import importlib.util
 import os
 import sys
+import warnings
 from pathlib import Path
 
 
@@ -34,7 +35,8 @@ def _parse() -> argparse.Namespace:
 def main() -> int:
     request = _parse()
     _import_package()
-    from assay_export.errors import Refusal, require
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    from assay_export.errors import Refusal, describe, require
 
     try:
         require("torch", "numpy", "onnx")
@@ -45,7 +47,8 @@ def main() -> int:
 
         torch.set_num_threads(request.threads or len(os.sched_getaffinity(0)))
         write_draft(job_for(request), request.model)
-    except Refusal as refusal:
+    except Exception as error:
+        refusal = error if isinstance(error, Refusal) else Refusal(f"exporting failed: {describe(error)}")
         request.model.with_name("error.txt").write_text(str(refusal), "utf-8", "replace")
         return refusal.status
     except KeyboardInterrupt:

@@ -73,9 +73,14 @@ class Flat(nn.Module):
         self.model = model
         parameters = _parameters(model)
         self.names = list(names)
-        self.takes_dictionary = len(parameters) == 1 and len(names) > 1
+        self.takes_dictionary = len(parameters) == 1 and len(names) > 1 and parameters[0] not in names
         others = iter(name for name in parameters if name not in names)
-        self.keywords = [name if name in parameters else next(others, "") for name in names]
+        rest = (
+            not isinstance(model, torch.jit.ScriptModule)
+            and inspect.getfullargspec(model.forward).varkw
+            and names[0] in parameters
+        )
+        self.keywords = [name if name in parameters else next(others, name if rest else "") for name in names]
         self.in_order = "" in self.keywords or self.keywords == parameters[: len(names)]
 
     def call(self, *inputs: Tensor) -> Any:
@@ -105,7 +110,7 @@ def unwrap(model: Any) -> nn.Module:
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
     """Eval mode, without fused attention, which has no ONNX form. The caller's modes come back afterwards."""
-    modes = {module: module.training for module in model.modules()}
+    modes = {module: module.training for module in model.modules() if hasattr(module, "training")}
     fast_path = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
     try:

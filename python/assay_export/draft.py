@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,10 @@ def _output_keys(flat: calling.Flat, example: Tensors) -> list[str]:
         with torch.no_grad():
             result = flat.call(*(value.clone() for value in example.values()))
     except Exception as error:
+        if len(example) == 1 and not flat.takes_dictionary:
+            flat.takes_dictionary = True
+            with suppress(Refusal):
+                return _output_keys(flat, example)
         shapes = ", ".join(f"'{name}' {list(value.shape)}" for name, value in example.items())
         raise Refusal(f"PyTorch cannot run the model on {shapes}: {describe(error)}") from error
     found = list(calling.flatten(result))

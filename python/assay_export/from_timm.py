@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from typing import Any
 
 import torch
@@ -43,16 +44,29 @@ def add_timm_recipe(job: Job) -> None:
     from timm import data
 
     config = data.resolve_model_data_config(job.model)
+    first = next((module for module in job.model.modules() if isinstance(module, torch.nn.Conv2d)), None)
     channels, *size = config["input_size"]
+    channels = first.in_channels if first else channels
     if job.example is None:
         job.example = torch.randn(
             1, channels, *(job.size or size), generator=torch.Generator().manual_seed(0)
         )
     shape = next(iter(calling.name_inputs(job.model, job.example).values())).shape
-    if job.has_recipe or len(shape) != 4 or shape[1] != 3:
+    if job.has_recipe or len(shape) != 4:
+        return
+    crops = config.get("crop_mode", "center") == "center" and config["crop_pct"] <= 1 and shape[2] == shape[3]
+    stretches = config.get("crop_mode") == "squash" and config["crop_pct"] == 1
+    if shape[1] != 3 or not (crops or stretches):
+        warnings.warn(
+            (
+                "no recipe prepares pictures as timm does for this model, so the export has none: give "
+                "the nearest"
+            ),
+            stacklevel=1,
+        )
         return
     picture = {"filter": f"pillow_{config['interpolation']}", "mean": config["mean"], "std": config["std"]}
-    if config.get("crop_mode", "center") == "center":
+    if crops:
         picture["fit"] = "center_crop"
         picture["resize_to"] = math.floor(min(shape[2:]) / config["crop_pct"])
     classifies = getattr(job.model, "num_classes", 0) > 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,10 +25,13 @@ def load_ultralytics(path: Path) -> Any:
     require("ultralytics")
     os.environ.setdefault("YOLO_AUTOINSTALL", "false")
     try:
-        with tracing.quietly():
+        with tracing.quietly(), tempfile.TemporaryDirectory() as folder:
             from ultralytics.nn.tasks import load_checkpoint
 
-            return load_checkpoint(str(path.resolve()))[0]
+            # It rewrites some names, such as yolov5n.pt to yolov5nu.pt, and would then load another file.
+            link = Path(folder, "checkpoint.pt")
+            link.symlink_to(path.resolve())
+            return load_checkpoint(str(link))[0]
     except Exception as error:
         raise Refusal(f"Ultralytics cannot load '{path}': {describe(error)}") from error
 

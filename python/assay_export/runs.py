@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import torch
@@ -13,7 +14,10 @@ from .calling import Tensors
 from .errors import FailedCheck, Refusal, describe
 
 Model = Callable[[Tensors], Tensors]
-FROZEN_ADVICE = "Take the batch from x.shape[0], or export a fixed one with --no-dynamic (dynamic=False)."
+FROZEN_ADVICE = (
+    "Take the batch from x.shape[0], name the axis that squeeze() takes, and keep the batch first in every "
+    "input. Or export a fixed one, with --no-dynamic (dynamic=False)."
+)
 _SLOW_SECONDS = 1.5
 
 
@@ -40,8 +44,8 @@ def with_rows(example: Tensors, count: int) -> Tensors:
 
 def _is_measure(value: Tensor) -> bool:
     """Other whole numbers are indices or flags, which noise would make meaningless."""
-    return value.numel() > 0 and (
-        value.is_floating_point() or (value.dtype == torch.uint8 and value.max() > 1)
+    return bool(
+        value.numel() > 0 and (value.is_floating_point() or (value.dtype == torch.uint8 and value.max() > 1))
     )
 
 
@@ -61,14 +65,31 @@ def _noise_like(value: Tensor, random: torch.Generator) -> Tensor:
     return (low + noise * ((high - low) / 255)).to(value.dtype).contiguous()
 
 
-def _spread(value: Tensor) -> Tensor:
-    """The first row as it is, then one mirrored in its range, then a faint one: to take other branches."""
+def _mirrored(value: Tensor) -> Tensor:
+    """The second row is mirrored in its range, so that the rows differ."""
     if not _is_measure(value):
         return value
     rows = value.double().clone()
     rows[1:2] = rows.min() + rows.max() - rows[1:2]
-    rows[2:3] *= 0.25
     return rows.to(value.dtype)
+
+
+def _rescaled_runs(model: Model, inputs: Tensors, factors: list[float]) -> list[Run]:
+    """In other ranges, which shows a minimum, a maximum or a branch that was traced as a constant."""
+    runs = []
+    for factor in factors:
+        scaled = {
+            name: (value - value.mean() / 4) * factor
+            if value.is_floating_point()
+            else value // 2
+            if _is_measure(value)
+            else value
+            for name, value in inputs.items()
+        }
+        with suppress(Exception):  # They may be no valid input.
+            if _is_finite(answers := model(scaled)):
+                runs.append(Run(scaled, answers, is_private=True))
+    return runs
 
 
 def _is_finite(answers: Tensors) -> bool:
@@ -77,11 +98,9 @@ def _is_finite(answers: Tensors) -> bool:
 
 def _noisy_run(model: Model, example: Tensors, random: torch.Generator) -> Run:
     inputs = {name: _noise_like(value, random) for name, value in example.items()}
-    try:
+    with suppress(Exception):  # Noise may be no valid input. If the example is none either, it raises below.
         if _is_finite(answers := model(inputs)):
             return Run(inputs, answers, is_private=False)
-    except Exception:  # Noise may be no valid input. If the example is none either, it raises below.
-        pass
     return Run(example, model(example), is_private=True)
 
 
@@ -91,8 +110,8 @@ def _require_batch_axis(one: Tensors, many: Tensors, count: int) -> None:
         is_merged = solo[:1] == together[:1] == [1] and solo != together and count not in together
         if len(solo) != len(together) or is_merged:
             raise FailedCheck(
-                f"the model has a frozen batch: '{name}' is {solo} for 1 sample, but {together} for {count}.\n"
-                + FROZEN_ADVICE
+                f"the model has a frozen batch: '{name}' is {solo} for 1 sample, but {together} for "
+                f"{count}.\n" + FROZEN_ADVICE
             )
 
 
@@ -108,15 +127,20 @@ def record_runs(model: Model, example: Tensors, *, dynamic: bool) -> list[Run]:
         if not is_slow:
             runs.append(_noisy_run(model, with_rows(example, 2) if dynamic else example, random))
             count = 3
+        runs += _rescaled_runs(model, runs[0].inputs, [2.0] if is_slow else [0.3, 2.0])
         own = with_rows(example, count) if dynamic else example
         spread = {
-            name: _spread(value) if name in batched_names(own) else value for name, value in own.items()
+            name: _mirrored(value) if name in batched_names(own) else value for name, value in own.items()
         }
         answers = model(spread)
         runs.append(Run(spread, answers, True) if _is_finite(answers) else Run(own, model(own), True))
     except Refusal:
         raise
     except Exception as error:
+        if count == 1:
+            raise Refusal(
+                f"the model cannot run one row of the example: is its first axis the batch? {describe(error)}"
+            ) from error
         raise FailedCheck(
             f"the model has a frozen batch: PyTorch cannot run it on a batch of {count}: {describe(error)}\n"
             + FROZEN_ADVICE

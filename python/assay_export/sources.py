@@ -125,7 +125,8 @@ def _from_state(path: Path, request: argparse.Namespace) -> Job:
         return _from_factory(request.factory, checkpoint)
     if not request.model_class:
         raise Refusal(
-            f"'{path}' holds weights, but not the network: give --model-class MODULE:CLASS with --input NAME=SHAPE, "
+            f"'{path}' holds weights, but not the network: give --model-class MODULE:CLASS with "
+            "--input NAME=SHAPE, "
             "or --factory MODULE:FUNCTION"
         )
     model = _construct(request.model_class, request.model_args)

@@ -18,6 +18,7 @@ from .runs import FROZEN_ADVICE
 
 # torch.export writes no earlier opset, so those take the older exporter, which traces.
 DEFAULT_OPSET = 18
+_LARGE_BATCH = 128
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def trace(
     arguments = tuple(value.clone() for value in inputs.values())
     try:
         with quietly():
-            torch.onnx.export(
+            result = torch.onnx.export(
                 model,
                 arguments,
                 str(path),
@@ -65,12 +66,24 @@ def trace(
             sign in cause for sign in ("specialized", "Constraints violated", "conflicts between")
         ):
             raise FailedCheck(_frozen(quoted(batched))) from error
+        if "DataDependent" in cause or "data-dependent" in cause:
+            raise Refusal(
+                f"the model branches on its data, which an export cannot follow: {cause}\nUse "
+                "torch.where or torch.cond."
+            ) from error
         other = "17, which traces it instead" if options["dynamo"] else "18, which has a newer exporter"
         raise Refusal(f"PyTorch cannot export the model: {cause}\nTry opset {other}.") from error
+    # ONNX has nowhere to keep such a condition. Operators' own limits are far higher.
+    for bounds in result.exported_program.range_constraints.values() if "dynamic_shapes" in options else []:
+        if 2 <= bounds.upper < _LARGE_BATCH:
+            raise FailedCheck(f"the export holds only for batches of up to {bounds.upper}.\n{FROZEN_ADVICE}")
 
 
 def _frozen(names: str) -> str:
-    return f"the export froze the batch of {names}: the model uses it as a plain number, as len() and int() do.\n{FROZEN_ADVICE}"
+    return (
+        f"the export froze the batch of {names}: the model uses it as a plain number, as len() and "
+        f"int() do.\n{FROZEN_ADVICE}"
+    )
 
 
 def check_interface(path: Path, inputs: Tensors, batched: set[str], opset: int) -> None:

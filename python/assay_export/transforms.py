@@ -63,7 +63,13 @@ def _apply(transform: Transform, pixels: NDArray[np.uint8]) -> NDArray[np.float3
             problems.append(describe(error))
             continue
         if isinstance(result, Mapping):
-            result = result["image" if "image" in result else "pixel_values"]
+            result = next((result[key] for key in ("image", "pixel_values", "img") if key in result), None)
+        if isinstance(result, tuple | list) and result:
+            result = result[0]
+        if not hasattr(result, "shape") and not isinstance(result, Image.Image):
+            raise Refusal(
+                "the transform must return a tensor or an array, or a dictionary with one as 'image'"
+            )
         array = np.asarray(result.detach().cpu().float() if hasattr(result, "detach") else result, np.float32)
         return array[0] if array.ndim == 4 and len(array) == 1 else array
     raise Refusal(

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import collections
+import datetime
 import pathlib
 import pickle
 import re
+import sys
 import types
 import zipfile
 from collections.abc import Mapping
@@ -26,7 +28,22 @@ def _plain_data() -> list[Any]:
     """What training scripts save beside their weights, and holds only values."""
     rebuilders = [np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]]
     types_of_elements = {type(np.dtype(code)) for code in "?bBhHiIlLefdU"}
-    containers = [argparse.Namespace, types.SimpleNamespace, pathlib.PosixPath, collections.defaultdict]
+    containers: list[Any] = [
+        argparse.Namespace,
+        types.SimpleNamespace,
+        pathlib.PosixPath,
+        collections.defaultdict,
+    ]
+    containers += [
+        list,
+        dict,
+        int,
+        float,
+        datetime.datetime,
+        datetime.date,
+        datetime.timedelta,
+        torch.torch_version.TorchVersion,
+    ]
     return [*containers, np.ndarray, np.dtype, *rebuilders, *types_of_elements]
 
 
@@ -53,9 +70,13 @@ def read_checkpoint(path: Path) -> Any:
             return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         named = re.search(r"GLOBAL (\S+)", str(error))
+        if named is None:
+            raise Refusal(
+                f"PyTorch's safe loader cannot read '{path}': save it again, with the default pickle protocol"
+            ) from error
         raise Refusal(
-            f"'{path}' holds pickled code{f' ({named[1]})' if named else ''}, which is never loaded, since it could do "
-            "anything. Save model.state_dict() instead, or load the file yourself and call assay.export"
+            f"'{path}' holds pickled code ({named[1]}), which is never loaded, since it could do anything. "
+            "Save model.state_dict() instead, or load the file yourself and call assay.export"
         ) from error
     except Exception as error:
         raise Refusal(f"'{path}' is cut short, damaged or no checkpoint: {describe(error)}") from error
@@ -77,6 +98,8 @@ def _state_in(checkpoint: Any) -> dict[str, Tensor]:
             f"cannot tell where the weights are among the checkpoint's keys, {quoted(entries) or 'none'}: "
             "pick them in a --factory"
         )
+    if len(inner) > 1:
+        print(f"warning: of the weights {quoted(inner)}, '{key}' are taken", file=sys.stderr)
     state = checkpoint if key is None else checkpoint[key]
     return {name: value for name, value in state.items() if isinstance(value, Tensor)}
 
@@ -105,8 +128,9 @@ def explain_keys(missing: list[str], unexpected: list[str]) -> str:
 
 
 def strip_prefix(checkpoint: Any, prefix: str) -> Any:
-    if not isinstance(checkpoint, Mapping):
+    if not prefix or not isinstance(checkpoint, Mapping):
         return checkpoint
+    prefix = prefix.removesuffix(".") + "."
     return {
         key.removeprefix(prefix) if isinstance(value, Tensor) else key: strip_prefix(value, prefix)
         if _is_state(value)
@@ -120,7 +144,8 @@ def load_strictly(model: nn.Module, checkpoint: Any) -> None:
     for key in state.keys() & wanted.keys():
         if not nn.parameter.is_lazy(wanted[key]) and state[key].shape != wanted[key].shape:
             raise Refusal(
-                f"'{key}' is {list(state[key].shape)} in the checkpoint, but {list(wanted[key].shape)} in the model: "
+                f"'{key}' is {list(state[key].shape)} in the checkpoint, but "
+                f"{list(wanted[key].shape)} in the model: "
                 "was it made with other --model-args?"
             )
     missing, unexpected = model.load_state_dict(state, strict=False)
@@ -143,14 +168,20 @@ def require_loaded(model: nn.Module, checkpoint: Any) -> None:
     saved = collections.defaultdict(list)
     for tensor in _tensors_in(checkpoint):
         saved[tensor.shape].append(tensor)
-    # Norms and biases start as constants, which a checkpoint may hold too by chance.
-    weights = {name: value.detach().cpu() for name, value in model.named_parameters() if value.ndim > 1}
+    # Other buffers may be a wrapper's own constants.
+    statistics = {
+        name: value for name, value in model.named_buffers() if name.endswith(("running_mean", "running_var"))
+    }
+    weights = {
+        name: value.detach().cpu() for name, value in (dict(model.named_parameters()) | statistics).items()
+    }
     strays = [
         name
         for name, value in weights.items()
         if not any(torch.equal(value, one.to(value.dtype)) for one in saved[value.shape])
     ]
-    if len(strays) == len(weights):
+    # Norms and biases start as constants, which a checkpoint may hold too by chance.
+    if all(name in strays for name, value in weights.items() if value.ndim > 1) and strays:
         load_strictly(model, checkpoint)
     elif strays:
         raise Refusal(f"the factory's model has weights that are not in the checkpoint: {quoted(strays)}")

@@ -20,6 +20,7 @@
 namespace assay {
 
 class Backend;
+class ThreadPool;
 
 // Unless `device` is null, the tensor's pointer is that back end's, and means nothing to the host.
 struct DeviceTensor {
@@ -74,6 +75,8 @@ struct CompileOptions {
   int64_t workspace = 0;  // The most scratch bytes to plan with. 0: the back end's own choice.
   // From a program for the same graph, options and Target, or empty. One that does not fit is ignored.
   std::string cache;
+  bool tunes = false;                // It may take some seconds to time its choices, for Program::Cache.
+  std::shared_ptr<ThreadPool> pool;  // Of `threads`, for programs that run in turn. Null: one of its own.
 };
 
 // A program from a vendor's own file. A first dimension is kOpen where the batch may vary.

@@ -31,6 +31,10 @@ double PeakOf(const Tensor& tensor) {
   return peak;
 }
 
+bool AreIdentical(const Tensor& a, const Tensor& b) {
+  return a.type() == b.type() && a.shape() == b.shape() && std::ranges::equal(a.bytes(), b.bytes());
+}
+
 double LargestDifference(const Tensor& expected, const Tensor& actual) {
   if (expected.shape() != actual.shape()) return kInfinity;
   const Tensor left = expected.As(DataType::kFloat32);

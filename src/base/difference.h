@@ -9,6 +9,9 @@ namespace assay {
 double PeakOf(const Tensor& tensor);
 bool HasNan(const Tensor& tensor);
 
+// In type, in shape, and in every bit.
+bool AreIdentical(const Tensor& a, const Tensor& b);
+
 // Equal infinities agree.
 double LargestDifference(const Tensor& expected, const Tensor& actual);
 

@@ -7,6 +7,8 @@
 #include <xmmintrin.h>
 #endif
 
+#include "base/stopwatch.h"
+
 namespace assay {
 namespace {
 
@@ -23,6 +25,8 @@ constexpr uint64_t kFlushDenormals = 0;
 uint64_t FloatMode() { return 0; }
 void SetFloatMode(uint64_t) {}
 #endif
+
+constexpr double kLingerMilliseconds = 0.2;
 
 // After some tens of microseconds the thread that we wait for probably needs our core.
 template <typename Condition>
@@ -88,7 +92,12 @@ void ThreadPool::Serve(int worker) {
   SetFloatMode(FloatMode() | kFlushDenormals);
   uint64_t served = 0;
   while (mode_ != Mode::kStopping) {
-    mode_.wait(Mode::kAsleep);
+    // Waking takes longer than a small layer, so a run that follows at once should find us awake.
+    if (mode_ == Mode::kAsleep) {
+      const Stopwatch idle;
+      SpinUntil([&] { return mode_ != Mode::kAsleep || idle.milliseconds() > kLingerMilliseconds; });
+      mode_.wait(Mode::kAsleep);
+    }
     uint64_t epoch = served;
     const auto is_new_loop = [&] { return epoch % 2 == 1 && epoch != served; };
     SpinUntil([&] {

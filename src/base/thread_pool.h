@@ -1,8 +1,8 @@
 // Threads for parallel loops that last microseconds.
 //
-// Workers spin while a Team exists and sleep otherwise, so a step starts without a wake-up and an idle
-// engine uses no CPU. Each worker starts on its own share of a loop, which keeps a layer's output in
-// the cache that reads it next, and then steals, so a descheduled worker delays nobody.
+// Workers spin while a Team exists, and a moment longer, and sleep otherwise, so a step starts without a
+// wake-up and an idle engine uses no CPU. Each worker starts on its own share of a loop, which keeps a
+// layer's output in the cache that reads it next, and then steals, so a descheduled worker delays nobody.
 //
 // Highway's pool cannot serve here: it forbids callers on several threads.
 #pragma once
@@ -66,7 +66,7 @@ class Team {
   // The body must not throw.
   template <typename Body>
   void ForEach(int64_t tasks, const Body& body) {
-    if (tasks <= 1 || !ownership_) {
+    if (tasks <= 1 || !ownership_ || is_alone_) {
       for (int64_t task = 0; task < tasks; ++task) body(task, 0);
       return;
     }
@@ -75,7 +75,16 @@ class Team {
                       }});
   }
 
+  // The loops of `work` stay on this thread, for steps too small to be worth moving data between cores.
+  template <typename Work>
+  void Alone(const Work& work) {
+    is_alone_ = true;
+    work();
+    is_alone_ = false;
+  }
+
  private:
+  bool is_alone_ = false;
   ThreadPool& pool_;
   std::unique_lock<std::mutex> ownership_;
   uint64_t callers_float_mode_;

@@ -92,7 +92,7 @@ BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& sho
     if (const std::optional<EngineInfo> built = AlreadyBuilt(engine, hash))
       return {.engine = *built, .up_to_date = true};
   }
-  Manifest manifest = Judge(prepared, options);
+  Manifest manifest = Judge(prepared, options, true);
   if (manifest.info.verdict.passed()) {
     if (options.progress) options.progress(Format("writing {}", engine.filename().string()));
     manifest.build_hash = hash;

@@ -8,12 +8,14 @@
 #include "base/text.h"
 #include "engine/batching.h"
 #include "engine/generate.h"
+#include "engine/stages.h"
 
 namespace assay {
 namespace {
 
 std::optional<std::string> Objection(const Subject& subject, const std::string& backend, int threads) {
   constexpr size_t kMostListed = 3;
+  if (backend == kMixedBackend) return std::nullopt;
   const CompileOptions options = {InputShapes(subject.manifest, subject.manifest.info.batch.opt), threads,
                                   EvaluateConstants};
   std::vector<std::string> reasons = FindBackend(backend).Unsupported(subject.graph, options);
@@ -25,10 +27,19 @@ std::optional<std::string> Objection(const Subject& subject, const std::string& 
   return Format("{} cannot run the model: {}", backend, Join(reasons, "; "));
 }
 
-Candidate Compile(const Subject& subject, const std::string& backend, int threads) {
+Candidate Compile(const Subject& subject, const std::string& backend, const PipelineOptions& options) {
   Manifest manifest = subject.manifest;
-  manifest.info.stages = {{backend, NamesOf(manifest.info.inputs), NamesOf(manifest.info.outputs)}};
-  return {backend, manifest.info.stages, std::make_unique<Pipeline>(subject.graph, manifest, threads)};
+  const std::vector<StageInfo> stages = manifest.info.stages = StagesOn(backend, subject.graph, manifest);
+  return {BackendOf(stages), stages, std::make_unique<Pipeline>(subject.graph, manifest, options)};
+}
+
+bool IsWorthMixing(const Subject& subject) {
+  try {
+    return StagesOn(kMixedBackend, subject.graph, subject.manifest).size() > 1;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnsupported) throw;
+    return false;
+  }
 }
 
 // They take turns, so that a busy moment slows them all, and each is judged by its best run.
@@ -59,13 +70,15 @@ double Handicapped(const Candidate& candidate) {
 
 }  // namespace
 
-Candidates CompileCandidates(const Subject& subject, const std::string& backend, int threads,
-                             const Progress& progress) {
+Candidates CompileCandidates(const Subject& subject, const std::string& backend,
+                             const PipelineOptions& options, const Progress& progress) {
+  const int threads = options.threads;
   if (const EngineInfo& info = subject.manifest.info; !info.stages.empty()) {
     progress(Format("compiling for {}", info.backend));
     Candidates own;
     own.compiled.push_back(
-        {info.backend, info.stages, std::make_unique<Pipeline>(subject.graph, subject.manifest, threads)});
+        {info.backend, info.stages,
+         std::make_unique<Pipeline>(subject.graph, subject.manifest, PipelineOptions{threads})});
     return own;
   }
   std::vector<std::string> names = {backend};
@@ -76,14 +89,16 @@ Candidates CompileCandidates(const Subject& subject, const std::string& backend,
     }
   }
   Candidates candidates;
-  for (const std::string& name : names) {
+  for (size_t i = 0; i < names.size(); ++i) {
+    const std::string name = names[i];
     progress(Format("compiling for {}", name));
     if (const std::optional<std::string> objection = Objection(subject, name, threads)) {
       candidates.declined.push_back(*objection);
+      if (backend == "auto" && name == "cpu" && IsWorthMixing(subject)) names.emplace_back(kMixedBackend);
       continue;
     }
     try {
-      candidates.compiled.push_back(Compile(subject, name, threads));
+      candidates.compiled.push_back(Compile(subject, name, options));
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kUnsupported) throw;
       candidates.declined.push_back(Format("{} cannot compile the model: {}", name, error.what()));

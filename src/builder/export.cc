@@ -29,6 +29,7 @@ void RequireReplaceable(const fs::path& onnx) {
 // The shapes that PyTorch ran, and the recipe that the model brought unless the user names one.
 BuildOptions OptionsFor(const fs::path& draft, const ExportRecord& proof, const BuildOptions& given) {
   BuildOptions options = {.recipe = given.recipe, .labels = given.labels};
+  options.size = given.size;
   if (options.recipe.empty() && fs::exists(draft / "recipe.toml")) options.recipe = draft / "recipe.toml";
   for (const auto& [name, first] : proof.runs.front().inputs) {
     options.shapes[name] = first.shape();
@@ -43,7 +44,7 @@ Verdict Judge(Prepared& prepared, const BuildOptions& options) {
   const GateRules rules = {.allow = options.allow,
                            .require = options.require,
                            .only = {"structure", "connectivity", "source_parity", "recipe"}};
-  ValidateRules(rules);
+  ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true});
   if (std::optional<Check>& failure = prepared.failure) {
     if (failure->name == "batch") {
       failure->message =
@@ -56,7 +57,8 @@ Verdict Judge(Prepared& prepared, const BuildOptions& options) {
   const Subject& subject = prepared.subject;
   const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
   const int threads = ThreadCount(options.threads);
-  const Candidates candidates = CompileCandidates(subject, "onnxruntime", threads, [](const std::string&) {});
+  const Candidates candidates =
+      CompileCandidates(subject, "onnxruntime", {threads}, [](const std::string&) {});
   const Samples samples = {.items = {{"the example", subject.record.value().runs[0].inputs}},
                            .generated = true};
   Reference reference(subject, samples, threads);
@@ -93,7 +95,7 @@ Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOpt
 Verdict Export(const std::string& source, const fs::path& onnx, const BuildOptions& options) {
   // Importing PyTorch takes seconds, so what can be refused without it is.
   RequireReplaceable(onnx);
-  ValidateRules({options.allow, options.require});
+  ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true});
   if (!options.recipe.empty()) LoadRecipe(options.recipe);
   if (!options.labels.empty()) ReadLabels(options.labels);
 

@@ -6,6 +6,7 @@
 #include "base/cores.h"
 #include "base/files.h"
 #include "builder/candidates.h"
+#include "engine/stages.h"
 #include "verify/audit.h"
 #include "verify/record.h"
 #include "verify/report.h"
@@ -14,8 +15,10 @@ namespace assay {
 namespace {
 
 // An engine remembers its waivers.
-GateRules RulesFor(const EngineInfo& info, const BuildOptions& options) {
-  GateRules rules = {info.verdict.allowed, options.require, !info.stages.empty()};
+GateRules RulesFor(const Subject& subject, const BuildOptions& options) {
+  const EngineInfo& info = subject.manifest.info;
+  GateRules rules = {info.verdict.allowed, options.require, !info.stages.empty(),
+                     subject.recipe && subject.recipe->task == Task::kPolicy};
   for (const std::string& waiver : options.allow) {
     if (std::ranges::count(rules.allow, waiver) == 0) rules.allow.push_back(waiver);
   }
@@ -67,6 +70,8 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
   }
   info.verdict.target = TargetOf(info.stages);
   judgement.manifest.caches = candidate.pipeline->Caches();
+  judgement.manifest.splits_frames = trial.frame_caches.has_value();
+  if (trial.frame_caches) judgement.manifest.caches.merge(*trial.frame_caches);
   if (!options.report.empty()) {
     progress("drawing the report");
     judgement.report = FormatReport(info, options.verify ? &trial : nullptr);
@@ -74,7 +79,7 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
   return judgement;
 }
 
-Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& options) {
+Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& options, bool tunes) {
   const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
   const int threads = ThreadCount(options.threads);
   const bool lowers = options.precision == "fp16" && subject.manifest.info.precision != "fp16";
@@ -83,7 +88,7 @@ Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& o
     progress("finding what must stay in FP32");
     LowerToHalf(subject, samples, threads);
   }
-  const Candidates candidates = CompileCandidates(subject, options.backend, threads, progress);
+  const Candidates candidates = CompileCandidates(subject, options.backend, {threads, tunes}, progress);
   Reference reference(subject, samples, threads);
   if (options.verify) RequireReference(reference);
 
@@ -113,7 +118,7 @@ void ValidateOptions(const BuildOptions& options) {
         "this Assay cannot lower a model to int8. A model that was exported with Q/DQ nodes builds as it is");
   if (options.precision != "fp32" && options.precision != "fp16")
     ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);
-  if (options.backend != "auto") FindBackend(options.backend);
+  if (options.backend != "auto" && options.backend != kMixedBackend) FindBackend(options.backend);
   if (!options.save_plan.empty() && options.backend != "tensorrt")
     ThrowInvalid("--save-plan needs --backend tensorrt");
   if (options.report.empty()) return;
@@ -123,8 +128,8 @@ void ValidateOptions(const BuildOptions& options) {
   RequireWritable(options.report);
 }
 
-Manifest Judge(Prepared& prepared, const BuildOptions& options) {
-  const GateRules rules = RulesFor(prepared.subject.manifest.info, options);
+Manifest Judge(Prepared& prepared, const BuildOptions& options, bool tunes) {
+  const GateRules rules = RulesFor(prepared.subject, options);
   Judgement judgement = {prepared.subject.manifest};
   if (prepared.failure) {
     EngineInfo& info = judgement.manifest.info;
@@ -132,7 +137,7 @@ Manifest Judge(Prepared& prepared, const BuildOptions& options) {
         SkipGate(rules, Format("the {} check failed first", prepared.failure->name), prepared.failure);
     judgement.report = FormatReport(info, nullptr);
   } else {
-    judgement = Choose(prepared.subject, rules, options);
+    judgement = Choose(prepared.subject, rules, options, tunes);
   }
   if (!options.report.empty()) WriteFileAtomically(options.report, judgement.report);
   if (!options.save_plan.empty() && judgement.manifest.info.verdict.passed())

@@ -12,6 +12,7 @@ void ValidateOptions(const BuildOptions& options);
 // The subject's manifest, with a back end, a verdict and examples. If no back end passes, that of the
 // fastest. An engine keeps its stages. Lowers the subject, and writes the report and the plan, if the options
 // ask for that.
-Manifest Judge(Prepared& prepared, const BuildOptions& options);
+// `tunes` is for an engine that will be kept.
+Manifest Judge(Prepared& prepared, const BuildOptions& options, bool tunes);
 
 }  // namespace assay

@@ -106,7 +106,7 @@ void DraftInPython(const std::string& source, const fs::path& draft, const std::
   }
   ThrowUnavailable(
       "'{}' ended with status {}, and exported nothing{}", python, status,
-      status > 128 ? ": it was killed, perhaps for lack of memory" : ": is it Python 3.10 or later?");
+      status > 128 ? ": it was killed, perhaps for lack of memory" : ": it must be Python 3.10 or later");
 }
 
 }  // namespace assay

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "base/cores.h"
+#include "base/difference.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/user_cache.h"
@@ -28,6 +29,16 @@ std::optional<Recipe> RecipeOf(const EngineInfo& info) {
   return BindRecipe(ParseRecipe(info.recipe, "its recipe"), info.inputs, info.outputs);
 }
 
+// If not, the policy still works, by running the whole model.
+bool ReplaysSplit(const Manifest& manifest, const Recipe& recipe, const FrameSplit& split) {
+  const std::string& action = recipe.policy.action;
+  return std::ranges::all_of(manifest.examples, [&](const Example& example) {
+    return CountSamples(manifest, example.inputs) == 1 && example.limits.contains(action) &&
+           LargestDifference(example.outputs.at(action), split.Run(recipe, example.inputs).at(action)) <=
+               example.limits.at(action);
+  });
+}
+
 bool WasVerified(const Verdict& verdict) {
   return std::ranges::any_of(verdict.checks,
                              [](const Check& check) { return check.status != CheckStatus::kSkipped; });
@@ -35,11 +46,11 @@ bool WasVerified(const Verdict& verdict) {
 
 }  // namespace
 
-Engine::State::State(EngineFile file, int thread_count)
-    : manifest(std::move(file.manifest)),
+Engine::State::State(Manifest stored, const Graph& graph, int thread_count)
+    : manifest(std::move(stored)),
       recipe(RecipeOf(manifest.info)),
       threads(thread_count),
-      pipeline(GraphOf(std::move(file.model), manifest), manifest, threads) {
+      pipeline(graph, manifest, {threads}) {
   const EngineInfo& info = manifest.info;
   if (!VerdictCoversThisTarget(info)) {
     if (const auto problem = ReplayExamples(manifest, recipe ? &*recipe : nullptr, pipeline)) {
@@ -49,6 +60,8 @@ Engine::State::State(EngineFile file, int thread_count)
           info.verdict.target, info.verdict.version, TargetOf(info.stages), *problem);
     }
   }
+  if (manifest.splits_frames && recipe) split = FrameSplit::Find(graph, manifest, *recipe, {threads});
+  if (split && !VerdictCoversThisTarget(info) && !ReplaysSplit(manifest, *recipe, *split)) split.reset();
   is_checked = !manifest.examples.empty() || (WasVerified(info.verdict) && VerdictCoversThisTarget(info));
   manifest.examples.clear();
   for (const auto& [key, cache] : pipeline.Caches()) {
@@ -86,8 +99,10 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
         "--recipe is for a TensorRT plan, and '{}' is an Assay engine: to change its recipe, build it again",
         path.string());
   }
-  state_ = WithContext(path.string(),
-                       [&] { return std::make_shared<const State>(std::move(file), thread_count); });
+  state_ = WithContext(path.string(), [&] {
+    const Graph graph = GraphOf(std::move(file.model), file.manifest);
+    return std::make_shared<const State>(std::move(file.manifest), graph, thread_count);
+  });
   const Verdict& verdict = info().verdict;
   if (!WasVerified(verdict)) {
     warn("is unverified: it was built with --no-verify, so its answers were never checked");

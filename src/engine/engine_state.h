@@ -3,6 +3,7 @@
 
 #include "assay/engine.h"
 #include "engine/engine_file.h"
+#include "engine/frame_split.h"
 #include "engine/imported_plan.h"
 #include "engine/pipeline.h"
 #include "tasks/recipe.h"
@@ -10,7 +11,7 @@
 namespace assay {
 
 struct Engine::State {
-  State(EngineFile file, int thread_count);
+  State(Manifest stored, const Graph& graph, int thread_count);
   State(ImportedPlan plan, int thread_count);
 
   NamedTensors Run(const NamedTensors& bound, std::vector<StepTime>* profile) const;
@@ -19,7 +20,8 @@ struct Engine::State {
   std::optional<Recipe> recipe;
   int threads;
   Pipeline pipeline;
-  bool is_checked = false;  // On this target, by the gate or by replay.
+  std::unique_ptr<FrameSplit> split;  // Of a policy, if its steps use one.
+  bool is_checked = false;            // On this target, by the gate or by replay.
 };
 
 }  // namespace assay

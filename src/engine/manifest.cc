@@ -35,7 +35,7 @@ void from_json(const Json& json, CheckStatus& status) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorInfo, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BatchProfile, min, opt, max)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageInfo, backend, inputs, outputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageInfo, backend, inputs, outputs, nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, name, status, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, target, version, checks, allowed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineInfo, format, version, model, model_hash, precision, backend,
@@ -62,6 +62,7 @@ std::string FormatManifest(const Manifest& manifest) {
   json["batched"] = manifest.batched;
   json["batch_axes"] = manifest.batch_axes;
   json["may_split"] = manifest.may_split;
+  json["splits_frames"] = manifest.splits_frames;
   json["half_nodes"] = manifest.half_nodes;
   json["float_nodes"] = manifest.float_nodes;
   json["workspace"] = manifest.workspace;
@@ -91,6 +92,7 @@ Manifest ParseManifest(std::string_view text) {
     json.at("batched").get_to(manifest.batched);
     json.at("batch_axes").get_to(manifest.batch_axes);
     json.at("may_split").get_to(manifest.may_split);
+    json.at("splits_frames").get_to(manifest.splits_frames);
     json.at("half_nodes").get_to(manifest.half_nodes);
     json.at("float_nodes").get_to(manifest.float_nodes);
     json.at("workspace").get_to(manifest.workspace);

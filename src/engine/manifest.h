@@ -29,6 +29,7 @@ struct Manifest {
   std::map<std::string, int> batch_axes;
   // False if the model's rows affect each other, so that running them apart would change the answer.
   bool may_split = true;
+  bool splits_frames = false;        // The gate has shown that a FrameSplit gives the same actions.
   std::set<std::string> half_nodes;  // As HalfChoice has them.
   std::map<std::string, std::vector<std::string>> float_nodes;
   int64_t workspace = 0;

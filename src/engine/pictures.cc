@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/difference.h"
 #include "engine/batching.h"
 #include "engine/generate.h"
 #include "tasks/decode.h"
@@ -10,6 +11,10 @@
 
 namespace assay {
 namespace {
+
+void Schedule(const RunOptions& options, const std::function<void()>& network) {
+  options.schedule ? options.schedule(network) : network();
+}
 
 // `batch` counts the rows that only fill the batch up, too.
 std::vector<Result> DecodeEach(const Manifest& manifest, const Recipe& bound, const NamedTensors& outputs,
@@ -32,7 +37,7 @@ bool AreSame(const Result& a, const Result& b) {
     return one.index == other.index && one.score == other.score && one.xyxy == other.xyxy;
   };
   const auto same_tensor = [](const auto& one, const auto& other) {
-    return std::ranges::equal(one.second.bytes(), other.second.bytes());
+    return AreIdentical(one.second, other.second);
   };
   return std::ranges::equal(a.classes, b.classes, same_class) &&
          std::ranges::equal(a.boxes, b.boxes, same_box) && a.mask.classes == b.mask.classes &&
@@ -62,8 +67,11 @@ std::vector<Result> RunPicturesOnHost(const Manifest& manifest, const Recipe& bo
   std::vector<Transform> transforms;
   const NamedTensors inputs = {
       {input.name, PrepareInput(input, bound.inputs.at(input.name), pictures, transforms)}};
-  const NamedTensors outputs = RunInBatches(manifest, manifest.info.batch, inputs,
-                                            [&](const NamedTensors& batch) { return pipeline.Run(batch); });
+  NamedTensors outputs;
+  Schedule(options, [&] {
+    outputs = RunInBatches(manifest, manifest.info.batch, inputs,
+                           [&](const NamedTensors& batch) { return pipeline.Run(batch); });
+  });
   return DecodeEach(manifest, bound, outputs, std::ssize(pictures), transforms, options);
 }
 
@@ -78,7 +86,8 @@ std::optional<std::vector<Result>> RunPicturesOnDevice(const Manifest& manifest,
   for (size_t i = 0; i < pictures.size(); ++i)
     work.push_back(DescribeWork(bound, info.outputs, pictures[i], options, transforms[i]));
   work.resize(std::max<size_t>(work.size(), info.batch.min), PictureWork(work.back()));
-  const std::optional<std::vector<Tensor>> tensors = pipeline.RunPictures(work);
+  std::optional<std::vector<Tensor>> tensors;
+  Schedule(options, [&] { tensors = pipeline.RunPictures(work); });
   if (!tensors) return std::nullopt;
 
   if (std::holds_alternative<std::monostate>(work[0].reduction)) {

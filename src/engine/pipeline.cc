@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "base/user_cache.h"
 #include "engine/batching.h"
 #include "passes/half_precision.h"
@@ -23,24 +24,6 @@ std::vector<ValueId> FindAll(const Graph& graph, const std::vector<std::string>&
   return ids;
 }
 
-// A stage's shapes at one batch size. What an earlier stage hands over may carry the batch on any axis.
-std::vector<Shape> StageShapes(const Graph& graph, const Manifest& manifest, int batch, Graph& part) {
-  const std::vector<Shape> own = InputShapes(manifest, batch);
-  std::vector<Shape> shapes;
-  std::optional<Graph> fixed;
-  for (const ValueId input : part.inputs) {
-    if (const auto found = std::ranges::find(graph.inputs, input); found != graph.inputs.end()) {
-      shapes.push_back(own[found - graph.inputs.begin()]);
-      continue;
-    }
-    if (!fixed) fixed = FixedAtBatch(graph, manifest, batch);
-    shapes.push_back(fixed->ShapeOf(input));
-    part.values[input].type = fixed->values[input].type;
-    part.values[input].shape = Shape(shapes.back().size(), kOpen);
-  }
-  return shapes;
-}
-
 std::string CacheKey(const Manifest& manifest, const StageInfo& stage) {
   const EngineInfo& info = manifest.info;
   std::string text = Format("{} {} {} {} {} {},{},{} {} > {}", Version(), TargetOf({stage}), info.model_hash,
@@ -49,23 +32,6 @@ std::string CacheKey(const Manifest& manifest, const StageInfo& stage) {
   for (const TensorInfo& input : info.inputs) text += ToString(input.shape);
   for (const std::string& name : manifest.half_nodes) text += '\n' + name;
   return HashOf(text);
-}
-
-std::unique_ptr<Program> CompileStage(const Graph& graph, const Manifest& manifest, const StageInfo& stage,
-                                      int threads) {
-  Graph part = ExtractSubgraph(graph, FindAll(graph, stage.inputs), FindAll(graph, stage.outputs));
-  MarkHalf(part, manifest.half_nodes);
-  const BatchProfile& batch = manifest.info.batch;
-  const std::string key = CacheKey(manifest, stage);
-  const CompileOptions options = {
-      .input_shapes = StageShapes(graph, manifest, batch.opt, part),
-      .threads = threads,
-      .evaluator = EvaluateConstants,
-      .least_shapes = StageShapes(graph, manifest, batch.min, part),
-      .greatest_shapes = StageShapes(graph, manifest, batch.max, part),
-      .workspace = manifest.workspace,
-      .cache = manifest.caches.contains(key) ? manifest.caches.at(key) : ReadUserCache(key)};
-  return FindBackend(stage.backend).Compile(part, options);
 }
 
 // One value, moved to the host and to each back end at most once.
@@ -117,8 +83,8 @@ std::string TargetOf(const std::vector<StageInfo>& stages) {
   return Join(targets, " + ");
 }
 
-Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, int threads)
-    : outputs_(NamesOf(manifest.info.outputs)) {
+Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, PipelineOptions options)
+    : options_(std::move(options)), outputs_(NamesOf(manifest.info.outputs)) {
   std::set<std::string> ready;
   const auto require_ready = [&](const std::string& name) {
     if (!ready.contains(name)) ThrowInvalid("no stage computes '{}' before it is needed", name);
@@ -126,38 +92,82 @@ Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, int threads)
   for (const TensorInfo& input : manifest.info.inputs) ready.insert(input.name);
   for (const StageInfo& stage : manifest.info.stages) {
     std::ranges::for_each(stage.inputs, require_ready);
-    stages_.push_back({stage, &FindBackend(stage.backend), CompileStage(graph, manifest, stage, threads),
-                       CacheKey(manifest, stage)});
     ready.insert(stage.outputs.begin(), stage.outputs.end());
   }
   std::ranges::for_each(outputs_, require_ready);
+  if (manifest.info.stages.size() > 1) {
+    graph_ = graph;
+    manifest_ = {.info = manifest.info, .batched = manifest.batched, .half_nodes = manifest.half_nodes};
+    if (!options_.pool) options_.pool = std::make_shared<ThreadPool>(options_.threads);
+  }
+  main_ = Compile(graph, manifest, manifest.info.batch.opt, options_.tunes);
 }
 
 Pipeline::Pipeline(std::unique_ptr<Program> program, const Manifest& manifest)
     : outputs_(NamesOf(manifest.info.outputs)) {
   const StageInfo& stage = manifest.info.stages.at(0);
-  stages_.push_back({stage, &FindBackend(stage.backend), std::move(program)});
+  main_.stages.push_back({stage, &FindBackend(stage.backend), std::move(program)});
+}
+
+Pipeline::Compiled Pipeline::Compile(const Graph& graph, const Manifest& manifest, int64_t batch,
+                                     bool tunes) const {
+  const Graph whole = graph_ ? FixedAtBatch(graph, manifest, batch) : graph;
+  Compiled compiled;
+  for (const StageInfo& stage : manifest.info.stages) {
+    Graph part = ExtractSubgraph(whole, FindAll(whole, stage.inputs), FindAll(whole, stage.outputs));
+    MarkHalf(part, manifest.half_nodes);
+    const auto shapes_at = [&](int64_t rows) {
+      if (!graph_) return InputShapes(manifest, rows);
+      std::vector<Shape> shapes;
+      for (const ValueId id : part.inputs) shapes.push_back(whole.ShapeOf(id));
+      return shapes;
+    };
+    const std::string key = CacheKey(manifest, stage);
+    const CompileOptions options = {
+        .input_shapes = shapes_at(batch),
+        .threads = options_.threads,
+        .evaluator = EvaluateConstants,
+        .least_shapes = shapes_at(manifest.info.batch.min),
+        .greatest_shapes = shapes_at(manifest.info.batch.max),
+        .workspace = manifest.workspace,
+        .cache = manifest.caches.contains(key) ? manifest.caches.at(key) : ReadUserCache(key),
+        .tunes = tunes,
+        .pool = options_.pool};
+    const Backend& backend = FindBackend(stage.backend);
+    compiled.stages.push_back({stage, &backend, backend.Compile(part, options), key});
+  }
+  return compiled;
+}
+
+Pipeline::Compiled& Pipeline::For(const NamedTensors& inputs) const {
+  if (!graph_) return main_;
+  const int64_t batch = CountSamples(manifest_, inputs);
+  if (batch == manifest_.info.batch.opt) return main_;
+  const std::scoped_lock lock(compiling_);
+  if (!others_.contains(batch)) others_.emplace(batch, Compile(*graph_, manifest_, batch, false));
+  return others_.at(batch);
 }
 
 // A new session may take long, and must not hold up those that are lent or given back meanwhile.
-Pipeline::Sessions Pipeline::Borrow() const {
+Pipeline::Sessions Pipeline::Borrow(Compiled& compiled) const {
   Sessions sessions;
-  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-    sessions = std::move(idle_.back());
-    idle_.pop_back();
+  if (const std::scoped_lock lock(lending_); !compiled.idle.empty()) {
+    sessions = std::move(compiled.idle.back());
+    compiled.idle.pop_back();
     return sessions;
   }
-  for (const Stage& stage : stages_) sessions.push_back(stage.program->NewSession());
+  for (const Stage& stage : compiled.stages) sessions.push_back(stage.program->NewSession());
   return sessions;
 }
 
 // Sessions that saw a run fail are dropped, not lent again.
 NamedTensors Pipeline::Run(const NamedTensors& inputs, std::vector<StepTime>* profile) const {
-  Sessions sessions = Borrow();
+  Compiled& compiled = For(inputs);
+  Sessions sessions = Borrow(compiled);
   std::map<std::string, Copies> values;
   for (const auto& [name, tensor] : inputs) values[name] = Copies{{tensor}};
-  for (size_t i = 0; i < stages_.size(); ++i) {
-    const Stage& stage = stages_[i];
+  for (size_t i = 0; i < compiled.stages.size(); ++i) {
+    const Stage& stage = compiled.stages[i];
     const Stopwatch stopwatch;
     const size_t steps = profile == nullptr ? 0 : profile->size();
     std::vector<DeviceTensor> operands;
@@ -173,21 +183,21 @@ NamedTensors Pipeline::Run(const NamedTensors& inputs, std::vector<StepTime>* pr
   }
   NamedTensors outputs;
   for (const std::string& name : outputs_) outputs[name] = values.at(name).OnHost();
-  GiveBack(std::move(sessions));
+  GiveBack(compiled, std::move(sessions));
   return outputs;
 }
 
-void Pipeline::GiveBack(Sessions sessions) const {
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(sessions));
+void Pipeline::GiveBack(Compiled& compiled, Sessions sessions) const {
+  const std::scoped_lock lock(lending_);
+  compiled.idle.push_back(std::move(sessions));
 }
 
 std::optional<std::vector<Tensor>> Pipeline::RunPictures(std::span<const PictureWork> pictures) const {
   std::optional<std::vector<Tensor>> results;
-  if (stages_.size() == 1) {
-    Sessions sessions = Borrow();
+  if (main_.stages.size() == 1) {
+    Sessions sessions = Borrow(main_);
     results = sessions[0]->RunPictures(pictures);
-    GiveBack(std::move(sessions));
+    GiveBack(main_, std::move(sessions));
   }
   may_take_pictures_ = results.has_value();
   return results;
@@ -195,7 +205,7 @@ std::optional<std::vector<Tensor>> Pipeline::RunPictures(std::span<const Picture
 
 std::map<std::string, std::string> Pipeline::Caches() const {
   std::map<std::string, std::string> caches;
-  for (const Stage& stage : stages_) {
+  for (const Stage& stage : main_.stages) {
     if (std::string cache = stage.program->Cache(); !cache.empty())
       caches[stage.cache_key] = std::move(cache);
   }
@@ -203,53 +213,9 @@ std::map<std::string, std::string> Pipeline::Caches() const {
 }
 
 std::string Pipeline::Export() const {
-  std::string file = stages_.size() == 1 ? stages_[0].program->Export() : "";
-  if (file.empty()) ThrowUnsupported("the back end '{}' has no plan to save", stages_[0].info.backend);
+  std::string file = main_.stages.size() == 1 ? main_.stages[0].program->Export() : "";
+  if (file.empty()) ThrowUnsupported("the back end '{}' has no plan to save", main_.stages[0].info.backend);
   return file;
-}
-
-Pipeline::Binding::Binding(const Pipeline& pipeline, const Manifest& manifest)
-    : pipeline_(pipeline), manifest_(manifest) {
-  for (const Shape& shape : InputShapes(manifest, 1)) inputs_.emplace_back(DataType::kFloat32, shape);
-  bool is_fixed = true;
-  for (const TensorInfo& output : manifest.info.outputs) {
-    Shape shape = output.shape;
-    if (const std::optional<int> axis = BatchAxisOf(manifest, output.name); axis && *axis < std::ssize(shape))
-      shape[*axis] = 1;
-    const bool is_open = std::ranges::count(shape, kOpen) > 0;
-    outputs_.push_back(is_open ? Tensor() : Tensor(DataType::kFloat32, shape));
-    is_fixed = is_fixed && !is_open;
-  }
-  if (is_fixed && pipeline.stages_.size() == 1 && manifest.info.batch.min == 1)
-    session_ = pipeline.stages_[0].program->NewSession();
-}
-
-std::span<float> Pipeline::Binding::Values(const std::string& name) {
-  const EngineInfo& info = manifest_.info;
-  const auto input = std::ranges::find(info.inputs, name, &TensorInfo::name);
-  if (input != info.inputs.end()) return inputs_[input - info.inputs.begin()].values<float>();
-  Tensor& output =
-      outputs_.at(std::ranges::find(info.outputs, name, &TensorInfo::name) - info.outputs.begin());
-  if (output.size() == 0) ThrowUnsupported("the shape of output '{}' is not fixed", name);
-  return output.values<float>();
-}
-
-void Pipeline::Binding::Run() {
-  if (session_ && session_->RunInPlace(inputs_, outputs_)) return;
-  const EngineInfo& info = manifest_.info;
-  NamedTensors inputs;
-  for (size_t i = 0; i < inputs_.size(); ++i) inputs[info.inputs[i].name] = inputs_[i];
-  const NamedTensors outputs = RunInBatches(manifest_, info.batch, BindInputs(manifest_, inputs),
-                                            [&](const NamedTensors& batch) { return pipeline_.Run(batch); });
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    if (outputs_[i].size() == 0) continue;
-    const Tensor floats = outputs.at(info.outputs[i].name).As(DataType::kFloat32);
-    if (floats.size() != outputs_[i].size()) {
-      ThrowInvalid("output '{}' came out as {}, not {}", info.outputs[i].name, ToString(floats.shape()),
-                   ToString(outputs_[i].shape()));
-    }
-    std::ranges::copy(floats.bytes(), outputs_[i].bytes().begin());
-  }
 }
 
 }  // namespace assay

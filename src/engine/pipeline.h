@@ -20,11 +20,17 @@ Graph FixedAtBatch(Graph graph, const Manifest& manifest, int64_t batch);
 // "cpu AVX2": what a verdict on these stages covers.
 std::string TargetOf(const std::vector<StageInfo>& stages);
 
+struct PipelineOptions {
+  int threads = 1;
+  bool tunes = false;  // As CompileOptions has these two.
+  std::shared_ptr<ThreadPool> pool;
+};
+
 // Safe to share between threads: each run borrows a set of sessions that no other is using.
 class Pipeline {
  public:
   // The graph has been through ApplyInputShapes.
-  Pipeline(const Graph& graph, const Manifest& manifest, int threads);
+  Pipeline(const Graph& graph, const Manifest& manifest, PipelineOptions options);
   // The manifest's one stage, compiled already.
   Pipeline(std::unique_ptr<Program> program, const Manifest& manifest);
 
@@ -35,6 +41,8 @@ class Pipeline {
   std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> pictures) const;
   // False once the back end has said that it leaves pictures to the host.
   bool MayTakePictures() const { return may_take_pictures_; }
+
+  bool tunes() const { return options_.tunes; }
 
   // For Manifest::caches. Where the manifest has none that fits this machine, the user's cache folder is
   // tried.
@@ -67,15 +75,27 @@ class Pipeline {
     std::string cache_key;
   };
   using Sessions = std::vector<std::unique_ptr<Session>>;
+  struct Compiled {
+    std::vector<Stage> stages;
+    std::vector<Sessions> idle;
+  };
 
-  Sessions Borrow() const;
-  void GiveBack(Sessions sessions) const;
+  Compiled Compile(const Graph& graph, const Manifest& manifest, int64_t batch, bool tunes) const;
+  Compiled& For(const NamedTensors& inputs) const;
+  Sessions Borrow(Compiled& compiled) const;
+  void GiveBack(Compiled& compiled, Sessions sessions) const;
 
-  std::vector<Stage> stages_;
+  PipelineOptions options_;
   std::vector<std::string> outputs_;
+  // One stage takes any batch. Shape arithmetic may reach across several, so those are cut from the graph
+  // with its shapes fixed, once for each batch size. These two are kept for that.
+  std::optional<Graph> graph_;
+  Manifest manifest_;
   mutable std::atomic<bool> may_take_pictures_ = true;
-  mutable std::mutex mutex_;
-  mutable std::vector<Sessions> idle_;
+  mutable std::mutex compiling_;  // For `others_`.
+  mutable std::mutex lending_;    // For idle sessions.
+  mutable Compiled main_;         // At the profile's `opt`.
+  mutable std::map<int64_t, Compiled> others_;
 };
 
 }  // namespace assay

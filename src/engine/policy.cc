@@ -59,7 +59,9 @@ class Policy::State {
   explicit State(const Engine& loaded)
       : engine(loaded),
         recipe_(PolicyRecipeOf(loaded.state_->recipe)),
-        binding_(loaded.state_->pipeline, loaded.state_->manifest),
+        split_(loaded.state_->split.get()),
+        binding_(split_ != nullptr ? *split_->head.pipeline : loaded.state_->pipeline,
+                 split_ != nullptr ? split_->head.manifest : loaded.state_->manifest),
         output_(binding_.Values(recipe_.policy.action).first(recipe_.policy.normalization.mean.size())),
         action_(output_.size()) {
     for (const auto& [camera, inputs] : recipe_.policy.cameras) AddCamera(camera, inputs);
@@ -106,16 +108,10 @@ class Policy::State {
   };
 
   void AddCamera(const std::string& camera, const std::vector<std::string>& inputs) {
-    const InputRecipe& recipe = recipe_.inputs.at(inputs.front());
-    const Size size = recipe.size.value_or(Size{});
-    const auto frame_size = static_cast<size_t>(ElementCount({ChannelsOf(recipe), size.height, size.width}));
-    std::vector<std::span<float>> places;
-    for (const std::string& input : inputs) {
-      for (auto rest = binding_.Values(input); !rest.empty(); rest = rest.subspan(frame_size))
-        places.push_back(rest.first(frame_size));
-    }
+    const bool is_encoded = split_ != nullptr && split_->encoders.contains(camera);
     cameras.push_back(camera);
-    windows_.emplace_back(recipe, std::move(places));
+    windows_.emplace_back(recipe_.inputs.at(inputs.front()), inputs,
+                          is_encoded ? &split_->encoders.at(camera) : nullptr, binding_);
   }
 
   void AddValue(TensorInfo input, const ValueRecipe& value) {
@@ -165,7 +161,8 @@ class Policy::State {
   }
 
   const Recipe& recipe_;
-  Pipeline::Binding binding_;
+  const FrameSplit* split_;
+  Pipeline::Binding binding_;      // Of the whole model, or of its head.
   std::span<const float> output_;  // Of a model that predicts several steps, the first.
   std::vector<float> action_;
   std::vector<int> clamped_;

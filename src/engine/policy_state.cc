@@ -6,23 +6,53 @@
 
 namespace assay {
 
-FrameWindow::FrameWindow(const InputRecipe& recipe, std::vector<std::span<float>> places)
-    : recipe_(recipe), places_(std::move(places)), ring_(places_.size() * places_[0].size()) {}
+Ring::Ring(std::vector<std::span<float>> places)
+    : places_(std::move(places)), ring_(places_.size() * places_[0].size()) {}
 
-std::span<float> FrameWindow::Slot(int64_t frame) {
+std::span<float> Ring::Slot(int64_t step) {
   const size_t size = places_[0].size();
-  return std::span(ring_).subspan(frame % places_.size() * size, size);
+  return std::span(ring_).subspan(step % places_.size() * size, size);
+}
+
+void Ring::Fill() {
+  for (int64_t step = seen_ + 1 - std::ssize(places_); const std::span<float> place : places_) {
+    std::ranges::copy(Slot(std::max<int64_t>(step++, 0)), place.begin());
+  }
+}
+
+FrameWindow::FrameWindow(const InputRecipe& recipe, const std::vector<std::string>& inputs,
+                         const FrameSplit::Encoder* encoder, Pipeline::Binding& model)
+    : recipe_(recipe) {
+  if (encoder == nullptr) {
+    const Size size = recipe.size.value_or(Size{});
+    rings_.emplace_back(PlacesIn(model, inputs, ElementCount({ChannelsOf(recipe), size.height, size.width})));
+    return;
+  }
+  const EngineInfo& info = encoder->piece.manifest.info;
+  encoder_ = std::make_unique<Pipeline::Binding>(*encoder->piece.pipeline, encoder->piece.manifest);
+  frame_ = encoder_->Values(info.inputs[0].name);
+  for (size_t i = 0; i < info.outputs.size(); ++i) {
+    features_.push_back(encoder_->Values(info.outputs[i].name));
+    rings_.emplace_back(PlacesIn(model, encoder->places[i], features_[i].size()));
+  }
+  encoder_->Run();  // The first run plans, and touches its memory.
 }
 
 void FrameWindow::Fill(PictureView newest, std::pmr::memory_resource* scratch) {
   const Size size = recipe_.size.value_or(Size{});
-  PreparePicture(newest, recipe_, size.height, size.width, Slot(seen_), scratch);
-  for (int64_t frame = seen_ + 1 - std::ssize(places_); const std::span<float> place : places_) {
-    std::ranges::copy(Slot(std::max<int64_t>(frame++, 0)), place.begin());
-  }
+  PreparePicture(newest, recipe_, size.height, size.width, encoder_ ? frame_ : rings_[0].Newest(), scratch);
+  if (encoder_) encoder_->Run();
+  for (size_t i = 0; i < features_.size(); ++i) std::ranges::copy(features_[i], rings_[i].Newest().begin());
+  for (Ring& ring : rings_) ring.Fill();
 }
 
-void FrameWindow::Commit() { ++seen_; }
+void FrameWindow::Commit() {
+  for (Ring& ring : rings_) ring.Commit();
+}
+
+void FrameWindow::Reset() {
+  for (Ring& ring : rings_) ring.Reset();
+}
 
 ActionHistory::ActionHistory(const Normalization& normalization, std::span<const float> rest,
                              std::span<float> place)

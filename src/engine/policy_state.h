@@ -8,27 +8,48 @@
 #include <span>
 #include <vector>
 
+#include "engine/frame_split.h"
 #include "tasks/recipe.h"
 
 namespace assay {
 
-// One camera's last frames, already prepared.
-class FrameWindow {
+// The last few of something that each step makes one of: a prepared frame, or what an encoder made of it.
+class Ring {
  public:
-  // `places` are the parts of the model's inputs that take the frames, oldest first.
-  FrameWindow(const InputRecipe& recipe, std::vector<std::span<float>> places);
+  // `places` are the parts of the model's inputs that take them, oldest first.
+  explicit Ring(std::vector<std::span<float>> places);
 
-  void Fill(PictureView newest, std::pmr::memory_resource* scratch);
-  void Commit();
+  // To be written before Fill.
+  std::span<float> Newest() { return Slot(seen_); }
+  void Fill();
+  void Commit() { ++seen_; }
   void Reset() { seen_ = 0; }
 
  private:
-  std::span<float> Slot(int64_t frame);
+  std::span<float> Slot(int64_t step);
 
-  InputRecipe recipe_;
   std::vector<std::span<float>> places_;
-  std::vector<float> ring_;  // The slot that the newest frame overwrites is one that has left the window.
+  std::vector<float> ring_;  // The slot that the newest overwrites is one that has left the window.
   int64_t seen_ = 0;
+};
+
+// One camera's last frames.
+class FrameWindow {
+ public:
+  // `model` takes the frames in `inputs`; or, if there is an encoder, their features.
+  FrameWindow(const InputRecipe& recipe, const std::vector<std::string>& inputs,
+              const FrameSplit::Encoder* encoder, Pipeline::Binding& model);
+
+  void Fill(PictureView newest, std::pmr::memory_resource* scratch);
+  void Commit();
+  void Reset();
+
+ private:
+  InputRecipe recipe_;
+  std::unique_ptr<Pipeline::Binding> encoder_;
+  std::span<float> frame_;                  // The encoder's input.
+  std::vector<std::span<float>> features_;  // Its outputs.
+  std::vector<Ring> rings_;                 // One for each of those, or else one of frames.
 };
 
 // The last actions, as the model takes them.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -22,6 +23,9 @@ namespace {
 constexpr int kMostVectors = HWY_REGISTERS >= 32 ? 4 : 2;
 constexpr int kMostRows = 8;  // Each needs a pointer in a register.
 
+constexpr int kLineBytes = 64;
+constexpr int kFloatsInLine = kLineBytes / sizeof(float);
+
 constexpr int RowsFor(int vectors) { return vectors == kMostVectors ? 6 : kMostRows; }
 
 // Every tile reads all of a pass's weights again, so they must stay in the second-level cache.
@@ -34,10 +38,15 @@ struct Pass {
   int offset = 0;  // Within each segment.
   int depth = 0;
   bool is_first = true;
-  Bounds bounds;
+  bool is_last = true;
   const float* weights = nullptr;
   ptrdiff_t prefetch_step = 0;  // Bytes for each row of weights used.
 };
+
+// Into the second-level cache. The address may lie beyond the weights, so it is no pointer.
+HWY_INLINE void PrefetchFar(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
 
 template <int kRows, int kVectors>
 HWY_INLINE void StartSums(const Product& product, const Pass& pass, int64_t row,
@@ -65,9 +74,21 @@ HWY_INLINE void StartSums(const Product& product, const Pass& pass, int64_t row,
 template <int kRows, int kVectors>
 HWY_INLINE void StoreSums(const Product& product, const Pass& pass, int64_t row,
                           Vector (&sums)[kRows][kVectors]) {
-  if (pass.bounds.low != -kInfinity || pass.bounds.high != kInfinity) {
-    const Vector low = Splat(pass.bounds.low);
-    const Vector high = Splat(pass.bounds.high);
+  const int64_t rest = product.extent.columns - ((kVectors - 1) * kLanes);
+  if (pass.is_last && product.addend.data != nullptr) {
+    const MatrixView<const float> addend = {product.addend.Row(row), product.addend.row_stride};
+    ASSAY_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const float* from = addend.Row(i / kVectors) + (i % kVectors * kLanes);
+      const bool is_whole = i % kVectors + 1 < kVectors || rest == kLanes;
+      Vector& sum = sums[i / kVectors][i % kVectors];
+      sum = hn::Add(sum,
+                    is_whole ? WholeVector::Load(from) : PartOfVector{static_cast<size_t>(rest)}.Load(from));
+    }
+  }
+  if (pass.is_last && (product.bounds.low != -kInfinity || product.bounds.high != kInfinity)) {
+    const Vector low = Splat(product.bounds.low);
+    const Vector high = Splat(product.bounds.high);
     ASSAY_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) {
       sums[i / kVectors][i % kVectors] = Clamped(sums[i / kVectors][i % kVectors], low, high);
@@ -82,7 +103,6 @@ HWY_INLINE void StoreSums(const Product& product, const Pass& pass, int64_t row,
       last.Store(sums[r][kVectors - 1], result.Row(r) + ((kVectors - 1) * kLanes));
     }
   };
-  const int64_t rest = product.extent.columns - ((kVectors - 1) * kLanes);
   rest == kLanes ? store(WholeVector{}) : store(PartOfVector{static_cast<size_t>(rest)});
 }
 
@@ -90,6 +110,14 @@ template <int kRows, int kVectors>
 HWY_FLATTEN void MultiplyTile(const Product& product, const Pass& pass, int64_t row, uintptr_t ahead) {
   Vector sums[kRows][kVectors];
   StartSums(product, pass, row, sums);
+  if (pass.is_last && product.addend.data != nullptr) {
+    ASSAY_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      ASSAY_UNROLL
+      for (int column = 0; column < kVectors * kLanes; column += kFloatsInLine)
+        hwy::Prefetch(product.addend.Row(row + r) + column);
+    }
+  }
   const float* weights = pass.weights;
   const ptrdiff_t depth = pass.depth;
   const ptrdiff_t prefetch_step = pass.prefetch_step;
@@ -102,21 +130,31 @@ HWY_FLATTEN void MultiplyTile(const Product& product, const Pass& pass, int64_t 
                                : product.table[(segment * product.extent.rows) + row + r];
       ends[r] = start + pass.offset + depth;
     }
-    ptrdiff_t k = -depth;
-    do {
+    const auto step = [&](ptrdiff_t k) HWY_ATTR {
       Vector right[kVectors];
       ASSAY_UNROLL
       for (int v = 0; v < kVectors; ++v) right[v] = WholeVector::Load(weights + (v * kLanes));
       weights += kVectors * kLanes;
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-      ahead += prefetch_step;
       ASSAY_UNROLL
       for (int r = 0; r < kRows; ++r) {
         const Vector left = Splat(ends[r][k]);
         ASSAY_UNROLL
         for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
       }
-    } while (++k != 0);
+    };
+    ptrdiff_t k = -depth;
+    // Decoding, not arithmetic, is the limit on a core that runs two threads. Most rows are in tall tiles.
+    if (kRows + 1 >= RowsFor(kVectors) && prefetch_step <= kLineBytes / 4) {
+      for (; k + 4 <= 0; k += 4, ahead += 4 * prefetch_step) {
+        PrefetchFar(ahead);
+        ASSAY_UNROLL
+        for (int i = 0; i < 4; ++i) step(k + i);
+      }
+    }
+    for (; k != 0; ++k, ahead += prefetch_step) {
+      PrefetchFar(ahead);
+      step(k);
+    }
   }
   StoreSums(product, pass, row, sums);
 }
@@ -140,8 +178,9 @@ void RunPass(const Product& product, Pass pass, int vectors) {
 
   const ptrdiff_t depth = ptrdiff_t{pass.end_segment - pass.first_segment} * pass.depth;
   auto ahead = reinterpret_cast<uintptr_t>(product.prefetch ? pass.weights + (depth * vectors * kLanes)
-                                                            : &pass.bounds.low);
-  if (product.prefetch) pass.prefetch_step = std::min(64, DivideUp<int>(vectors * sizeof(Vector), tiles));
+                                                            : &product.bounds.low);
+  if (product.prefetch)
+    pass.prefetch_step = std::min(kLineBytes, DivideUp<int>(vectors * sizeof(Vector), tiles));
   for (int tile = 0, row = 0; tile < tiles; ++tile) {
     const int count = tile < with_one_more ? fewest + 1 : fewest;
     kTiles[((vectors - 1) * kMostRows) + count - 1](product, pass, row, ahead);
@@ -153,11 +192,7 @@ void RunPass(const Product& product, Pass pass, int vectors) {
 void MultiplyPanel(const Product& product) {
   const auto vectors = static_cast<int>(DivideUp(product.extent.columns, kLanes));
   if (product.segments * product.depth <= kPassDepth) {
-    RunPass(product,
-            {.end_segment = product.segments,
-             .depth = product.depth,
-             .bounds = product.bounds,
-             .weights = product.panel},
+    RunPass(product, {.end_segment = product.segments, .depth = product.depth, .weights = product.panel},
             vectors);
     return;
   }
@@ -168,8 +203,7 @@ void MultiplyPanel(const Product& product) {
     pass.end_segment = std::min(product.segments, pass.first_segment + segment_step);
     for (pass.offset = 0; pass.offset < product.depth; pass.offset += depth_step) {
       pass.depth = std::min(depth_step, product.depth - pass.offset);
-      if (pass.end_segment == product.segments && pass.offset + pass.depth == product.depth)
-        pass.bounds = product.bounds;
+      pass.is_last = pass.end_segment == product.segments && pass.offset + pass.depth == product.depth;
       RunPass(product, pass, vectors);
       pass.weights += int64_t{pass.end_segment - pass.first_segment} * pass.depth * vectors * kLanes;
       pass.is_first = false;
@@ -191,6 +225,17 @@ namespace assay {
 
 HWY_EXPORT(MultiplyPanel);
 HWY_EXPORT(DescribeTarget);
+
+namespace {
+
+// For measuring and verifying on one machine what an older one would run.
+[[maybe_unused]] const bool kIsLimited = [] {
+  const char* limit = std::getenv("ASSAY_NO_AVX512");
+  if (limit != nullptr && *limit == '1') hwy::DisableTargets(HWY_AVX3);
+  return limit != nullptr;
+}();
+
+}  // namespace
 
 void Multiply(const Product& product) { HWY_DYNAMIC_DISPATCH(MultiplyPanel)(product); }
 

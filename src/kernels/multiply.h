@@ -11,7 +11,7 @@
 
 namespace assay {
 
-// result = clamp(left * panel + bias)
+// result = clamp(left * panel + bias + addend)
 struct Product {
   Extent extent;  // Of the result. At most VectorUnit::panel columns.
   int depth = 0;  // Of one segment.
@@ -20,6 +20,7 @@ struct Product {
   const float* const* table = nullptr;  // [segment][row]. If set, it replaces `left`.
   const float* panel = nullptr;         // [segments * depth][columns, rounded up to whole vectors]
   const float* bias = nullptr;          // Rounded up likewise. Optional.
+  MatrixView<const float> addend;       // Optional.
   Bounds bounds;
   MatrixView<float> result;
   // For weights too large to stay cached: fetch what follows the panel while working on it.

@@ -101,7 +101,7 @@ Plan MakePlan(const Graph& graph) {
   return std::move(planner).Finish();
 }
 
-std::vector<std::string> ListUnplannable(const Graph& graph) {
+std::vector<std::string> ListUnplannable(const Graph& graph, std::vector<const Node*>* nodes) {
   std::vector<std::string> reasons;
   const auto attempt = [&](const auto& action) {
     try {
@@ -112,7 +112,11 @@ std::vector<std::string> ListUnplannable(const Graph& graph) {
     }
   };
   Planner planner(graph);
-  for (const Node& node : graph.nodes) attempt([&] { Lower(planner, node); });
+  for (const Node& node : graph.nodes) {
+    const size_t before = reasons.size();
+    attempt([&] { Lower(planner, node); });
+    if (nodes != nullptr && reasons.size() > before) nodes->push_back(&node);
+  }
   if (reasons.empty()) attempt([&] { std::move(planner).Finish(); });
   return reasons;
 }

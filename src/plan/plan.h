@@ -112,7 +112,7 @@ struct Plan {
 
 // Throws kUnsupported for the first node that has no steps.
 Plan MakePlan(const Graph& graph);
-// Every such node, as "Op 'name': why".
-std::vector<std::string> ListUnplannable(const Graph& graph);
+// Every such node, as "Op 'name': why". If `nodes` is given, they are added to it too.
+std::vector<std::string> ListUnplannable(const Graph& graph, std::vector<const Node*>* nodes = nullptr);
 
 }  // namespace assay

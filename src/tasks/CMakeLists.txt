@@ -1,6 +1,6 @@
 find_package(tomlplusplus REQUIRED GLOBAL)
 
-assay_layer(tasks LAYERS base media LIBRARIES hwy::hwy tomlplusplus::tomlplusplus)
+assay_layer(tasks LAYERS base kernels media LIBRARIES hwy::hwy tomlplusplus::tomlplusplus)
 # A fused multiply-add would round differently from the libraries whose results we match.
 target_compile_options(assay_tasks PRIVATE -ffp-contract=off)
 # Their loops over pixels and scores rely on the vectoriser.

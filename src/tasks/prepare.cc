@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/error.h"
+#include "kernels/normalize.h"
 #include "media/pixels.h"
 #include "tasks/placement.h"
 #include "tasks/resize.h"
@@ -46,7 +48,7 @@ PictureView ToGray(PictureView picture, Filter filter, std::pmr::vector<uint8_t>
   return {gray.data(), picture.width, picture.height, picture.width, PixelFormat::kGray};
 }
 
-// Puts 8-bit pixels into the input, in its colour order and layout, normalised by table.
+// Puts 8-bit pixels into the input, in its colour order and layout, normalised in vectors or by table.
 class InputWriter {
  public:
   InputWriter(const InputRecipe& input, PixelFormat format, Size size, std::span<float> out)
@@ -60,10 +62,16 @@ class InputWriter {
     for (int channel = 0; channel < channels_; ++channel) {
       for (int level = 0; level < 256; ++level) tables_[channel][level] = Normalize(level, input, channel);
       padding_[channel] = PaddingOf(input, channel);
+      scaling_[channel] = {source_offsets_[channel], input.divide_by, input.mean[channel],
+                           input.std[channel]};
     }
+    uses_vectors_ = channels_ == 3 && source_channels_ == 3 && AreVectorsExact();
   }
 
   void Write(int y, int x, int count, const uint8_t* pixels) const {
+    if (uses_vectors_ &&
+        NormalizePixels(scaling_, {pixels, count, At(y, x, 0), pixel_step_ == 1 ? channel_step_ : 0}) > 0)
+      return;
     for (int channel = 0; channel < channels_; ++channel) {
       const std::array<float, 256>& table = tables_[channel];
       const uint8_t* from = pixels + source_offsets_[channel];
@@ -82,6 +90,14 @@ class InputWriter {
   }
 
  private:
+  bool AreVectorsExact() const {
+    std::array<uint8_t, size_t{3} * 256> greys{};
+    for (size_t i = 0; i < greys.size(); ++i) greys[i] = static_cast<uint8_t>(i / 3);
+    std::array<float, size_t{3} * 256> found{};
+    NormalizePixels(scaling_, {greys.data(), 256, found.data(), 256});
+    return std::ranges::equal(found, tables_ | std::views::join);
+  }
+
   float* At(int y, int x, int channel) const {
     return out_ + (y * width_ + x) * pixel_step_ + channel * channel_step_;
   }
@@ -95,6 +111,8 @@ class InputWriter {
   std::array<int, 3> source_offsets_;
   std::array<std::array<float, 256>, 3> tables_{};
   std::array<float, 3> padding_{};
+  std::array<ChannelScaling, 3> scaling_;
+  bool uses_vectors_ = false;
 };
 
 // The part of the resized picture that lies inside the input.

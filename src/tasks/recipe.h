@@ -33,14 +33,15 @@ struct InputRecipe {
   PictureLayout layout = PictureLayout::kNchw;
   Fit fit = Fit::kStretch;
   Filter filter = Filter::kOpenCvLinear;
-  bool across_first = false;                 // Whatever the sizes, as Pillow did before version 13.
+
   std::array<int, 3> pad = {114, 114, 114};  // In pixel levels, before normalisation.
   Align align = Align::kCenter;              // Where the picture lies in its padding.
   int resize_to = 0;                         // The short side before a crop. 0: just cover the input.
   float divide_by = 255;
   std::array<float, 3> mean = {0, 0, 0};
   std::array<float, 3> std = {1, 1, 1};
-  std::optional<Size> size;  // The default, where the model leaves height and width open.
+  std::optional<Size> size;   // The default, where the model leaves height and width open.
+  bool across_first = false;  // Whatever the sizes, as Pillow did before version 13.
 
   bool operator==(const InputRecipe&) const = default;
 };

@@ -20,7 +20,7 @@ NamedTensors DistinctRows(const Trial& trial, int count) {
     return std::ranges::none_of(chosen, [&](const NamedTensors& other) {
       return std::ranges::any_of(subject.manifest.batched, [&](const std::string& name) {
         return !(subject.recipe && IsConstantInput(*subject.recipe, name)) &&
-               std::ranges::equal(sample.at(name).bytes(), other.at(name).bytes());
+               AreIdentical(sample.at(name), other.at(name));
       });
     });
   };
@@ -135,8 +135,7 @@ class BatchCheck {
 std::optional<Finding> Repeat(Trial& trial) {
   const NamedTensors& first = trial.answers()[0];
   for (const auto& [name, again] : trial.Run(trial.samples.items[0].inputs)) {
-    if (again.shape() == first.at(name).shape() && std::ranges::equal(again.bytes(), first.at(name).bytes()))
-      continue;
+    if (AreIdentical(again, first.at(name))) continue;
     return Fail(
                "two runs on the same input differ by {:.2g} in '{}': the model draws random numbers, or the "
                "engine keeps state",

@@ -33,7 +33,7 @@ Findings CheckPrecision(Trial& trial) {
 
   Manifest manifest = subject.manifest;
   manifest.info.stages = {{kHalfSimulator, NamesOf(manifest.info.inputs), NamesOf(manifest.info.outputs)}};
-  const Pipeline pipeline(subject.graph, manifest, trial.threads);
+  const Pipeline pipeline(subject.graph, manifest, {trial.threads});
   Trial simulated = {subject, trial.samples, trial.reference, manifest.info.stages, pipeline, trial.threads};
   Findings findings;
   for (const auto check : {CheckParity, CheckResults, CheckSensitivity}) {

@@ -53,9 +53,8 @@ NamedTensors WithPartOf(NamedTensors inputs, const Part& part, const NamedTensor
 }
 
 bool AreEqual(const NamedTensors& a, const NamedTensors& b) {
-  return std::ranges::equal(a, b, [](const auto& one, const auto& other) {
-    return std::ranges::equal(one.second.bytes(), other.second.bytes());
-  });
+  return std::ranges::equal(
+      a, b, [](const auto& one, const auto& other) { return AreIdentical(one.second, other.second); });
 }
 
 // As it would be for an output of ordinary size, with a peak from 1 to 100. Below a few units in the last

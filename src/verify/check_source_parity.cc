@@ -114,15 +114,21 @@ Findings Compare(Trial& trial, const Accused& accused) {
 Samples RecordedSamples(const Subject& subject) {
   Samples samples;
   const EngineInfo& info = subject.manifest.info;
+  // A sole input or output may have been renamed.
+  const auto find = [](const NamedTensors& recorded, std::span<const TensorInfo> own,
+                       const std::string& name) {
+    return recorded.size() == 1 && own.size() == 1 ? recorded.begin() : recorded.find(name);
+  };
   for (const RecordedRun& run : subject.record.value().runs) {
     Sample sample;
     for (const TensorInfo& input : info.inputs) {
-      const auto recorded = run.inputs.find(input.name);
+      const auto recorded = find(run.inputs, info.inputs, input.name);
       if (recorded == run.inputs.end() || recorded->second.shape().size() != input.shape.size()) return {};
       sample.inputs[input.name] = recorded->second.As(input.type);
     }
     for (const TensorInfo& output : info.outputs) {
-      if (run.answers.contains(output.name)) sample.answers[output.name] = run.answers.at(output.name);
+      const auto recorded = find(run.answers, info.outputs, output.name);
+      if (recorded != run.answers.end()) sample.answers[output.name] = recorded->second;
     }
     if (sample.answers.empty()) return {};
     sample.name = Format("recorded run {}", samples.items.size() + 1);
@@ -131,14 +137,9 @@ Samples RecordedSamples(const Subject& subject) {
   return samples;
 }
 
-std::string BlameExport(const Subject& subject) {
+// Empty if none were.
+std::string ListChangedWeights(const Subject& subject) {
   constexpr size_t kMostNamed = 4;
-  if (subject.record.value().is_fresh) {
-    return "The export computes something else. A branch or a loop that depends on the data is traced only "
-           "one "
-           "way, and a Python number taken from a tensor becomes a constant. Opsets below 18 use another "
-           "exporter.";
-  }
   const auto hashes = subject.metadata.find(kWeightsKey);
   std::vector<std::string> changed =
       ChangedWeights(subject.graph, hashes == subject.metadata.end() ? "" : hashes->second);
@@ -146,8 +147,18 @@ std::string BlameExport(const Subject& subject) {
     changed.resize(kMostNamed);
     changed.push_back(Format("and {} more", count - kMostNamed));
   }
+  return Join(changed, ", ");
+}
+
+std::string BlameExport(const Subject& subject) {
+  if (subject.record.value().is_fresh) {
+    return "The export computes something else. Tracing, below opset 18, follows a branch only one way, and "
+           "takes a "
+           "Python number from a tensor for a constant. A .pt2 may have been saved in training mode.";
+  }
+  const std::string changed = ListChangedWeights(subject);
   return Format("The file was changed after it was exported{}{}. Export it again.",
-                changed.empty() ? "" : ": ", Join(changed, ", "));
+                changed.empty() ? "" : ": ", changed);
 }
 
 // The model itself is judged, at the shapes that it was exported with, so the verdict holds for an engine of
@@ -166,8 +177,15 @@ Findings AgainstExport(const Trial& trial) {
     return {Fail("the export cannot run what PyTorch ran, so it may have frozen the batch: {}", problem)};
   if (!problem.empty()) return {Warn("PyTorch's recorded answers no longer apply to the model: {}", problem)};
   Trial own = {trial.subject, samples, reference, trial.stages, trial.pipeline, trial.threads};
-  return Compare(own, {reference.answers(), reference.rounding(), "PyTorch's answers",
-                       [&](const Answers&, const OutputError&) { return BlameExport(trial.subject); }});
+  Findings findings =
+      Compare(own, {reference.answers(), reference.rounding(), "PyTorch's answers",
+                    [&](const Answers&, const OutputError&) { return BlameExport(trial.subject); }});
+  // Large values in an output can hide what a change does to its small ones.
+  if (const std::string changed = ListChangedWeights(trial.subject);
+      !changed.empty() && reference.rounding() == Rounding::kFloat32)
+    findings.push_back(
+        Warn("the recorded answers still fit, but the file was changed after it was exported: {}", changed));
+  return findings;
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ namespace {
 std::optional<std::string_view> TrainingFault(const Graph& graph, const Node& node) {
   if (node.op == "Dropout" && node.Input(2) != kNoValue && ScalarOf(graph, node.inputs[2]) != 0 &&
       ScalarOf(graph, node.Input(1)) != 0) {
-    return "is in training mode, so it drops values at random: call model.eval() before exporting";
+    return "is in training mode, so it drops values at random: call model.eval() before exporting, and give "
+           "F.dropout training=self.training";
   }
   if (node.op == "BatchNormalization" && (node.Int("training_mode", 0) != 0 || node.Output(1) != kNoValue)) {
     return "is in training mode, so it uses each batch's own statistics: call model.eval() before exporting";

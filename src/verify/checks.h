@@ -20,6 +20,8 @@ Findings CheckResults(Trial& trial);
 Findings CheckSensitivity(Trial& trial);
 // Each row of a batch equals its solo run, and a repeated run gives the same again.
 Findings CheckBatch(Trial& trial);
+// A policy that encodes each frame only once gives the same actions. For policies alone.
+Findings CheckFrames(Trial& trial);
 // No branch of a quantised Concat or Add is rounded to nothing.
 Findings CheckRanges(Trial& trial);
 // A model that we lowered to FP16 still gives its answers, if need be with the rounding simulated.

@@ -19,12 +19,14 @@ constexpr std::array kChecks = {
     Entry{"structure", CheckStructure}, Entry{"connectivity", CheckConnectivity},
     Entry{"parity", CheckParity},       Entry{"source_parity", CheckSourceParity},
     Entry{"results", CheckResults},     Entry{"sensitivity", CheckSensitivity},
-    Entry{"batch", CheckBatch},         Entry{"ranges", CheckRanges},
-    Entry{"precision", CheckPrecision}, Entry{"recipe", CheckRecipe},
-    Entry{"replay", CheckReplay},
+    Entry{"batch", CheckBatch},         Entry{"frames", CheckFrames},
+    Entry{"ranges", CheckRanges},       Entry{"precision", CheckPrecision},
+    Entry{"recipe", CheckRecipe},       Entry{"replay", CheckReplay},
 };
 
-bool Exists(const Entry& entry, const GateRules& rules) { return entry.name != "replay" || rules.replays; }
+bool Exists(const Entry& entry, const GateRules& rules) {
+  return (entry.name != "replay" || rules.replays) && (entry.name != "frames" || rules.is_policy);
+}
 
 bool Applies(const Entry& entry, const GateRules& rules) {
   return Exists(entry, rules) && (rules.only.empty() || std::ranges::count(rules.only, entry.name) > 0);

@@ -13,7 +13,8 @@ using Progress = std::function<void(const std::string&)>;
 struct GateRules {
   std::vector<std::string> allow;  // "CHECK" or "CHECK:NAME"
   std::vector<std::string> require;
-  bool replays = false;           // The subject is an engine file.
+  bool replays = false;  // The subject is an engine file.
+  bool is_policy = false;
   std::vector<std::string> only;  // The checks to run. Empty: all.
 };
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/registry.h"
 #include "base/difference.h"
 #include "base/element_type.h"
+#include "engine/stages.h"
 #include "passes/half_precision.h"
 #include "verify/stretches.h"
 
@@ -37,17 +37,18 @@ Isolated Isolate(const Stretch& stretch) {
 }
 
 std::vector<Tensor> RunOnBackend(const Trial& trial, const Isolated& isolated) {
-  const Backend& backend = FindBackend(trial.stages.front().backend);
-  CompileOptions options = {.threads = trial.threads, .evaluator = EvaluateConstants};
-  std::vector<DeviceTensor> operands;
-  for (const Tensor& input : isolated.inputs) {
-    options.input_shapes.push_back(input.shape());
-    operands.push_back(backend.Upload(input));
+  Graph graph = isolated.graph;
+  NamedTensors inputs;
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    Value& value = graph.values[graph.inputs[i]];
+    value.shape = isolated.inputs[i].shape();
+    inputs[value.name] = isolated.inputs[i];
   }
-  const std::unique_ptr<Program> program = backend.Compile(isolated.graph, options);
+  Manifest manifest = ManifestOfPart(graph, BackendOf(trial.stages));
+  manifest.half_nodes = trial.subject.manifest.half_nodes;
+  const NamedTensors named = Pipeline(graph, manifest, {trial.threads}).Run(inputs);
   std::vector<Tensor> outputs;
-  for (const DeviceTensor& output : program->NewSession()->Run(operands, nullptr))
-    outputs.push_back(backend.Download(output));
+  for (const TensorInfo& output : manifest.info.outputs) outputs.push_back(named.at(output.name));
   return outputs;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/batching.h"
+#include "engine/stages.h"
 #include "verify/tracing.h"
 
 namespace assay {
@@ -76,11 +77,10 @@ RawOutputs::RawOutputs(Trial& trial) : trial_(trial), manifest_(trial.subject.ma
   manifest_.caches.clear();
   manifest_.info.inputs = subject.fixed.Describe(subject.fixed.inputs);
   manifest_.info.outputs = subject.fixed.Describe(values);
-  manifest_.info.stages = {
-      {trial.stages.front().backend, NamesOf(manifest_.info.inputs), NamesOf(manifest_.info.outputs)}};
   ApplyInputShapes(graph, manifest_);
+  manifest_.info.stages = StagesOn(BackendOf(trial.stages), graph, manifest_);
   model_.emplace(graph, RuntimeOptions{.threads = trial.threads});
-  engine_ = std::make_unique<Pipeline>(graph, manifest_, trial.threads);
+  engine_ = std::make_unique<Pipeline>(graph, manifest_, PipelineOptions{trial.threads});
 }
 
 RawOutputs::Pair RawOutputs::Run(const NamedTensors& inputs) {

@@ -14,6 +14,8 @@ namespace {
 
 // Other float arithmetic, or FP16, stays well below half a level.
 constexpr double kSameLevel = 0.25;
+// Resizing a tensor, as torchvision can, rounds otherwise than any library for pictures.
+constexpr double kNextLevel = 1.3;
 
 bool HasChannelsFirst(const Shape& shape, const InputRecipe& recipe) {
   const int channels = ChannelsOf(recipe);
@@ -73,22 +75,26 @@ InputRecipe WithFittedScaling(const TransformExample& example, InputRecipe recip
     }
     const auto count = static_cast<double>(pixels);
     const double gain = ((count * xy) - (x * y)) / ((count * xx) - (x * x));
-    const auto tidy = [](double value) { return static_cast<float>(std::round(value * 1e6) / 1e6) + 0.0F; };
-    recipe.std[channel] = tidy(1 / (gain * recipe.divide_by));
-    recipe.mean[channel] = tidy((x - (y / gain)) / count / recipe.divide_by);
+    recipe.std[channel] = static_cast<float>(1 / (gain * recipe.divide_by));
+    const double mean = (x - (y / gain)) / count;
+    recipe.mean[channel] = std::abs(mean) < 1e-3 ? 0 : static_cast<float>(mean / recipe.divide_by);
   }
   return recipe;
 }
 
 // The settings that, with these others, give the example's result. Empty if none are needed.
-std::optional<std::string> FindScaling(const TransformExample& example, const InputRecipe& recipe) {
+std::optional<std::string> FindScaling(const TransformExample& example, const InputRecipe& recipe,
+                                       double allowed) {
   const InputRecipe fitted = WithFittedScaling(example, recipe);
-  if (Mismatch(example, recipe) <= kSameLevel) return "";
-  if (!(Mismatch(example, fitted) <= kSameLevel)) return std::nullopt;
+  if (Mismatch(example, recipe) <= allowed) return "";
+  // A channel of one level has no line to fit.
+  const bool has_fit = std::ranges::all_of(fitted.std, [](float value) { return std::isnormal(value); });
+  if (has_fit && !(Mismatch(example, fitted) <= allowed)) return std::nullopt;
   for (const RecipeVariant& usual : SingleVariants(recipe)) {
-    if (Unscaled(usual.input) == Unscaled(recipe) && Mismatch(example, usual.input) <= kSameLevel)
+    if (Unscaled(usual.input) == Unscaled(recipe) && Mismatch(example, usual.input) <= allowed)
       return usual.settings;
   }
+  if (!has_fit) return std::nullopt;
   const auto spelled = [&](const std::array<float, 3>& values) {
     return ChannelsOf(recipe) == 1 ? Format("{:.5g}", values[0])
                                    : Format("[{:.5g}, {:.5g}, {:.5g}]", values[0], values[1], values[2]);
@@ -97,7 +103,8 @@ std::optional<std::string> FindScaling(const TransformExample& example, const In
 }
 
 // Mistakes come together, such as OpenCV's filter with its colour order. The fewest changes are tried first.
-std::optional<std::string> FindSettings(const TransformExample& example, const InputRecipe& recipe) {
+std::optional<std::string> FindSettings(const TransformExample& example, const InputRecipe& recipe,
+                                        double allowed) {
   constexpr size_t kMostTried = 150;
   const auto joined = [](const std::string& a, const std::string& b) {
     return a.empty() || b.empty() ? a + b : Format("{}, and {}", a, b);
@@ -105,9 +112,9 @@ std::optional<std::string> FindSettings(const TransformExample& example, const I
   std::vector<RecipeVariant> queue = {{"", recipe}};
   for (size_t i = 0; i < std::min(queue.size(), kMostTried); ++i) {
     const RecipeVariant tried = queue[i];
-    std::optional<std::string> scaling = FindScaling(example, tried.input);
+    std::optional<std::string> scaling = FindScaling(example, tried.input, allowed);
     if (!scaling && tried.input.filter != Filter::kOpenCvLinear)
-      scaling = FindScaling(example, InOtherOrder(tried.input));
+      scaling = FindScaling(example, InOtherOrder(tried.input), allowed);
     if (scaling) return joined(tried.settings, *scaling);
     for (const RecipeVariant& next : SingleVariants(tried.input)) {
       const bool is_new = std::ranges::none_of(
@@ -141,7 +148,15 @@ Finding MatchTransform(std::span<const TransformExample> examples, const std::st
                       !recipe.across_first);
       continue;
     }
-    const std::optional<std::string> settings = FindSettings(example, recipe);
+    std::optional<std::string> settings = FindSettings(example, recipe, kSameLevel);
+    if (!settings) settings = FindSettings(example, recipe, kNextLevel);
+    if (settings && settings->empty()) {
+      return Warn(
+          "the recipe's '{}' is within one pixel level of the recorded transform, but no closer: the "
+          "transform "
+          "probably resizes a tensor, not a Pillow image",
+          input);
+    }
     return Fail("for {}, the recipe's '{}' differs from the recorded one by up to {:.3g} pixel levels.\n{}",
                 example.name, input, levels,
                 settings ? Format("It matches with {}.", *settings)

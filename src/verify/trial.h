@@ -46,7 +46,9 @@ struct Trial {
   const Answers& disturbed_answers() const { return reference.disturbed_answers(rounding()); }
 
   std::optional<Answers> kept_answers;
-  bool may_split = true;            // Left by the batch check, for the manifest.
+  bool may_split = true;  // Left by the batch check, for the manifest.
+  // Left by the frames check, if it passed.
+  std::optional<std::map<std::string, std::string>> frame_caches;
   std::vector<Response> responses;  // Left by the sensitivity check, for the report.
 };
 

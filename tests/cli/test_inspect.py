@@ -24,7 +24,7 @@ def test_an_engine_is_described_with_its_recipe_and_verdict(assay, detector):
     assert report["model"]["metadata"]["imgsz"] == "[32, 32]"
     assert (engine["model"], engine["backend"], engine["passed"]) == ("model.onnx", "cpu", True)
     assert (engine["task"], engine["labels"]) == ("detect", tiny_models.COLORS)
-    assert engine["stages"] == [{"backend": "cpu", "inputs": ["image"], "outputs": ["head"]}]
+    assert engine["stages"] == [{"backend": "cpu", "inputs": ["image"], "outputs": ["head"], "nodes": []}]
     assert engine["version"] == json_of(assay("--version", "--json"))["version"]
     assert engine["format"] >= 1
 

@@ -32,7 +32,8 @@ def test_help_names_every_command(assay):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_flag_is_documented(assay, command):
     flags = set(re.findall(r"--[a-z][a-z0-9-]+", assay(command, "--help").stdout))
-    reference = (Path(__file__).resolve().parents[2] / "docs/commands.md").read_text()
+    docs = Path(__file__).resolve().parents[2] / "docs"
+    reference = (docs / "commands.md").read_text() + (docs / "export.md").read_text()
     assert {"--json", "--threads"} <= flags
     assert flags <= set(re.findall(r"--[a-z][a-z0-9-]+", reference))
 

@@ -48,7 +48,7 @@ class SmallModel : public testing::Test {
   // Returns the number of uploads and downloads.
   int CheckTwoStages(const std::string& first, const std::string& second) const {
     const Pipeline pipeline(graph_,
-                            WithStages({{first, {"x"}, {"middle"}}, {second, {"middle", "x"}, {"y"}}}), 1);
+                            WithStages({{first, {"x"}, {"middle"}}, {second, {"middle", "x"}, {"y"}}}), {});
     void* module = dlopen(MODULE_FOLDER "/libassay_mock.so", RTLD_NOW);
     auto* take_count = reinterpret_cast<int (*)()>(dlsym(module, "TakeTransferCount"));
     take_count();
@@ -75,7 +75,7 @@ TEST_F(SmallModel, TensorsMoveBetweenStagesOnlyWhenTheDeviceChanges) {
 }
 
 TEST_F(SmallModel, AStageCannotReadWhatNoEarlierOneComputes) {
-  EXPECT_ERROR(Pipeline(graph_, WithStages({{"cpu", {"middle", "x"}, {"y"}}}), 1),
+  EXPECT_ERROR(Pipeline(graph_, WithStages({{"cpu", {"middle", "x"}, {"y"}}}), {}),
                "no stage computes 'middle'");
 }
 

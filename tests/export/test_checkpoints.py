@@ -3,6 +3,9 @@
 import argparse
 import json
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +55,16 @@ def test_a_pt2_keeps_its_dynamic_batch(assay, tmp_path):
     assert_runs_as(tmp_path / "a.assay", model)
 
 
+def test_a_signal_leaves_no_temporary_files(program, tmp_path):
+    command = [program, "build", "timm:resnet18", "-o", tmp_path / "a.assay", "--python", sys.executable]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, env=os.environ | {"TMPDIR": str(tmp_path)}
+    ) as process:
+        assert b"exporting" in process.stderr.readline()
+        process.terminate()
+    assert (process.returncode, list(tmp_path.iterdir())) == (-signal.SIGTERM, [])
+
+
 def test_the_checkpoint_is_never_replaced(assay, tmp_path):
     torch.save(Small().state_dict(), tmp_path / "a.pth")
     assert (
@@ -68,7 +81,13 @@ def test_the_checkpoint_is_never_replaced(assay, tmp_path):
         lambda state, path: torch.save(state, path, _use_new_zipfile_serialization=False),
         lambda state, path: torch.save(state | {"mask_values": [0, 1]}, path),
         lambda state, path: torch.save(
-            {"state_dict": state, "best": np.float64(1), "args": argparse.Namespace(to=Path())}, path
+            {
+                "state_dict": state,
+                "best": np.float64(1),
+                "torch": torch.__version__,
+                "args": argparse.Namespace(to=Path()),
+            },
+            path,
         ),
     ],
 )
@@ -101,9 +120,9 @@ def test_a_lenient_factory_is_caught():
         "config": config,
         "model_state_dict": {f"_orig_mod.{key}": value for key, value in state.items()},
     }
-    with pytest.raises(Refusal, match="prefix '_orig_mod.'"):
+    with pytest.raises(Refusal, match=r"prefix '_orig_mod.'"):
         weights.require_loaded(from_checkpoint(prefixed)[0], prefixed)
-    del state["head.weight"]
+    del state["head.bias"]
     partial = {"config": config, "model_state_dict": state}
-    with pytest.raises(Refusal, match="not in the checkpoint: 'head.weight'"):
+    with pytest.raises(Refusal, match=r"not in the checkpoint: 'head.bias'"):
         weights.require_loaded(from_checkpoint(partial)[0], partial)

@@ -79,9 +79,25 @@ def test_a_frozen_batch_may_be_asked_for(path):
     assert assay.verify(path)
 
 
-def test_a_value_that_was_traced_as_a_constant_is_found(path):
+@pytest.mark.parametrize(
+    "formula", [lambda a, b: b + a / a.max().item(), lambda a, b: b + (a / 255 if a.max() > 1 else a)]
+)
+def test_a_value_or_a_branch_that_was_traced_as_a_constant_is_found(path, formula):
     with pytest.raises(assay.CheckError, match="differs from PyTorch's answers"):
-        assay.export(Formula(lambda a, b: a + b * float(a.max())), PAIR, path, opset=17)
+        assay.export(Formula(formula), (PICTURE, PICTURE), path, opset=17)
+
+
+def test_a_condition_on_the_batch_is_refused(path):
+    with pytest.raises(assay.CheckError, match="batches of up to 4"):
+        assay.export(Formula(lambda a, b: a + b * (1 if a.shape[0] <= 4 else 0.5)), PAIR, path)
+
+
+def test_a_transform_that_resizes_tensors_gets_a_warning(path):
+    transform = transforms.Compose([transforms.ToTensor(), *CROP, pillow().transforms[-1]])
+    with pytest.warns(UserWarning, match="within one pixel level"):
+        assay.export(
+            Small(), torch.randn(1, 3, 224, 224), path, recipe="imagenet", transform=transform, opset=17
+        )
 
 
 def test_a_bias_that_was_swapped_after_export_is_named(path):

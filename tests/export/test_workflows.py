@@ -52,6 +52,8 @@ def yolo_checkpoint(trained, path):
 
 
 def test_yolo(assay, program, shared_data, tmp_path):
+    tmp_path = tmp_path / "o'brien"  # Ultralytics takes apostrophes out of a path.
+    tmp_path.mkdir()
     yolo_checkpoint(shared_data / "models/yolo11n.onnx", tmp_path / "yolo11n.pt")
     flags = [
         "--fp16",

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "backends/cpu/executable.h"
+#include "backends/cpu/tuning.h"
 #include "base/error.h"
 
 namespace assay {
@@ -13,6 +14,12 @@ Graph Prepared(Graph graph, std::span<const Shape> shapes, const Evaluator& eval
   FixShapes(graph, shapes, evaluator);
   Simplify(graph);
   return graph;
+}
+
+Plan PlanFor(const Graph& graph) {
+  Plan plan = MakePlan(graph);
+  FeedPlanesToStems(plan);
+  return plan;
 }
 
 class CpuProgram final : public Program {
@@ -26,13 +33,17 @@ class CpuProgram final : public Program {
       : graph_(std::move(graph)),
         evaluator_(options.evaluator),
         machine_{.threads = options.threads},
-        pool_(options.threads) {
+        pool_(options.pool ? options.pool : std::make_shared<ThreadPool>(options.threads)),
+        choices_(options.cache) {
+    if (options.tunes) TuneFor(options);
     For(options.input_shapes);
   }
 
+  std::string Cache() const override { return choices_.Format(); }
+
   std::unique_ptr<Session> NewSession() const override;
 
-  ThreadPool& pool() const { return pool_; }
+  ThreadPool& pool() const { return *pool_; }
 
   const Compiled& For(const std::vector<Shape>& shapes) const {
     const std::scoped_lock lock(mutex_);
@@ -42,17 +53,26 @@ class CpuProgram final : public Program {
     std::vector<DataType> types;
     for (const TensorInfo& output : graph.Describe(graph.outputs)) types.push_back(output.type);
     Simplify(graph);
-    Plan plan = MakePlan(graph);
+    Plan plan = PlanFor(graph);
     graph = {};  // So that each layer's folded weights are freed as they are packed.
-    std::unique_ptr<Compiled> compiled(new Compiled{{std::move(plan), machine_, weights_}, types});
+    std::unique_ptr<Compiled> compiled(new Compiled{{std::move(plan), machine_, weights_, choices_}, types});
     return *(compiled_[shapes] = std::move(compiled));
   }
 
  private:
+  void TuneFor(const CompileOptions& options) {
+    constexpr double kSeconds = 2;
+    Tune(PlanFor(Prepared(graph_, options.input_shapes, evaluator_)), machine_, *pool_, kSeconds, choices_);
+    if (options.least_shapes.empty() || options.least_shapes == options.input_shapes) return;
+    Tune(PlanFor(Prepared(graph_, options.least_shapes, evaluator_)), machine_, *pool_, kSeconds / 2,
+         choices_);
+  }
+
   Graph graph_;
   Evaluator evaluator_;
   Machine machine_;
-  mutable ThreadPool pool_;
+  std::shared_ptr<ThreadPool> pool_;
+  Choices choices_;
   mutable std::mutex mutex_;  // For the two below.
   mutable WeightCache weights_;
   mutable std::map<std::vector<Shape>, std::unique_ptr<Compiled>> compiled_;
@@ -118,6 +138,27 @@ class OwnBackend final : public Backend {
 };
 
 }  // namespace
+
+// A node that Simplify made stands for all that lay between its inputs and its outputs.
+std::set<ValueId> DeclinedByCpu(const Graph& graph) {
+  Graph simple = graph;
+  Simplify(simple);
+  std::vector<const Node*> nodes;
+  ListUnplannable(simple, &nodes);
+  std::set<ValueId> declined;
+  for (const Node* node : nodes) declined.insert(node->outputs.begin(), node->outputs.end());
+  declined.erase(kNoValue);
+  std::set<ValueId> surviving;
+  for (const Node& node : simple.nodes) surviving.insert(node.outputs.begin(), node.outputs.end());
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    if (std::ranges::none_of(node.outputs, [&](ValueId id) { return declined.contains(id); })) continue;
+    for (const ValueId id : node.Reads()) {
+      if (!surviving.contains(id)) declined.insert(id);
+    }
+  }
+  return declined;
+}
 
 const Backend& CpuBackend() {
   static const OwnBackend kBackend;

@@ -51,10 +51,24 @@ std::string Describe(const ConvOp& conv, std::string_view algorithm) {
   return text;
 }
 
+Routine MakeByAlgorithm(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
+  if (choice.algorithm == ConvAlgorithm::kGemm) return MakeGemmConv(layer, choice, machine);
+  if (choice.algorithm == ConvAlgorithm::kDepthwise) return MakeDepthwiseConv(layer, machine);
+  if (choice.algorithm == ConvAlgorithm::kStem) return MakeStemConv(layer, machine);
+  return MakeWinogradConv(layer, choice, machine);
+}
+
 }  // namespace
 
-bool CanRun(ConvAlgorithm algorithm, const Step& step) {
+bool CanRun(const ConvChoice& choice, const Step& step) {
+  constexpr int kLargestBlock = 4096;
+  const ConvAlgorithm algorithm = choice.algorithm;
+  if (algorithm > ConvAlgorithm::kWinograd4 || choice.share > Share::kNothing || choice.block < 0 ||
+      choice.block > kLargestBlock)
+    return false;
   const auto& conv = std::get<ConvOp>(step.operation);
+  if (algorithm == ConvAlgorithm::kStem) return CanRunAsStem(step);
+  if (!step.inputs[0].layout.IsContiguousAlong(1)) return false;
   if (algorithm == ConvAlgorithm::kGemm) return true;
   if (conv.transposed) return false;
   if (algorithm == ConvAlgorithm::kDepthwise) {
@@ -68,37 +82,61 @@ bool CanRun(ConvAlgorithm algorithm, const Step& step) {
 }
 
 ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine) {
-  if (CanRun(ConvAlgorithm::kDepthwise, step)) return ConvAlgorithm::kDepthwise;
-  if (!CanRun(ConvAlgorithm::kWinograd4, step)) return ConvAlgorithm::kGemm;
+  if (CanRunAsStem(step)) return ConvAlgorithm::kStem;
+  if (CanRun({ConvAlgorithm::kDepthwise}, step)) return ConvAlgorithm::kDepthwise;
+  if (!CanRun({ConvAlgorithm::kWinograd4}, step)) return ConvAlgorithm::kGemm;
   const double two = EstimateCycles(step, 2, machine);
   const double four = EstimateCycles(step, 4, machine);
   if (EstimateCycles(step, 1, machine) <= std::min(two, four)) return ConvAlgorithm::kGemm;
   return two < four ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kWinograd4;
 }
 
-Routine MakeConv(const Step& step, ConvAlgorithm algorithm, const Machine& machine, WeightCache& weights) {
-  Expect(CanRun(algorithm, step), "an algorithm that fits the layer");
-  const ConvLayer layer(step, weights);
-  Routine routine;
-  switch (algorithm) {
-    case ConvAlgorithm::kGemm:
-      routine = MakeGemmConv(layer, machine);
-      break;
-    case ConvAlgorithm::kDepthwise:
-      routine = MakeDepthwiseConv(layer, machine);
-      break;
-    case ConvAlgorithm::kWinograd2:
-      routine = MakeWinogradConv(layer, 2, machine);
-      break;
-    case ConvAlgorithm::kWinograd4:
-      routine = MakeWinogradConv(layer, 4, machine);
-      break;
+std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) {
+  constexpr double kHopeless = 1.7;  // Times the best estimate.
+  constexpr double kSmallFlops = 3e6;
+  const ConvAlgorithm estimated = ChooseAlgorithm(step, machine);
+  std::vector<ConvChoice> candidates = {{estimated}};
+  if (machine.threads > 1 && FlopsOf(step) < kSmallFlops) candidates.push_back({estimated, Share::kNothing});
+  if (estimated == ConvAlgorithm::kDepthwise || estimated == ConvAlgorithm::kStem) return candidates;
+
+  const auto cycles = [&](ConvAlgorithm algorithm) {
+    return EstimateCycles(step, TileSizeOf(algorithm), machine);
+  };
+  const int64_t pixels = ElementCount(step.output.shape()) / step.output.shape()[1];
+  for (const ConvAlgorithm algorithm :
+       {ConvAlgorithm::kGemm, ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
+    if (algorithm != estimated &&
+        (!CanRun({algorithm}, step) || cycles(algorithm) > kHopeless * cycles(estimated)))
+      continue;
+    const int64_t units = pixels / TileSizeOf(algorithm) / TileSizeOf(algorithm);
+    const bool is_gemm = algorithm == ConvAlgorithm::kGemm;
+    // Sharing the weights keeps all of a Winograd layer's tiles in memory at once.
+    if (is_gemm ? step.output.shape()[1] > machine.unit.panel : units <= 256)
+      candidates.push_back({algorithm, Share::kWeights});
+    for (const int block : is_gemm ? std::array{24, 96, 384} : std::array{12, 30, 96}) {
+      candidates.push_back({algorithm, Share::kPixels, block});
+      if (int64_t{block} * machine.threads >= units) break;
+    }
   }
+  return candidates;
+}
+
+Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
+  Expect(CanRun(choice, step), "an algorithm that fits the layer");
+  const ConvLayer layer(step, weights, choice.algorithm == ConvAlgorithm::kGemm);
+  const bool is_alone = choice.share == Share::kNothing;
+  const Machine used = {machine.unit, is_alone ? 1 : machine.threads};
+  Routine routine = MakeByAlgorithm(layer, choice, used);
   routine.description = Describe(layer.op, routine.description);
+  if (is_alone) {
+    routine.run = [run = routine.run](const Workspace& workspace) {
+      workspace.team.Alone([&] { run(workspace); });
+    };
+  }
   return routine;
 }
 
-ConvLayer::ConvLayer(const Step& step, WeightCache& weights)
+ConvLayer::ConvLayer(const Step& step, WeightCache& weights, bool adds)
     : op(std::get<ConvOp>(step.operation)),
       input(step.inputs[0]),
       output(step.output),
@@ -107,6 +145,8 @@ ConvLayer::ConvLayer(const Step& step, WeightCache& weights)
       weights_(weights),
       hash_(
           Format("{} {} {}", HashOfTensor(op.weights), HashOfTensor(op.bias), ToString(op.weights.shape()))) {
+  adds_first = adds && rest_.residual == Residual::kBeforeActivation;
+  if (adds_first) rest_.residual = Residual::kNone;
   if (rest_.activation.kind == Activation::kClamp && rest_.residual != Residual::kBeforeActivation) {
     bounds = {rest_.activation.alpha, rest_.activation.beta};
     rest_.activation = {};

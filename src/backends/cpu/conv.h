@@ -5,24 +5,47 @@
 
 namespace assay {
 
-enum class ConvAlgorithm : uint8_t { kGemm, kDepthwise, kWinograd2, kWinograd4 };
+enum class ConvAlgorithm : uint8_t { kGemm, kDepthwise, kStem, kWinograd2, kWinograd4 };
 
-// kGemm runs anything.
-bool CanRun(ConvAlgorithm algorithm, const Step& step);
+// 1 for a direct convolution.
+constexpr int TileSizeOf(ConvAlgorithm algorithm) {
+  return algorithm == ConvAlgorithm::kWinograd4 ? 4 : algorithm == ConvAlgorithm::kWinograd2 ? 2 : 1;
+}
+
+// What the threads divide between them.
+enum class Share : uint8_t { kByEstimate, kPixels, kWeights, kNothing };
+
+struct ConvChoice {
+  ConvAlgorithm algorithm = ConvAlgorithm::kGemm;
+  Share share = Share::kByEstimate;
+  int block = 0;  // The most pixels, or tiles, in a task. 0: by estimate.
+};
+
+// kGemm runs any layer of a plan as it was made. A choice may come from a file, so its fields may hold
+// anything.
+bool CanRun(const ConvChoice& choice, const Step& step);
 // By an estimate of each one's arithmetic and memory traffic.
 ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine);
-Routine MakeConv(const Step& step, ConvAlgorithm algorithm, const Machine& machine, WeightCache& weights);
+// Those that are worth timing, with the estimate's first.
+std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine);
+Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights);
+
+bool CanRunAsStem(const Step& step);
+// Drops the transposition before each layer that kStem can then run, and that nothing else can any more.
+void FeedPlanesToStems(Plan& plan);
 
 // What the algorithms, one a file, have in common.
 class ConvLayer {
  public:
-  ConvLayer(const Step& step, WeightCache& weights);
+  // `adds`: whether the kernel can add the residual in its registers.
+  ConvLayer(const Step& step, WeightCache& weights, bool adds);
 
   const ConvOp& op;
   const View& input;
   const View& output;
   const View& residual;  // The output, if there is none.
   // The epilogue in two parts: what the kernel does in registers, and what Finish does.
+  bool adds_first = false;
   Bounds bounds;
 
   // `packing` tells this packing of the layer's weights and bias from every other.
@@ -39,9 +62,10 @@ class ConvLayer {
   std::string hash_;
 };
 
-Routine MakeGemmConv(const ConvLayer& layer, const Machine& machine);
+Routine MakeGemmConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeDepthwiseConv(const ConvLayer& layer, const Machine& machine);
-Routine MakeWinogradConv(const ConvLayer& layer, int tile_size, const Machine& machine);
+Routine MakeStemConv(const ConvLayer& layer, const Machine& machine);
+Routine MakeWinogradConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 
 // The bytes that one core keeps close: its second-level cache, less a margin.
 int64_t NearCacheBytes();

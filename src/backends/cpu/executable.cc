@@ -15,15 +15,16 @@ float* Address(const Tensor& tensor) { return const_cast<float*>(tensor.values<f
 
 }  // namespace
 
-Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights) : plan_(std::move(plan)) {
+Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices)
+    : plan_(std::move(plan)) {
   for (Step& step : plan_.steps) {
     PollInterrupt();
-    routines_.push_back(MakeRoutine(step, machine, weights));
+    auto* conv = std::get_if<ConvOp>(&step.operation);
+    routines_.push_back(conv != nullptr ? MakeConv(step, choices.For(step, machine), machine, weights)
+                                        : MakeRoutine(step, machine, weights));
     scratch_size_ = std::max(scratch_size_, RoundUp(routines_.back().scratch_size, kLine));
     // Only their shape is needed once they are packed.
-    if (auto* conv = std::get_if<ConvOp>(&step.operation)) {
-      conv->weights = Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);
-    }
+    if (conv != nullptr) conv->weights = Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);
   }
 }
 

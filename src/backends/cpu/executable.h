@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "assay/engine.h"
-#include "backends/cpu/routine.h"
+#include "backends/cpu/tuning.h"
 
 namespace assay {
 
@@ -20,7 +20,7 @@ struct RunMemory {
 // Immutable, so threads may share it. The weight cache must outlive it.
 class Executable {
  public:
-  Executable(Plan plan, const Machine& machine, WeightCache& weights);
+  Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices);
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 

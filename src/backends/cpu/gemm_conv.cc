@@ -65,7 +65,8 @@ const float* Pack(const ConvLayer& layer, const ConvPart& part, const Panels& pa
 class GemmPart {
  public:
   // `tasks_wanted` is how many this part needs to give every thread a few.
-  GemmPart(const ConvLayer& layer, const ConvPart& part, const Machine& machine, int64_t tasks_wanted)
+  GemmPart(const ConvLayer& layer, const ConvPart& part, const ConvChoice& choice, const Machine& machine,
+           int64_t tasks_wanted)
       : part_(part),
         table_(part),
         panels_(static_cast<int>(part.output.shape()[1]), machine.unit),
@@ -76,7 +77,7 @@ class GemmPart {
         residual_(RunsOf(part.residual.layout)),
         run_length_(std::min(output_.length, residual_.length)),
         is_direct_(IsPointwise(part) && input_.length >= run_length_) {
-    CutIntoTasks(tasks_wanted);
+    CutIntoTasks(choice, machine.threads, tasks_wanted);
   }
 
   int64_t tasks() const { return blocks_ * (by_panel_ ? panels_.count() : 1); }
@@ -108,6 +109,7 @@ class GemmPart {
       product.panel = packed_ + panels_.Offset(panel, depth_);
       product.bias = packed_ + (depth_ * panels_.padded_columns()) + column;
       product.result = {output.data + column, output.row_stride};
+      if (layer.adds_first) product.addend = {residual.data + column, residual.row_stride};
       Multiply(product);
       layer.Finish(product.extent, product.result, {residual.data + column, residual.row_stride});
     }
@@ -115,20 +117,22 @@ class GemmPart {
 
  private:
   // Threads share out whichever is larger, the pixels or the weights, and each reads all of the other.
-  void CutIntoTasks(int64_t tasks_wanted) {
+  void CutIntoTasks(const ConvChoice& choice, int threads, int64_t tasks_wanted) {
     const int64_t pixels = ElementCount(part_.output.shape()) / part_.output.shape()[1];
     const int64_t runs = pixels / run_length_;
     const auto weight_bytes = static_cast<int64_t>(depth_ * panels_.padded_columns() * sizeof(float));
     const auto input_bytes = static_cast<int64_t>(ElementCount(part_.input.shape()) * sizeof(float));
     by_panel_ = panels_.count() > 1 && (weight_bytes > input_bytes || pixels < 12 * tasks_wanted);
+    if (choice.share == Share::kPixels || choice.share == Share::kWeights)
+      by_panel_ = choice.share == Share::kWeights;
 
     // A block's input stays cached while the panels pass, and weights from afar serve many pixels.
     const bool are_weights_far = weight_bytes > NearCacheBytes() / 2;
     int64_t most = are_weights_far || by_panel_ ? 240 : 96;
     const int64_t shares = by_panel_ ? DivideUp<int64_t>(tasks_wanted / 2, panels_.count()) : tasks_wanted;
     most = std::clamp<int64_t>(DivideUp(pixels, std::max<int64_t>(shares, 1)), 12, most);
-    blocks_in_run_ = DivideUp(run_length_, most);
-    if (runs == 1 && !by_panel_ && blocks_in_run_ > tasks_wanted) blocks_in_run_ = RoundUp(blocks_in_run_, 2);
+    blocks_in_run_ = DivideUp(run_length_, choice.block > 0 ? choice.block : most);
+    if (runs == 1 && !by_panel_) blocks_in_run_ = std::min(RoundUp(blocks_in_run_, threads), run_length_);
     blocks_ = runs * blocks_in_run_;
     prefetch_ = are_weights_far || by_panel_;
   }
@@ -151,7 +155,7 @@ class GemmPart {
 
 }  // namespace
 
-Routine MakeGemmConv(const ConvLayer& layer, const Machine& machine) {
+Routine MakeGemmConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
   const std::vector<ConvPart> pieces = PartsOf(layer);
   const int64_t tasks_wanted =
       DivideUp<int64_t>(machine.threads == 1 ? 1 : 4 * machine.threads, std::ssize(pieces));
@@ -159,7 +163,7 @@ Routine MakeGemmConv(const ConvLayer& layer, const Machine& machine) {
   int64_t most_tasks = 0;
   int64_t scratch_size = 0;
   for (const ConvPart& piece : pieces) {
-    const GemmPart& part = parts.emplace_back(layer, piece, machine, tasks_wanted);
+    const GemmPart& part = parts.emplace_back(layer, piece, choice, machine, tasks_wanted);
     most_tasks = std::max(most_tasks, part.tasks());
     scratch_size = std::max(scratch_size, part.scratch_size());
   }

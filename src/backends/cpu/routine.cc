@@ -67,7 +67,7 @@ struct Maker {
   WeightCache& weights;
 
   Routine operator()(const ConvOp& /*conv*/) const {
-    return MakeConv(step, ChooseAlgorithm(step, machine), machine, weights);
+    return MakeConv(step, {ChooseAlgorithm(step, machine)}, machine, weights);
   }
 
   Routine operator()(const MatMulOp& /*product*/) const { return MakeMatMul(step, machine); }

@@ -151,7 +151,8 @@ Routine ByPlanes(const WinogradStages& stages, int threads) {
 
 }  // namespace
 
-Routine MakeWinogradConv(const ConvLayer& layer, int tile_size, const Machine& machine) {
+Routine MakeWinogradConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
+  const int tile_size = TileSizeOf(choice.algorithm);
   // Weights that come from afar must serve this many tiles, to arrive as fast as they are used.
   constexpr int64_t kTilesForFarWeights = 60;
   constexpr int64_t kTilesForNearWeights = 24;
@@ -165,10 +166,13 @@ Routine MakeWinogradConv(const ConvLayer& layer, int tile_size, const Machine& m
       are_weights_far ? kTilesForFarWeights : std::min(fitting / 6 * 6, kTilesForNearWeights);
 
   Routine routine;
-  if (stages.tiles() < machine.threads * (are_weights_far ? kTilesForNearWeights : 3)) {
+  const bool has_few_tiles = stages.tiles() < machine.threads * (are_weights_far ? kTilesForNearWeights : 3);
+  if (choice.share == Share::kWeights || (choice.share != Share::kPixels && has_few_tiles)) {
     routine = ByPlanes(stages, machine.threads);
   } else {
-    const int64_t blocks = RoundUp(DivideUp(stages.tiles(), most), machine.threads);
+    const int64_t blocks =
+        std::min(RoundUp(DivideUp(stages.tiles(), choice.block > 0 ? choice.block : most), machine.threads),
+                 stages.tiles());
     routine = ByBlocks(stages, blocks, are_weights_far, machine.threads);
   }
   routine.description = Format("winograd{}", tile_size);

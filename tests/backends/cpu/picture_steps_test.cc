@@ -98,7 +98,8 @@ Epilogue RandomEpilogue(Random& random) {
   return {random.Pick({Activation{}, kRelu, any, any}), static_cast<Residual>(random.Between(0, 2))};
 }
 
-void CheckConv(Random& random, const Geometry& geometry, int groups) {
+void CheckConv(Random& random, const Geometry& geometry, int groups,
+               const AxisOrder& order = ChannelsLast(4)) {
   SCOPED_TRACE(ToString(geometry.input) + " to " + ToString(geometry.output));
   const Window& window = geometry.window;
   const int64_t inputs = geometry.input[1];
@@ -114,7 +115,7 @@ void CheckConv(Random& random, const Geometry& geometry, int groups) {
                        .epilogue = RandomEpilogue(random)};
   StepTrial trial(random);
   Step step = {.operation = conv,
-               .inputs = {trial.Input(random.Floats(geometry.input), ChannelsLast(4)),
+               .inputs = {trial.Input(random.Floats(geometry.input), order),
                           trial.Input(random.Floats(geometry.output), ChannelsLast(4))},
                .output = trial.Output(geometry.output, ChannelsLast(4))};
 
@@ -129,11 +130,14 @@ void CheckConv(Random& random, const Geometry& geometry, int groups) {
   }
   if (residual == Residual::kNone) step.inputs.pop_back();
 
-  for (const ConvAlgorithm algorithm : {ConvAlgorithm::kGemm, ConvAlgorithm::kDepthwise,
+  ASSERT_TRUE(CanRun({ChooseAlgorithm(step, {})}, step));
+  for (const ConvAlgorithm algorithm : {ConvAlgorithm::kGemm, ConvAlgorithm::kDepthwise, ConvAlgorithm::kStem,
                                         ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
-    if (!CanRun(algorithm, step)) continue;
+    const ConvChoice choice = {algorithm, static_cast<Share>(random.Pick({0, 1, 2, 3})),
+                               random.Pick({0, 0, 1, 7, 96})};
+    if (!CanRun(choice, step)) continue;
     trial.Check(step, expected, 3e-5, [&](const Step& same, const Machine& machine, WeightCache& weights) {
-      return MakeConv(same, algorithm, machine, weights);
+      return MakeConv(same, choice, machine, weights);
     });
   }
 }
@@ -169,6 +173,18 @@ TEST(ConvStep, MatchesTheDefinitionWhenDepthwise) {
     if (!random.OneIn(3))
       window.x = {random.Pick({3, 5, 7}), random.Between(1, 2), 1, random.Between(0, 3), 2};
     CheckConv(random, Fit(RandomPicture(random, channels, 18), channels, window), channels);
+  });
+}
+
+TEST(ConvStep, MatchesTheDefinitionOnPlanes) {
+  ForEachSeed(40, [](Random& random) {
+    const int size = random.Pick({1, 2, 3, 6, 7});
+    const Window window = {
+        RandomAxis(random),
+        {size, random.Between(1, 2), 1, random.Between(0, size - 1), random.Between(0, 3)}};
+    const Shape input = {random.Between(1, 2), random.Between(1, 4), random.Between(1, 9),
+                         random.Between(40, 70)};
+    CheckConv(random, Fit(input, random.Pick({1, 16, 24, 48, 64, 67}), window), 1, RowMajor(4));
   });
 }
 

@@ -1,0 +1,173 @@
+#include "backends/cpu/tuning.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "backends/cpu/executable.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/stopwatch.h"
+
+namespace assay {
+namespace {
+
+std::string KeyOf(const Step& step) {
+  const auto& conv = std::get<ConvOp>(step.operation);
+  std::string text = assay::Format("{} {} {} {}", ToString(conv.weights.shape()), conv.transposed,
+                                   NameOf(conv.epilogue.activation), step.inputs.size());
+  for (const View* view : {&step.inputs.front(), &step.output})
+    text += ToString(view->shape()) + ToString(view->layout.strides);
+  for (const WindowAxis& axis : {conv.window.y, conv.window.x})
+    text += assay::Format(" {} {}", axis.stride, axis.dilation);
+  return HashOf(text).substr(0, 16);
+}
+
+// The layers of one key.
+struct Contest {
+  std::vector<size_t> steps;
+  std::vector<ConvChoice> candidates;        // The estimate's comes first.
+  std::vector<std::vector<double>> timings;  // For each candidate.
+
+  void Rank() {
+    constexpr double kMargin = 0.98;
+    std::vector<std::pair<double, size_t>> order;
+    for (size_t i = 0; i < candidates.size(); ++i)
+      order.emplace_back(Percentile(timings[i], 0.5) * (i == 0 ? kMargin : 1), i);
+    std::ranges::sort(order);
+    const std::vector<ConvChoice> old = candidates;
+    for (size_t i = 0; i < order.size(); ++i) candidates[i] = old[order[i].second];
+  }
+};
+
+class Tuner {
+ public:
+  Tuner(const Plan& plan, const Machine& machine, ThreadPool& pool)
+      : plan_(plan), machine_(machine), pool_(pool) {
+    for (const Buffer& buffer : plan.buffers) {
+      if (buffer.kind != Buffer::kInput && buffer.kind != Buffer::kOutput) continue;
+      Tensor& tensor = (buffer.kind == Buffer::kInput ? inputs_ : outputs_)
+                           .emplace_back(DataType::kFloat32, Shape{buffer.size});
+      std::ranges::fill(tensor.values<float>(), 0.5F);
+    }
+    for (size_t i = 0; i < plan.steps.size(); ++i) {
+      if (!std::holds_alternative<ConvOp>(plan.steps[i].operation)) continue;
+      Contest& contest = contests_[KeyOf(plan.steps[i])];
+      contest.steps.push_back(i);
+      contest.candidates = CandidatesFor(plan.steps[i], machine);
+    }
+  }
+
+  // Times each contest's best few candidates, and keeps only those.
+  void Round(size_t kept, double seconds) {
+    constexpr int kMostPasses = 12;
+    size_t most = 0;
+    for (auto& [key, contest] : contests_) {
+      contest.candidates.resize(std::min(kept, contest.candidates.size()));
+      most = std::max(most, contest.candidates.size());
+    }
+    if (most < 2) return;
+    std::vector<std::unique_ptr<Executable>> entries;
+    for (size_t i = 0; i < most; ++i)
+      entries.push_back(std::make_unique<Executable>(plan_, machine_, weights_, Picking(i)));
+    if (memory_.size == 0)
+      entries[0]->Run(inputs_, outputs_, pool_, memory_, nullptr);  // Touches the memory.
+
+    const Stopwatch stopwatch;
+    for (int pass = 1; pass <= kMostPasses; ++pass) {
+      for (size_t i = 0; i < most; ++i) Time(*entries[i], i);
+      if (stopwatch.milliseconds() / pass * (pass + 1) > 1000 * seconds) break;
+    }
+    Score();
+    for (auto& [key, contest] : contests_) contest.Rank();
+  }
+
+  Choices Picking(size_t index, Choices choices = {}) const {
+    for (const auto& [key, contest] : contests_)
+      choices.Set(plan_.steps[contest.steps[0]], machine_,
+                  contest.candidates[index % contest.candidates.size()]);
+    return choices;
+  }
+
+ private:
+  void Time(const Executable& entry, size_t index) {
+    std::vector<StepTime> times;
+    entry.Run(inputs_, outputs_, pool_, memory_, &times);
+    best_.resize(times.size(), kInfinity);
+    for (size_t step = 0; step < times.size(); ++step) {
+      best_[step] = std::min(best_[step], times[step].milliseconds);
+    }
+    runs_.push_back({index, std::move(times)});
+  }
+
+  // A busy neighbour slows a whole run. Its median step, against that step's best time, shows by how much.
+  void Score() {
+    for (auto& [key, contest] : contests_) contest.timings.assign(contest.candidates.size(), {});
+    for (const auto& [index, times] : runs_) {
+      std::vector<double> ratios;
+      for (size_t step = 0; step < times.size(); ++step)
+        ratios.push_back(times[step].milliseconds / std::max(best_[step], 1e-6));
+      const double slowdown = times.size() < kFewSteps ? 1 : Percentile(ratios, 0.5);
+      for (auto& [key, contest] : contests_) {
+        double sum = 0;
+        for (const size_t step : contest.steps) sum += times[step].milliseconds;
+        contest.timings[index % contest.candidates.size()].push_back(sum / slowdown);
+      }
+    }
+    runs_.clear();
+  }
+
+  static constexpr size_t kFewSteps = 10;
+
+  const Plan& plan_;
+  const Machine& machine_;
+  ThreadPool& pool_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  std::map<std::string, Contest> contests_;
+  WeightCache weights_;  // Its own, so that the losers' packings are freed.
+  RunMemory memory_;
+  std::vector<std::pair<size_t, std::vector<StepTime>>> runs_;  // With the candidate that each tried.
+  std::vector<double> best_;                                    // For each step.
+};
+
+}  // namespace
+
+Choices::Choices(const std::string& text) {
+  std::istringstream lines(text);
+  std::string key;
+  for (int threads = 0, algorithm = 0, share = 0, block = 0;
+       lines >> key >> threads >> algorithm >> share >> block;)
+    chosen_[key][threads] = {static_cast<ConvAlgorithm>(algorithm), static_cast<Share>(share), block};
+}
+
+std::string Choices::Format() const {
+  std::string text;
+  for (const auto& [key, by_threads] : chosen_) {
+    for (const auto& [threads, choice] : by_threads)
+      text += assay::Format("{} {} {} {} {}\n", key, threads, static_cast<int>(choice.algorithm),
+                            static_cast<int>(choice.share), choice.block);
+  }
+  return text;
+}
+
+ConvChoice Choices::For(const Step& step, const Machine& machine) const {
+  const auto known = chosen_.find(KeyOf(step));
+  if (known == chosen_.end()) return {ChooseAlgorithm(step, machine)};
+  const auto same = known->second.find(machine.threads);
+  const ConvChoice choice =
+      same != known->second.end() ? same->second : ConvChoice{known->second.begin()->second.algorithm};
+  return CanRun(choice, step) ? choice : ConvChoice{ChooseAlgorithm(step, machine)};
+}
+
+void Choices::Set(const Step& step, const Machine& machine, const ConvChoice& choice) {
+  chosen_[KeyOf(step)][machine.threads] = choice;
+}
+
+void Tune(const Plan& plan, const Machine& machine, ThreadPool& pool, double seconds, Choices& choices) {
+  Tuner tuner(plan, machine, pool);
+  tuner.Round(SIZE_MAX, seconds / 2);
+  tuner.Round(3, seconds / 2);
+  choices = tuner.Picking(0, std::move(choices));
+}
+
+}  // namespace assay

@@ -1,0 +1,40 @@
+#include "engine/stages.h"
+
+#include "backends/cpu/backend.h"
+#include "base/text.h"
+#include "engine/pipeline.h"
+#include "passes/partition.h"
+
+namespace assay {
+
+std::string BackendOf(const std::vector<StageInfo>& stages) {
+  return stages.size() == 1 ? stages[0].backend : kMixedBackend;
+}
+
+std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Manifest& manifest) {
+  StageInfo whole = {backend, NamesOf(manifest.info.inputs), NamesOf(manifest.info.outputs)};
+  if (backend != kMixedBackend) return {whole};
+
+  const Graph fixed = FixedAtBatch(graph, manifest, manifest.info.batch.opt);
+  const std::vector<Part> parts = Partition(fixed, DeclinedByCpu(fixed));
+  std::vector<StageInfo> stages;
+  for (const Part& part : parts) {
+    StageInfo& stage =
+        stages.emplace_back(part.is_fallback ? "onnxruntime" : "cpu", NamesOf(fixed.Describe(part.inputs)),
+                            NamesOf(fixed.Describe(part.outputs)));
+    if (!part.is_fallback) continue;
+    for (const Node* node : part.nodes) stage.nodes.push_back(node->Describe());
+  }
+  if (stages.size() > 1) return stages;
+  whole.backend = stages.empty() ? "onnxruntime" : stages[0].backend;
+  return {whole};
+}
+
+Manifest ManifestOfPart(const Graph& graph, const std::string& backend) {
+  Manifest manifest = {
+      .info = {.inputs = graph.Describe(graph.inputs), .outputs = graph.Describe(graph.outputs)}};
+  manifest.info.stages = StagesOn(backend, graph, manifest);
+  return manifest;
+}
+
+}  // namespace assay

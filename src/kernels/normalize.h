@@ -1,0 +1,30 @@
+// From a row of 8-bit pixels to a network's input, in one pass: colour order, scaling and layout.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace assay {
+
+// (level / divide_by - mean) / std, to the last bit, without dividing: a product by the reciprocal is
+// corrected once by its remainder.
+struct ChannelScaling {
+  int source = 0;  // Which byte of the pixel.
+  float divide_by = 1;
+  float mean = 0;
+  float std = 1;
+};
+
+struct PixelRow {
+  const uint8_t* pixels = nullptr;  // Of three bytes.
+  int count = 0;
+  float* out = nullptr;
+  ptrdiff_t plane_stride = 0;  // 0: the channels are interleaved.
+};
+
+// Returns how many pixels it did, which is none if they do not fill a vector. Without a fused multiply-add
+// the correction is not exact, so the caller compares all 256 levels first.
+int NormalizePixels(const std::array<ChannelScaling, 3>& channels, const PixelRow& row);
+
+}  // namespace assay
