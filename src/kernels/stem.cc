@@ -24,6 +24,11 @@ HWY_NOINLINE HWY_FLATTEN void ConvolveTile(const StemRow& row, int64_t x) {
   for (int i = 0; i < kPixels * kVectors; ++i)
     sums[i / kVectors][i % kVectors] = WholeVector::Load(row.bias + (i % kVectors * kLanes));
 
+  // The next tile's results, which are far in a model's largest tensor.
+  ASSAY_UNROLL
+  for (int p = 0; p < kPixels; ++p)
+    __builtin_prefetch(row.result.Row(std::min(x + kPixels, row.extent.rows - kPixels) + p), 1);
+
   const float* weights = row.panel;
   const float* line = row.lines.data + (x * kStride);
   const float* const end = line + (row.line_count * row.lines.row_stride);

@@ -22,6 +22,14 @@ HWY_INLINE void Spread(const Vector (&d)[4], Vector (&v)[4]) {
   v[3] = hn::Sub(d[3], d[1]);
 }
 
+HWY_INLINE void Spread(const Vector (&d)[5], Vector (&v)[5]) {
+  v[0] = hn::Sub(d[0], d[2]);
+  v[1] = d[1];
+  v[2] = d[2];
+  v[3] = d[3];
+  v[4] = hn::Sub(d[4], d[2]);
+}
+
 HWY_INLINE void Spread(const Vector (&d)[6], Vector (&v)[6]) {
   const Vector near_even = hn::NegMulAdd(Splat(2), d[2], d[4]);
   const Vector near_odd = hn::NegMulAdd(Splat(2), d[1], d[3]);
@@ -38,6 +46,11 @@ HWY_INLINE void Spread(const Vector (&d)[6], Vector (&v)[6]) {
 HWY_INLINE void Collect(const Vector (&m)[4], Vector (&y)[2]) {
   y[0] = hn::Add(m[0], hn::Add(m[1], m[2]));
   y[1] = hn::Add(m[3], hn::Sub(m[1], m[2]));
+}
+
+HWY_INLINE void Collect(const Vector (&m)[5], Vector (&y)[2]) {
+  y[0] = hn::Add(m[2], hn::Add(m[0], m[1]));
+  y[1] = hn::Add(m[2], hn::Add(m[3], m[4]));
 }
 
 HWY_INLINE void Collect(const Vector (&m)[6], Vector (&y)[4]) {
@@ -74,9 +87,8 @@ HWY_INLINE void SpreadTile(const Load& load, float* target, ptrdiff_t plane_stri
   }
 }
 
-template <int kSize, typename Store>
+template <int kSize, int kSide, typename Store>
 HWY_INLINE void CollectTile(const float* source, ptrdiff_t plane_stride, const Store& store) {
-  constexpr int kSide = kSize + 2;
   Vector across[kSide][kSize];
   ASSAY_UNROLL
   for (int y = 0; y < kSide; ++y) {
@@ -111,11 +123,11 @@ uint64_t InsideBits(int top, int left, int height, int width) {
   return bits;
 }
 
-template <int kSize>
+template <int kSize, int kStride = 1>
 HWY_FLATTEN void SpreadRun(const ImageView<const float> input, const TileRun run, const Planes planes) {
-  constexpr int kSide = kSize + 2;
+  constexpr int kSide = WinogradSide(kSize, kStride);
   for (int tile = 0; tile < run.count; ++tile) {
-    const int left = run.x + (tile * kSize);
+    const int left = run.x + (tile * kSize * kStride);
     const uint64_t inside = InsideBits<kSide>(run.y, left, input.height, input.width);
     const ptrdiff_t corner = input.OffsetOf(run.y, left);
     ForEachVector(input.channels, [&](int64_t channel, auto lanes) {
@@ -136,7 +148,7 @@ HWY_FLATTEN void SpreadRun(const ImageView<const float> input, const TileRun run
   }
 }
 
-template <int kSize>
+template <int kSize, int kStride = 1>
 HWY_FLATTEN void CollectRun(const Planes planes, const float* bias, Bounds bounds, const TileRun run,
                             const ImageView<float> output) {
   const Vector low = Splat(bounds.low);
@@ -148,7 +160,7 @@ HWY_FLATTEN void CollectRun(const Planes planes, const float* bias, Bounds bound
     ForEachVector(output.channels, [&](int64_t channel, auto lanes) {
       const Vector shift = WholeVector::Load(bias + channel);
       float* corner = output.At(run.y, left) + channel;
-      CollectTile<kSize>(
+      CollectTile<kSize, WinogradSide(kSize, kStride)>(
           planes.FromTile(tile).data + channel, planes.plane_stride, [&](int y, int x, Vector value) {
             if (y < rows && x < columns)
               lanes.Store(Clamped(hn::Add(value, shift), low, high), corner + output.OffsetOf(y, x));
@@ -158,12 +170,14 @@ HWY_FLATTEN void CollectRun(const Planes planes, const float* bias, Bounds bound
 }
 
 void SpreadTiles(const ImageView<const float>& input, const TileRun& run, const Planes& planes) {
-  (run.tile_size == 4 ? SpreadRun<4> : SpreadRun<2>)(input, run, planes);
+  (run.tile_size == 4 ? SpreadRun<4> : run.stride == 2 ? SpreadRun<2, 2> : SpreadRun<2>)(input, run, planes);
 }
 
 void CollectTiles(const Planes& planes, const float* bias, Bounds bounds, const TileRun& run,
                   const ImageView<float>& output) {
-  (run.tile_size == 4 ? CollectRun<4> : CollectRun<2>)(planes, bias, bounds, run, output);
+  (run.tile_size == 4 ? CollectRun<4>
+   : run.stride == 2  ? CollectRun<2, 2>
+                      : CollectRun<2>)(planes, bias, bounds, run, output);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The transforms of 3x3, stride-1 convolution by Winograd's F(4x4, 3x3) and F(2x2, 3x3).
+// The transforms of 3x3 convolution by Winograd's F(4x4, 3x3) and F(2x2, 3x3).
 //
 // A tile of m x m outputs takes (m + 2)^2 multiplies for each pair of channels, not 9 m^2: a quarter as
 // many for m = 4. Each of those positions is a plane, and each plane is one matrix product:
@@ -7,6 +7,7 @@
 //   products            [plane][tile][output channels]
 //
 // F(4x4) interpolates at 0, ±1/√2, ±√2 and infinity, which halves the rounding error of the usual ±1, ±2.
+// At stride 2, F(2x2) shares the product of the pixel that neighbouring windows have in common: 25, not 36.
 #pragma once
 
 #include <span>
@@ -16,7 +17,11 @@
 
 namespace assay {
 
-constexpr int WinogradPlanes(int tile_size) { return (tile_size + 2) * (tile_size + 2); }
+// Of a tile's input. A stride of 2 is only for a tile size of 2.
+constexpr int WinogradSide(int tile_size, int stride) { return (stride * (tile_size - 1)) + 3; }
+constexpr int WinogradPlanes(int tile_size, int stride) {
+  return WinogradSide(tile_size, stride) * WinogradSide(tile_size, stride);
+}
 
 // Each tile's channels are rounded up to whole vectors.
 struct Planes {
@@ -31,13 +36,14 @@ struct Planes {
 // Tiles side by side. (y, x) is the first one's corner, which for an input may lie in the padding.
 struct TileRun {
   int tile_size = 4;
+  int stride = 1;
   int y = 0;
   int x = 0;
   int count = 0;
 };
 
 // `weights` is [output channels][input channels][3][3]. `packed` has room for the padded columns.
-void PackWinogradWeights(int tile_size, std::span<const float> weights, int input_channels,
+void PackWinogradWeights(int tile_size, int stride, std::span<const float> weights, int input_channels,
                          const Panels& panels, float* packed);
 
 // Reads zeros outside the picture.

@@ -18,6 +18,7 @@ constexpr Coefficients At(double point, double divisor) {
 
 constexpr double kRoot = std::numbers::sqrt2;
 constexpr std::array<Coefficients, 4> kForTwo = {At(0, 1), At(1, 2), At(-1, 2), {0, 0, 1}};
+constexpr std::array<Coefficients, 5> kForStrided = {{{1, 0, 0}, {0, 1, 0}, {1, 0, 1}, {0, 1, 0}, {0, 0, 1}}};
 constexpr std::array<Coefficients, 6> kForFour = {At(0, 1),     At(1 / kRoot, -1.5), At(-1 / kRoot, -1.5),
                                                   At(kRoot, 6), At(-kRoot, 6),       {0, 0, 1}};
 
@@ -42,9 +43,11 @@ void Transform(std::span<const Coefficients> points, const std::array<Row, 9>& t
 
 }  // namespace
 
-void PackWinogradWeights(int tile_size, std::span<const float> weights, int input_channels,
+void PackWinogradWeights(int tile_size, int stride, std::span<const float> weights, int input_channels,
                          const Panels& panels, float* packed) {
-  const auto points = tile_size == 4 ? std::span<const Coefficients>(kForFour) : kForTwo;
+  const auto points = tile_size == 4 ? std::span<const Coefficients>(kForFour)
+                      : stride == 2  ? std::span<const Coefficients>(kForStrided)
+                                     : kForTwo;
   const int64_t plane_size = int64_t{input_channels} * panels.padded_columns();
   for (int panel = 0; panel < panels.count(); ++panel) {
     for (int64_t channel = 0; channel < input_channels; ++channel) {

@@ -28,7 +28,8 @@ double EstimateCycles(const Step& step, int tile_size, const Machine& machine) {
       static_cast<double>(shape[0] * DivideUp(shape[2], tile_size) * DivideUp(shape[3], tile_size));
   const auto inputs = static_cast<double>(step.inputs[0].shape()[1]);
   const auto output_vectors = static_cast<double>(DivideUp(shape[1], machine.unit.lanes));
-  const double planes = tile_size == 1 ? 9 : WinogradPlanes(tile_size);
+  const double planes =
+      tile_size == 1 ? 9 : WinogradPlanes(tile_size, std::get<ConvOp>(step.operation).window.x.stride);
 
   const double arithmetic = planes * tiles * inputs * output_vectors / kProductsPerCycle;
   const double memory =
@@ -75,8 +76,9 @@ bool CanRun(const ConvChoice& choice, const Step& step) {
     return conv.groups > 1 && conv.groups == step.inputs[0].shape()[1] &&
            conv.groups == step.output.shape()[1];
   }
-  const auto fits = [](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+  const int stride = algorithm == ConvAlgorithm::kWinograd2 && conv.window.x.stride == 2 ? 2 : 1;
+  const auto fits = [&](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == stride && axis.dilation == 1;
   };
   return conv.groups == 1 && fits(conv.window.y) && fits(conv.window.x);
 }
@@ -84,11 +86,13 @@ bool CanRun(const ConvChoice& choice, const Step& step) {
 ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine) {
   if (CanRunAsStem(step)) return ConvAlgorithm::kStem;
   if (CanRun({ConvAlgorithm::kDepthwise}, step)) return ConvAlgorithm::kDepthwise;
-  if (!CanRun({ConvAlgorithm::kWinograd4}, step)) return ConvAlgorithm::kGemm;
-  const double two = EstimateCycles(step, 2, machine);
-  const double four = EstimateCycles(step, 4, machine);
-  if (EstimateCycles(step, 1, machine) <= std::min(two, four)) return ConvAlgorithm::kGemm;
-  return two < four ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kWinograd4;
+  ConvAlgorithm best = ConvAlgorithm::kGemm;
+  for (const ConvAlgorithm other : {ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
+    if (CanRun({other}, step) &&
+        EstimateCycles(step, TileSizeOf(other), machine) < EstimateCycles(step, TileSizeOf(best), machine))
+      best = other;
+  }
+  return best;
 }
 
 std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) {

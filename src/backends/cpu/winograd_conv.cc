@@ -26,7 +26,8 @@ class WinogradStages {
         plane_weights_(int64_t{inputs_} * panels_.padded_columns()),
         packed_(Pack()) {}
 
-  int planes() const { return WinogradPlanes(tile_size_); }
+  int stride() const { return layer_.op.window.x.stride; }
+  int planes() const { return WinogradPlanes(tile_size_, stride()); }
   int64_t tiles() const { return layer_.output.shape()[0] * down_ * across_; }
   int64_t weight_bytes() const { return planes() * plane_weights_ * int64_t{sizeof(float)}; }
 
@@ -41,8 +42,8 @@ class WinogradStages {
 
   void TransformInput(const Workspace& workspace, int64_t first, int64_t end, const Planes& inputs) const {
     ForEachRun(first, end, [&](int64_t sample, TileRun run, int64_t tile) {
-      run.y -= layer_.op.window.y.pad_before;
-      run.x -= layer_.op.window.x.pad_before;
+      run.y = layer_.op.window.y.Start(run.y);
+      run.x = layer_.op.window.x.Start(run.x);
       TransformWinogradInput(workspace.Image<const float>(layer_.input, sample), run, inputs.FromTile(tile));
     });
   }
@@ -75,10 +76,10 @@ class WinogradStages {
   // The planes, then the bias.
   const float* Pack() const {
     const int64_t count = planes() * plane_weights_;
-    return layer_.Packed(Format("winograd {}", tile_size_), count + panels_.padded_columns(),
+    return layer_.Packed(Format("winograd {} {}", tile_size_, stride()), count + panels_.padded_columns(),
                          [&](Tensor& packed) {
-                           PackWinogradWeights(tile_size_, layer_.op.weights.values<float>(), inputs_,
-                                               panels_, packed.values<float>().data());
+                           PackWinogradWeights(tile_size_, stride(), layer_.op.weights.values<float>(),
+                                               inputs_, panels_, packed.values<float>().data());
                            std::ranges::copy(layer_.op.bias.values<float>(), &packed.values<float>()[count]);
                          });
   }
@@ -91,6 +92,7 @@ class WinogradStages {
       const int64_t count = std::min(end - tile, across_ - (tile % across_));
       body(line / down_,
            TileRun{.tile_size = tile_size_,
+                   .stride = stride(),
                    .y = static_cast<int>(line % down_ * tile_size_),
                    .x = static_cast<int>(tile % across_ * tile_size_),
                    .count = static_cast<int>(count)},

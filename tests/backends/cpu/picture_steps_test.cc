@@ -196,6 +196,15 @@ TEST(ConvStep, MatchesTheDefinitionInBothWinogradSchedules) {
   });
 }
 
+TEST(ConvStep, MatchesTheDefinitionInStridedWinograd) {
+  ForEachSeed(20, [](Random& random) {
+    Window window = {ThreeWide(random), ThreeWide(random)};
+    window.y.stride = window.x.stride = 2;
+    CheckConv(random, Fit(RandomPicture(random, random.Between(1, 36), 25), random.Between(1, 70), window),
+              1);
+  });
+}
+
 TEST(ConvStep, SumsInSeveralPassesAboveADepthOf512) {
   ForEachSeed(8, [](Random& random) {
     const Window window = random.OneIn(2) ? Window{} : Window{ThreeWide(random), ThreeWide(random)};
