@@ -69,7 +69,7 @@ class Contender:
             np.load(reference.answers).values(), np.load(self.answers).values(), strict=True
         ):
             difference = (
-                np.abs(theirs.ravel() - own.ravel()).max() / np.abs(theirs).max()
+                np.abs(theirs.ravel() - own.ravel()).max() / max(np.abs(theirs).max(), 1e-3)
                 if theirs.size == own.size
                 else np.inf
             )

@@ -39,7 +39,12 @@ with tempfile.TemporaryDirectory() as folder:
         yolo.predict(str(arguments.pictures), imgsz=480, rect=False, verbose=False)
 
     predict()  # Its loading is left out. Assay's is not.
-    turns = [(seconds(lambda: assay("run", engine, arguments.pictures, "--json")), seconds(predict)) for _ in range(5)]
+    turns = [
+        (seconds(lambda: assay("run", engine, arguments.pictures, "--json")), seconds(predict))
+        for _ in range(5)
+    ]
     ours, theirs = (len(pictures) / median(times) for times in zip(*turns, strict=True))
     print(f"pictures a second: Assay {ours:.1f}, Ultralytics {theirs:.1f}; {ours / theirs:.2f} times")
-    print(f"one picture, from start to exit: {median(seconds(lambda: assay('run', engine, pictures[0])) for _ in range(9)):.2f} s")
+    print(
+        f"one picture, from start to exit: {median(seconds(lambda: assay('run', engine, pictures[0])) for _ in range(9)):.2f} s"
+    )

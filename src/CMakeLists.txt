@@ -7,7 +7,9 @@ add_subdirectory(passes)
 add_subdirectory(plan)
 add_subdirectory(backends)
 add_subdirectory(engine)
+add_subdirectory(eval)
 add_subdirectory(verify)
+add_subdirectory(quantize)
 add_subdirectory(builder)
 
 # The one shared library. It exports namespace assay alone, so that the libraries inside it cannot

@@ -40,6 +40,8 @@ ExitStatus BuildCommand(Words words) {
        Into(request.options.save_plan)},
       {"--workspace", "SIZE", "The most scratch memory that a GPU back end may plan with, such as 4G",
        [&](const std::string& text) { request.options.workspace = ParseBytes(text); }},
+      {"--save-onnx", "FILE", "With int8: also write the standard Q/DQ model",
+       Into(request.options.save_onnx)},
       {"--onnx", "FILE", "For a checkpoint: keep the exported model", Into(request.options.checkpoint.onnx)},
   };
   request.AddFlags(flags);

@@ -11,6 +11,7 @@ ExitStatus RunCommand(Words words);
 ExitStatus VerifyCommand(Words words);
 ExitStatus BenchCommand(Words words);
 ExitStatus InspectCommand(Words words);
+ExitStatus EvalCommand(Words words);
 ExitStatus ExportCommand(Words words);
 ExitStatus VersionCommand(Words words);
 

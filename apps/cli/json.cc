@@ -25,6 +25,8 @@ Json ToJson(const Check& check) {
   return {{"name", check.name}, {"status", NameOf(check.status)}, {"message", check.message}};
 }
 
+Json ToJson(const NamedScore& entry) { return {{"name", entry.name}, {"score", entry.score}}; }
+
 Json ToJson(const TensorInfo& tensor) {
   return {{"name", tensor.name}, {"type", NameOf(tensor.type)}, {"shape", tensor.shape}};
 }
@@ -125,6 +127,21 @@ void PrintJson(const Verdict& exported, const std::filesystem::path& onnx) {
   Print({{"passed", exported.passed()},
          {"checks", ListOf(exported.checks)},
          {"model", exported.passed() ? Json(onnx.string()) : Json()}});
+}
+
+void PrintJson(const Evaluation& evaluation) {
+  const EvalReport& report = evaluation.report;
+  Json json = {{"passed", evaluation.failures.empty()},
+               {"samples", report.samples},
+               {"settings", report.settings},
+               {"metrics", report.metrics},
+               {"worst_classes", ListOf(report.worst_classes)},
+               {"worst_samples", ListOf(report.worst_samples)},
+               {"warnings", report.warnings},
+               {"failures", evaluation.failures}};
+  if (evaluation.source) json["source_metrics"] = evaluation.source->metrics;
+  if (!evaluation.joints.empty()) json["joints"] = ListOf(evaluation.joints);
+  Print(json);
 }
 
 void PrintJson(const EngineInfo& verified) {

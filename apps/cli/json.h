@@ -10,6 +10,7 @@
 #include "assay/bench.h"
 #include "assay/build.h"
 #include "assay/inspect.h"
+#include "cli/eval.h"
 #include "cli/run_episode.h"
 #include "cli/run_job.h"
 
@@ -18,6 +19,7 @@ namespace assay::cli {
 void PrintJson(const BuildReport& report, const std::filesystem::path& engine);
 void PrintJson(const EngineInfo& verified);
 void PrintJson(const Verdict& exported, const std::filesystem::path& onnx);
+void PrintJson(const Evaluation& evaluation);
 void PrintJson(const EpisodeStep& step);
 void PrintJson(const Job& job, const Outcome& outcome);
 void PrintJson(const BenchReport& report, const Engine& engine);

@@ -18,6 +18,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"run", "ENGINE INPUT... [-o PATH]", "Run pictures, folders, an .npz file or an episode", RunCommand},
     {"verify", "ENGINE|MODEL", "Run the checks alone", VerifyCommand},
     {"bench", "ENGINE", "Time an engine", BenchCommand},
+    {"eval", "ENGINE DATASET", "Score an engine on labelled data", EvalCommand},
     {"inspect", "ENGINE|MODEL", "Describe an engine or a model", InspectCommand},
     {"export", "CHECKPOINT -o MODEL.onnx", "Export from PyTorch, and check the result", ExportCommand},
     {"--version", "", "Show the version and the back ends", VersionCommand},

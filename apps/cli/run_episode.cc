@@ -114,8 +114,10 @@ void TakeStep(Policy& policy, const Episode& episode, EpisodeStep& step) {
   step.run_ms = stopwatch.Milliseconds();
   step.clamped.assign(report.clamped.begin(), report.clamped.end());
   if (!episode.actions || step.index >= episode.actions->shape()[0]) return;
+  const std::span<const float> row = RowOf(*episode.actions, step.index);
+  step.recorded.assign(row.begin(), row.end());
   float largest = 0;
-  for (size_t joint = 0; const float recorded : RowOf(*episode.actions, step.index))
+  for (size_t joint = 0; const float recorded : row)
     largest = std::max(largest, std::abs(recorded - step.action[joint++]));
   step.difference = largest;
 }
@@ -140,15 +142,9 @@ bool IsEpisode(const Engine& engine, const EpisodeRequest& request) {
   return false;
 }
 
-ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request) {
-  if (!request.output.empty() && !HasExtension(request.output, ".csv") &&
-      !HasExtension(request.output, ".npz")) {
-    Refuse("an episode's actions go to a .csv or an .npz file, not to '{}'", request.output.string());
-  }
-  Policy policy(engine);
+void ReplayEpisode(Policy& policy, const EpisodeRequest& request,
+                   const std::function<void(const EpisodeStep&)>& report) {
   const Episode episode = ReadEpisode(policy, request);
-  std::vector<float> actions;
-  int64_t clamped = 0;
   for (int64_t index = 0; index < episode.steps; ++index) {
     EpisodeStep step = {episode.frames.empty() ? request.inputs[0] : episode.frames[0][index], index,
                         std::vector<float>(policy.action_size())};
@@ -156,20 +152,34 @@ ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request) {
       TakeStep(policy, episode, step);
     } catch (const Error& error) {
       step.error = error.what();
-      if (request.json) PrintJson(step);
-      Refuse("step {}: {}", index, error.what());
     }
-    request.json ? PrintJson(step) : PrintStep(step);
+    report(step);
+    if (step.error) Refuse("step {}: {}", index, *step.error);
+  }
+}
+
+ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request) {
+  if (!request.output.empty() && !HasExtension(request.output, ".csv") &&
+      !HasExtension(request.output, ".npz")) {
+    Refuse("an episode's actions go to a .csv or an .npz file, not to '{}'", request.output.string());
+  }
+  Policy policy(engine);
+  std::vector<float> actions;
+  int64_t steps = 0;
+  int64_t clamped = 0;
+  ReplayEpisode(policy, request, [&](const EpisodeStep& step) {
+    if (request.json) PrintJson(step);
+    if (!request.json && !step.error) PrintStep(step);
     actions.insert(actions.end(), step.action.begin(), step.action.end());
     clamped += step.clamped.empty() ? 0 : 1;
-  }
+    ++steps;
+  });
 
-  const Tensor table = Tensor::From({episode.steps, policy.action_size()}, actions);
+  const Tensor table = Tensor::From({steps, policy.action_size()}, actions);
   if (HasExtension(request.output, ".csv")) WriteActions(request.output, policy, table);
   if (HasExtension(request.output, ".npz")) WriteNpz(request.output, {{"actions", table}});
   if (clamped > 0)
-    PrintWarning(
-        Format("in {} of {}, a joint was clamped to its limit", clamped, Counted(episode.steps, "step")));
+    PrintWarning(Format("in {} of {}, a joint was clamped to its limit", clamped, Counted(steps, "step")));
   return kFine;
 }
 

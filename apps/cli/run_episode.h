@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "assay/engine.h"
+#include "assay/policy.h"
 #include "cli/console.h"
 
 namespace assay::cli {
@@ -23,6 +23,7 @@ struct EpisodeStep {
   int64_t index = 0;
   std::vector<float> action;
   std::vector<int> clamped;
+  std::vector<float> recorded;      // Empty if no action was.
   std::optional<float> difference;  // The largest, from the recorded action.
   double run_ms = 0;
   std::optional<std::string> error;
@@ -32,7 +33,11 @@ struct EpisodeStep {
 // that can only be a batch of the model's raw inputs.
 bool IsEpisode(const Engine& engine, const EpisodeRequest& request);
 
-// Stops at the first step that fails, since every later one would have another past.
+// Stops at the first step that fails, since every later one would have another past. It is
+// reported too, before this throws.
+void ReplayEpisode(Policy& policy, const EpisodeRequest& request,
+                   const std::function<void(const EpisodeStep&)>& report);
+
 ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request);
 
 }  // namespace assay::cli

@@ -1,5 +1,6 @@
-// Several threads each take a batch from its files to its finished outputs. They take turns at the network,
-// so reading, preparing, decoding and drawing all overlap with it.
+// Several threads each take a batch from its files to its finished outputs. Each runs a small network
+// by itself, and they take turns at a large one. Either way, reading, preparing, decoding and drawing all
+// overlap with it.
 #include "cli/run_pictures.h"
 
 #include <algorithm>
@@ -21,6 +22,15 @@ struct Loaded {
   Picture picture;
 };
 
+std::exception_ptr Attempt(const std::function<void()>& work) {
+  try {
+    work();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
 class Crew {
  public:
   Crew(const Engine& engine, RunOptions options, std::span<const Job> jobs, const Report& report)
@@ -34,17 +44,16 @@ class Crew {
       const auto batch =
           jobs_.subspan(first, std::min<size_t>(engine_.info().batch.max, jobs_.size() - first));
       started_ += batch.size();
-      try {
-        lock.unlock();
-        const std::vector<Outcome> outcomes = Process(batch);
-        lock.lock();
-        reported_.wait(lock, [&] { return failure_ || finished_ == first; });
-        for (size_t i = 0; i < batch.size() && !failure_; ++i) report_(batch[i], outcomes[i]);
-        finished_ += batch.size();
-      } catch (...) {
-        if (!lock.owns_lock()) lock.lock();
-        if (!failure_) failure_ = std::current_exception();
-      }
+      // What was finished is reported, in order, whatever becomes of other batches.
+      std::vector<Outcome> outcomes;
+      lock.unlock();
+      std::exception_ptr failure = Attempt([&] { outcomes = Process(batch); });
+      lock.lock();
+      reported_.wait(lock, [&] { return finished_ == first; });
+      for (size_t i = 0; i < outcomes.size() && !failure; ++i)
+        failure = Attempt([&] { report_(batch[i], outcomes[i]); });
+      if (!failure_) failure_ = failure;
+      finished_ += batch.size();
       reported_.notify_all();
     }
   }
@@ -80,12 +89,13 @@ class Crew {
     for (const Loaded& loaded : batch) views.push_back(loaded.picture);
     double waited = 0;
     RunOptions options = options_;
-    options.schedule = [&](const std::function<void()>& network) {
-      const Stopwatch queue;
-      const std::scoped_lock turn(network_);
-      waited += queue.Milliseconds();
-      network();
-    };
+    if (!options.on_one_thread)
+      options.schedule = [&](const std::function<void()>& network) {
+        const Stopwatch queue;
+        const std::scoped_lock turn(network_);
+        waited += queue.Milliseconds();
+        network();
+      };
     try {
       const Stopwatch stopwatch;
       std::vector<Result> results = engine_.Run(views, options);
@@ -131,11 +141,14 @@ class Crew {
 
 void RunPictures(const Engine& engine, const RunOptions& options, std::span<const Job> jobs,
                  const Report& report) {
-  Crew crew(engine, options, jobs, report);
+  RunOptions own = options;
+  own.on_one_thread =
+      engine.RunsSideBySide() && std::ssize(jobs) >= int64_t{4} * engine.threads() * engine.info().batch.max;
+  Crew crew(engine, own, jobs, report);
   {
-    // They take cores from the network, so there are more only where it has many to feed.
-    std::vector<std::jthread> helpers(
-        std::min<size_t>(std::clamp(engine.threads() / 2, 1, 8), jobs.size() - 1));
+    // Where they take turns they also take cores from the network, so there are more only if it has many.
+    const int others = own.on_one_thread ? engine.threads() - 1 : std::clamp(engine.threads() / 2, 1, 8);
+    std::vector<std::jthread> helpers(std::min<size_t>(others, jobs.size() - 1));
     for (std::jthread& helper : helpers) helper = std::jthread([&] { crew.Work(); });
     crew.Work();
   }

@@ -46,6 +46,13 @@ double ParseNumber(std::string_view text, double least, double most) {
   Refuse("'{}' is not a number from {} to {}", text, least, most);
 }
 
+double ParseShare(std::string_view text) {
+  if (text.ends_with('%')) return ParseNumber(text.substr(0, text.size() - 1), 0, 100) / 100;
+  const double share = ParseNumber(text, 0, 100);
+  if (share >= 1) Refuse("'{}' is no fraction: write {}%, if that is meant", text, text);
+  return share;
+}
+
 double ParseSeconds(std::string_view text) {
   constexpr double kDay = 24 * 60 * 60;
   return ParseNumber(text, 0.001, kDay);

@@ -12,6 +12,8 @@ namespace assay::cli {
 
 int ParseWhole(std::string_view text, int least, int most = std::numeric_limits<int>::max());
 double ParseNumber(std::string_view text, double least, double most);
+// "1%" or "0.01".
+double ParseShare(std::string_view text);
 double ParseSeconds(std::string_view text);
 
 // "480", or "640x960" with the height first.

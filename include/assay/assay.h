@@ -5,6 +5,7 @@
 #include "assay/build.h"
 #include "assay/engine.h"
 #include "assay/error.h"
+#include "assay/eval.h"
 #include "assay/export.h"
 #include "assay/inspect.h"
 #include "assay/interrupt.h"

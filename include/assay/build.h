@@ -53,6 +53,11 @@ struct BuildOptions {
   std::vector<std::string> require;  // Checks that fail if they have to be skipped.
   std::filesystem::path report;      // An HTML page to write, whether the gate passes or not.
   std::filesystem::path save_plan;   // Where to also write the back end's own file: a TensorRT plan.
+  // For "int8": the most accuracy to lose, as a fraction. Unset: 0.01.
+  std::optional<double> max_drop;
+  bool all_int8 = false;                // Lower every layer, whatever that does to speed and accuracy.
+  std::vector<std::string> keep_float;  // Nodes that are never lowered. A name may end in *.
+  std::filesystem::path save_onnx;      // Where to also write the standard Q/DQ model.
   bool verify = true;
   bool force = false;  // Build even if the engine is up to date.
   int threads = 0;

@@ -70,6 +70,8 @@ struct LoadOptions {
   std::function<void(const std::string&)> warn;
   // For a TensorRT plan, which has no recipe of ours: a TOML file or a preset's name.
   std::string recipe;
+  bool as_source =
+      false;  // Run the model in it as it was given, on ONNX Runtime, to compare the engine with.
 };
 
 // Safe to share between threads, and cheap to copy.
@@ -81,6 +83,8 @@ class Engine {
 
   const EngineInfo& info() const;
   int threads() const;
+  // Whether most pictures a second come from that many callers, each with RunOptions::on_one_thread.
+  bool RunsSideBySide() const;
 
   // Prepares pictures by the recipe, runs them, and decodes the outputs.
   Result Run(PictureView picture, const RunOptions& options = {}) const;

@@ -69,6 +69,7 @@ struct RunOptions {
   int top = 5;                      // How many classes to return, or kAllClasses.
   std::optional<float> confidence;  // A box, or a pixel of a one-class mask, must score above this.
   std::optional<float> iou;         // A box that overlaps a better one of its class by more is dropped.
+  bool on_one_thread = false;       // Leave the engine's other threads out of it. See Engine::RunsSideBySide.
   // If set, it is given the network's part of the work, and must call it. Threads that take turns here
   // prepare and decode their pictures while another's are in the network.
   std::function<void(const std::function<void()>&)> schedule;

@@ -53,6 +53,9 @@ class GateOptions(ModelOptions, total=False):
     shapes: Mapping[str, Sequence[int]]
     samples: AnyPath | Mapping[str, Any] | None
     report: AnyPath | None
+    max_drop: float | None
+    all_int8: bool
+    keep_float: str | Sequence[str]
 
 
 class BuildOptions(GateOptions, CheckpointOptions, total=False):
@@ -60,6 +63,7 @@ class BuildOptions(GateOptions, CheckpointOptions, total=False):
     force: bool
     workspace: int
     save_plan: AnyPath | None
+    save_onnx: AnyPath | None
     onnx: AnyPath | None
 
 
@@ -105,6 +109,7 @@ def _set(options: _core.BuildOptions, name: str, value: Any) -> None:
         spellings: dict[str, Callable[[Any], Any]] = {
             "allow": listed,
             "require": listed,
+            "keep_float": listed,
             "output_names": listed,
             "model_args": json.dumps,
             "python": os.fspath,

@@ -59,6 +59,9 @@ class Program {
   // The session must not outlive the program.
   virtual std::unique_ptr<Session> NewSession() const = 0;
 
+  // Whether runs that each keep to one thread, side by side, get more done than runs that take turns.
+  virtual bool RunsSideBySide() const { return false; }
+
   // What would make compiling again faster, such as timed choices. It comes back as CompileOptions::cache.
   virtual std::string Cache() const { return {}; }
   // The vendor's own form of the program, for other tools. Empty if there is none.

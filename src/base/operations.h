@@ -31,7 +31,8 @@ struct Activation {
     kReciprocal,
     kAbs,
     kNegate,
-    kRound,  // Halves go to even. The result is clamped between alpha and beta.
+    kQuantize,  // The nearest level of Grid{alpha, beta}.
+    kRound,     // Halves go to even. The result is clamped between alpha and beta.
   };
 
   Kind kind = kNone;
@@ -44,6 +45,18 @@ struct Activation {
 inline constexpr Activation kRelu = {Activation::kClamp, 0, kInfinity};
 
 std::string_view NameOf(const Activation& activation);
+
+// The 256 levels of an 8-bit tensor. Level n stands for (n - zero) * scale.
+struct Grid {
+  float scale = 1;
+  int zero = 0;
+
+  bool operator==(const Grid&) const = default;
+};
+
+// See kernels/multiply_bytes.h.
+inline constexpr int kByteRun = 8;
+inline constexpr int kNarrowSum = 128;
 
 // Where a layer adds another tensor to its result.
 enum class Residual : uint8_t { kNone, kBeforeActivation, kAfterActivation };

@@ -26,6 +26,8 @@ uint64_t FloatMode() { return 0; }
 void SetFloatMode(uint64_t) {}
 #endif
 
+thread_local constinit int solitude = 0;
+
 constexpr double kLingerMilliseconds = 0.2;
 
 // After some tens of microseconds the thread that we wait for probably needs our core.
@@ -112,10 +114,13 @@ void ThreadPool::Serve(int worker) {
   }
 }
 
+OnOneThread::OnOneThread() { ++solitude; }
+OnOneThread::~OnOneThread() { --solitude; }
+
 Team::Team(ThreadPool& pool)
     : pool_(pool), ownership_(pool.owner_, std::defer_lock), callers_float_mode_(FloatMode()) {
   SetFloatMode(callers_float_mode_ | kFlushDenormals);
-  if (pool.size() > 1 && ownership_.try_lock()) pool.SetMode(ThreadPool::Mode::kAwake);
+  if (pool.size() > 1 && solitude == 0 && ownership_.try_lock()) pool.SetMode(ThreadPool::Mode::kAwake);
 }
 
 Team::~Team() {

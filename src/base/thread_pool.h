@@ -53,6 +53,15 @@ class ThreadPool {
   std::vector<std::jthread> workers_;
 };
 
+// While one exists, this thread's teams leave the pool alone.
+class OnOneThread {
+ public:
+  OnOneThread();
+  OnOneThread(const OnOneThread&) = delete;
+  OnOneThread& operator=(const OnOneThread&) = delete;
+  ~OnOneThread();
+};
+
 // The use of a pool for one run. While another team has it, loops run on the caller's thread alone.
 // Denormal floats, which cost a hundred cycles each, are flushed to zero for the team's lifetime.
 class Team {

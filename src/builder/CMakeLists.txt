@@ -1,1 +1,1 @@
-assay_layer(builder LAYERS verify)
+assay_layer(builder LAYERS quantize)

@@ -38,7 +38,7 @@ void RequireNoInput(const std::filesystem::path& engine, const std::filesystem::
   std::vector<std::filesystem::path> inputs = {model, options.recipe, options.labels, options.samples};
   for (const std::string& name : manifest.external_data) inputs.push_back(model.parent_path() / name);
   std::error_code ignored;
-  for (const std::filesystem::path& output : {engine, options.save_plan}) {
+  for (const std::filesystem::path& output : {engine, options.save_plan, options.save_onnx}) {
     if (std::ranges::none_of(
             inputs, [&](const auto& input) { return std::filesystem::equivalent(input, output, ignored); }))
       continue;
@@ -62,6 +62,8 @@ std::string BuildHash(Manifest manifest, const BuildOptions& options) {
   std::string text = Format("{} {} {} {} {} allow {} require {}", FormatManifest(manifest), options.precision,
                             options.backend, options.verify, HashOfSamples(options.samples),
                             Join(options.allow, "\n"), Join(options.require, "\n"));
+  text +=
+      Format(" {} {} {}", options.max_drop.value_or(-1), options.all_int8, Join(options.keep_float, "\n"));
   for (const BackendInfo& backend : ListBackends()) {
     if (options.backend == "auto" || options.backend == backend.name)
       text += Format(" {} {}", backend.name, backend.detail);
@@ -79,6 +81,14 @@ std::optional<EngineInfo> AlreadyBuilt(const std::filesystem::path& engine, cons
   }
 }
 
+// Other tools want the outputs' shapes too.
+Graph Quantized(const Subject& subject) {
+  Graph graph = InsertQuantization(subject.graph, subject.manifest.quantization, WeightForm::kStored);
+  for (size_t i = 0; i < graph.outputs.size(); ++i)
+    graph.values[graph.outputs[i]].shape = subject.manifest.info.outputs[i].shape;
+  return graph;
+}
+
 // `shown` stands for the model in messages.
 BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& shown,
                       const std::filesystem::path& engine, const BuildOptions& options) {
@@ -88,7 +98,8 @@ BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& sho
 
   const std::string hash = BuildHash(prepared.subject.manifest, options);
   // A report needs the gate to run, and a plan needs the program.
-  if (!options.force && options.report.empty() && options.save_plan.empty() && !prepared.failure) {
+  if (!options.force && options.report.empty() && options.save_plan.empty() && options.save_onnx.empty() &&
+      !prepared.failure) {
     if (const std::optional<EngineInfo> built = AlreadyBuilt(engine, hash))
       return {.engine = *built, .up_to_date = true};
   }
@@ -97,6 +108,9 @@ BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& sho
     if (options.progress) options.progress(Format("writing {}", engine.filename().string()));
     manifest.build_hash = hash;
     WriteEngineFile(engine, manifest, prepared.subject.files);
+    if (!options.save_onnx.empty()) {
+      WriteFileAtomically(options.save_onnx, WriteOnnx(Quantized(prepared.subject), true));
+    }
   }
   return {.engine = manifest.info};
 }
@@ -122,6 +136,15 @@ BuildReport Build(const std::filesystem::path& model, const std::filesystem::pat
   ValidateOptions(options);
   RequireReplaceable(engine);
   if (!options.save_plan.empty()) RequirePlanPath(options.save_plan, engine);
+  if (options.precision == "int8" && options.samples.empty())
+    ThrowInvalid(
+        "INT8 needs real samples to find its ranges: give --samples, with a folder of pictures or an .npz "
+        "file");
+  if (!options.save_onnx.empty()) {
+    RequireWritable(options.save_onnx);
+    if (options.save_onnx.extension() != ".onnx" || options.save_onnx == engine)
+      ThrowInvalid("--save-onnx must name a file of its own that ends in .onnx");
+  }
   if (IsCheckpoint(model)) return BuildCheckpoint(model, engine, options);
   if (options.checkpoint != CheckpointOptions{.python = options.checkpoint.python} &&
       KindOfFile(model) == FileKind::kOnnx)

@@ -44,7 +44,7 @@ Verdict Judge(Prepared& prepared, const BuildOptions& options) {
   const GateRules rules = {.allow = options.allow,
                            .require = options.require,
                            .only = {"structure", "connectivity", "source_parity", "recipe"}};
-  ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true});
+  ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true, .calibrates = true});
   if (std::optional<Check>& failure = prepared.failure) {
     if (failure->name == "batch") {
       failure->message =
@@ -95,7 +95,7 @@ Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOpt
 Verdict Export(const std::string& source, const fs::path& onnx, const BuildOptions& options) {
   // Importing PyTorch takes seconds, so what can be refused without it is.
   RequireReplaceable(onnx);
-  ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true});
+  ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true, .calibrates = true});
   if (!options.recipe.empty()) LoadRecipe(options.recipe);
   if (!options.labels.empty()) ReadLabels(options.labels);
 

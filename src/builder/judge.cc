@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "builder/candidates.h"
 #include "engine/stages.h"
+#include "quantize/lower.h"
 #include "verify/audit.h"
 #include "verify/record.h"
 #include "verify/report.h"
@@ -19,6 +20,7 @@ GateRules RulesFor(const Subject& subject, const BuildOptions& options) {
   const EngineInfo& info = subject.manifest.info;
   GateRules rules = {info.verdict.allowed, options.require, !info.stages.empty(),
                      subject.recipe && subject.recipe->task == Task::kPolicy};
+  rules.calibrates = options.precision == "int8" && !rules.replays;
   for (const std::string& waiver : options.allow) {
     if (std::ranges::count(rules.allow, waiver) == 0) rules.allow.push_back(waiver);
   }
@@ -79,16 +81,37 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
   return judgement;
 }
 
+Judgement Refused(const Subject& subject, const GateRules& rules, const Check& failure) {
+  Judgement judgement = {subject.manifest};
+  judgement.manifest.info.verdict =
+      SkipGate(rules, Format("the {} check failed first", failure.name), failure);
+  judgement.report = FormatReport(judgement.manifest.info, nullptr);
+  return judgement;
+}
+
 Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& options, bool tunes) {
   const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
   const int threads = ThreadCount(options.threads);
-  const bool lowers = options.precision == "fp16" && subject.manifest.info.precision != "fp16";
+  const bool lowers = options.precision == "fp16" && subject.manifest.info.precision == "fp32";
+  std::string backend = options.backend;
+  if (options.precision == "int8" && subject.manifest.info.precision != "int8") {
+    if (rules.replays) ThrowInvalid("an engine's precision is settled: to try INT8, verify the ONNX model");
+    const Reach reach = !tunes             ? Reach::kThroughout
+                        : options.all_int8 ? Reach::kAllLayers
+                                           : Reach::kWithinBudget;
+    if (const std::optional<Check> failure = LowerToInt8(subject, options, reach, threads, progress))
+      return Refused(subject, rules, *failure);
+    if (backend == "auto") backend = kMixedBackend;
+  }
   const Samples samples = options.verify || lowers ? LoadSamples(subject, options.samples) : Samples{};
   if (lowers) {
     progress("finding what must stay in FP32");
     LowerToHalf(subject, samples, threads);
+    for (const std::string& output : NodesToKeep(subject.graph, options.keep_float))
+      subject.manifest.half_nodes.erase(output);
+    if (!options.keep_float.empty()) subject.manifest.float_nodes["--keep-float"] = options.keep_float;
   }
-  const Candidates candidates = CompileCandidates(subject, options.backend, {threads, tunes}, progress);
+  const Candidates candidates = CompileCandidates(subject, backend, {threads, tunes}, progress);
   Reference reference(subject, samples, threads);
   if (options.verify) RequireReference(reference);
 
@@ -99,6 +122,7 @@ Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& o
     Judgement judgement = Try(trial, candidate, rules, options, progress);
     EngineInfo& info = judgement.manifest.info;
     if (!rules.replays) info.backend_reason = ExplainChoice(candidates, failed.size(), failures);
+    if (backend != options.backend) info.backend_reason = "it has the INT8 kernels";
     if (info.verdict.passed()) return judgement;
     const Check* check = BackendsFailure(info.verdict);
     if (check != nullptr)
@@ -113,10 +137,18 @@ Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& o
 }  // namespace
 
 void ValidateOptions(const BuildOptions& options) {
-  if (options.precision == "int8")
+  const bool is_int8 = options.precision == "int8";
+  if (!is_int8 && (options.max_drop || options.all_int8 || !options.save_onnx.empty()))
+    ThrowInvalid("--max-drop, --all-int8 and --save-onnx need --precision int8");
+  if (options.precision == "fp32" && !options.keep_float.empty())
+    ThrowInvalid("--keep-float needs --precision fp16 or int8");
+  if (options.max_drop && !(*options.max_drop >= 0 && *options.max_drop <= 1))
+    ThrowInvalid("--max-drop must be from 0 to 100%");
+  if (is_int8 && (options.backend == "cuda" || options.backend == "tensorrt"))
     ThrowUnsupported(
-        "this Assay cannot lower a model to int8. A model that was exported with Q/DQ nodes builds as it is");
-  if (options.precision != "fp32" && options.precision != "fp16")
+        "INT8 runs only on the CPU: for a GPU, use --fp16, or give TensorRT the file that --save-onnx "
+        "writes");
+  if (options.precision != "fp32" && options.precision != "fp16" && !is_int8)
     ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);
   if (options.backend != "auto" && options.backend != kMixedBackend) FindBackend(options.backend);
   if (!options.save_plan.empty() && options.backend != "tensorrt")
@@ -130,15 +162,8 @@ void ValidateOptions(const BuildOptions& options) {
 
 Manifest Judge(Prepared& prepared, const BuildOptions& options, bool tunes) {
   const GateRules rules = RulesFor(prepared.subject, options);
-  Judgement judgement = {prepared.subject.manifest};
-  if (prepared.failure) {
-    EngineInfo& info = judgement.manifest.info;
-    info.verdict =
-        SkipGate(rules, Format("the {} check failed first", prepared.failure->name), prepared.failure);
-    judgement.report = FormatReport(info, nullptr);
-  } else {
-    judgement = Choose(prepared.subject, rules, options, tunes);
-  }
+  const Judgement judgement = prepared.failure ? Refused(prepared.subject, rules, *prepared.failure)
+                                               : Choose(prepared.subject, rules, options, tunes);
   if (!options.report.empty()) WriteFileAtomically(options.report, judgement.report);
   if (!options.save_plan.empty() && judgement.manifest.info.verdict.passed())
     WriteFileAtomically(options.save_plan, judgement.plan);

@@ -13,7 +13,8 @@ Pipeline::Binding::Binding(const Pipeline& pipeline, const Manifest& manifest)
   bool is_fixed = true;
   for (const TensorInfo& output : manifest.info.outputs) {
     Shape shape = output.shape;
-    if (const std::optional<int> axis = BatchAxisOf(manifest, output.name); axis && *axis < std::ssize(shape))
+    if (const std::optional<int> axis = BatchAxisOf(manifest, output.name);
+        axis && *axis < std::ssize(shape) && shape[*axis] == kOpen)
       shape[*axis] = 1;
     const bool is_open = std::ranges::count(shape, kOpen) > 0;
     outputs_.push_back(is_open ? Tensor() : Tensor(DataType::kFloat32, shape));

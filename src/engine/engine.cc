@@ -39,6 +39,17 @@ bool ReplaysSplit(const Manifest& manifest, const Recipe& recipe, const FrameSpl
   });
 }
 
+void UndoBuild(Manifest& manifest) {
+  EngineInfo& info = manifest.info;
+  info.backend = "onnxruntime";
+  info.precision = "fp32";
+  info.stages = {{info.backend, NamesOf(info.inputs), NamesOf(info.outputs)}};
+  manifest.half_nodes.clear();
+  manifest.quantization = {};
+  manifest.examples.clear();
+  manifest.splits_frames = false;
+}
+
 bool WasVerified(const Verdict& verdict) {
   return std::ranges::any_of(verdict.checks,
                              [](const Check& check) { return check.status != CheckStatus::kSkipped; });
@@ -88,6 +99,8 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
     options.warn ? options.warn(warning) : void(std::cerr << "warning: " << warning << '\n');
   };
   if (IsPlanFile(path)) {
+    if (options.as_source)
+      ThrowInvalid("'{}' is a TensorRT plan, which holds no model to compare it with", path.string());
     state_ = std::make_shared<const State>(ImportPlan(path, options.recipe), thread_count);
     warn("is unverified: it is a TensorRT plan, with no model to check its answers against");
     return;
@@ -99,10 +112,12 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
         "--recipe is for a TensorRT plan, and '{}' is an Assay engine: to change its recipe, build it again",
         path.string());
   }
+  if (options.as_source) UndoBuild(file.manifest);
   state_ = WithContext(path.string(), [&] {
     const Graph graph = GraphOf(std::move(file.model), file.manifest);
     return std::make_shared<const State>(std::move(file.manifest), graph, thread_count);
   });
+  if (options.as_source) return;
   const Verdict& verdict = info().verdict;
   if (!WasVerified(verdict)) {
     warn("is unverified: it was built with --no-verify, so its answers were never checked");
@@ -116,6 +131,8 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
 const EngineInfo& Engine::info() const { return state_->manifest.info; }
 
 int Engine::threads() const { return state_->threads; }
+
+bool Engine::RunsSideBySide() const { return state_->pipeline.RunsSideBySide(); }
 
 Result Engine::Run(PictureView picture, const RunOptions& options) const {
   return std::move(Run(std::span(&picture, 1), options).front());

@@ -10,8 +10,9 @@ namespace assay {
 namespace {
 
 FrameSplit::Piece Compile(const Graph& graph, const Manifest& whole, const PipelineOptions& options) {
-  FrameSplit::Piece piece = {ManifestOfPart(graph, whole.info.stages[0].backend)};
+  FrameSplit::Piece piece = {ManifestOfPart(graph, BackendOf(whole.info.stages))};
   piece.manifest.info.model_hash = whole.info.model_hash;
+  piece.manifest.quantization = whole.quantization;
   piece.manifest.caches = whole.caches;
   piece.pipeline = std::make_unique<Pipeline>(graph, piece.manifest, options);
   piece.manifest.caches.clear();
@@ -24,8 +25,7 @@ std::span<const float> FloatsOf(const Tensor& tensor) { return tensor.values<flo
 
 std::unique_ptr<FrameSplit> FrameSplit::Find(const Graph& graph, const Manifest& manifest,
                                              const Recipe& recipe, const PipelineOptions& options) {
-  const std::string backend = BackendOf(manifest.info.stages);
-  if (recipe.policy.cameras.empty() || (backend != "cpu" && backend != "onnxruntime")) return nullptr;
+  if (recipe.policy.cameras.empty() || !RunsOnHost(manifest.info.stages)) return nullptr;
   const Graph fixed = FixedAtBatch(graph, manifest, 1);
   PipelineOptions shared = options;
   shared.pool = std::make_shared<ThreadPool>(options.threads);

@@ -21,7 +21,7 @@ class FrameSplit {
     std::vector<std::vector<std::string>> places;
   };
 
-  // Null unless the graph treats some camera's frames apart, and the manifest has one stage, on the CPU.
+  // Null unless the graph treats some camera's frames apart, and the manifest's stages are on the CPU.
   static std::unique_ptr<FrameSplit> Find(const Graph& graph, const Manifest& manifest, const Recipe& recipe,
                                           const PipelineOptions& options);
 

@@ -36,6 +36,7 @@ void from_json(const Json& json, CheckStatus& status) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorInfo, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BatchProfile, min, opt, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageInfo, backend, inputs, outputs, nodes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Quantization, ranges, layers, tensors, is_narrow)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, name, status, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, target, version, checks, allowed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineInfo, format, version, model, model_hash, precision, backend,
@@ -65,6 +66,7 @@ std::string FormatManifest(const Manifest& manifest) {
   json["splits_frames"] = manifest.splits_frames;
   json["half_nodes"] = manifest.half_nodes;
   json["float_nodes"] = manifest.float_nodes;
+  json["quantization"] = manifest.quantization;
   json["workspace"] = manifest.workspace;
   json["caches"] = Json::array();
   for (const auto& [key, bytes] : manifest.caches) json["caches"].push_back(key);
@@ -95,6 +97,7 @@ Manifest ParseManifest(std::string_view text) {
     json.at("splits_frames").get_to(manifest.splits_frames);
     json.at("half_nodes").get_to(manifest.half_nodes);
     json.at("float_nodes").get_to(manifest.float_nodes);
+    json.at("quantization").get_to(manifest.quantization);
     json.at("workspace").get_to(manifest.workspace);
     for (const std::string key : json.at("caches")) manifest.caches[key];
     json.at("external_data").get_to(manifest.external_data);

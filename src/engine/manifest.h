@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "assay/engine.h"
+#include "passes/quantization.h"
 
 namespace assay {
 
@@ -32,6 +33,7 @@ struct Manifest {
   bool splits_frames = false;        // The gate has shown that a FrameSplit gives the same actions.
   std::set<std::string> half_nodes;  // As HalfChoice has them.
   std::map<std::string, std::vector<std::string>> float_nodes;
+  Quantization quantization;
   int64_t workspace = 0;
   // What back ends made to compile faster next time, by a hash of all that it depends on. The JSON has only
   // the keys.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/difference.h"
+#include "base/thread_pool.h"
 #include "engine/batching.h"
 #include "engine/generate.h"
 #include "tasks/decode.h"
@@ -13,6 +14,8 @@ namespace assay {
 namespace {
 
 void Schedule(const RunOptions& options, const std::function<void()>& network) {
+  std::optional<OnOneThread> alone;
+  if (options.on_one_thread) alone.emplace();
   options.schedule ? options.schedule(network) : network();
 }
 

@@ -97,7 +97,10 @@ Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, PipelineOptions
   std::ranges::for_each(outputs_, require_ready);
   if (manifest.info.stages.size() > 1) {
     graph_ = graph;
-    manifest_ = {.info = manifest.info, .batched = manifest.batched, .half_nodes = manifest.half_nodes};
+    manifest_ = {.info = manifest.info,
+                 .batched = manifest.batched,
+                 .half_nodes = manifest.half_nodes,
+                 .quantization = manifest.quantization};
     if (!options_.pool) options_.pool = std::make_shared<ThreadPool>(options_.threads);
   }
   main_ = Compile(graph, manifest, manifest.info.batch.opt, options_.tunes);
@@ -116,10 +119,11 @@ Pipeline::Compiled Pipeline::Compile(const Graph& graph, const Manifest& manifes
   for (const StageInfo& stage : manifest.info.stages) {
     Graph part = ExtractSubgraph(whole, FindAll(whole, stage.inputs), FindAll(whole, stage.outputs));
     MarkHalf(part, manifest.half_nodes);
+    part = InsertQuantization(std::move(part), manifest.quantization, WeightForm::kRounded);
     const auto shapes_at = [&](int64_t rows) {
       if (!graph_) return InputShapes(manifest, rows);
       std::vector<Shape> shapes;
-      for (const ValueId id : part.inputs) shapes.push_back(whole.ShapeOf(id));
+      for (const ValueId id : FindAll(whole, stage.inputs)) shapes.push_back(whole.ShapeOf(id));
       return shapes;
     };
     const std::string key = CacheKey(manifest, stage);

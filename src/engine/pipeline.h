@@ -42,6 +42,7 @@ class Pipeline {
   // False once the back end has said that it leaves pictures to the host.
   bool MayTakePictures() const { return may_take_pictures_; }
 
+  bool RunsSideBySide() const { return !graph_ && main_.stages[0].program->RunsSideBySide(); }
   bool tunes() const { return options_.tunes; }
 
   // For Manifest::caches. Where the manifest has none that fits this machine, the user's cache folder is

@@ -1,5 +1,7 @@
 #include "engine/stages.h"
 
+#include <algorithm>
+
 #include "backends/cpu/backend.h"
 #include "base/text.h"
 #include "engine/pipeline.h"
@@ -9,6 +11,12 @@ namespace assay {
 
 std::string BackendOf(const std::vector<StageInfo>& stages) {
   return stages.size() == 1 ? stages[0].backend : kMixedBackend;
+}
+
+bool RunsOnHost(const std::vector<StageInfo>& stages) {
+  return std::ranges::all_of(stages, [](const StageInfo& stage) {
+    return stage.backend == "cpu" || stage.backend == "onnxruntime";
+  });
 }
 
 std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Manifest& manifest) {

@@ -12,6 +12,8 @@ inline constexpr const char* kMixedBackend = "cpu+onnxruntime";
 // The name that StagesOn would make these from.
 std::string BackendOf(const std::vector<StageInfo>& stages);
 
+bool RunsOnHost(const std::vector<StageInfo>& stages);
+
 // One stage, or for kMixedBackend as many as it takes. The graph has been through ApplyInputShapes.
 std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Manifest& manifest);
 

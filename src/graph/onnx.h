@@ -32,7 +32,10 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path);
 Model ParseModel(const ModelFiles& files);
 
 // A self-contained model. The graph must not have been through the passes that fuse.
-std::string WriteOnnx(const Graph& graph);
+std::string WriteOnnx(const Graph& graph, bool with_output_shapes = false);
+
+// By ONNX's own converter. Values keep their names, but not their ids.
+Graph WithOpset(const Graph& graph, int opset);
 
 // Adds the entries to a serialised model, and leaves the rest of it byte for byte.
 void AppendMetadata(std::string& onnx, const std::map<std::string, std::string>& entries);

@@ -25,7 +25,7 @@ void WriteConstants(const Graph& graph, onnx::GraphProto& proto) {
 
 }  // namespace
 
-std::string WriteOnnx(const Graph& graph) {
+std::string WriteOnnx(const Graph& graph, bool with_output_shapes) {
   onnx::ModelProto model;
   model.set_ir_version(kIrVersion);
   model.set_producer_name("assay");
@@ -47,7 +47,8 @@ std::string WriteOnnx(const Graph& graph) {
     onnx::ValueInfoProto& info = *proto.add_output();
     info.set_name(value.name);
     // Without its shape, which follows from the inputs and may have been declared for others.
-    if (value.type != DataType::kUnknown) ToProto(Value{.type = value.type}, *info.mutable_type());
+    if (value.type != DataType::kUnknown)
+      ToProto(with_output_shapes ? value : Value{.type = value.type}, *info.mutable_type());
   }
   WriteConstants(graph, proto);
   std::set<std::string> names;

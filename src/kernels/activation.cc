@@ -1,5 +1,6 @@
 #include "kernels/activation.h"
 
+#include <algorithm>
 #include <array>
 #include <numbers>
 #include <utility>
@@ -97,6 +98,8 @@ HWY_INLINE Vector Activate(Vector x, Vector alpha, Vector beta) {
       return hn::Abs(x);
     case Activation::kNegate:
       return hn::Neg(x);
+    case Activation::kQuantize:
+      return hn::Mul(Clamped(hn::Round(hn::Div(x, alpha)), hn::Neg(beta), hn::Sub(Splat(255), beta)), alpha);
     case Activation::kRound:
       return Clamped(hn::Round(x), alpha, beta);
   }
@@ -134,7 +137,18 @@ void Apply(const Epilogue& epilogue, Extent extent, MatrixView<const float> inpu
       (epilogue.residual == Residual::kNone || residual.row_stride == extent.columns)) {
     extent = {1, extent.rows * extent.columns};
   }
-  kByKind[epilogue.activation.kind](epilogue, extent, input, residual, output);
+  const auto apply = kByKind[epilogue.activation.kind];
+  if (extent.columns > 1 || extent.rows < kLanes || epilogue.residual != Residual::kNone)
+    return apply(epilogue, extent, input, residual, output);
+  // A single channel, such as a mask's, would use one lane of each vector.
+  constexpr int64_t kGathered = 256;
+  float values[kGathered];
+  for (int64_t first = 0; first < extent.rows; first += kGathered) {
+    const int64_t count = std::min(kGathered, extent.rows - first);
+    for (int64_t i = 0; i < count; ++i) values[i] = *input.Row(first + i);
+    apply(epilogue, {1, count}, {values}, {}, {values});
+    for (int64_t i = 0; i < count; ++i) *output.Row(first + i) = values[i];
+  }
 }
 
 }  // namespace

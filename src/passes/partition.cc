@@ -87,7 +87,14 @@ std::vector<Part> Connect(const Graph& graph, const Levels& levels) {
   }
   for (const ValueId id : graph.outputs) {
     if (std::ranges::count(graph.inputs, id) > 0) continue;
-    AddOnce(made_in.contains(id) ? parts[made_in[id]].outputs : parts.rbegin()->second.outputs, id);
+    // A constant may be of a type that only the fallback has.
+    const auto fallback =
+        std::ranges::find_if(parts, [](const auto& part) { return part.second.is_fallback; });
+    AddOnce((made_in.contains(id)      ? parts[made_in[id]]
+             : fallback != parts.end() ? fallback->second
+                                       : parts.begin()->second)
+                .outputs,
+            id);
   }
   std::vector<Part> ordered;
   ordered.reserve(parts.size());

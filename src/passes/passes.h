@@ -34,6 +34,8 @@ void CanonicalizeLayers(Graph& graph);
 void RecognizeActivations(Graph& graph);
 // Moves a Pad with zeros into the convolution that reads it.
 void FoldPadding(Graph& graph);
+// Notes which layers read 8-bit levels, and makes one Activation of quantising and dequantising again.
+void FuseQuantization(Graph& graph);
 // Moves batch norm, and other constant scaling and shifting by channel, into the layer before it.
 void FoldAffine(Graph& graph);
 // Moves an activation and a residual Add into the layer that feeds them.

@@ -9,6 +9,7 @@ void Simplify(Graph& graph) {
   CanonicalizeLayers(graph);
   RecognizeActivations(graph);
   FoldPadding(graph);
+  FuseQuantization(graph);
   FoldAffine(graph);
   FuseEpilogues(graph);
 }

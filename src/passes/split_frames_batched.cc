@@ -129,11 +129,15 @@ class Tracer {
     if (IsAnyOf(node, {"Split", "Gather"})) return WorksAfterFrames(node, {node.Int("axis", 0)});
     if (node.op == "Slice") return WorksAfterFrames(node, IntsOperand(graph_, node, 3, "axes"));
     if (node.op.starts_with("Reduce")) return WorksAfterFrames(node, IntsOperand(graph_, node, 1, "axes"));
-    if (node.op == "Gemm") return axis == 0 && node.Int("transA", 0) == 0;
+    if (node.op == "Gemm") {
+      const bool has_rows = node.Input(2) != kNoValue && AxesAfterFrames(node.inputs[2]) > 0;
+      return axis == 0 && node.Int("transA", 0) == 0 && !has_rows;
+    }
+    if (node.op == "Pad") return PaddingOf(graph_, node)[axis] == Padding{};
     if (node.op == "Resize") return axis == 0 && node.Input(3) == kNoValue;
     return axis == 0 &&
            IsAnyOf(node, {"AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "GlobalAveragePool",
-                          "GlobalMaxPool", "GroupNormalization", "InstanceNormalization", "MaxPool", "Pad"});
+                          "GlobalMaxPool", "GroupNormalization", "InstanceNormalization", "MaxPool"});
   }
 
   const Graph& graph_;

@@ -34,6 +34,7 @@ std::vector<Lifetime> ArenaLifetimes(Plan& plan) {
 
 // Largest first, each in the lowest gap that holds it. Low addresses are reused most, and stay cached.
 void LayOutArena(Plan& plan) {
+  plan.arena_size = 0;
   std::vector<Lifetime> waiting = ArenaLifetimes(plan);
   std::ranges::stable_sort(waiting, std::greater(), [](const Lifetime& one) { return one.buffer->size; });
   const auto position_of = [](const Lifetime& one) { return one.buffer->position; };

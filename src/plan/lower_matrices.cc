@@ -74,7 +74,8 @@ void LowerLinear(Planner& planner, const Node& node) {
   }
   planner.Emit(ConvOp{.weights = weights.Reshaped({weights.shape()[0], weights.shape()[1], 1, 1}),
                       .bias = ConstantOperand(graph, node, kBiasOperand),
-                      .epilogue = node.epilogue},
+                      .epilogue = node.epilogue,
+                      .input_grid = node.input_grid},
                std::move(inputs), RowsAsPixels(planner, output));
 }
 

@@ -47,7 +47,8 @@ void LowerConv(Planner& planner, const Node& node) {
               .transposed = node.op == "ConvTranspose",
               .weights = weights.Reshaped(WithHeight(weights.shape())),
               .bias = ConstantOperand(graph, node, kBiasOperand),
-              .epilogue = node.epilogue};
+              .epilogue = node.epilogue,
+              .input_grid = node.input_grid};
   std::vector<View> inputs = {PictureOperand(planner, node.inputs[0])};
   if (node.epilogue.residual != Residual::kNone)
     inputs.push_back(PictureOperand(planner, node.inputs[kResidualOperand]));

@@ -44,6 +44,10 @@ struct ConvOp {
   Tensor weights;  // Four dimensions, in ONNX's order.
   Tensor bias;
   Epilogue epilogue;
+  std::optional<Grid> input_grid;
+  // For a back end to fill in, if the weights lie on levels too.
+  std::vector<float> weight_steps;
+  int weight_parts = 0;
 };
 
 struct PoolOp {

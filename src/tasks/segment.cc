@@ -15,7 +15,7 @@ namespace {
 constexpr int kMostClasses = 256;  // A mask has a byte for each pixel.
 
 // One sample's scores, in either layout.
-struct Grid {
+struct ScoreGrid {
   int64_t channels = 1;
   int64_t height = 0;
   int64_t width = 0;
@@ -23,7 +23,7 @@ struct Grid {
   int64_t cell_step = 1;
 };
 
-Grid GridOf(const Shape& shape, PictureLayout layout) {
+ScoreGrid GridOf(const Shape& shape, PictureLayout layout) {
   if (shape.size() == 3) return {.height = shape[1], .width = shape[2]};
   if (layout == PictureLayout::kNhwc)
     return {.channels = shape[3], .height = shape[1], .width = shape[2], .cell_step = shape[3]};
@@ -32,7 +32,7 @@ Grid GridOf(const Shape& shape, PictureLayout layout) {
 
 // Whether the grid has the input's proportions, give or take the cells that strides and unpadded
 // convolutions lose.
-bool HasProportions(const Grid& grid, Size input) {
+bool HasProportions(const ScoreGrid& grid, Size input) {
   const double stretch =
       static_cast<double>(grid.height * input.width) / static_cast<double>(grid.width * input.height);
   return stretch > 0.8 && stretch < 1.25;
@@ -92,7 +92,7 @@ std::vector<ResizeTap> TapsAlong(int pixels, Extent extent, int network, int64_t
 // Chooses classes, at cells of the grid and between them.
 class Chooser {
  public:
-  Chooser(std::span<const float> scores, Grid grid, Values values, float threshold)
+  Chooser(std::span<const float> scores, ScoreGrid grid, Values values, float threshold)
       : scores_(scores.data()),
         grid_(grid),
         cut_(CutFor(values, threshold)),
@@ -159,7 +159,7 @@ class Chooser {
   }
 
   const float* scores_;
-  Grid grid_;
+  ScoreGrid grid_;
   float cut_;  // The threshold, in the scores' own terms.
   std::vector<uint8_t> at_cells_;
 };
@@ -176,7 +176,7 @@ void CheckSegmenterShape(const Recipe& recipe, const TensorInfo& output) {
   }
   if (std::count(shape.begin() + 1, shape.end(), kOpen) > 0) return;
 
-  const Grid grid = GridOf(shape, settings.layout);
+  const ScoreGrid grid = GridOf(shape, settings.layout);
   const PictureLayout other =
       settings.layout == PictureLayout::kNchw ? PictureLayout::kNhwc : PictureLayout::kNchw;
   const Size input = recipe.inputs.begin()->second.size.value_or(Size{1, 1});
@@ -208,7 +208,7 @@ Mask DecodeMask(const Recipe& bound, const Tensor& scores, const Transform& tran
                 std::optional<float> threshold) {
   const OutputRecipe& output = bound.outputs.begin()->second;
   const std::span<const float> values = scores.values<float>();
-  const Grid grid = GridOf(scores.shape(), output.layout);
+  const ScoreGrid grid = GridOf(scores.shape(), output.layout);
   const bool indices = output.values == Values::kIndices;
   int64_t classes = std::max(grid.channels, std::ssize(bound.labels));
   if (indices) {
@@ -233,7 +233,7 @@ Mask DecodeMask(const Recipe& bound, const Tensor& scores, const Transform& tran
 MaskChoice DescribeMask(const Recipe& bound, const Shape& shape, const Transform& transform,
                         std::optional<float> threshold) {
   const OutputRecipe& output = bound.outputs.begin()->second;
-  const Grid grid = GridOf(shape, output.layout);
+  const ScoreGrid grid = GridOf(shape, output.layout);
   return {.classes = static_cast<int>(grid.channels),
           .grid_width = static_cast<int>(grid.width),
           .class_step = grid.channel_step,

@@ -1,1 +1,1 @@
-assay_layer(verify LAYERS engine)
+assay_layer(verify LAYERS eval)

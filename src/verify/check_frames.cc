@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "engine/frame_split.h"
+#include "engine/stages.h"
 #include "verify/checks.h"
 #include "verify/output_error.h"
 
@@ -14,6 +15,8 @@ Findings CheckFrames(Trial& trial) {
   const bool is_engine = !subject.manifest.info.stages.empty();
   constexpr std::string_view kWithout = "each step runs the whole model";
   if (is_engine && !manifest.splits_frames) return {Skip("{}", kWithout)};
+
+  if (!RunsOnHost(trial.stages)) return {Skip("{}: frames are only encoded apart on the CPU", kWithout)};
 
   Answers found;
   std::unique_ptr<FrameSplit> split;

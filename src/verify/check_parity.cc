@@ -103,9 +103,32 @@ std::optional<Finding> Lowered(Trial& trial, const std::string& output) {
               Diagnose(trial, found.sample));
 }
 
+// What 8 bits cost is for the precision check to judge. Here the kernels must add little to it.
+Findings AgainstSimulation(Trial& trial) {
+  Findings findings;
+  double worst = 0;
+  for (const TensorInfo& output : trial.subject.manifest.info.outputs) {
+    if (const std::optional<Finding> finding = FindNan(trial, output.name))
+      return {finding->About(output.name)};
+    const OutputError found = ErrorOf(trial.subject, output.name, trial.reference.answers(), trial.answers());
+    const double rounding =
+        ErrorOf(trial.subject, output.name, trial.reference.answers(), trial.disturbed_answers()).error;
+    worst = std::max(worst, found.error);
+    if (found.IsWithin() || found.error <= 4 * rounding) continue;
+    findings.push_back(Fail("'{}' differs from the model's by {:.2g} on {}, where simulated 8-bit rounding "
+                            "moves it by {:.2g}",
+                            output.name, found.error, trial.samples.items[found.sample].name, rounding)
+                           .About(output.name));
+  }
+  findings.push_back(Pass("finite, and within {:.1e} of the model, as simulated 8-bit rounding is, on {}",
+                          worst, trial.samples.Describe(trial.samples.items.size())));
+  return findings;
+}
+
 }  // namespace
 
 Findings CheckParity(Trial& trial) {
+  if (trial.IsQuantized()) return AgainstSimulation(trial);
   const bool is_float = trial.reference.rounding() == Rounding::kFloat32;
   Findings findings;
   for (const TensorInfo& output : trial.subject.manifest.info.outputs) {

@@ -3,6 +3,7 @@
 #include "backends/half_simulator.h"
 #include "base/text.h"
 #include "verify/checks.h"
+#include "verify/drop.h"
 #include "verify/output_error.h"
 
 namespace assay {
@@ -24,6 +25,13 @@ std::string DescribeChoice(const Manifest& manifest) {
 
 Findings CheckPrecision(Trial& trial) {
   const Subject& subject = trial.subject;
+  if (subject.budget) return {*subject.budget};
+  if (subject.manifest.info.precision == "int8") {
+    return {Skip("{} in INT8, whose budget was judged at the build. On {} the drop is {:.2g}%",
+                 Counted(std::ssize(subject.manifest.quantization.layers), "layer"),
+                 trial.samples.Describe(trial.samples.items.size()),
+                 100 * DropBetween(subject, trial.reference.answers(), trial.answers()))};
+  }
   if (subject.manifest.info.precision != "fp16")
     return {Skip("the model keeps the precision that it was given in")};
   if (subject.manifest.half_nodes.empty())
@@ -39,10 +47,10 @@ Findings CheckPrecision(Trial& trial) {
   for (const auto check : {CheckParity, CheckResults, CheckSensitivity}) {
     for (const Finding& finding : check(simulated)) {
       if (finding.status == CheckStatus::kFail)
-        findings.push_back(
-            Fail("in simulated FP16, {}\nThe model needs more precision there: build it without --fp16.",
-                 finding.message)
-                .About(finding.culprit));
+        findings.push_back(Fail("in simulated FP16, {}\nThe model needs more precision there: use "
+                                "--keep-float, or build it without --fp16.",
+                                finding.message)
+                               .About(finding.culprit));
     }
     if (!findings.empty()) return findings;
   }

@@ -25,7 +25,7 @@ struct Merge {
 
 class Finder {
  public:
-  explicit Finder(Trial& trial) : trial_(trial), graph_(trial.subject.fixed) {}
+  Finder(Trial& trial, const Graph& graph) : trial_(trial), graph_(graph) {}
 
   std::optional<Merge> MergeAt(const Node& node) const {
     if (node.op.ends_with("QLinearConcat") || node.op.ends_with("QLinearAdd")) return OperatorMerge(node);
@@ -134,16 +134,21 @@ std::optional<Finding> Judge(const Graph& graph, const Merge& merge) {
 }  // namespace
 
 Findings CheckRanges(Trial& trial) {
-  if (trial.reference.rounding() != Rounding::kEightBit) return {Skip("the graph is not quantised")};
-  const Finder finder(trial);
+  if (trial.rounding() != Rounding::kEightBit) return {Skip("the graph is not quantised")};
+  const Subject& subject = trial.subject;
+  const Graph graph = trial.IsQuantized()
+                          ? FixedAtBatch(InsertQuantization(subject.graph, subject.manifest.quantization,
+                                                            WeightForm::kRounded),
+                                         subject.manifest, subject.solo)
+                          : subject.fixed;
+  const Finder finder(trial, graph);
   Findings findings;
   int64_t merges = 0;
-  for (const Node& node : trial.subject.fixed.nodes) {
+  for (const Node& node : graph.nodes) {
     const std::optional<Merge> merge = finder.MergeAt(node);
     if (!merge || merge->branches.size() < 2) continue;
     ++merges;
-    if (const std::optional<Finding> finding = Judge(trial.subject.fixed, *merge))
-      findings.push_back(*finding);
+    if (const std::optional<Finding> finding = Judge(graph, *merge)) findings.push_back(*finding);
   }
   findings.push_back(Pass("every branch of {} gets enough of the 256 levels",
                           Counted(merges, "quantised Concat or Add node")));

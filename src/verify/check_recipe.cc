@@ -6,6 +6,7 @@
 #include "tasks/decode.h"
 #include "tasks/result_distance.h"
 #include "verify/checks.h"
+#include "verify/other_recipes.h"
 #include "verify/output_error.h"
 #include "verify/scaling.h"
 #include "verify/tracing.h"
@@ -132,7 +133,12 @@ Findings CheckRecipe(Trial& trial) {
       findings.push_back(Fail("for '{}', {}", name, *fault).About(name));
   }
   CheckConstants(trial, recipe, findings);
-  std::ranges::move(Proof(trial, recipe), std::back_inserter(findings));
+  Findings proof = Proof(trial, recipe);
+  if (proof[0].status == CheckStatus::kSkipped && DecodesResults(recipe) &&
+      std::ranges::count(findings, CheckStatus::kFail, &Finding::status) == 0) {
+    if (const std::optional<Finding> finding = TryOtherRecipes(trial)) proof = {*finding};
+  }
+  std::ranges::move(proof, std::back_inserter(findings));
   return findings;
 }
 

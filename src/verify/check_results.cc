@@ -3,6 +3,7 @@
 #include "base/difference.h"
 #include "engine/pictures.h"
 #include "verify/checks.h"
+#include "verify/drop.h"
 #include "verify/layers.h"
 #include "verify/results.h"
 
@@ -26,6 +27,15 @@ Findings CheckResults(Trial& trial) {
     return {Skip("no recipe decodes the outputs into classes, boxes or masks")};
   const std::string_view noun = NounFor(recipe->task);
   const Answers& expected = trial.reference.answers();
+  if (trial.IsQuantized()) {
+    const double drop = DropBetween(trial.subject, expected, trial.answers());
+    const double simulated = DropBetween(trial.subject, expected, trial.disturbed_answers());
+    if (drop <= (3 * simulated) + 0.005)
+      return {
+          Pass("the {} lose {:.2g}%, and {:.2g}% in simulated 8 bits", noun, 100 * drop, 100 * simulated)};
+    return {
+        Fail("the {} lose {:.2g}%, but only {:.2g}% in simulated 8 bits", noun, 100 * drop, 100 * simulated)};
+  }
 
   const auto is_blank = [&](const NamedTensors& outputs) {
     return PeakOf(outputs.at(recipe->outputs.begin()->first)) == 0;

@@ -193,8 +193,9 @@ Findings AgainstExport(const Trial& trial) {
 Findings CheckSourceParity(Trial& trial) {
   Findings findings = trial.subject.record ? AgainstExport(trial) : Findings{};
   if (!trial.samples.items[0].answers.empty()) {
-    const Accused engine = {trial.answers(), trial.rounding(), "the recorded answers",
-                            std::bind_front(Diagnose, std::ref(trial))};
+    const Accused engine = {trial.IsQuantized() ? trial.reference.answers() : trial.answers(),
+                            trial.IsQuantized() ? Rounding::kFloat32 : trial.rounding(),
+                            "the recorded answers", std::bind_front(Diagnose, std::ref(trial))};
     std::ranges::move(Compare(trial, engine), std::back_inserter(findings));
   }
   if (findings.empty()) return {Skip("the samples hold no answers from the source framework")};

@@ -10,6 +10,8 @@ namespace assay {
 Findings CheckStructure(Trial& trial);
 // Every input reaches an output by value, after each rewrite.
 Findings CheckConnectivity(Trial& trial);
+// The samples were fit to find 8-bit ranges from.
+inline Findings CheckCalibration(Trial& trial) { return trial.subject.calibration; }
 // The engine's outputs equal the model's, to the model's own rounding.
 Findings CheckParity(Trial& trial);
 // They also equal the answers that the source framework recorded.
@@ -24,7 +26,7 @@ Findings CheckBatch(Trial& trial);
 Findings CheckFrames(Trial& trial);
 // No branch of a quantised Concat or Add is rounded to nothing.
 Findings CheckRanges(Trial& trial);
-// A model that we lowered to FP16 still gives its answers, if need be with the rounding simulated.
+// A model that we lowered still gives its answers, if need be with the rounding simulated.
 Findings CheckPrecision(Trial& trial);
 // The recipe fits the graph's first and last operators, the values, and a recorded transform.
 Findings CheckRecipe(Trial& trial);

@@ -16,16 +16,24 @@ struct Entry {
 };
 
 constexpr std::array kChecks = {
-    Entry{"structure", CheckStructure}, Entry{"connectivity", CheckConnectivity},
-    Entry{"parity", CheckParity},       Entry{"source_parity", CheckSourceParity},
-    Entry{"results", CheckResults},     Entry{"sensitivity", CheckSensitivity},
-    Entry{"batch", CheckBatch},         Entry{"frames", CheckFrames},
-    Entry{"ranges", CheckRanges},       Entry{"precision", CheckPrecision},
-    Entry{"recipe", CheckRecipe},       Entry{"replay", CheckReplay},
+    Entry{"structure", CheckStructure},
+    Entry{"connectivity", CheckConnectivity},
+    Entry{"calibration", CheckCalibration},
+    Entry{"parity", CheckParity},
+    Entry{"source_parity", CheckSourceParity},
+    Entry{"results", CheckResults},
+    Entry{"sensitivity", CheckSensitivity},
+    Entry{"batch", CheckBatch},
+    Entry{"frames", CheckFrames},
+    Entry{"ranges", CheckRanges},
+    Entry{"precision", CheckPrecision},
+    Entry{"recipe", CheckRecipe},
+    Entry{"replay", CheckReplay},
 };
 
 bool Exists(const Entry& entry, const GateRules& rules) {
-  return (entry.name != "replay" || rules.replays) && (entry.name != "frames" || rules.is_policy);
+  return (entry.name != "replay" || rules.replays) && (entry.name != "frames" || rules.is_policy) &&
+         (entry.name != "calibration" || rules.calibrates);
 }
 
 bool Applies(const Entry& entry, const GateRules& rules) {

@@ -15,6 +15,7 @@ struct GateRules {
   std::vector<std::string> require;
   bool replays = false;  // The subject is an engine file.
   bool is_policy = false;
+  bool calibrates = false;
   std::vector<std::string> only;  // The checks to run. Empty: all.
 };
 

@@ -95,6 +95,16 @@ const Answers& Reference::disturbed_answers(Rounding rounding) {
   return disturbed_[rounding] = std::move(all);
 }
 
+const Answers& Reference::quantized_answers() {
+  if (quantized_) return *quantized_;
+  const Runtime runtime(
+      InsertQuantization(subject_.graph, subject_.manifest.quantization, WeightForm::kRounded),
+      {.threads = threads_});
+  Answers all;
+  for (const Sample& sample : samples_.items) all.push_back(runtime.Run(sample.inputs));
+  return quantized_.emplace(std::move(all));
+}
+
 const std::vector<Observed>& Reference::insides() {
   if (insides_) return *insides_;
   std::vector<Observed> all;

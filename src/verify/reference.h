@@ -40,6 +40,8 @@ class Reference {
   // For inputs with noise of the size of that rounding: 1e-6 of their peak in FP32. How far
   // the answers move shows how closely any other order of summation can be expected to match them.
   const Answers& disturbed_answers(Rounding rounding);
+  // Of the model as we lowered it to INT8, with its Q/DQ nodes run in float.
+  const Answers& quantized_answers();
   // On the first sample, in the graph's order: each layer's result, or in an 8-bit graph each node's.
   const std::vector<Observed>& insides();
   // The node that first makes a broken value on these inputs, as a sentence.
@@ -52,6 +54,7 @@ class Reference {
   Rounding rounding_;
   std::optional<Runtime> runtime_;
   std::optional<Answers> answers_;
+  std::optional<Answers> quantized_;
   std::map<Rounding, Answers> disturbed_;
   std::optional<std::vector<Observed>> insides_;
 };

@@ -11,6 +11,7 @@
 #include "engine/batching.h"
 #include "engine/generate.h"
 #include "engine/pictures.h"
+#include "eval/data_set.h"
 
 namespace assay {
 namespace {
@@ -44,8 +45,8 @@ int64_t AffordableRuns(const Graph& graph) {
 }
 
 // For each run, which of the `count` samples make its batch.
-std::vector<std::vector<int64_t>> Spread(const Subject& subject, int64_t count) {
-  const int64_t runs = std::min(DivideUp(count, subject.solo), AffordableRuns(subject.fixed));
+std::vector<std::vector<int64_t>> Spread(const Subject& subject, int64_t count, int64_t factor = 1) {
+  const int64_t runs = std::min(DivideUp(count, subject.solo), factor * AffordableRuns(subject.fixed));
   std::vector<std::vector<int64_t>> batches(runs);
   for (int64_t run = 0; run < runs; ++run) {
     for (int row = 0; row < subject.solo; ++row) batches[run].push_back(((run * count / runs) + row) % count);
@@ -99,27 +100,31 @@ Tensor Prepare(const TensorInfo& input, const InputRecipe& recipe,
 }
 
 // A policy's frames are pictures that follow each other. Its other inputs are generated.
-Samples FromPictures(const Subject& subject, const std::vector<std::filesystem::path>& paths) {
+Sample SampleAt(const Subject& subject, const std::vector<std::filesystem::path>& paths, size_t next,
+                uint32_t seed) {
   if (!subject.recipe || subject.recipe->inputs.empty()) {
     ThrowInvalid(
         "pictures as samples need a recipe that takes pictures: give --recipe, or samples in an .npz");
   }
   const Recipe& recipe = *subject.recipe;
   const std::vector<TensorInfo> inputs = subject.fixed.Describe(subject.fixed.inputs);
-  Samples samples;
-  for (const std::vector<int64_t>& rows : Spread(subject, std::ssize(paths))) {
-    Sample& sample = samples.items.emplace_back(Format("'{}'", paths[rows[0]].filename().string()));
-    if (recipe.task == Task::kPolicy) sample.inputs = GenerateTensors(inputs, &recipe, samples.items.size());
-    size_t next = rows[0];
-    for (const TensorInfo& input : inputs) {
-      if (!recipe.inputs.contains(input.name)) continue;
-      std::vector<std::filesystem::path> own(input.shape[0] *
-                                             FramesIn(recipe.inputs.at(input.name), input.shape));
-      for (std::filesystem::path& path : own) path = paths[next++ % paths.size()];
-      sample.inputs[input.name] = Prepare(input, recipe.inputs.at(input.name), own);
-      if (recipe.task != Task::kPolicy) sample.pictures = own;
-    }
+  Sample sample = {Format("'{}'", paths[next].filename().string())};
+  if (recipe.task == Task::kPolicy) sample.inputs = GenerateTensors(inputs, &recipe, seed);
+  for (const TensorInfo& input : inputs) {
+    if (!recipe.inputs.contains(input.name)) continue;
+    std::vector<std::filesystem::path> own(input.shape[0] *
+                                           FramesIn(recipe.inputs.at(input.name), input.shape));
+    for (std::filesystem::path& path : own) path = paths[next++ % paths.size()];
+    sample.inputs[input.name] = Prepare(input, recipe.inputs.at(input.name), own);
+    if (recipe.task != Task::kPolicy) sample.pictures = own;
   }
+  return sample;
+}
+
+Samples FromPictures(const Subject& subject, const std::vector<std::filesystem::path>& paths) {
+  Samples samples;
+  for (const std::vector<int64_t>& rows : Spread(subject, std::ssize(paths)))
+    samples.items.push_back(SampleAt(subject, paths, rows[0], samples.items.size() + 1));
   return samples;
 }
 
@@ -175,6 +180,7 @@ Samples FromArrays(const Subject& subject, NamedTensors arrays) {
 
 std::vector<std::filesystem::path> PicturesIn(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> paths = ListPictures(folder);
+  std::erase_if(paths, IsMaskFile);
   if (paths.empty()) ThrowInvalid("there are no pictures in '{}' to use as samples", folder.string());
   return paths;
 }
@@ -195,6 +201,7 @@ Samples LoadSamples(const Subject& subject, const std::filesystem::path& path) {
   if (std::filesystem::is_directory(path)) {
     const std::vector<std::filesystem::path> pictures = PicturesIn(path);
     Samples samples = FromPictures(subject, pictures);
+    samples.folder = path;
     if (const std::filesystem::path records = path / kRecordsName; std::filesystem::exists(records)) {
       NamedTensors arrays = ReadNpz(records);
       WithContext(records.string(),
@@ -207,11 +214,39 @@ Samples LoadSamples(const Subject& subject, const std::filesystem::path& path) {
   return WithContext(path.string(), [&] { return FromArrays(subject, std::move(arrays)); });
 }
 
+SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& path) {
+  constexpr int64_t kTimesTheGates = 12;
+  if (path.empty()) {
+    const auto generate = [&subject](int64_t index) {
+      return GenerateTensors(subject.fixed.Describe(subject.fixed.inputs), subject.recipe_or_null(),
+                             index + 1);
+    };
+    return {2 * kMostGenerated, generate, true};
+  }
+  if (std::filesystem::is_directory(path) || KindOfFile(path) == FileKind::kPicture) {
+    const std::vector<std::filesystem::path> paths =
+        std::filesystem::is_directory(path) ? PicturesIn(path) : std::vector{path};
+    const auto runs = Spread(subject, std::ssize(paths), kTimesTheGates);
+    return {std::ssize(runs), [&subject, paths, runs](int64_t index) {
+              return SampleAt(subject, paths, runs[index][0], index + 1).inputs;
+            }};
+  }
+  NamedTensors arrays = ReadNpz(path);
+  TakeAnswers(subject.manifest, arrays);
+  AddConstants(subject, arrays);
+  arrays = WithContext(path.string(), [&] { return BindInputs(subject.manifest, arrays); });
+  const auto runs = Spread(subject, CountSamples(subject.manifest, arrays), kTimesTheGates);
+  return {std::ssize(runs), [&subject, arrays, runs](int64_t index) {
+            return SelectSamples(subject.manifest, arrays, runs[index]);
+          }};
+}
+
 std::string HashOfSamples(const std::filesystem::path& path) {
   if (path.empty()) return {};
   if (!std::filesystem::is_directory(path)) return HashOf(ReadFile(path));
   std::string hashes =
       std::filesystem::exists(path / kRecordsName) ? HashOf(ReadFile(path / kRecordsName)) : "";
+  if (std::filesystem::exists(path / "labels.txt")) hashes += HashOf(ReadFile(path / "labels.txt"));
   for (const std::filesystem::path& picture : PicturesIn(path)) hashes += HashOf(ReadFile(picture));
   return HashOf(hashes);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct Sample {
 struct Samples {
   std::vector<Sample> items;
   bool generated = false;
+  std::filesystem::path folder;  // If they are from one, which may have labels too.
 
   // "8 generated samples"
   std::string Describe(size_t count) const;
@@ -34,6 +36,15 @@ struct Samples {
 // A folder may also hold samples.npz, with a row for each picture, in order: what the training code made of
 // it, under the input's name, and the source framework's answers.
 Samples LoadSamples(const Subject& subject, const std::filesystem::path& path);
+
+// The same data for calibration, which takes far more of it, and so prepares one run's inputs at a time.
+struct SampleSource {
+  int64_t count = 0;
+  std::function<NamedTensors(int64_t)> read;
+  bool generated = false;
+};
+
+SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& path);
 
 // The sample's pictures, through another recipe.
 Tensor PrepareAgain(const Subject& subject, const Sample& sample, const InputRecipe& recipe);

@@ -7,6 +7,7 @@
 #include "graph/onnx.h"
 #include "tasks/recipe.h"
 #include "verify/export_record.h"
+#include "verify/finding.h"
 
 namespace assay {
 
@@ -19,6 +20,9 @@ struct Subject {
   std::optional<Recipe> recipe;
   std::map<std::string, std::string> metadata;
   std::optional<ExportRecord> record;
+  // What lowering to INT8 found, on more samples than the gate has.
+  Findings calibration;
+  std::optional<Finding> budget;
 
   // Those that the recipe decodes or takes the action from; otherwise all. Of `graph`, or of a rewrite of it.
   std::vector<ValueId> OutputsInUse(const Graph& of) const {

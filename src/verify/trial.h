@@ -41,9 +41,15 @@ struct Trial {
 
   // Whether we lowered the model to FP16, and this back end really computes so.
   bool IsLowered() const;
+  // Whether we lowered it to INT8.
+  bool IsQuantized() const { return !subject.manifest.quantization.empty(); }
   // The coarsest in the model or in the engine.
-  Rounding rounding() const { return IsLowered() ? Rounding::kFloat16 : reference.rounding(); }
-  const Answers& disturbed_answers() const { return reference.disturbed_answers(rounding()); }
+  Rounding rounding() const {
+    return IsQuantized() ? Rounding::kEightBit : IsLowered() ? Rounding::kFloat16 : reference.rounding();
+  }
+  const Answers& disturbed_answers() const {
+    return IsQuantized() ? reference.quantized_answers() : reference.disturbed_answers(rounding());
+  }
 
   std::optional<Answers> kept_answers;
   bool may_split = true;  // Left by the batch check, for the manifest.

@@ -45,12 +45,20 @@ CENTER = [node("ReduceMean", ["batch"], ["mean"], axes=[0]), node("Sub", ["batch
         (STACKED, [FOLD, *encode("batch", "codes")], "pass"),
         (STACKED, [*PICK, *each("filter", "filter", "filter")], "pass"),
         (SEPARATE, each("filter", "filter", "filter"), "pass"),
+        (STACKED, [FOLD, *encode("batch", "plain"), node("Sin", ["plain"], ["codes"])], "pass"),
         (SEPARATE, each("filter", "filter", "other"), "skipped"),
         (STACKED, [FOLD, *CENTER, *encode("centred", "codes")], "skipped"),
     ],
-    ids=["as a batch", "picked from a stack", "separate", "with other weights", "mixed first"],
+    ids=[
+        "as a batch",
+        "picked from a stack",
+        "separate",
+        "on mixed stages",
+        "with other weights",
+        "mixed first",
+    ],
 )
-@pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
+@pytest.mark.parametrize("backend", ["cpu+onnxruntime", "onnxruntime"])
 def test_an_episode_equals_the_whole_models_answers(
     assay, save, tmp_path, output, camera, nodes, status, backend
 ):
@@ -84,3 +92,12 @@ def test_an_episode_equals_the_whole_models_answers(
     np.testing.assert_allclose(
         [step["action"] for step in steps], np.load(tmp_path / "whole.npz")["action"], atol=1e-5
     )
+
+
+def test_a_policy_may_return_each_frames_features_too(assay, save, tmp_path, output):
+    nodes = [FOLD, *encode("batch", "codes"), node("Reshape", ["codes", "row"], ["action"])]
+    used = {name: CONSTANTS[name] for name in ("filter", "frames", "row")}
+    model = save(nodes, STACKED[0], {"action": [1, 12], "codes": [3, 4, 1, 1]}, used)
+    (tmp_path / "recipe.toml").write_text(f'task = "policy"\n{STACKED[1]}\n[outputs.action]')
+    assay("build", model, "-o", output, "--recipe", tmp_path / "recipe.toml", "--backend", "cpu")
+    assert len(lines_of(assay("run", output, film(tmp_path / "film"), "--json"))) == 5

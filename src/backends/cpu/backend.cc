@@ -19,6 +19,9 @@ Graph Prepared(Graph graph, std::span<const Shape> shapes, const Evaluator& eval
 Plan PlanFor(const Graph& graph) {
   Plan plan = MakePlan(graph);
   FeedPlanesToStems(plan);
+  for (Step& step : plan.steps) {
+    if (auto* conv = std::get_if<ConvOp>(&step.operation)) FindByteWeights(*conv);
+  }
   return plan;
 }
 
@@ -36,8 +39,11 @@ class CpuProgram final : public Program {
         pool_(options.pool ? options.pool : std::make_shared<ThreadPool>(options.threads)),
         choices_(options.cache) {
     if (options.tunes) TuneFor(options);
-    For(options.input_shapes);
+    memory_bytes_ = For(options.input_shapes).executable.memory_bytes();
   }
+
+  // No thread then waits for another, but each needs an arena.
+  bool RunsSideBySide() const override { return memory_bytes_ * machine_.threads <= int64_t{256} << 20; }
 
   std::string Cache() const override { return choices_.Format(); }
 
@@ -73,6 +79,7 @@ class CpuProgram final : public Program {
   Machine machine_;
   std::shared_ptr<ThreadPool> pool_;
   Choices choices_;
+  int64_t memory_bytes_ = 0;
   mutable std::mutex mutex_;  // For the two below.
   mutable WeightCache weights_;
   mutable std::map<std::vector<Shape>, std::unique_ptr<Compiled>> compiled_;

@@ -55,6 +55,7 @@ std::string Describe(const ConvOp& conv, std::string_view algorithm) {
 Routine MakeByAlgorithm(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
   if (choice.algorithm == ConvAlgorithm::kGemm) return MakeGemmConv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kDepthwise) return MakeDepthwiseConv(layer, machine);
+  if (choice.algorithm == ConvAlgorithm::kBytes) return MakeByteConv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kStem) return MakeStemConv(layer, machine);
   return MakeWinogradConv(layer, choice, machine);
 }
@@ -71,6 +72,7 @@ bool CanRun(const ConvChoice& choice, const Step& step) {
   if (algorithm == ConvAlgorithm::kStem) return CanRunAsStem(step);
   if (!step.inputs[0].layout.IsContiguousAlong(1)) return false;
   if (algorithm == ConvAlgorithm::kGemm) return true;
+  if (algorithm == ConvAlgorithm::kBytes) return conv.weight_parts > 0;
   if (conv.transposed) return false;
   if (algorithm == ConvAlgorithm::kDepthwise) {
     return conv.groups > 1 && conv.groups == step.inputs[0].shape()[1] &&
@@ -92,7 +94,8 @@ ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine) {
         EstimateCycles(step, TileSizeOf(other), machine) < EstimateCycles(step, TileSizeOf(best), machine))
       best = other;
   }
-  return best;
+  const bool gains = std::get<ConvOp>(step.operation).weight_parts == 1 && best != ConvAlgorithm::kWinograd4;
+  return gains && CanRun({ConvAlgorithm::kBytes}, step) ? ConvAlgorithm::kBytes : best;
 }
 
 std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) {
@@ -104,16 +107,19 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
   if (estimated == ConvAlgorithm::kDepthwise || estimated == ConvAlgorithm::kStem) return candidates;
 
   const auto cycles = [&](ConvAlgorithm algorithm) {
-    return EstimateCycles(step, TileSizeOf(algorithm), machine);
+    constexpr double kByteCost = 0.6;
+    const double factor =
+        algorithm == ConvAlgorithm::kBytes ? kByteCost * std::get<ConvOp>(step.operation).weight_parts : 1;
+    return factor * EstimateCycles(step, TileSizeOf(algorithm), machine);
   };
   const int64_t pixels = ElementCount(step.output.shape()) / step.output.shape()[1];
   for (const ConvAlgorithm algorithm :
-       {ConvAlgorithm::kGemm, ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
+       {ConvAlgorithm::kBytes, ConvAlgorithm::kGemm, ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
     if (algorithm != estimated &&
         (!CanRun({algorithm}, step) || cycles(algorithm) > kHopeless * cycles(estimated)))
       continue;
     const int64_t units = pixels / TileSizeOf(algorithm) / TileSizeOf(algorithm);
-    const bool is_gemm = algorithm == ConvAlgorithm::kGemm;
+    const bool is_gemm = TileSizeOf(algorithm) == 1;
     // Sharing the weights keeps all of a Winograd layer's tiles in memory at once.
     if (is_gemm ? step.output.shape()[1] > machine.unit.panel : units <= 256)
       candidates.push_back({algorithm, Share::kWeights});
@@ -127,7 +133,7 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
 
 Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
   Expect(CanRun(choice, step), "an algorithm that fits the layer");
-  const ConvLayer layer(step, weights, choice.algorithm == ConvAlgorithm::kGemm);
+  const ConvLayer layer(step, weights, choice.algorithm <= ConvAlgorithm::kBytes);
   const bool is_alone = choice.share == Share::kNothing;
   const Machine used = {machine.unit, is_alone ? 1 : machine.threads};
   Routine routine = MakeByAlgorithm(layer, choice, used);

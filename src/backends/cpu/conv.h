@@ -5,7 +5,7 @@
 
 namespace assay {
 
-enum class ConvAlgorithm : uint8_t { kGemm, kDepthwise, kStem, kWinograd2, kWinograd4 };
+enum class ConvAlgorithm : uint8_t { kGemm, kBytes, kDepthwise, kStem, kWinograd2, kWinograd4 };
 
 // 1 for a direct convolution.
 constexpr int TileSizeOf(ConvAlgorithm algorithm) {
@@ -33,6 +33,12 @@ Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& mach
 bool CanRunAsStem(const Step& step);
 // Drops the transposition before each layer that kStem can then run, and that nothing else can any more.
 void FeedPlanesToStems(Plan& plan);
+
+// Makes kBytes possible, if the layer's input and weights both lie on 8-bit levels.
+void FindByteWeights(ConvOp& conv);
+// If that step rounds a tensor which only kBytes layers read, has them read its input instead, and returns
+// true.
+bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choices);
 
 // What the algorithms, one a file, have in common.
 class ConvLayer {
@@ -64,6 +70,7 @@ class ConvLayer {
 
 Routine MakeGemmConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeDepthwiseConv(const ConvLayer& layer, const Machine& machine);
+Routine MakeByteConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeStemConv(const ConvLayer& layer, const Machine& machine);
 Routine MakeWinogradConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 

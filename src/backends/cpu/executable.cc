@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
+#include "plan/arena.h"
 
 namespace assay {
 namespace {
@@ -17,15 +18,26 @@ float* Address(const Tensor& tensor) { return const_cast<float*>(tensor.values<f
 
 Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices)
     : plan_(std::move(plan)) {
-  for (Step& step : plan_.steps) {
+  std::vector<ConvChoice> chosen;
+  for (const Step& step : plan_.steps)
+    chosen.push_back(std::holds_alternative<ConvOp>(step.operation) ? choices.For(step, machine)
+                                                                    : ConvChoice{});
+  for (size_t i = 0; i < chosen.size(); ++i) {
     PollInterrupt();
+    Step& step = plan_.steps[i];
     auto* conv = std::get_if<ConvOp>(&step.operation);
-    routines_.push_back(conv != nullptr ? MakeConv(step, choices.For(step, machine), machine, weights)
-                                        : MakeRoutine(step, machine, weights));
+    if (SkipRounding(plan_, i, chosen)) {
+      routines_.push_back(
+          {.description = "Quantize, done by the next layer", .run = [](const Workspace& /*workspace*/) {}});
+    } else {
+      routines_.push_back(conv != nullptr ? MakeConv(step, chosen[i], machine, weights)
+                                          : MakeRoutine(step, machine, weights));
+    }
     scratch_size_ = std::max(scratch_size_, RoundUp(routines_.back().scratch_size, kLine));
     // Only their shape is needed once they are packed.
     if (conv != nullptr) conv->weights = Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);
   }
+  LayOutArena(plan_);  // Steps now read other buffers than they were planned with.
 }
 
 void Executable::Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, ThreadPool& pool,

@@ -26,6 +26,8 @@ class Executable {
 
   const std::vector<Shape>& output_shapes() const { return plan_.output_shapes; }
 
+  int64_t memory_bytes() const { return (scratch_size_ + plan_.arena_size) * int64_t{sizeof(float)}; }
+
   // Inputs and outputs are float.
   void Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, ThreadPool& pool,
            RunMemory& memory, std::vector<StepTime>* profile) const;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/cpu/conv.h"
+#include "backends/cpu/pixel_runs.h"
 #include "backends/cpu/tap_table.h"
 #include "base/error.h"
 #include "kernels/multiply.h"
@@ -9,31 +10,6 @@
 
 namespace assay {
 namespace {
-
-// Pixels that follow each other at one stride: all of them, each picture's, or each row's.
-struct Runs {
-  int64_t length = 1;
-  int64_t stride = 0;
-};
-
-Runs RunsOf(const Layout& picture) {
-  Runs runs;
-  for (const int axis : {3, 2, 0}) {
-    if (picture.shape[axis] == 1) continue;
-    if (runs.length == 1) runs.stride = picture.strides[axis];
-    if (picture.strides[axis] != runs.length * runs.stride) break;
-    runs.length *= picture.shape[axis];
-  }
-  return runs;
-}
-
-template <typename T>
-MatrixView<T> PixelsFrom(const Workspace& workspace, const View& view, int64_t pixel, int64_t stride) {
-  const Shape& shape = view.shape();
-  const int64_t line = pixel / shape[3];
-  const auto image = workspace.Image<T>(view, line / shape[2]);
-  return {image.At(static_cast<int>(line % shape[2]), static_cast<int>(pixel % shape[3])), stride};
-}
 
 bool IsPointwise(const ConvPart& part) {
   const auto is_plain = [](const WindowAxis& axis) { return axis.size == 1 && axis.pad_before == 0; };

@@ -4,7 +4,6 @@
 #include "backends/cpu/conv.h"
 #include "kernels/panels.h"
 #include "kernels/stem.h"
-#include "plan/arena.h"
 
 namespace assay {
 namespace {
@@ -72,8 +71,6 @@ void FeedPlanesToStems(Plan& plan) {
     plan.steps[i] = std::move(conv);
     plan.steps.erase(plan.steps.begin() + static_cast<ptrdiff_t>(i) - 1);
   }
-  plan.arena_size = 0;
-  LayOutArena(plan);
 }
 
 Routine MakeStemConv(const ConvLayer& layer, const Machine& machine) {

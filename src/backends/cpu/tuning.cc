@@ -13,8 +13,9 @@ namespace {
 
 std::string KeyOf(const Step& step) {
   const auto& conv = std::get<ConvOp>(step.operation);
-  std::string text = assay::Format("{} {} {} {}", ToString(conv.weights.shape()), conv.transposed,
-                                   NameOf(conv.epilogue.activation), step.inputs.size());
+  std::string text =
+      assay::Format("{} {} {} {}", ToString(conv.weights.shape()), conv.transposed,
+                    NameOf(conv.epilogue.activation), step.inputs.size() + (2 * conv.weight_parts));
   for (const View* view : {&step.inputs.front(), &step.output})
     text += ToString(view->shape()) + ToString(view->layout.strides);
   for (const WindowAxis& axis : {conv.window.y, conv.window.x})

@@ -58,6 +58,8 @@ ASSAY_BOTH inline float Activate(const Activation& activation, float x) {
       return fabsf(x);
     case Activation::kNegate:
       return -x;
+    case Activation::kQuantize:
+      return Clamp(rintf(x / alpha), -beta, 255 - beta) * alpha;
     case Activation::kRound:
       return Clamp(rintf(x), alpha, beta);
   }

@@ -94,6 +94,8 @@ double Activate(const Activation& activation, double x) {
       return std::abs(x);
     case Activation::kNegate:
       return -x;
+    case Activation::kQuantize:
+      return std::clamp(std::nearbyint(x / alpha), -beta, 255 - beta) * alpha;
     case Activation::kRound:
       return std::clamp(std::nearbyint(x), alpha, beta);
   }
@@ -103,6 +105,7 @@ double Activate(const Activation& activation, double x) {
 std::vector<Activation> EveryActivation() {
   std::vector<Activation> all;
   for (int kind = 0; kind <= Activation::kRound; ++kind) all.push_back({Activation::Kind(kind), 0.2F, 0.5F});
+  all[Activation::kQuantize] = {Activation::kQuantize, 0.25F, 7};
   all[Activation::kRound] = {Activation::kRound, -128, kInfinity};
   all.push_back(kRelu);
   return all;

@@ -1,0 +1,243 @@
+// Convolution in 8 bits. The input is first written as levels, with its padding, so that each output reads
+// whole rows of taps at fixed offsets. The result is float again.
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/byte_weights.h"
+#include "backends/cpu/conv.h"
+#include "backends/cpu/pixel_runs.h"
+#include "base/error.h"
+#include "kernels/multiply_bytes.h"
+#include "kernels/panels.h"
+
+namespace assay {
+namespace {
+
+constexpr int64_t kMostBlock = 384;
+
+// The levels along one axis. A window of one tap skips the pixels that its stride would.
+struct Extension {
+  Extension(const WindowAxis& axis, int64_t outputs)
+      : skip(axis.size == 1 ? axis.stride : 1),
+        stride(axis.stride / skip),
+        length(((outputs - 1) * stride) + axis.Extent()) {}
+
+  int skip;
+  int stride;
+  int64_t length;
+};
+
+class ByteConv {
+ public:
+  ByteConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine)
+      : layer_(layer),
+        grid_(layer.op.input_grid.value()),
+        down_(layer.op.window.y, layer.output.shape()[2]),
+        across_(layer.op.window.x, layer.output.shape()[3]),
+        channels_(RoundUp(layer.input.shape()[1], kByteRun)),
+        panels_(static_cast<int>(layer.output.shape()[1]), machine.unit),
+        output_(RunsOf(layer.output.layout)),
+        residual_(RunsOf(layer.residual.layout)),
+        run_length_(std::min(output_.length, residual_.length)) {
+    const Window& window = layer.op.window;
+    const int taps_in_segment = window.x.dilation == 1 ? window.x.size : 1;
+    depth_ = static_cast<int>(taps_in_segment * channels_);
+    for (int part = 0; part < layer.op.weight_parts; ++part) {
+      for (int tap = 0; tap < window.Taps(); tap += taps_in_segment) {
+        const int64_t y = int64_t{tap / window.x.size} * window.y.dilation;
+        offsets_.push_back(((y * across_.length) + (int64_t{tap % window.x.size} * window.x.dilation)) *
+                           channels_);
+      }
+    }
+    packed_ = Pack();
+
+    const int64_t pixels = ElementCount(layer.output.shape()) / layer.output.shape()[1];
+    const bool has_more_weights = layer.output.shape()[1] * window.Taps() > pixels;
+    by_panel_ = choice.share == Share::kWeights ||
+                (choice.share == Share::kByEstimate && has_more_weights && panels_.count() > 1);
+    blocks_in_run_ = DivideUp(run_length_, std::min<int64_t>(choice.block > 0 ? choice.block
+                                                             : by_panel_      ? kMostBlock
+                                                                              : 96,
+                                                             kMostBlock));
+    if (!by_panel_) blocks_in_run_ = std::min(RoundUp(blocks_in_run_, machine.threads), run_length_);
+    blocks_ = pixels / run_length_ * blocks_in_run_;
+  }
+
+  int64_t scratch_size() const { return DivideUp(lines() * across_.length * channels_, sizeof(float)); }
+
+  void Run(const Workspace& workspace) const {
+    // A linear layer is one long line.
+    const int64_t pieces = lines() == 1 ? DivideUp(across_.length, 32) : 1;
+    workspace.team.ForEach(lines() * pieces, [&](int64_t task, int /*worker*/) {
+      const int64_t piece = task % pieces;
+      Quantize(workspace, task / pieces, piece * across_.length / pieces,
+               (piece + 1) * across_.length / pieces);
+    });
+    workspace.team.ForEach(blocks_ * (by_panel_ ? panels_.count() : 1),
+                           [&](int64_t task, int /*worker*/) { Multiply(workspace, task); });
+  }
+
+ private:
+  int64_t lines() const { return layer_.output.shape()[0] * down_.length; }
+  int64_t whole_depth() const { return depth_ * std::ssize(offsets_); }
+  uint8_t* Line(const Workspace& workspace, int64_t line) const {
+    return reinterpret_cast<uint8_t*>(workspace.scratch) + (line * across_.length * channels_);
+  }
+
+  // The starts, the scales and the bias, and then the panels.
+  const float* Pack() const {
+    const int64_t columns = panels_.padded_columns();
+    const std::string packing = Format("bytes {} {}", grid_.scale, grid_.zero);
+    return layer_.Packed(packing, columns * (3 + (whole_depth() / 4)), [&](Tensor& packed) {
+      const ConvOp& op = layer_.op;
+      float* floats = packed.values<float>().data();
+      const std::vector<int16_t> levels = ToLevels(op.weights, op.weight_steps);
+      const int64_t depth = whole_depth() / op.weight_parts;
+      for (int panel = 0; panel < panels_.count(); ++panel) {
+        auto* bytes =
+            reinterpret_cast<int8_t*>(floats + (3 * columns)) + panels_.Offset(panel, whole_depth());
+        const int64_t width = panels_.Width(panel);
+        for (int64_t i = 0; i < panels_.Columns(panel); ++i) {
+          const int64_t column = panels_.First(panel) + i;
+          int32_t start = 0;
+          for (int part = 0; part < op.weight_parts; ++part) {
+            for (int64_t k = 0; k < depth; ++k) {
+              const int whole = levels[(column * depth) + k];
+              const int level = op.weight_parts == 1 ? whole : PartOf(whole, part, op.weight_parts);
+              bytes[(((((part * depth) + k) / 4 * width) + i) * 4) + (k % 4)] = static_cast<int8_t>(level);
+              start -= level * grid_.zero;
+            }
+          }
+          std::memcpy(floats + column, &start, sizeof start);
+          floats[columns + column] = op.weight_steps[column] * grid_.scale;
+          floats[(2 * columns) + column] = op.bias.values<float>()[column];
+        }
+      }
+    });
+  }
+
+  // Bytes past the last channel keep whatever they held, and meet weights of zero.
+  void Quantize(const Workspace& workspace, int64_t line, int64_t first, int64_t end) const {
+    const Window& window = layer_.op.window;
+    const auto input = workspace.Image<const float>(layer_.input, line / down_.length);
+    const auto y = static_cast<int>((line % down_.length * down_.skip) - window.y.pad_before);
+    const bool is_inside = y >= 0 && y < input.height;
+    const int64_t from =
+        is_inside ? std::clamp<int64_t>(DivideUp(window.x.pad_before, across_.skip), first, end) : end;
+    const int64_t to =
+        std::clamp<int64_t>(DivideUp(input.width + window.x.pad_before, across_.skip), from, end);
+    uint8_t* levels = Line(workspace, line);
+    std::memset(levels + (first * channels_), grid_.zero, (from - first) * channels_);
+    std::memset(levels + (to * channels_), grid_.zero, (end - to) * channels_);
+    if (from == to) return;
+    const float* pixel = input.At(y, static_cast<int>((from * across_.skip) - window.x.pad_before));
+    QuantizeRows(grid_, {to - from, input.channels}, {pixel, input.pixel_stride * across_.skip},
+                 {levels + (from * channels_), channels_});
+  }
+
+  void Multiply(const Workspace& workspace, int64_t task) const {
+    const Shape& shape = layer_.output.shape();
+    const int64_t first = task % blocks_ * run_length_ / blocks_in_run_;
+    const int64_t count = (((task % blocks_) + 1) * run_length_ / blocks_in_run_) - first;
+    std::array<const uint8_t*, kMostBlock> rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (int64_t done = 0; done < count;) {
+      const int64_t line = (first + done) / shape[3];
+      const uint8_t* start =
+          Line(workspace, (line / shape[2] * down_.length) + (line % shape[2] * down_.stride));
+      for (int64_t x = (first + done) % shape[3]; x < shape[3] && done < count; ++x)
+        rows[done++] = start + (x * across_.stride * channels_);
+    }
+    const auto output = PixelsFrom<float>(workspace, layer_.output, first, output_.stride);
+    const auto residual = PixelsFrom<const float>(workspace, layer_.residual, first, residual_.stride);
+    const int64_t columns = panels_.padded_columns();
+    const auto first_panel = static_cast<int>(task / blocks_);
+    for (int panel = first_panel; panel < (by_panel_ ? first_panel + 1 : panels_.count()); ++panel) {
+      const int column = panels_.First(panel);
+      const MatrixView<const float> addend = {residual.data + column, residual.row_stride};
+      const ByteProduct product = {.extent = {count, panels_.Columns(panel)},
+                                   .depth = depth_,
+                                   .segments = static_cast<int>(offsets_.size()),
+                                   .rows = rows.data(),
+                                   .offsets = offsets_.data(),
+                                   .panel = reinterpret_cast<const int8_t*>(packed_ + (3 * columns)) +
+                                            panels_.Offset(panel, whole_depth()),
+                                   .start = reinterpret_cast<const int32_t*>(packed_) + column,
+                                   .scale = packed_ + columns + column,
+                                   .bias = packed_ + (2 * columns) + column,
+                                   .addend = layer_.adds_first ? addend : MatrixView<const float>{},
+                                   .bounds = layer_.bounds,
+                                   .result = {output.data + column, output.row_stride}};
+      MultiplyBytes(product);
+      layer_.Finish(product.extent, product.result, addend);
+    }
+  }
+
+  ConvLayer layer_;
+  Grid grid_;
+  Extension down_;
+  Extension across_;
+  int64_t channels_;
+  Panels panels_;
+  Runs output_;
+  Runs residual_;
+  int64_t run_length_;
+  int depth_ = 0;
+  std::vector<ptrdiff_t> offsets_;
+  const float* packed_ = nullptr;
+  bool by_panel_ = false;
+  int64_t blocks_in_run_ = 1;
+  int64_t blocks_ = 1;
+};
+
+}  // namespace
+
+void FindByteWeights(ConvOp& conv) {
+  constexpr int64_t kMostDepth = 30000;  // So that no sum passes 31 bits.
+  const Shape& shape = conv.weights.shape();
+  if (!conv.input_grid || conv.transposed || conv.groups > 1 || shape[1] < kByteRun ||
+      conv.weights.size() / shape[0] > kMostDepth || conv.window.x.pad_before < 0) {
+    return;
+  }
+  conv.weight_steps = FindWeightSteps(conv.weights);
+  if (!conv.weight_steps.empty()) conv.weight_parts = PartsNeeded(ToLevels(conv.weights, conv.weight_steps));
+}
+
+bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choices) {
+  Step& rounding = plan.steps[index];
+  const auto* unary = std::get_if<UnaryOp>(&rounding.operation);
+  if (unary == nullptr || unary->activation.kind != Activation::kQuantize ||
+      plan.buffers[rounding.output.buffer].kind != Buffer::kArena)
+    return false;
+  const View& source = rounding.inputs[0];
+  const View result = rounding.output;
+  const bool is_alike = source.layout.strides == result.layout.strides &&
+                        ElementCount(result.shape()) == plan.buffers[result.buffer].size;
+  std::vector<View*> readers;
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    Step& step = plan.steps[i];
+    if (i != index && step.output.buffer == result.buffer) return false;
+    for (View& input : step.inputs) {
+      if (input.buffer != result.buffer) continue;
+      if (choices[i].algorithm != ConvAlgorithm::kBytes || &input != step.inputs.data() ||
+          (!is_alike && (input != result || !source.layout.IsContiguousAlong(1)))) {
+        return false;
+      }
+      readers.push_back(&input);
+    }
+  }
+  for (View* reader : readers)
+    *reader = is_alike ? source.With({reader->shape(), reader->layout.strides,
+                                      reader->layout.offset + source.layout.offset})
+                       : source;
+  rounding.output = source;
+  return true;
+}
+
+Routine MakeByteConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
+  const ByteConv conv(layer, choice, machine);
+  return {.description = "int8",
+          .scratch_size = conv.scratch_size(),
+          .run = [conv](const Workspace& workspace) { conv.Run(workspace); }};
+}
+
+}  // namespace assay

@@ -1,0 +1,33 @@
+// The pixels of a picture operand as the rows of a matrix.
+#pragma once
+
+#include "backends/cpu/routine.h"
+
+namespace assay {
+
+// Pixels that follow each other at one stride: all of them, each picture's, or each row's.
+struct Runs {
+  int64_t length = 1;
+  int64_t stride = 0;
+};
+
+inline Runs RunsOf(const Layout& picture) {
+  Runs runs;
+  for (const int axis : {3, 2, 0}) {
+    if (picture.shape[axis] == 1) continue;
+    if (runs.length == 1) runs.stride = picture.strides[axis];
+    if (picture.strides[axis] != runs.length * runs.stride) break;
+    runs.length *= picture.shape[axis];
+  }
+  return runs;
+}
+
+template <typename T>
+MatrixView<T> PixelsFrom(const Workspace& workspace, const View& view, int64_t pixel, int64_t stride) {
+  const Shape& shape = view.shape();
+  const int64_t line = pixel / shape[3];
+  const auto image = workspace.Image<T>(view, line / shape[2]);
+  return {image.At(static_cast<int>(line % shape[2]), static_cast<int>(pixel % shape[3])), stride};
+}
+
+}  // namespace assay

@@ -1,0 +1,1 @@
+assay_layer(quantize LAYERS verify)

@@ -1,0 +1,23 @@
+// Lowering a model to 8 bits, as far as its accuracy budget allows.
+#pragma once
+
+#include "assay/build.h"
+#include "verify/gate.h"
+
+namespace assay {
+
+enum class Reach : uint8_t {
+  kWithinBudget,  // The layers that gain speed, less those that hurt most.
+  kAllLayers,
+  kThroughout,  // Every tensor between layers too, as on an NPU.
+};
+
+// Records the decisions in the manifest, and what it found for the `calibration` and `precision` checks.
+// Returns a failed check if the samples are no use.
+std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, Reach reach, int threads,
+                                 const Progress& progress);
+
+// The outputs of the nodes that --keep-float names. Throws for a name that is no node's.
+std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::string>& names);
+
+}  // namespace assay

@@ -1,0 +1,86 @@
+#include "verify/drop.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "eval/average_precision.h"
+#include "eval/mask_overlap.h"
+#include "tasks/result_distance.h"
+#include "verify/output_error.h"
+
+namespace assay {
+namespace {
+
+struct Mean {
+  double sum = 0;
+  double weight = 0;
+};
+
+// Twice the squared Hellinger distance. For small changes that is the KL divergence.
+void AddClasses(const Result& expected, const Result& actual, Mean& mean) {
+  std::vector<double> other(actual.classes.size());
+  for (const ClassScore& one : actual.classes) other[one.index] = one.score;
+  double total = 0;
+  double distance = 0;
+  for (const ClassScore& one : expected.classes) {
+    total += one.score;
+    distance +=
+        std::pow(std::sqrt(std::max(one.score, 0.0F)) - std::sqrt(std::max(other[one.index], 0.0)), 2);
+  }
+  mean.sum += std::min(1.0, 2 * distance / std::max(total, 1.0));
+  mean.weight += 1;
+}
+
+// Each box that one side keeps, against its likest among the other's candidates, by its score.
+void AddBoxes(const Result& kept, const Result& candidates, Mean& mean) {
+  // mAP loses half when the overlap falls to 0.75, and little from a change of a tenth in a score.
+  constexpr double kOverlapCost = 8;
+  constexpr double kScoreCost = 1;
+  for (const Box& box : kept.boxes) {
+    double loss = 1;
+    for (const Box& other : candidates.boxes) {
+      if (other.index != box.index) continue;
+      const double change = (box.score - other.score) / (box.score + other.score);
+      loss = std::min(loss, (kOverlapCost * std::pow(1 - OverlapOf(box.xyxy, other.xyxy), 2)) +
+                                (kScoreCost * change * change));
+    }
+    mean.sum += box.score * loss;
+    mean.weight += box.score;
+  }
+}
+
+void AddRow(Recipe recipe, const NamedTensors& expected, const NamedTensors& actual, int64_t row,
+            Mean& mean) {
+  recipe.max_boxes = 3000;
+  const auto decode = [&](const NamedTensors& outputs, const RunOptions& options) {
+    return DecodeAtInputSize(recipe, outputs, row, options);
+  };
+  if (recipe.task == Task::kClassify)
+    AddClasses(decode(expected, {kAllClasses}), decode(actual, {kAllClasses}), mean);
+  if (recipe.task == Task::kSegment) {
+    mean.sum += 1 - MaskOverlap(decode(expected, {}).mask, decode(actual, {}).mask).Dice();
+    mean.weight += 1;
+  }
+  if (recipe.task != Task::kDetect) return;
+  const RunOptions kept = {.confidence = 0.1F};
+  const RunOptions all = {.confidence = 0.01F, .iou = 1};
+  AddBoxes(decode(expected, kept), decode(actual, all), mean);
+  AddBoxes(decode(actual, kept), decode(expected, all), mean);
+}
+
+}  // namespace
+
+double DropBetween(const Subject& subject, const Answers& expected, const Answers& actual) {
+  double worst = 0;
+  for (const ValueId id : subject.OutputsInUse(subject.fixed))
+    worst = std::max(worst, ErrorOf(subject, subject.fixed.values[id].name, expected, actual).error);
+  if (!subject.recipe || !DecodesResults(*subject.recipe) || !std::isfinite(worst)) return worst;
+  Mean mean;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    for (int64_t row = 0; row < subject.solo; ++row)
+      AddRow(*subject.recipe, expected[i], actual[i], row, mean);
+  }
+  return mean.weight > 0 ? mean.sum / mean.weight : worst;
+}
+
+}  // namespace assay

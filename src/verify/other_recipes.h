@@ -1,0 +1,11 @@
+// With labels, a wrong recipe shows: another one scores better.
+#pragma once
+
+#include "verify/trial.h"
+
+namespace assay {
+
+// Tries the other colour order and the usual scalings. Empty unless the samples are a labelled data set.
+std::optional<Finding> TryOtherRecipes(const Trial& trial);
+
+}  // namespace assay
