@@ -4,15 +4,18 @@
 # make torch    and create .env-torch/, a Python with Assay and PyTorch, which `assay export` then uses
 # make test     run all tests
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
-# make bench    time the workloads beside ONNX Runtime, and their gate; or WORKLOADS="unet classifier"
+# make bench    time the workloads beside the peers; with WORKLOADS="unet classifier", THREADS=1 or BATCH=8
+#               with trained models and pictures in DATA, INT8 and a folder's rate too
 # make dist     pack the program and its libraries into build/dist/
 # make gpu-check  pack build/gpu-check/, which checks and times a back end on a machine with a GPU
 # make clean    remove build/, and keep the environment
 #
 # The first run creates the environment in .env/. Only make and python3 need to be installed.
 
-WORKLOADS ?= unet classifier yolo11n unet_bilinear classifier_fp16 actpred actpred_npu resnet50 mobilenet_v3
+WORKLOADS ?= unet unet_bilinear classifier yolo11n resnet50 mobilenet_v3 actpred
 THREADS ?= 2
+BATCH ?= 1
+DATA ?= $(wildcard ../shared/data)
 
 # gpu-check carries the small workloads whole, and the large ones without their weights.
 CARRIED := actpred actpred_npu yolo11n
@@ -21,6 +24,8 @@ HOLLOW := classifier classifier_fp16 unet unet_bilinear resnet50 mobilenet_v3
 BIN := $(CURDIR)/.env/bin
 PYTHON := $(BIN)/python -s
 TORCH := $(CURDIR)/.env-torch/bin/python -s
+PEERS := PYTHONPATH=$(CURDIR)/build/python $(CURDIR)/.env-bench/bin/python -s -W ignore
+YOLO := YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-torch
 NETWORKS := bench/networks.py examples/unet/unet.py examples/actpred/policy.py
 WITH_NETWORKS := PYTHONPATH=$(CURDIR)/examples/unet:$(CURDIR)/examples/actpred
 COMPARE := build/bin/assay-compare --threads $(THREADS)
@@ -65,10 +70,16 @@ demo: build/.configured
 	@echo
 	@echo "Open build/demo/shapes1_overlay.jpg to see what the engine found."
 
-bench: build/.configured $(WORKLOADS:%=build/workloads/%.onnx)
-	@$(BIN)/cmake --build build --target assay_cli assay_compare
-	$(COMPARE) --size 480 --engines build/engines $(filter %.onnx,$^)
-	$(PYTHON) bench/gate_time.py build/bin/assay $(THREADS) $(filter %.onnx,$^)
+bench: torch .env-bench/.ready $(WORKLOADS:%=build/workloads/%.onnx)
+	@$(BIN)/cmake --build build --target assay_peak
+	$(PEERS) bench/compare.py $(filter %.onnx,$^) --programs build/bin --engines build/engines \
+	  --threads $(THREADS) --batch $(BATCH) --chart build/speed.svg
+ifneq ($(DATA),)
+	$(YOLO) $(TORCH) bench/folder_rate.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco/images
+	$(PEERS) bench/int8.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco --size 480
+	build/bin/assay export timm:resnet50.a1_in1k -o build/workloads/timm_resnet50.onnx --python .env-torch/bin/python --opset 17
+	$(PEERS) bench/int8.py build/bin/assay build/workloads/timm_resnet50.onnx $(DATA)/imagenet
+endif
 
 dist: program
 	@$(PYTHON) tools/dist.py build build/dist
@@ -90,6 +101,9 @@ clean:
 .env/.ready: always
 	@python3 tools/environment.py environment.yml .env
 
+.env-bench/.ready: always
+	@python3 tools/environment.py bench/environment.yml .env-bench
+
 .env-torch/.ready: always
 	@python3 tools/environment.py python/environment.yml .env-torch
 
@@ -106,7 +120,7 @@ build/.configured: .env/.ready CMakePresets.json
 # Ultralytics would otherwise install packages by itself, and write its settings into the home folder.
 build/workloads/%.onnx: bench/make_models.py $(NETWORKS) .env-torch/.ready
 	@mkdir -p $(@D)
-	cd $(@D) && YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-torch \
+	cd $(@D) && $(YOLO) \
 	  $(WITH_NETWORKS) $(TORCH) $(CURDIR)/bench/make_models.py . $*
 
 build/hollow/%.onnx: bench/make_hollow.py bench/make_models.py $(NETWORKS) bench/gpu_check/weights.py .env-torch/.ready

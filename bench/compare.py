@@ -24,7 +24,6 @@ from results import PEERS, Row, print_table, write_chart
 
 # The gate has held the engine to strict parity. This only shows that all are doing the same job.
 MOST_DIFFERENCE = 2e-2
-LEAST_TURNS = 3
 STEP_RECIPE = Path(__file__).resolve().parents[1] / "examples/actpred/recipe.toml"
 
 
@@ -146,7 +145,7 @@ def compare(model: Path, is_step: bool, arguments: argparse.Namespace, folder: P
             elif not (is_step and contender.name == "assay"):
                 timed.append(contender)
         start, turns = time.monotonic(), 0
-        while turns < LEAST_TURNS or time.monotonic() - start < arguments.seconds:
+        while turns < arguments.turns or time.monotonic() - start < arguments.seconds:
             turns += 1
             for contender in timed:
                 contender.take_turn(0.1)
@@ -164,6 +163,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--size", type=int, default=480, help="where a model leaves it open")
     parser.add_argument("--seconds", type=float, default=12, help="for each model")
+    parser.add_argument("--turns", type=int, default=3, help="at least")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--no-verify", action="store_true", help="skip the gate, while tuning kernels")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")

@@ -46,5 +46,6 @@ with tempfile.TemporaryDirectory() as folder:
     ours, theirs = (len(pictures) / median(times) for times in zip(*turns, strict=True))
     print(f"pictures a second: Assay {ours:.1f}, Ultralytics {theirs:.1f}; {ours / theirs:.2f} times")
     print(
-        f"one picture, from start to exit: {median(seconds(lambda: assay('run', engine, pictures[0])) for _ in range(9)):.2f} s"
+        "one picture, from start to exit: "
+        f"{median(seconds(lambda: assay('run', engine, pictures[0])) for _ in range(9)):.2f} s"
     )

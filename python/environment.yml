@@ -34,6 +34,7 @@ dependencies:
       - opencv-python-headless==5.1.0.95
       - protobuf==7.37.1
       - psutil==7.2.2
+      - pycocotools==2.0.11
       - pyparsing==3.3.4
       - python-dateutil==4.0.0
       - pyyaml==6.0.5

@@ -131,7 +131,7 @@ Finding Summarize(const Manifest& manifest, const BuildOptions& options, double 
   }
   if (drop <= budget) return Pass("{}", text);
   return {options.max_drop || !(drop <= kRuinous) ? CheckStatus::kFail : CheckStatus::kWarn,
-          text + "\nA build without --all-int8 keeps the most harmful layers in float."};
+          text + "\nA plain INT8 build keeps the most harmful layers in float."};
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ int Gravity(CheckStatus status) {
 
 // The gravest findings speak for the check.
 Check Summarize(std::string_view name, Findings findings, const GateRules& rules) {
-  constexpr size_t kMostShown = 4;
+  const size_t most_shown = name == "sensitivity" ? 12 : 4;  // Every deaf input counts.
   for (Finding& finding : findings) {
     if (finding.status == CheckStatus::kSkipped && std::ranges::count(rules.require, name) > 0) {
       finding = Fail("it is required, but was skipped: {}", finding.message);
@@ -82,9 +82,9 @@ Check Summarize(std::string_view name, Findings findings, const GateRules& rules
     if ((finding.status == status || is_caveat) && std::ranges::count(lines, finding.message) == 0)
       lines.push_back(finding.message);
   }
-  if (const size_t count = lines.size(); count > kMostShown + 1) {
-    lines.resize(kMostShown);
-    lines.push_back(Format("and {} more like these", count - kMostShown));
+  if (const size_t count = lines.size(); count > most_shown + 1) {
+    lines.resize(most_shown);
+    lines.push_back(Format("and {} more like these", count - most_shown));
   }
   return {std::string(name), status, Join(lines, "\n")};
 }

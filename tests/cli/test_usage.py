@@ -33,7 +33,7 @@ def test_help_names_every_command(assay):
 def test_every_flag_is_documented(assay, command):
     flags = set(re.findall(r"--[a-z][a-z0-9-]+", assay(command, "--help").stdout))
     docs = Path(__file__).resolve().parents[2] / "docs"
-    reference = (docs / "commands.md").read_text() + (docs / "export.md").read_text()
+    reference = "".join((docs / f"{page}.md").read_text() for page in ("commands", "export", "int8", "eval"))
     assert {"--json", "--threads"} <= flags
     assert flags <= set(re.findall(r"--[a-z][a-z0-9-]+", reference))
 

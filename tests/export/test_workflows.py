@@ -40,7 +40,7 @@ def yolo_checkpoint(trained, path):
     from ultralytics.nn.tasks import DetectionModel
 
     model = DetectionModel("yolo11n.yaml", verbose=False).eval()
-    model.model[9].cv1.act = torch.nn.SiLU()  # As it was when YOLO11 was trained.
+    model.model[9].cv1.act = torch.nn.Identity()  # As in that export.
     state = model.state_dict()
     for tensor in onnx.load(trained).graph.initializer:
         name = tensor.name if tensor.name in state else tensor.name.replace("conv.bias", "bn.bias")

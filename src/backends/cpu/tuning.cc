@@ -165,6 +165,10 @@ void Choices::Set(const Step& step, const Machine& machine, const ConvChoice& ch
 }
 
 void Tune(const Plan& plan, const Machine& machine, ThreadPool& pool, double seconds, Choices& choices) {
+  constexpr double kMostFlops = 1.5e12;  // Beyond that, a run for each candidate would take minutes.
+  double flops = 0;
+  for (const Step& step : plan.steps) flops += FlopsOf(step);
+  if (flops > kMostFlops) return;
   Tuner tuner(plan, machine, pool);
   tuner.Round(SIZE_MAX, seconds / 2);
   tuner.Round(3, seconds / 2);

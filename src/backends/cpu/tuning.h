@@ -27,7 +27,7 @@ class Choices {
   std::map<std::string, std::map<int, ConvChoice>> chosen_;
 };
 
-// Takes about that long, but at least one run for each candidate.
+// Takes about that long, but at least one run for each candidate. A very heavy plan is left to estimates.
 void Tune(const Plan& plan, const Machine& machine, ThreadPool& pool, double seconds, Choices& choices);
 
 }  // namespace assay
