@@ -74,6 +74,7 @@ std::map<std::string, ArrayOut> ToArrays(const NamedTensors& tensors) {
 }
 
 nb::str ToText(std::string_view bytes) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
 }
 

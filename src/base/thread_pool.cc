@@ -59,7 +59,7 @@ ThreadPool::~ThreadPool() {
   SetMode(Mode::kStopping);
   // A forked process has none of the workers. Its loops still finish, on the caller's thread.
   // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): they can be neither joined nor detached.
-  if (getpid() != process_) new std::vector(std::move(workers_));
+  if (getpid() != process_) new (std::nothrow) std::vector(std::move(workers_));
 }
 
 void ThreadPool::SetMode(Mode mode) {

@@ -42,7 +42,8 @@ void RequireNoInput(const std::filesystem::path& engine, const std::filesystem::
     if (std::ranges::none_of(
             inputs, [&](const auto& input) { return std::filesystem::equivalent(input, output, ignored); }))
       continue;
-    ThrowInvalid("the build reads '{}', and would replace it: choose another -o", output.string());
+    ThrowInvalid("the build reads '{}', and would replace it: choose another name for the result",
+                 output.string());
   }
 }
 

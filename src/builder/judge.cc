@@ -122,7 +122,8 @@ Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& o
     Judgement judgement = Try(trial, candidate, rules, options, progress);
     EngineInfo& info = judgement.manifest.info;
     if (!rules.replays) info.backend_reason = ExplainChoice(candidates, failed.size(), failures);
-    if (backend != options.backend) info.backend_reason = "it has the INT8 kernels";
+    if (backend != options.backend && info.backend != "onnxruntime")
+      info.backend_reason = "it has the INT8 kernels";
     if (info.verdict.passed()) return judgement;
     const Check* check = BackendsFailure(info.verdict);
     if (check != nullptr)

@@ -27,10 +27,12 @@ std::optional<Labelled> ReadLine(const std::string& line, const fs::path& folder
   for (size_t cut = line.find_first_of(" \t,;"); cut != std::string::npos;
        cut = line.find_first_of(" \t,;", cut + 1)) {
     for (const fs::path& base : {folder / "images", folder}) {
-      const fs::path picture = base / Trimmed(line.substr(0, cut));
-      std::error_code ignored;
-      if (fs::is_regular_file(picture, ignored))
-        return Labelled{picture, classes.Require(Trimmed(line.substr(cut)), place)};
+      for (const char* ending : {"", ".jpg", ".png", ".jpeg", ".JPEG"}) {
+        const fs::path picture = base / (Trimmed(line.substr(0, cut)) + ending);
+        std::error_code ignored;
+        if (fs::is_regular_file(picture, ignored))
+          return Labelled{picture, classes.Require(Trimmed(line.substr(cut)), place)};
+      }
     }
   }
   return std::nullopt;
@@ -39,17 +41,22 @@ std::optional<Labelled> ReadLine(const std::string& line, const fs::path& folder
 DataSet ReadList(const fs::path& file, const Classes& classes) {
   DataSet set = {Format("the labels of {}", file.filename().string())};
   std::istringstream lines(ReadTextFile(file));
+  std::set<fs::path> listed;
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
     const std::string place = Format("{}:{}", file.string(), ++number);
     line = Trimmed(line);
-    if (line.empty() || line.starts_with('#')) continue;
+    if (line.empty() || line.starts_with('#') || line.starts_with("sep=")) continue;
     const std::vector<std::string> fields = FieldsOf(line);
     if (fields.size() < 2) ThrowInvalid("{}: '{}' is not a picture's name and its class", place, line);
-    const std::optional<Labelled> item = ReadLine(line, file.parent_path(), classes, place);
-    if (!item && number == 1 && line.find('.') == std::string::npos && !classes.Find(fields.back()))
+    std::optional<Labelled> item = ReadLine(line, file.parent_path(), classes, place);
+    if (!item && fields.size() == 2)
+      item = ReadLine(fields[1] + ',' + fields[0], file.parent_path(), classes, place);
+    if (!item && set.items.empty() && line.find('.') == std::string::npos && !classes.Find(fields.back()))
       continue;  // A header.
     if (!item) ThrowInvalid("{}: there is no picture '{}'", place, fields[0]);
+    if (!listed.insert(item->picture).second)
+      ThrowInvalid("{}: '{}' is listed twice", place, item->picture.string());
     set.items.push_back(*item);
   }
   return set;
@@ -86,12 +93,16 @@ DataSet ReadFolders(const fs::path& root, const Classes& classes) {
 DataSet ReadClassLabels(const fs::path& path, const Classes& classes) {
   if (!fs::is_directory(path)) return ReadList(path, classes);
   const fs::path folder = (path / "").parent_path();
+  // Beside class folders, a labels.txt holds the classes' names.
+  if (DataSet set = fs::exists(folder / "images") ? DataSet{} : ReadFolders(folder, classes);
+      !set.items.empty())
+    return set;
   for (const char* name : {"labels.txt", "labels.csv"}) {
     if (fs::exists(folder / name)) return ReadList(folder / name, classes);
     if (folder.filename() == "images" && fs::exists(folder.parent_path() / name))
       return ReadList(folder.parent_path() / name, classes);
   }
-  return ReadFolders(folder, classes);
+  return fs::is_directory(folder / "val") ? ReadFolders(folder / "val", classes) : DataSet{};
 }
 
 }  // namespace assay

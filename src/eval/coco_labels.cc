@@ -40,13 +40,19 @@ fs::path FindPicture(const fs::path& file, const std::string& name) {
   ThrowInvalid("there is no picture '{}' beside it, or in images/ or {}/", name, split);
 }
 
-// By name if the engine knows them all. Otherwise in the order of their ids, which COCO's own have gaps in.
+// By name if the engine knows any. Otherwise in the order of their ids, which COCO's own have gaps in.
 std::map<Json, int> IndicesOf(const Json& categories, const Classes& classes) {
   std::map<Json, int> indices;
-  for (const Json& category : categories)
-    indices[category.at("id")] = classes.Find(category.value("name", "")).value_or(-1);
+  for (const Json& category : categories) {
+    const std::string name = category.value("name", "");
+    const bool is_word = name.find_first_not_of("0123456789") != std::string::npos ||
+                         std::ranges::count(classes.labels, name) > 0;
+    indices[category.at("id")] = is_word ? classes.Find(name).value_or(-1) : -1;
+  }
   if (std::ranges::none_of(indices, [](const auto& entry) { return entry.second >= 0; })) {
-    for (int index = 0; auto& entry : indices) entry.second = index++;
+    // Roboflow puts a parent of all categories first.
+    for (int index = std::ssize(indices) == classes.count + 1 ? -1 : 0; auto& entry : indices)
+      entry.second = index++;
   }
   return indices;
 }
@@ -59,6 +65,7 @@ DataSet Parse(const fs::path& file, const Classes& classes) {
     places[image.at("id")] = set.items.size();
     set.items.push_back({FindPicture(file, image.at("file_name"))});
   }
+  if (json.at("annotations").empty()) ThrowInvalid("it holds no boxes");
   const std::map<Json, int> indices = IndicesOf(json.at("categories"), classes);
   for (int number = 1; const Json& annotation : json.at("annotations")) {
     const std::string place = Format("annotation {}", number++);
@@ -84,6 +91,8 @@ DataSet Parse(const fs::path& file, const Classes& classes) {
 DataSet ReadCocoLabels(const fs::path& path, const Classes& classes) {
   const fs::path file = fs::is_directory(path) ? FindAnnotations(path) : path;
   if (file.empty()) return {};
+  if (file.extension() != ".json")
+    ThrowInvalid("'{}' is not COCO's JSON: for YOLO labels, give the pictures' folder", file.string());
   try {
     return WithContext(file.string(), [&] { return Parse(file, classes); });
   } catch (const Json::exception& error) {

@@ -1,5 +1,6 @@
 #include "eval/mask_overlap.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -53,6 +54,9 @@ Mask ReadMask(const std::filesystem::path& path, int class_count) {
   constexpr int kIgnored = 255;
   const Picture picture = ReadPicture(path);
   const std::string file = ReadFile(path);
+  if (file.starts_with("\x89PNG") && file[24] == 16)
+    ThrowInvalid("'{}' has 16 bits a pixel: save the mask with 8", path.string());
+  const bool is_lossy = file.starts_with("\xFF\xD8") && std::ranges::max(picture.pixels) > kIgnored / 2;
   const std::string_view palette = PaletteOf(file);
   std::map<std::string_view, int> indices;
   for (size_t i = 0; i + 3 <= palette.size(); i += 3) indices.try_emplace(palette.substr(i, 3), i / 3);
@@ -69,7 +73,7 @@ Mask ReadMask(const std::filesystem::path& path, int class_count) {
       const bool is_itself =
           is_grey && (picture.pixels[i] < class_count || (class_count == 2 && picture.pixels[i] == kIgnored));
       index = !is_itself && indices.contains(color) ? indices[color] : is_grey ? picture.pixels[i] : -1;
-      if (class_count == 2) index = index == 0 ? 0 : 1;
+      if (class_count == 2) index = index == 0 || (is_lossy && picture.pixels[i] <= kIgnored / 2) ? 0 : 1;
       if (index < 0)
         ThrowInvalid(
             "'{}' holds colours, but a mask must hold classes, as grey levels or a palette's indices",

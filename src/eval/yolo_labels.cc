@@ -15,13 +15,23 @@ namespace fs = std::filesystem;
 
 fs::path LabelsFor(const fs::path& picture) {
   std::vector<fs::path> parts(picture.begin(), picture.end());
-  const auto images = std::find(parts.rbegin(), parts.rend(), "images");
+  const auto images = std::find_if(parts.rbegin(), parts.rend(), [](const fs::path& part) {
+    return part == "images" || part == "JPEGImages";
+  });
   fs::path beside = fs::path(picture).replace_extension(".txt");
   if (images == parts.rend() || fs::exists(beside)) return beside;
   *images = "labels";
   fs::path path;
   for (const fs::path& part : parts) path /= part;
   return path.replace_extension(".txt");
+}
+
+// Of a whole data set, the part that was not trained on.
+fs::path PicturesOf(const fs::path& folder) {
+  for (const char* inner : {"images/val", "images/valid", "val/images", "valid/images", "images"}) {
+    if (fs::is_directory(folder / inner)) return folder / inner;
+  }
+  return folder;
 }
 
 // A class with a centre and a size, or with the corners of an outline.
@@ -53,12 +63,16 @@ void RequireNoStrays(const std::set<fs::path>& expected) {
   std::set<fs::path> folders;
   for (const fs::path& file : expected) folders.insert(file.parent_path());
   for (const fs::path& folder : folders) {
-    if (std::ranges::count(folder, "labels") == 0 || !fs::is_directory(folder)) continue;
+    if (!fs::is_directory(folder)) continue;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       const fs::path& file = entry.path();
       const std::string name = file.filename();
-      if (file.extension() == ".txt" && !expected.contains(file) && name != "classes.txt" &&
-          !name.starts_with('.'))
+      if (file.extension() != ".txt" || expected.contains(file) || name.starts_with('.')) continue;
+      const std::vector<std::string> fields = FieldsOf(ReadFileStart(file, 200));
+      const auto is_number = [](const std::string& field) {
+        return field.find_first_not_of("0123456789.e-\r\n") == std::string::npos;
+      };
+      if (fields.size() >= 5 && std::all_of(fields.begin() + 1, fields.begin() + 5, is_number))
         ThrowInvalid("{}:1: these are the labels of no picture", file.string());
     }
   }
@@ -67,15 +81,17 @@ void RequireNoStrays(const std::set<fs::path>& expected) {
 }  // namespace
 
 DataSet ReadYoloLabels(const fs::path& folder, const Classes& classes) {
-  DataSet set = {"YOLO labels"};
+  DataSet set;
   std::set<fs::path> expected;
-  bool has_labels = false;
-  for (const fs::path& picture :
-       ListPictures(fs::is_directory(folder / "images") ? folder / "images" : folder)) {
+  const fs::path pictures = PicturesOf(folder);
+  int backgrounds = 0;
+  for (const fs::path& picture : ListPictures(pictures)) {
     Labelled& item = set.items.emplace_back(Labelled{.picture = picture, .has_fractions = true});
     const fs::path file = *expected.insert(LabelsFor(fs::absolute(picture).lexically_normal())).first;
-    if (!fs::exists(file)) continue;  // A background.
-    has_labels = true;
+    if (!fs::exists(file)) {
+      ++backgrounds;
+      continue;
+    }
     std::istringstream lines(ReadTextFile(file));
     int number = 0;
     for (std::string line; std::getline(lines, line);) {
@@ -85,7 +101,8 @@ DataSet ReadYoloLabels(const fs::path& folder, const Classes& classes) {
     }
   }
   RequireNoStrays(expected);
-  return has_labels ? set : DataSet{};
+  set.layout = Format("the YOLO labels of {}, where {} pictures have none", pictures.string(), backgrounds);
+  return backgrounds < std::ssize(set.items) ? set : DataSet{};
 }
 
 }  // namespace assay

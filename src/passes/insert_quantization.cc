@@ -3,12 +3,28 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/layout.h"
 #include "graph/onnx.h"
 #include "passes/quantization.h"
 #include "passes/quantize_weights.h"
 
 namespace assay {
 namespace {
+
+// Exporters leave these between a layer and weights that are shared, or that they would rather not copy.
+void FoldWeightViews(Graph& graph) {
+  std::erase_if(graph.nodes, [&](const Node& node) {
+    const Tensor* source = graph.ConstantOf(node.Input(0));
+    if (source == nullptr || source->type() != DataType::kFloat32) return false;
+    const bool swaps = node.op == "Transpose" && source->shape().size() == 2 &&
+                       node.Get<std::vector<int64_t>>("perm", {1, 0})[0] == 1;
+    if (!swaps && node.op != "Identity") return false;
+    const Tensor value =
+        swaps ? Materialize(*source, Layout::Dense(source->shape()).Transposed({1, 0})) : *source;
+    graph.values[node.Output()] = {graph.values[node.Output()].name, value.type(), value.shape(), value};
+    return true;
+  });
+}
 
 class Inserter {
  public:
@@ -126,6 +142,7 @@ Graph InsertQuantization(Graph graph, const Quantization& quantization, WeightFo
   if (quantization.empty()) return graph;
   if (graph.opset() < (form == WeightForm::kStored ? kFirstWithChannelScales : kFirstWithQuantization))
     graph = WithOpset(graph, kFirstWithChannelScales);
+  FoldWeightViews(graph);
   Inserter(graph, quantization, form).Run();
   return graph;
 }

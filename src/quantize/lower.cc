@@ -37,10 +37,22 @@ void MarkTensors(const Graph& graph, const std::set<std::string>& kept, Quantiza
   }
 }
 
-Quantization MarkLayers(const Graph& graph, const std::set<std::string>& kept, Reach reach) {
+// As InsertQuantization can find them in the graph as it was given.
+bool HasStoredWeights(const Graph& graph, ValueId weights) {
+  const Node* node = ProducerOf(graph, weights);
+  if (node == nullptr) return graph.ConstantOf(weights) != nullptr;
+  const bool is_matrix_swap = node->op == "Transpose" &&
+                              node->Get<std::vector<int64_t>>("perm", {1, 0}) == std::vector<int64_t>{1, 0};
+  return (node->op == "Identity" || is_matrix_swap) && HasStoredWeights(graph, node->inputs[0]);
+}
+
+Quantization MarkLayers(const Subject& subject, const std::set<std::string>& kept, Reach reach) {
+  const Graph& graph = subject.fixed;
   Quantization quantization = {.is_narrow = reach != Reach::kThroughout && NeedsNarrowWeights()};
   for (const Node& node : graph.nodes) {
-    if (!CanQuantize(graph, node) || !graph.values[node.inputs[0]].HasFixedShape()) continue;
+    if (!CanQuantize(graph, node) || !graph.values[node.inputs[0]].HasFixedShape() ||
+        !HasStoredWeights(subject.graph, node.inputs[kWeightsOperand]))
+      continue;
     if (const std::string& name = graph.values[node.Output()].name; !kept.contains(name))
       quantization.layers[name];
   }
@@ -129,9 +141,14 @@ Finding Summarize(const Manifest& manifest, const BuildOptions& options, double 
     text += Format("\nkept in FP32, for {}: {}", reason,
                    reason == "speed" ? Counted(std::ssize(names), "layer") : Join(names, ", "));
   }
+  if (manifest.quantization.empty())
+    return Warn("{}\nSo the engine is all FP32. A larger --max-drop, or --all-int8, would lower more.", text);
   if (drop <= budget) return Pass("{}", text);
-  return {options.max_drop || !(drop <= kRuinous) ? CheckStatus::kFail : CheckStatus::kWarn,
-          text + "\nA plain INT8 build keeps the most harmful layers in float."};
+  if (options.samples.empty())
+    return Warn("{}\nOn generated data that proves nothing: give real samples.", text);
+  if (!options.max_drop && drop <= kRuinous)
+    return Warn("{}\nWithout a stated --max-drop, only {}% fails.", text, 100 * kRuinous);
+  return Fail("{}\nA plain INT8 build keeps the most harmful layers in float.", text);
 }
 
 }  // namespace
@@ -167,12 +184,22 @@ std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, 
       }))
     ThrowUnsupported("the model is in FP16: export it in FP32, to lower it to INT8");
   const std::set<std::string> kept = NodesToKeep(subject.graph, options.keep_float);
+  for (const std::string& name :
+       reach == Reach::kThroughout ? std::vector<std::string>() : options.keep_float) {
+    const auto is_layer = [&](const std::string& output) {
+      return IsHeavy(*ProducerOf(subject.graph, subject.graph.Find(output)));
+    };
+    if (std::ranges::none_of(NodesToKeep(subject.graph, {name}), is_layer))
+      ThrowInvalid(
+          "--keep-float names '{}', which is float anyway: name the convolution or product that reads it",
+          name);
+  }
   progress("calibrating");
   const SampleSource source = OpenSamples(subject, options.samples);
   const SampleSplit split = SplitSamples(source);
   if (split.calibration.empty()) return Check{"calibration", CheckStatus::kFail, split.findings[0].message};
 
-  Quantization all = MarkLayers(fixed, kept, reach);
+  Quantization all = MarkLayers(subject, kept, reach);
   subject.calibration = split.findings;
   std::ranges::move(Calibrate(subject, source, split, threads, all), std::back_inserter(subject.calibration));
 

@@ -29,6 +29,7 @@ def test_class_folders_and_limits(score, classifier, tmp_path):
     [
         b"a b.png 0\nc.png 1\n",
         b"\xef\xbb\xbfa b.png\t0\r\n\r\nc.png\t1",
+        b"sep=;\nfile;label\na b.png;0\n1;c.png\n",
         b"a b.png,red\rc.png, green\r",
         'file,label\n"a b.png","0"\nc.png,1\n'.encode("utf-16"),
     ],
@@ -99,6 +100,9 @@ def test_masks(assay, score, demo, tmp_path):
         (tmp_path / path.name).symlink_to(path)
     metrics = score(demo, tmp_path)["metrics"]
     assert 0.85 < metrics["iou"] < metrics["dice"] < 1
+    (tmp_path / "shapes1_mask.png").unlink()
+    Image.new("I;16", (256, 192), 1).save(tmp_path / "shapes1_mask.png")
+    assert "16 bits" in assay("eval", demo, tmp_path, status=2).stderr
     Image.new("L", (8, 8)).save(tmp_path / "stray_mask.png")
     assert "is the mask of no picture" in assay("eval", demo, tmp_path, status=2).stderr
 

@@ -70,6 +70,21 @@ def test_the_layer_that_hurts_stays_in_float(lower, save):
     )
 
 
+def test_a_column_in_small_units_is_not_hidden_by_one_in_large_units(lower, save):
+    inputs = noise(48, 8) * floats([1000, *[1] * 7])
+    model = save(
+        [node("MatMul", ["x", "w"], ["y"])], {"x": [1, 8]}, {"y": [1, 8]}, {"w": np.eye(8, dtype=np.float32)}
+    )
+    assert "the engine is all FP32" in lower(model, x=inputs)["precision"]["message"]
+
+
+def test_shared_weights_are_quantised_in_the_saved_model_too(lower, save, tmp_path):
+    nodes = [node("Identity", ["w1"], ["shared"]), node("Conv", ["x", "shared"], ["y"])]
+    model = save(nodes, {"x": [1, 8, 9, 9]}, {"y": [1, 16, 7, 7]}, {"w1": WEIGHTS["w1"]})
+    lower(model, "--all-int8", "--save-onnx", tmp_path / "q.onnx")
+    assert [one.op_type for one in onnx.load(tmp_path / "q.onnx").graph.node].count("DequantizeLinear") == 2
+
+
 def test_few_samples_get_a_warning(lower, network):
     assert "too few" in lower(network, x=noise(8, 8, 9, 9))["calibration"]["message"]
 
