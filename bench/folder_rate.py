@@ -2,6 +2,7 @@
 """From JPEG files to boxes, beside Ultralytics' predict; and the time from start to exit on one picture."""
 
 import argparse
+import re
 import subprocess
 import tempfile
 import time
@@ -19,8 +20,8 @@ arguments = parser.parse_args()
 pictures = sorted(arguments.pictures.glob("*.jpg"))
 
 
-def assay(*words: str | Path) -> None:
-    subprocess.run([arguments.program, *words], check=True, capture_output=True)
+def assay(*words: str | Path) -> str:
+    return subprocess.run([arguments.program, *words], check=True, capture_output=True, text=True).stderr
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -38,13 +39,20 @@ with tempfile.TemporaryDirectory() as folder:
     def predict() -> None:
         yolo.predict(str(arguments.pictures), imgsz=480, rect=False, verbose=False)
 
-    predict()  # Its loading is left out. Assay's is not.
-    turns = [
-        (seconds(lambda: assay("run", engine, arguments.pictures, "--json")), seconds(predict))
-        for _ in range(5)
-    ]
-    ours, theirs = (len(pictures) / median(times) for times in zip(*turns, strict=True))
-    print(f"pictures a second: Assay {ours:.1f}, Ultralytics {theirs:.1f}; {ours / theirs:.2f} times")
+    def run_folder() -> tuple[float, float]:
+        """Once the engine is loaded, as the program reports it; and from start to exit."""
+        summaries: list[str] = []
+        whole = seconds(lambda: summaries.append(assay("run", engine, arguments.pictures, "--json")))
+        return float(re.findall(r"inputs in ([\d.]+) s", summaries[0])[0]), whole
+
+    predict()  # Loads the model.
+    turns = [(*run_folder(), seconds(predict)) for _ in range(7)]
+    ours, whole, theirs = (len(pictures) / median(times) for times in zip(*turns, strict=True))
+    print(
+        f"pictures a second, once loaded: Assay {ours:.1f}, Ultralytics {theirs:.1f}; "
+        f"{ours / theirs:.2f} times"
+    )
+    print(f"with Assay's start and loading counted too: {whole:.1f}; {whole / theirs:.2f} times")
     print(
         "one picture, from start to exit: "
         f"{median(seconds(lambda: assay('run', engine, pictures[0])) for _ in range(9)):.2f} s"
