@@ -33,7 +33,9 @@ def print_table(rows: list[Row], peers: list[str], peak: float) -> None:
     print(f"| {' | '.join(heads)} |\n|{'---|' * len(heads)}")
     for row in rows:
         times = [row.milliseconds.get(name) for name in ["assay", *peers]]
-        cells = ["" if time is None else f"{time:.{3 if time < 1000 else 4}g}" for time in times]
+        cells = [
+            "" if time is None else f"{time:.{3 if time < 999 else len(str(round(time)))}g}" for time in times
+        ]
         share = f"{row.flops / row.milliseconds['assay'] / 1e6 / peak:.0%}" if row.flops else ""
         print(f"| {' | '.join([row.name, *cells, f'{row.speed_up:.2f}', share, f'{row.memory_mb:.0f}'])} |")
     print(f"\nGeometric mean: {geometric_mean(row.speed_up for row in rows):.2f}")
