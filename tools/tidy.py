@@ -18,7 +18,7 @@ from layout import ENVIRONMENT, ROOT, TOOLS
 CLEAN = ROOT / ".ci/tidy-clean.txt"
 
 # CMake leaves these out where it does not find their SDK.
-SDK_FOLDERS = [ROOT / "src/backends/cuda", ROOT / "src/backends/tensorrt"]
+SDK_FOLDERS = [ROOT / "src/backends/cuda", ROOT / "src/backends/tensorrt", ROOT / "src/backends/hailo"]
 
 EXTRA_FLAGS = [
     "-w",  # Compiler warnings are GCC's job.
@@ -48,6 +48,14 @@ def system_flags() -> list[str]:
         elif not folder.is_relative_to(ENVIRONMENT.resolve() / "lib/gcc"):
             flags += ["-idirafter", str(folder)]
     return flags
+
+
+def sources_of(entry: dict[str, str]) -> list[Path]:
+    """The files of a unity build are checked one by one, so that each must include what it needs."""
+    path = Path(entry["file"]).resolve()
+    if path.parent.name != "Unity":
+        return [path]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', path.read_text())]
 
 
 def read_unit(entry: dict[str, str]) -> Unit:
@@ -91,7 +99,11 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
     database = build / "compile_commands.json"
     if not database.exists():
         sys.exit(f"{database} does not exist: run `make lint`, or name a build folder with --build")
-    entries = {Path(entry["file"]).resolve(): entry for entry in json.loads(database.read_text())}
+    entries = {
+        source: entry | {"file": str(source)}
+        for entry in json.loads(database.read_text())
+        for source in sources_of(entry)
+    }
     # clang cannot read nvcc's flags.
     entries = {source: entry for source, entry in entries.items() if source.suffix != ".cu"}
     flags = system_flags()

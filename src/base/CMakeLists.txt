@@ -8,3 +8,4 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 assay_layer(base LIBRARIES hwy::hwy PkgConfig::zip PkgConfig::xxhash Threads::Threads)
 set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS ASSAY_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(half.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It includes itself.

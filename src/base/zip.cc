@@ -20,7 +20,7 @@ using OpenMember = std::unique_ptr<zip_file_t, int (*)(zip_file_t*)>;
 // 1 January 1980, the earliest date that the format can hold.
 constexpr zip_uint16_t kFixedDate = (1U << 5U) | 1U;
 
-std::string Cause(int code) {
+std::string ZipCause(int code) {
   zip_error_t error;
   zip_error_init_with_code(&error, code);
   std::string cause = zip_error_strerror(&error);
@@ -86,7 +86,7 @@ ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(nullptr, zip_
   if (code == ZIP_ER_NOZIP || code == ZIP_ER_TRUNCATED_ZIP) {
     ThrowInvalid("'{}' is cut short or damaged: the list of members at its end is missing", path.string());
   }
-  if (!archive_) ThrowInvalid("'{}' is damaged: {}", path.string(), Cause(code));
+  if (!archive_) ThrowInvalid("'{}' is damaged: {}", path.string(), ZipCause(code));
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
   file_size_ = error ? 0 : size;

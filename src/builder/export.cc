@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A slip in -o must not cost the checkpoint.
-void RequireReplaceable(const fs::path& onnx) {
+void RequireReplaceableModel(const fs::path& onnx) {
   RequireWritable(onnx);
   if (!fs::is_regular_file(onnx)) return;
   const FileKind kind = KindOfFile(onnx);
@@ -80,7 +80,7 @@ void Publish(const fs::path& draft, Subject& subject, const fs::path& onnx) {
 }  // namespace
 
 Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOptions& options) {
-  RequireReplaceable(onnx);
+  RequireReplaceableModel(onnx);
   ExportRecord proof = ParseExportRecord(ReadNpz(draft / "proof.npz"));
   proof.is_fresh = true;
   Prepared prepared = PrepareModel(draft / onnx.filename(), OptionsFor(draft, proof, options), onnx.string());
@@ -94,7 +94,7 @@ Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOpt
 
 Verdict Export(const std::string& source, const fs::path& onnx, const BuildOptions& options) {
   // Importing PyTorch takes seconds, so what can be refused without it is.
-  RequireReplaceable(onnx);
+  RequireReplaceableModel(onnx);
   ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true, .calibrates = true});
   if (!options.recipe.empty()) LoadRecipe(options.recipe);
   if (!options.labels.empty()) ReadLabels(options.labels);

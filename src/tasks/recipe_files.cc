@@ -21,7 +21,7 @@ std::string ReadTextOrRefuse(const std::filesystem::path& path, std::string_view
   return ReadTextFile(path);
 }
 
-std::string_view Trimmed(std::string_view line) {
+std::string_view WithoutBlanks(std::string_view line) {
   const size_t first = line.find_first_not_of(" \t");
   return first == std::string_view::npos ? "" : line.substr(first, line.find_last_not_of(" \t") + 1 - first);
 }
@@ -47,7 +47,7 @@ std::vector<std::string> ReadLabels(const std::filesystem::path& path) {
   std::vector<std::string> labels;
   // A blank line between labels is kept, since dropping it would shift every class after it.
   for (const auto line : std::views::split(text, '\n'))
-    labels.emplace_back(Trimmed({line.begin(), line.end()}));
+    labels.emplace_back(WithoutBlanks({line.begin(), line.end()}));
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty()) ThrowInvalid("'{}' holds no labels; write one on each line", path.string());
   return labels;

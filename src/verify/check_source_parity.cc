@@ -29,7 +29,7 @@ struct Accused {
   std::function<std::string(const Answers& recorded, const OutputError&)> diagnose;
 };
 
-std::string Diagnose(Trial& trial, const Answers& recorded, const OutputError& found) {
+std::string DiagnoseRecorded(Trial& trial, const Answers& recorded, const OutputError& found) {
   if (ErrorOf(trial.subject, found.output, recorded, trial.reference.answers()).error < found.error / 4) {
     return "The ONNX model is much closer to them, so the engine is at fault.";
   }
@@ -195,7 +195,7 @@ Findings CheckSourceParity(Trial& trial) {
   if (!trial.samples.items[0].answers.empty()) {
     const Accused engine = {trial.IsQuantized() ? trial.reference.answers() : trial.answers(),
                             trial.IsQuantized() ? Rounding::kFloat32 : trial.rounding(),
-                            "the recorded answers", std::bind_front(Diagnose, std::ref(trial))};
+                            "the recorded answers", std::bind_front(DiagnoseRecorded, std::ref(trial))};
     std::ranges::move(Compare(trial, engine), std::back_inserter(findings));
   }
   if (findings.empty()) return {Skip("the samples hold no answers from the source framework")};

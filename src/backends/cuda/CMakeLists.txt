@@ -25,6 +25,7 @@ enable_language(CUDA)
 add_library(assay_cuda MODULE
   nvidia/cublas_product.cc nvidia/cudnn_conv.cc nvidia/cudnn_graph.cc nvidia/launch.cu nvidia/module.cc
   nvidia/recording.cc)
+set_source_files_properties(nvidia/launch.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(assay_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
 # With the runtime inside it, the module can load, and say so, where the driver is too old.
 target_link_libraries(assay_cuda PRIVATE assay_cuda_core CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY})

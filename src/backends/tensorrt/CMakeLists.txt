@@ -23,6 +23,7 @@ if(NOT CUDAToolkit_FOUND)
 endif()
 
 add_library(assay_tensorrt MODULE build.cc device.cc module.cc plan.cc portable.cc session.cc)
+set_target_properties(assay_tensorrt PROPERTIES UNITY_BUILD OFF)
 target_include_directories(assay_tensorrt PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(assay_tensorrt SYSTEM PRIVATE ${TensorRT_INCLUDE_DIR})
 target_compile_definitions(assay_tensorrt PRIVATE MODULE_VERSION="${PROJECT_VERSION}")
