@@ -5,7 +5,7 @@
 # make test     run all tests
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside the peers; with WORKLOADS="unet classifier", THREADS=1 or BATCH=8
-#               with trained models and pictures in DATA, INT8 and a folder's rate too
+#               with trained models and pictures in DATA, INT8, a folder's rate and the server's too
 # make dist     pack the program and its libraries into build/dist/
 # make gpu-check  pack build/gpu-check/, which checks and times a back end on a machine with a GPU
 # make clean    remove build/, and keep the environment
@@ -24,6 +24,7 @@ HOLLOW := classifier classifier_fp16 unet unet_bilinear resnet50 mobilenet_v3
 BIN := $(CURDIR)/.env/bin
 PYTHON := $(BIN)/python -s
 TORCH := $(CURDIR)/.env-torch/bin/python -s
+SERVING := PATH="$(CURDIR)/.env-serving/bin:$$PATH" PYTHONPATH=$(CURDIR)/build/python python -s
 PEERS := PYTHONPATH=$(CURDIR)/build/python $(CURDIR)/.env-bench/bin/python -s -W ignore
 YOLO := YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-torch
 NETWORKS := bench/networks.py examples/unet/unet.py examples/actpred/policy.py
@@ -53,10 +54,11 @@ python: build/.configured
 torch: python .env-torch/.ready
 	@echo $(CURDIR)/build/python > .env-torch/lib/python3.12/site-packages/assay.pth
 
-test: all torch
+test: all torch .env-serving/.ready
 	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
-	$(PYTHON) -m pytest --ignore tests/export --numprocesses 2 --dist loadfile
+	$(PYTHON) -m pytest --ignore tests/export --ignore tests/serving --numprocesses 2 --dist loadfile
 	$(TORCH) -m pytest tests/export --numprocesses 2 --dist loadfile
+	$(SERVING) -m pytest tests/serving --numprocesses 2 --dist loadfile
 
 demo: build/.configured
 	@$(BIN)/cmake --build build --target assay_cli assay_compare
@@ -76,6 +78,7 @@ bench: torch .env-bench/.ready $(WORKLOADS:%=build/workloads/%.onnx)
 	  --threads $(THREADS) --batch $(BATCH) --chart build/speed.svg
 ifneq ($(DATA),)
 	$(YOLO) $(TORCH) bench/folder_rate.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco/images
+	$(PYTHON) bench/serve.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco/images
 	$(PEERS) bench/int8.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco --size 480
 	build/bin/assay export timm:resnet50.a1_in1k -o build/workloads/timm_resnet50.onnx --python .env-torch/bin/python --opset 17
 	$(PEERS) bench/int8.py build/bin/assay build/workloads/timm_resnet50.onnx $(DATA)/imagenet
@@ -103,6 +106,9 @@ clean:
 
 .env-bench/.ready: always
 	@python3 tools/environment.py bench/environment.yml .env-bench
+
+.env-serving/.ready: always
+	@python3 tools/environment.py tests/serving/environment.yml .env-serving
 
 .env-torch/.ready: always
 	@python3 tools/environment.py python/environment.yml .env-torch

@@ -26,8 +26,9 @@ dependencies:
   - freetype=2.14
   - font-ttf-dejavu-sans-mono=2.37
   - zlib=1.3
-  # Files and the command line
+  # Files, the command line and the server
   - cli11=2.7
+  - cpp-httplib=0.43
   - nlohmann_json=3.12
   - tomlplusplus=3.3
   - libzip=1.12

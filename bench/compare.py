@@ -138,6 +138,9 @@ def compare(model: Path, is_step: bool, arguments: argparse.Namespace, folder: P
             stack.enter_context(contender.process)
             stack.callback(contender.process.kill)
             contenders.append(contender)
+            if arguments.apart and contender.is_ready:
+                contender.take_turn(0.1)
+                contender.process.kill()
         timed = []
         for contender in contenders:
             if objection := contender.name != "step" and contender.objection(contenders[0]):
@@ -145,12 +148,16 @@ def compare(model: Path, is_step: bool, arguments: argparse.Namespace, folder: P
             elif not (is_step and contender.name == "assay"):
                 timed.append(contender)
         start, turns = time.monotonic(), 0
-        while turns < arguments.turns or time.monotonic() - start < arguments.seconds:
+        while not arguments.apart and (
+            turns < arguments.turns or time.monotonic() - start < arguments.seconds
+        ):
             turns += 1
             for contender in timed:
                 contender.take_turn(0.1)
     times = {one.name.replace("step", "assay"): median(one.times) for one in timed}
-    return Row(name, times, timed[0].memory, 0 if is_step else model_flops(engine, arguments))
+    return Row(
+        name, times, timed[0].memory, 0 if is_step or arguments.apart else model_flops(engine, arguments)
+    )
 
 
 def main() -> None:
@@ -164,6 +171,9 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=480, help="where a model leaves it open")
     parser.add_argument("--seconds", type=float, default=12, help="for each model")
     parser.add_argument("--turns", type=int, default=3, help="at least")
+    parser.add_argument(
+        "--apart", action="store_true", help="one turn each, where memory cannot hold them all"
+    )
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--no-verify", action="store_true", help="skip the gate, while tuning kernels")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")

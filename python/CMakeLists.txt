@@ -14,12 +14,13 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(assay_module STABLE_ABI NB_SUPPRESS_WARNINGS
                     module/building.cc module/module.cc module/running.cc module/values.cc)
+set_target_properties(nanobind-static-abi3 PROPERTIES UNITY_BUILD OFF)
 set_target_properties(assay_module PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(assay_module PRIVATE assay)
 target_link_options(assay_module PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module/exports.map)
 
 set(binaries assay_module assay)
-foreach(module assay_cuda assay_tensorrt)
+foreach(module assay_cuda assay_tensorrt assay_hailo)
   if(TARGET ${module})
     list(APPEND binaries ${module})
   endif()

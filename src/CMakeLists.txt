@@ -10,7 +10,9 @@ add_subdirectory(engine)
 add_subdirectory(eval)
 add_subdirectory(verify)
 add_subdirectory(quantize)
+add_subdirectory(npu)
 add_subdirectory(builder)
+add_subdirectory(server)
 
 # The one shared library. It exports namespace assay alone, so that the libraries inside it cannot
 # clash with other copies in the same process.
@@ -27,3 +29,4 @@ target_link_options(assay PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE
 # Modules, which link the shared library.
 add_subdirectory(backends/cuda)
 add_subdirectory(backends/tensorrt)
+add_subdirectory(backends/hailo)

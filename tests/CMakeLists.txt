@@ -14,4 +14,5 @@ assay_tests(backends/cpu assay_cpu hwy::hwy)
 # It fills and compares every buffer of every run.
 set_source_files_properties(backends/cpu/step_trial.cc PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 add_subdirectory(backends/cuda)
+add_subdirectory(backends/hailo)
 add_subdirectory(engine)

@@ -1,7 +1,9 @@
 """Fixtures for the tests that drive the built program."""
 
 import os
+import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,6 +36,27 @@ def assay(program, tmp_path_factory):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def hailo_stand_ins(program, tmp_path_factory):
+    """The environment in which the stand-ins of tests/backends/hailo play the compiler and the chip."""
+    folder = tmp_path_factory.mktemp("hailo")
+    command = shlex.join([sys.executable, "-s", str(ROOT / "tests/backends/hailo/stand_in_compiler.py")])
+    (folder / "hailo").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    (folder / "hailo").chmod(0o755)
+
+    def environment(compiler="", chip="hailo10h", fault=""):
+        return os.environ | {
+            "PATH": f"{folder}:{os.environ['PATH']}",
+            "XDG_CACHE_HOME": str(folder),
+            "ASSAY_MODULE_PATH": str(program.parents[1] / "tests/hailo_modules"),
+            "ASSAY_STAND_IN_COMPILER": compiler,
+            "ASSAY_STAND_IN_CHIP": chip,
+            "ASSAY_STAND_IN_FAULT": fault,
+        }
+
+    return environment
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,14 @@
 namespace assay::cli {
 namespace {
 
-void PrintReport(const BuildReport& report, const std::filesystem::path& path) {
+void PrintReport(const BuildReport& report, const std::filesystem::path& path,
+                 const std::filesystem::path& prepared) {
   const EngineInfo& engine = report.engine;
   if (const std::string failed = PrintVerdict(engine); !failed.empty()) {
     PrintLine(Format("no engine written: {}", failed));
+  } else if (!prepared.empty()) {
+    PrintLine(Format("prepared {}: run its compile.sh where Hailo's compiler is, then build again with --hef",
+                     prepared.string()));
   } else if (report.up_to_date) {
     PrintLine(Format("{} is up to date; --force builds it again", path.string()));
   } else {
@@ -29,11 +33,7 @@ ExitStatus BuildCommand(Words words) {
   std::filesystem::path engine;
   std::vector<Flag> flags = {
       {"MODEL", "", "An ONNX file, or anything that `assay export` takes", Into(request.model)},
-      {.names = "-o,--output",
-       .value = "ENGINE",
-       .help = "The engine file to write",
-       .take = Into(engine),
-       .required = true},
+      {"-o,--output", "ENGINE", "The engine file to write (required, but for --prepare-only)", Into(engine)},
       {"--no-verify", "", "Skip the checks", Sets(request.options.verify, false)},
       {"--force", "", "Build even if the engine is up to date", Sets(request.options.force)},
       {"--save-plan", "FILE", "With --backend tensorrt: also write a plain plan, for other tools",
@@ -43,6 +43,13 @@ ExitStatus BuildCommand(Words words) {
       {"--save-onnx", "FILE", "With int8: also write the standard Q/DQ model",
        Into(request.options.save_onnx)},
       {"--onnx", "FILE", "For a checkpoint: keep the exported model", Into(request.options.checkpoint.onnx)},
+      {"--prepare-only", "FOLDER", "With hailo: stop before the compiler, and leave all that it needs here",
+       Into(request.options.hailo.prepare_only)},
+      {"--hef", "FILE", "With hailo: take back what the compiler made of that folder",
+       Into(request.options.hailo.hef)},
+      {"--compiler-timeout", "SECONDS",
+       "With hailo: the limit for each of the compiler's steps (default: 6 hours)",
+       [&](const std::string& text) { request.options.hailo.timeout = ParseSeconds(text); }},
   };
   request.AddFlags(flags);
   request.AddCheckpointFlags(flags);
@@ -53,10 +60,11 @@ ExitStatus BuildCommand(Words words) {
   }
   const UnwindOnSignal unwinding;
   const BuildReport report = Build(request.model, engine, request.options);
+  const std::filesystem::path& prepared = request.options.hailo.prepare_only;
   if (request.json) {
-    PrintJson(report, engine);
+    PrintJson(report, engine, prepared);
   } else {
-    PrintReport(report, engine);
+    PrintReport(report, engine, prepared);
   }
   return report.engine.verdict.passed() ? kFine : kCheckFailed;
 }

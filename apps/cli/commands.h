@@ -13,6 +13,7 @@ ExitStatus BenchCommand(Words words);
 ExitStatus InspectCommand(Words words);
 ExitStatus EvalCommand(Words words);
 ExitStatus ExportCommand(Words words);
+ExitStatus ServeCommand(Words words);
 ExitStatus VersionCommand(Words words);
 
 }  // namespace assay::cli

@@ -4,10 +4,12 @@
 #include <cctype>
 #include <cerrno>
 #include <cstdlib>
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
 
+#include "assay/video.h"
 #include "cli/console.h"
 
 namespace assay::cli {
@@ -42,11 +44,11 @@ std::string LowerExtension(const fs::path& path) {
 
 // Formats that we do not write are listed too: they should be refused, not become a folder's name.
 bool NamesFile(const fs::path& output) {
-  const std::set<std::string> extensions = {".png",  ".jpg",   ".jpeg", ".npz",  ".npy",
-                                            ".bmp",  ".gif",   ".tif",  ".tiff", ".webp",
-                                            ".json", ".jsonl", ".csv",  ".txt",  ".mp4"};
+  const std::set<std::string> extensions = {".png", ".jpg",  ".jpeg", ".npz",  ".npy",   ".bmp", ".gif",
+                                            ".tif", ".tiff", ".webp", ".json", ".jsonl", ".csv", ".txt"};
   std::error_code ignored;
-  return !fs::is_directory(output, ignored) && extensions.contains(LowerExtension(output));
+  return !fs::is_directory(output, ignored) &&
+         (extensions.contains(LowerExtension(output)) || NamesVideoFile(output));
 }
 
 Destination WithSuffixes(const std::string& stem, Task task) {
@@ -69,11 +71,13 @@ Destination InFile(const fs::path& file, Task task) {
   return {.overlay = file, .mask = WithSuffixes(fs::path(file).replace_extension(), task).mask};
 }
 
-void InFolder(std::span<Job> jobs, Task task, const fs::path& folder, Claims& claims) {
+using Naming = std::function<Destination(const std::string& stem)>;
+
+void InFolder(std::span<Job> jobs, const Naming& naming, const fs::path& folder, Claims& claims) {
   const auto claim = [&](Job& job, const std::string& tag) {
     // Escaped, because a name that is not UTF-8 could not be told to the caller in JSON.
     const std::string stem = Escaped(fs::path(job.name).replace_extension().string() + tag, "%");
-    job.destination = WithSuffixes(folder / stem, task);
+    job.destination = naming(folder / stem);
     return claims.TryAdd(job.destination);
   };
   // Plain names go first, so that "a.png" does not take "a-2" from a picture that is really called so.
@@ -89,24 +93,43 @@ void InFolder(std::span<Job> jobs, Task task, const fs::path& folder, Claims& cl
   }
 }
 
-}  // namespace
+Naming PictureNaming(Task task) {
+  return [task](const std::string& stem) { return WithSuffixes(stem, task); };
+}
 
-void ChooseDestinations(std::span<Job> jobs, Task task, const fs::path& output, const fs::path& engine) {
+bool HasFiles(Task task) { return task == Task::kSegment || task == Task::kTensor; }
+
+fs::path NewTemporaryFolder() {
+  std::string folder = fs::temp_directory_path() / "assay-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
+    const std::string cause = std::generic_category().message(errno);
+    Refuse("cannot create '{}': {}; give -o FOLDER", folder, cause);
+  }
+  PrintProgress(Format("writing to {}; -o chooses another folder", folder));
+  return folder;
+}
+
+// Throws unless the output can be written without harm to them.
+Claims ClaimInputs(std::span<const Job> jobs, const fs::path& output, const fs::path& engine) {
   Claims claims;
   claims.Add(engine);
   for (const Job& job : jobs) claims.Add(job.input);
   if (claims.Has(output)) Refuse("-o '{}' would overwrite an input; give another name", output.string());
+  std::error_code ignored;
+  if (!NamesFile(output) && fs::exists(output, ignored) && !fs::is_directory(output, ignored))
+    Refuse("cannot write into '{}': it is not a folder", output.string());
+  if (NamesFile(output) && jobs.size() != 1)
+    Refuse("-o '{}' names one file, but there are {} inputs; give a folder", output.string(), jobs.size());
+  return claims;
+}
 
+}  // namespace
+
+void ChooseDestinations(std::span<Job> jobs, Task task, const fs::path& output, const fs::path& engine) {
+  Claims claims = ClaimInputs(jobs, output, engine);
   if (!NamesFile(output)) {
-    std::error_code ignored;
-    if (fs::exists(output, ignored) && !fs::is_directory(output, ignored)) {
-      Refuse("cannot write into '{}': it is not a folder", output.string());
-    }
-    InFolder(jobs, task, output, claims);
+    InFolder(jobs, PictureNaming(task), output, claims);
     return;
-  }
-  if (jobs.size() != 1) {
-    Refuse("-o '{}' names one file, but there are {} pictures; give a folder", output.string(), jobs.size());
   }
   Destination& destination = jobs.front().destination;
   destination = InFile(output, task);
@@ -116,16 +139,44 @@ void ChooseDestinations(std::span<Job> jobs, Task task, const fs::path& output, 
 }
 
 void ChooseTemporaryDestinations(std::span<Job> jobs, Task task) {
-  if (task != Task::kSegment && task != Task::kTensor) return;
-  std::string folder = fs::temp_directory_path() / "assay-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) {
-    const std::string cause = std::generic_category().message(errno);
-    Refuse("cannot create '{}': {}; give -o FOLDER", folder, cause);
-  }
-  PrintProgress(Format("writing to {}; -o chooses another folder", folder));
+  if (!HasFiles(task)) return;
   Claims claims;
-  InFolder(jobs, task, folder, claims);
+  InFolder(jobs, PictureNaming(task), NewTemporaryFolder(), claims);
   for (Job& job : jobs) job.destination.overlay.clear();
+}
+
+Destination VideoDestination::OfFrame(int64_t index, Task task) const {
+  Destination destination =
+      frames.empty() ? Destination() : WithSuffixes(frames / Format("{:06}", index), task);
+  destination.overlay.clear();
+  return destination;
+}
+
+std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, Task task, const fs::path& output,
+                                                      const fs::path& engine, bool json) {
+  Claims claims = output.empty() ? Claims() : ClaimInputs(jobs, output, engine);
+  const bool is_file = NamesFile(output);
+  if (is_file && !NamesVideoFile(output)) {
+    Refuse(
+        "cannot write a video to '{}': give a folder, or an .mp4, .mov, .mkv, .webm or .avi file. For JSON "
+        "lines, "
+        "give --json > FILE",
+        output.string());
+  }
+  if (is_file && task == Task::kTensor) Refuse("raw tensors cannot be drawn on a video: give -o a folder");
+  const bool is_folder = !output.empty() && !is_file;
+  const bool has_frames = HasFiles(task) && (is_folder || json);
+  const Naming naming = [](const std::string& stem) {
+    return Destination{stem + "_overlay.mp4", stem + "_frames"};
+  };
+  if (is_folder || has_frames) InFolder(jobs, naming, is_folder ? output : NewTemporaryFolder(), claims);
+  std::vector<VideoDestination> destinations;
+  for (const Job& job : jobs) {
+    VideoDestination& destination =
+        destinations.emplace_back(is_file ? output : "", has_frames ? job.destination.mask : "");
+    if (is_folder && task != Task::kTensor) destination.video = job.destination.overlay;
+  }
+  return destinations;
 }
 
 fs::path RealPath(const fs::path& path) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <span>
+#include <vector>
 
 #include "cli/run_job.h"
 
@@ -15,6 +16,18 @@ void ChooseDestinations(std::span<Job> jobs, Task task, const std::filesystem::p
 // Masks and tensors do not fit in a line of JSON, so without -o they go to a new temporary folder,
 // which is left for the caller. For other tasks this does nothing.
 void ChooseTemporaryDestinations(std::span<Job> jobs, Task task);
+
+struct VideoDestination {
+  std::filesystem::path video;   // With the results drawn on it.
+  std::filesystem::path frames;  // A folder for each frame's mask or tensors.
+
+  Destination OfFrame(int64_t index, Task task) const;
+};
+
+// `output` is a folder, or for one job a video file, or empty.
+std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, Task task,
+                                                      const std::filesystem::path& output,
+                                                      const std::filesystem::path& engine, bool json);
 
 // Absolute and without links, so that two spellings of one file compare equal. It need not exist.
 std::filesystem::path RealPath(const std::filesystem::path& path);

@@ -56,7 +56,10 @@ void GateRequest::AddFlags(std::vector<Flag>& flags) {
   flags.insert(
       flags.end(),
       {
-          {"--backend", "NAME", "auto (default), or one that `assay --version` lists", Into(options.backend)},
+          {"--backend", "NAME", "auto (default), hailo, or one that `assay --version` lists",
+           Into(options.backend)},
+          {"--hw-arch", "CHIP", "With --backend hailo: hailo8, hailo8l or hailo10h",
+           Into(options.hailo.hw_arch)},
           {"--precision", "NAME", "fp32 (default), fp16 where that is safe, or int8",
            [this](const std::string& text) { SetPrecision(*this, text); }},
           {"--fp16", "", "Short for --precision fp16",

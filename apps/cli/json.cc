@@ -31,27 +31,6 @@ Json ToJson(const TensorInfo& tensor) {
   return {{"name", tensor.name}, {"type", NameOf(tensor.type)}, {"shape", tensor.shape}};
 }
 
-Json ToJson(const ClassScore& entry) {
-  return {{"index", entry.index}, {"label", entry.label}, {"score", Shortest(entry.score)}};
-}
-
-Json ToJson(const Box& box) {
-  Json corners = Json::array();
-  for (const float value : box.xyxy) corners.push_back(Shortest(value));
-  return {{"index", box.index}, {"label", box.label}, {"score", Shortest(box.score)}, {"xyxy", corners}};
-}
-
-Json ToJson(const Transform& transform) {
-  return {{"picture_width", transform.picture_width},
-          {"picture_height", transform.picture_height},
-          {"network_width", transform.network_width},
-          {"network_height", transform.network_height},
-          {"scale_x", transform.scale_x},
-          {"scale_y", transform.scale_y},
-          {"offset_x", transform.offset_x},
-          {"offset_y", transform.offset_y}};
-}
-
 Json ToJson(const StepTime& step) {
   return {{"name", step.name},
           {"operation", step.operation},
@@ -69,10 +48,6 @@ Json ToJson(const StageInfo& stage) {
 
 Json ToJson(const BackendInfo& backend) {
   return {{"name", backend.name}, {"present", backend.present}, {"detail", backend.detail}};
-}
-
-Json ToJson(const NamedTensors::value_type& named) {
-  return ToJson(TensorInfo{named.first, named.second.type(), named.second.shape()});
 }
 
 template <typename Items>
@@ -113,13 +88,15 @@ Json ToJson(const EngineInfo& engine) {
 
 }  // namespace
 
-void PrintJson(const BuildReport& report, const std::filesystem::path& engine) {
+void PrintJson(const BuildReport& report, const std::filesystem::path& engine,
+               const std::filesystem::path& prepared) {
   const Verdict& verdict = report.engine.verdict;
   Print({{"passed", verdict.passed()},
          {"backend", report.engine.backend},
          {"backend_reason", report.engine.backend_reason},
          {"checks", ListOf(verdict.checks)},
-         {"engine", verdict.passed() ? Json(engine.string()) : Json()},
+         {"engine", verdict.passed() && prepared.empty() ? Json(engine.string()) : Json()},
+         {"prepared", verdict.passed() && !prepared.empty() ? Json(prepared.string()) : Json()},
          {"up_to_date", report.up_to_date}});
 }
 
@@ -171,12 +148,11 @@ void PrintJson(const Job& job, const Outcome& outcome) {
     Print(line);
     return;
   }
-  const Result& result = outcome.result;
-  if (result.task == Task::kClassify) line["classes"] = ListOf(result.classes);
-  if (result.task == Task::kDetect) line["boxes"] = ListOf(result.boxes);
-  if (result.task == Task::kTensor) line["outputs"] = ListOf(result.tensors);
-  const bool from_picture = result.transform.picture_width > 0;
-  if (result.task == Task::kTensor && from_picture) line["transform"] = ToJson(result.transform);
+  if (job.frame)
+    line.update({{"frame", job.frame->index},
+                 {"time_s", Rounded(job.frame->seconds)},
+                 {"dropped", job.frame->dropped}});
+  line.update(Json::parse(FormatJson(outcome.result)));
 
   const Destination& files = job.destination;
   if (!files.mask.empty()) line["mask"] = files.mask.string();
@@ -201,6 +177,10 @@ void PrintJson(const BenchReport& report, const Engine& engine) {
                {"peak_memory_mb", Rounded(report.peak_memory_mb)}};
   if (!report.layers.empty()) json["layers"] = ListOf(report.layers);
   Print(json);
+}
+
+void PrintJson(const std::string& url, const Server& server) {
+  Print({{"url", url}, {"port", server.port()}, {"models", server.names()}});
 }
 
 void PrintJson(const Inspection& inspection) {

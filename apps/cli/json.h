@@ -10,19 +10,22 @@
 #include "assay/bench.h"
 #include "assay/build.h"
 #include "assay/inspect.h"
+#include "assay/server.h"
 #include "cli/eval.h"
 #include "cli/run_episode.h"
 #include "cli/run_job.h"
 
 namespace assay::cli {
 
-void PrintJson(const BuildReport& report, const std::filesystem::path& engine);
+void PrintJson(const BuildReport& report, const std::filesystem::path& engine,
+               const std::filesystem::path& prepared);
 void PrintJson(const EngineInfo& verified);
 void PrintJson(const Verdict& exported, const std::filesystem::path& onnx);
 void PrintJson(const Evaluation& evaluation);
 void PrintJson(const EpisodeStep& step);
 void PrintJson(const Job& job, const Outcome& outcome);
 void PrintJson(const BenchReport& report, const Engine& engine);
+void PrintJson(const std::string& url, const Server& server);
 void PrintJson(const Inspection& inspection);
 void PrintJson(std::string_view version, std::span<const BackendInfo> backends);
 

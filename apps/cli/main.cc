@@ -15,12 +15,14 @@ struct Command {
 
 constexpr auto kCommands = std::to_array<Command>({
     {"build", "MODEL -o ENGINE", "Make an engine from a model, and check it", BuildCommand},
-    {"run", "ENGINE INPUT... [-o PATH]", "Run pictures, folders, an .npz file or an episode", RunCommand},
+    {"run", "ENGINE INPUT... [-o PATH]", "Run pictures, folders, video, an .npz file or an episode",
+     RunCommand},
     {"verify", "ENGINE|MODEL", "Run the checks alone", VerifyCommand},
     {"bench", "ENGINE", "Time an engine", BenchCommand},
     {"eval", "ENGINE DATASET", "Score an engine on labelled data", EvalCommand},
     {"inspect", "ENGINE|MODEL", "Describe an engine or a model", InspectCommand},
     {"export", "CHECKPOINT -o MODEL.onnx", "Export from PyTorch, and check the result", ExportCommand},
+    {"serve", "ENGINE... [--port N]", "Serve engines over HTTP", ServeCommand},
     {"--version", "", "Show the version and the back ends", VersionCommand},
 });
 

@@ -2,11 +2,13 @@
 #include <algorithm>
 
 #include "assay/engine.h"
+#include "assay/video.h"
 #include "cli/commands.h"
 #include "cli/destinations.h"
 #include "cli/json.h"
 #include "cli/run_pictures.h"
 #include "cli/run_table.h"
+#include "cli/run_video.h"
 #include "cli/values.h"
 
 namespace assay::cli {
@@ -32,11 +34,11 @@ std::vector<Flag> FlagsOf(Request& request) {
   return {
       {"ENGINE", "", "An engine file, or a TensorRT plan", Into(request.engine)},
       {.names = "INPUT",
-       .help = "Pictures and folders, or one .npz file",
+       .help = "Pictures and folders; videos, cameras and stream addresses; or one .npz file",
        .take = [&](const std::string& text) { request.inputs.emplace_back(text); },
        .repeats = true},
       {"-o,--output", "PATH",
-       "A folder for overlays and masks; for one input, also a .png, .jpg or .npz file",
+       "A folder for overlays and masks; for one input, also a .png, .jpg, .mp4 or .npz file",
        Into(request.output)},
       {"--top", "N|all", Format("How many classes to give (default: {})", request.options.top),
        [&](const std::string& text) { request.top = ParseTop(text); }},
@@ -79,6 +81,19 @@ bool TakesTensors(const Request& request, const EngineInfo& engine) {
   }
   if (request.inputs.size() > 1)
     Refuse("an .npz file must be the only input; put all samples along its first axis");
+  return true;
+}
+
+bool TakesVideo(const Request& request, const EngineInfo& engine) {
+  const auto is_video = [](const fs::path& path) { return LooksLikeVideo(path); };
+  if (std::ranges::none_of(request.inputs, is_video)) return false;
+  if (const auto other = std::ranges::find_if_not(request.inputs, is_video); other != request.inputs.end())
+    Refuse("'{}' is no video, as other inputs are: run it by itself", WithoutPassword(*other));
+  if (!engine.task)
+    Refuse("'{}' has no recipe, so it takes only tensors: to run video, build it with --recipe",
+           request.engine.string());
+  if (engine.task == Task::kPolicy)
+    Refuse("a policy replays a folder of frames: make one with `ffmpeg -i VIDEO frames/%d.png`");
   return true;
 }
 
@@ -133,21 +148,25 @@ void PrintSummary(const Request& request, int64_t done, int64_t failed, double m
 
 ExitStatus RunCommand(Words words) {
   Request request;
-  if (!ParseFlags("assay run", "Runs pictures, folders of pictures, or tensors.", FlagsOf(request), words))
+  if (!ParseFlags("assay run", "Runs pictures, folders of pictures, video, or tensors.", FlagsOf(request),
+                  words))
     return kFine;
   request.options.top = request.top.value_or(request.options.top);
 
   const Engine engine(request.engine, request.load);
   const EpisodeRequest episode = {request.inputs, request.actions, request.output, request.json};
+  const bool is_video = TakesVideo(request, engine.info());
   if (engine.info().task == Task::kPolicy && IsEpisode(engine, episode)) {
     WarnOfIdleFlags(request, Task::kPolicy);
     return RunEpisode(engine, episode);
   }
   if (!request.actions.empty())
     Refuse("--actions is for a policy, and '{}' is none", request.engine.string());
-  const bool tensors = TakesTensors(request, engine.info());
+  const bool tensors = !is_video && TakesTensors(request, engine.info());
   const Task task = tensors ? Task::kTensor : *engine.info().task;
   WarnOfIdleFlags(request, task);
+  if (is_video)
+    return RunVideos(engine, {request.inputs, request.output, request.engine, request.options, request.json});
 
   std::vector<Job> jobs = ListJobs(request);
   if (!request.output.empty()) {

@@ -17,10 +17,17 @@ struct Destination {
   std::filesystem::path tensors;
 };
 
+struct FramePlace {
+  int64_t index = 0;
+  double seconds = 0;
+  int64_t dropped = 0;  // Since the last frame that was run.
+};
+
 struct Job {
   std::filesystem::path input;
   std::filesystem::path name;  // Its path below the folder that the user gave, or else its file name.
   Destination destination;
+  std::optional<FramePlace> frame;  // Of a video.
 };
 
 struct Outcome {

@@ -16,4 +16,6 @@ using Report = std::function<void(const Job&, const Outcome&)>;
 void RunPictures(const Engine& engine, const RunOptions& options, std::span<const Job> jobs,
                  const Report& report);
 
+void WriteFiles(const Destination& destination, PictureView picture, const Result& result);
+
 }  // namespace assay::cli

@@ -10,6 +10,10 @@ namespace {
 
 Row Heading() { return {"input", "load ms", "  run ms", "result"}; }
 
+std::string NameOf(const Job& job) {
+  return job.frame ? Format("{} #{}", job.input.string(), job.frame->index) : job.input.string();
+}
+
 std::vector<std::string> BoxLines(const std::vector<Box>& boxes) {
   Table table("ll");
   for (const Box& box : boxes) table.Fit({box.label});
@@ -58,14 +62,14 @@ std::vector<std::string> ResultLines(const Result& result, const std::vector<std
 
 RunTable::RunTable(std::span<const Job> jobs, std::vector<std::string> labels) : labels_(std::move(labels)) {
   table_.Fit(Heading());
-  for (const Job& job : jobs) table_.Fit({job.input.string()});
+  for (const Job& job : jobs) table_.Fit({NameOf(job)});
 }
 
 void RunTable::Print(const Job& job, const Outcome& outcome) {
   if (!has_heading_) PrintLine(table_.Line(Heading()));
   has_heading_ = true;
 
-  Row row = {job.input.string(), Format("{:.1f}", outcome.load_ms), Format("{:.1f}", outcome.run_ms), ""};
+  Row row = {NameOf(job), Format("{:.1f}", outcome.load_ms), Format("{:.1f}", outcome.run_ms), ""};
   for (const std::string& line : ResultLines(outcome.result, labels_)) {
     row.back() = line;
     PrintLine(table_.Line(row));

@@ -1,6 +1,7 @@
 #include "cli/signals.h"
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <stdexcept>
 
@@ -8,7 +9,7 @@ namespace assay::cli {
 namespace {
 
 constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
-volatile std::sig_atomic_t received = 0;
+std::atomic<int> received = 0;
 
 void Receive(int signal) {
   received = signal;
@@ -24,16 +25,18 @@ void Handle(void (*handler)(int)) {
 
 }  // namespace
 
-UnwindOnSignal::UnwindOnSignal()
-    : interruptible_([] {
-        if (received != 0) throw std::runtime_error("interrupted");
-      }) {
-  Handle(Receive);
+CatchSignals::CatchSignals() { Handle(Receive); }
+
+CatchSignals::~CatchSignals() { Handle(SIG_DFL); }
+
+bool CatchSignals::HasCaught() { return received != 0; }
+
+void CatchSignals::ThrowIfCaught() {
+  if (HasCaught()) throw std::runtime_error("interrupted");
 }
 
-UnwindOnSignal::~UnwindOnSignal() {
-  Handle(SIG_DFL);
-  if (received != 0) std::raise(received);
+void CatchSignals::Deliver() {
+  if (HasCaught()) std::raise(received);
 }
 
 }  // namespace assay::cli

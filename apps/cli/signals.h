@@ -1,21 +1,36 @@
-// Letting Ctrl-C unwind, so that temporary files are removed and a child process is stopped.
+// Letting Ctrl-C end work in good order: files are finished or removed, and a child process is stopped.
 #pragma once
 
 #include "assay/interrupt.h"
 
 namespace assay::cli {
 
-// While it exists, SIGINT, SIGTERM and SIGHUP stop Assay's work by an exception. When it goes, the signal
-// ends the program as it would have. A second signal does so at once.
+// While it exists, the first SIGINT, SIGTERM or SIGHUP is only noted. A second ends the program at once.
+class CatchSignals {
+ public:
+  CatchSignals();
+  CatchSignals(const CatchSignals&) = delete;
+  CatchSignals& operator=(const CatchSignals&) = delete;
+  ~CatchSignals();
+
+  static bool HasCaught();
+  // For an Interruptible.
+  static void ThrowIfCaught();
+  // Ends the program as the signal would have, if there was one.
+  static void Deliver();
+};
+
+// While it exists, a signal stops Assay's work by an exception. When it goes, the signal is delivered.
 class UnwindOnSignal {
  public:
-  UnwindOnSignal();
+  UnwindOnSignal() = default;
   UnwindOnSignal(const UnwindOnSignal&) = delete;
   UnwindOnSignal& operator=(const UnwindOnSignal&) = delete;
-  ~UnwindOnSignal();
+  ~UnwindOnSignal() { CatchSignals::Deliver(); }
 
  private:
-  Interruptible interruptible_;
+  CatchSignals catching_;
+  Interruptible interruptible_{CatchSignals::ThrowIfCaught};
 };
 
 }  // namespace assay::cli

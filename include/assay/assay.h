@@ -12,5 +12,7 @@
 #include "assay/picture.h"
 #include "assay/policy.h"
 #include "assay/result.h"
+#include "assay/server.h"
 #include "assay/tensor.h"
 #include "assay/verdict.h"
+#include "assay/video.h"

@@ -38,6 +38,16 @@ struct CheckpointOptions {
   bool operator==(const CheckpointOptions&) const = default;
 };
 
+// For the back end "hailo". Unless a path here says otherwise, the `hailo` command compiles the model.
+struct HailoOptions {
+  std::string hw_arch;                 // "hailo8", "hailo8l" or "hailo10h".
+  std::filesystem::path prepare_only;  // A folder for all that the compiler needs. No engine is written.
+  std::filesystem::path hef;           // What the compiler made of that folder.
+  double timeout = 6 * 3600;           // Seconds for each of the compiler's three steps.
+
+  bool operator==(const HailoOptions&) const = default;
+};
+
 struct BuildOptions {
   // A TOML file or a preset's name. Empty: the model's metadata, or else no recipe.
   std::string recipe;
@@ -65,6 +75,7 @@ struct BuildOptions {
   CheckpointOptions checkpoint;
   // Told of each long step as it starts.
   std::function<void(const std::string&)> progress;
+  HailoOptions hailo;
 };
 
 struct BuildReport {

@@ -72,6 +72,7 @@ struct LoadOptions {
   std::string recipe;
   bool as_source =
       false;  // Run the model in it as it was given, on ONNX Runtime, to compare the engine with.
+  bool always_replays = false;  // Replay the examples even where the verdict covers this target.
 };
 
 // Safe to share between threads, and cheap to copy.

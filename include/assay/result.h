@@ -78,6 +78,12 @@ struct RunOptions {
 // A copy of the picture with the boxes, the mask or the best classes drawn on it.
 Picture DrawResult(PictureView picture, const Result& result);
 
+// One JSON object, with those keys of `assay run --json` that name no file.
+std::string FormatJson(const Result& result);
+
+// What WriteMask writes.
+std::string EncodeMask(const Mask& mask);
+
 // Writes a PNG: grey 0 and 255 for two classes; otherwise class indices, with a palette.
 void WriteMask(const std::filesystem::path& path, const Mask& mask);
 

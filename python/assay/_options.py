@@ -56,6 +56,7 @@ class GateOptions(ModelOptions, total=False):
     max_drop: float | None
     all_int8: bool
     keep_float: str | Sequence[str]
+    hw_arch: str
 
 
 class BuildOptions(GateOptions, CheckpointOptions, total=False):
@@ -65,6 +66,9 @@ class BuildOptions(GateOptions, CheckpointOptions, total=False):
     save_plan: AnyPath | None
     save_onnx: AnyPath | None
     onnx: AnyPath | None
+    prepare_only: AnyPath | None
+    hef: AnyPath | None
+    compiler_timeout: float
 
 
 class ExportOptions(ModelOptions, CheckpointOptions, total=False):
@@ -115,7 +119,7 @@ def _set(options: _core.BuildOptions, name: str, value: Any) -> None:
             "python": os.fspath,
             "inputs": lambda shapes: [f"{key}={'x'.join(map(str, shape))}" for key, shape in shapes.items()],
         }
-        target = options if hasattr(options, name) else options.checkpoint
+        target = next(one for one in (options, options.checkpoint, options.hailo) if hasattr(one, name))
         setattr(target, name, spellings[name](value) if name in spellings else value)
 
 

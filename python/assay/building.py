@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from typing import Unpack
 
 
-def build(model: AnyPath, engine: AnyPath, **options: Unpack[BuildOptions]) -> EngineInfo:
+def build(model: AnyPath, engine: AnyPath = "", **options: Unpack[BuildOptions]) -> EngineInfo:
     """Writes an engine from an ONNX file, a checkpoint or "timm:NAME", as `assay build` does.
 
-    Raises CheckError, and writes nothing, if a check fails.
+    Raises CheckError, and writes nothing, if a check fails. With `prepare_only`, no engine is needed.
     """
     with native_options(options, BuildOptions) as native:
         info = _core.build(model, engine, native, options.get("progress"))

@@ -17,6 +17,11 @@ void BindOptions(nb::module_& module) {
       .def_rw("opset", &CheckpointOptions::opset)
       .def_rw("python", &CheckpointOptions::python)
       .def_rw("onnx", &CheckpointOptions::onnx);
+  nb::class_<HailoOptions>(module, "HailoOptions")
+      .def_rw("hw_arch", &HailoOptions::hw_arch)
+      .def_rw("prepare_only", &HailoOptions::prepare_only)
+      .def_rw("hef", &HailoOptions::hef)
+      .def_rw("compiler_timeout", &HailoOptions::timeout);
   nb::class_<BuildOptions>(module, "BuildOptions")
       .def(nb::init<>())
       .def("set_recipe", [](BuildOptions& options, const path& recipe) { options.recipe = recipe; })
@@ -41,7 +46,8 @@ void BindOptions(nb::module_& module) {
       .def_rw("force", &BuildOptions::force)
       .def_rw("threads", &BuildOptions::threads)
       .def_rw("workspace", &BuildOptions::workspace)
-      .def_rw("checkpoint", &BuildOptions::checkpoint);
+      .def_rw("checkpoint", &BuildOptions::checkpoint)
+      .def_rw("hailo", &BuildOptions::hailo);
 }
 
 // `call` as a Python function that takes its paths, the options, and a listener or None.

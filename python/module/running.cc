@@ -40,6 +40,10 @@ void BindPictures(nb::module_& module) {
     return ToArray(Interruptibly([&] { return DecodePicture(bytes); }));
   });
   module.def("list_pictures", ListPictures);
+  module.def("encode_mask", [](const Result& result) {
+    const std::string png = EncodeMask(result.mask);
+    return nb::bytes(png.data(), png.size());
+  });
   module.def("draw", [](const Frame& frame, const Result& result) {
     return ToArray(Interruptibly([&] { return DrawResult(ViewOf(frame), result); }));
   });

@@ -13,6 +13,7 @@
 #include "assay/build.h"
 #include "assay/engine.h"
 #include "assay/error.h"
+#include "backends/precompiled.h"
 #include "base/picture_work.h"
 #include "graph/graph.h"
 #include "passes/passes.h"
@@ -66,6 +67,8 @@ class Program {
   virtual std::string Cache() const { return {}; }
   // The vendor's own form of the program, for other tools. Empty if there is none.
   virtual std::string Export() const { return {}; }
+  // What is wrong with the scales of a precompiled program's streams.
+  virtual std::vector<StreamFault> Audit() const { return {}; }
 };
 
 struct CompileOptions {
@@ -80,6 +83,7 @@ struct CompileOptions {
   std::string cache;
   bool tunes = false;                // It may take some seconds to time its choices, for Program::Cache.
   std::shared_ptr<ThreadPool> pool;  // Of `threads`, for programs that run in turn. Null: one of its own.
+  std::shared_ptr<const Precompiled> precompiled;  // The engine's, if it has one.
 };
 
 // A program from a vendor's own file. A first dimension is kOpen where the batch may vary.

@@ -43,4 +43,8 @@ decltype(auto) VisitType(DataType type, const Function& function) {
   }
 }
 
+inline std::string_view BytesOf(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()};
+}
+
 }  // namespace assay

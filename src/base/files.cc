@@ -105,23 +105,33 @@ void RequireWritable(const fs::path& path) {
 }
 
 void WriteFileAtomically(const fs::path& path, std::string_view bytes) {
-  RequireWritable(path);
+  const PartialFile partial(path);
+  const File file(std::fopen(partial.path().c_str(), "wbe"));
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+      std::fflush(file.get()) != 0)
+    ThrowUnavailable("cannot write '{}': {}", path.string(), Cause(errno));
+  partial.Commit();
+}
+
+PartialFile::PartialFile(const fs::path& target) {
+  RequireWritable(target);
   // Renaming over a link would replace the link, and leave the file that it names stale.
   std::error_code ignored;
-  const fs::path target = fs::exists(path, ignored) ? fs::canonical(path) : fs::absolute(path);
-  fs::create_directories(target.parent_path(), ignored);
-
+  target_ = fs::exists(target, ignored) ? fs::canonical(target) : fs::absolute(target);
+  fs::create_directories(target_.parent_path(), ignored);
   static std::atomic<int> counter = 0;
-  const fs::path partial = target.parent_path() / Format(".assay-{}-{}.partial", getpid(), counter++);
-  const File file(std::fopen(partial.c_str(), "wbe"));
-  const bool written = file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-                       std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
-                       std::rename(partial.c_str(), target.c_str()) == 0;
-  if (!written) {
-    const int cause = errno;
-    fs::remove(partial, ignored);
-    ThrowUnavailable("cannot write '{}': {}", path.string(), Cause(cause));
-  }
+  path_ = target_.parent_path() / Format(".assay-{}-{}.partial", getpid(), counter++);
+}
+
+PartialFile::~PartialFile() {
+  std::error_code ignored;
+  fs::remove(path_, ignored);
+}
+
+void PartialFile::Commit() const {
+  const File file(std::fopen(path_.c_str(), "rbe"));
+  if (!file || fsync(fileno(file.get())) != 0 || std::rename(path_.c_str(), target_.c_str()) != 0)
+    ThrowUnavailable("cannot write '{}': {}", target_.string(), Cause(errno));
 }
 
 }  // namespace assay

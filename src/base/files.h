@@ -22,4 +22,20 @@ void RequireWritable(const std::filesystem::path& path);
 // Missing folders are created.
 void WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes);
 
+// The same for a file that another program writes: it has a hidden name until Commit, or is removed.
+class PartialFile {
+ public:
+  explicit PartialFile(const std::filesystem::path& target);
+  PartialFile(const PartialFile&) = delete;
+  PartialFile& operator=(const PartialFile&) = delete;
+  ~PartialFile();
+
+  const std::filesystem::path& path() const { return path_; }
+  void Commit() const;
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path path_;
+};
+
 }  // namespace assay

@@ -37,6 +37,8 @@ Interruptible::~Interruptible() {
 
 bool IsInterruptible() { return depth > 0; }
 
+std::function<void()> CurrentInterruption() { return depth > 0 ? OfThisThread().poll : nullptr; }
+
 void PollInterrupt() {
   if (depth == 0 || Clock::now() < OfThisThread().due) return;
   OfThisThread().due = Clock::now() + kPollInterval;

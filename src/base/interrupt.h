@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 namespace assay {
 
@@ -11,5 +12,8 @@ bool IsInterruptible();
 
 // Cheap enough to call between the steps of a run. Throws whatever the caller's poll does.
 void PollInterrupt();
+
+// This thread's poll, for an inner Interruptible that should call it too. It may be empty.
+std::function<void()> CurrentInterruption();
 
 }  // namespace assay

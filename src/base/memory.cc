@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 
 #include "base/error.h"
 
@@ -31,6 +32,15 @@ std::shared_ptr<void> AllocateResident(size_t bytes) {
   std::shared_ptr<void> data = Allocate(bytes, kHugePage);
   madvise(data.get(), bytes, MADV_HUGEPAGE);
   return data;
+}
+
+int64_t MemoryOfProcess(const std::string& field) {
+  std::ifstream status("/proc/self/status");
+  int64_t kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == field + ':') status >> kilobytes;
+  }
+  return kilobytes << 10;
 }
 
 }  // namespace assay

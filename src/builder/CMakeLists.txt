@@ -1,1 +1,1 @@
-assay_layer(builder LAYERS quantize)
+assay_layer(builder LAYERS npu)

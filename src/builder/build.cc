@@ -11,8 +11,10 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "builder/judge.h"
+#include "builder/options.h"
 #include "builder/python.h"
 #include "engine/engine_file.h"
+#include "npu/compiler.h"
 #include "verify/samples.h"
 
 namespace assay {
@@ -35,7 +37,8 @@ void RequireReplaceable(const std::filesystem::path& engine) {
 // Whatever its name is.
 void RequireNoInput(const std::filesystem::path& engine, const std::filesystem::path& model,
                     const Manifest& manifest, const BuildOptions& options) {
-  std::vector<std::filesystem::path> inputs = {model, options.recipe, options.labels, options.samples};
+  std::vector<std::filesystem::path> inputs = {model, options.recipe, options.labels, options.samples,
+                                               options.hailo.hef};
   for (const std::string& name : manifest.external_data) inputs.push_back(model.parent_path() / name);
   std::error_code ignored;
   for (const std::filesystem::path& output : {engine, options.save_plan, options.save_onnx}) {
@@ -65,6 +68,11 @@ std::string BuildHash(Manifest manifest, const BuildOptions& options) {
                             Join(options.allow, "\n"), Join(options.require, "\n"));
   text +=
       Format(" {} {} {}", options.max_drop.value_or(-1), options.all_int8, Join(options.keep_float, "\n"));
+  if (options.backend == kHailoBackend) {
+    const HailoOptions& hailo = options.hailo;
+    return HashOf(
+        Format("{} {} {}", text, hailo.hw_arch, hailo.hef.empty() ? "" : HashOf(ReadFile(hailo.hef))));
+  }
   for (const BackendInfo& backend : ListBackends()) {
     if (options.backend == "auto" || options.backend == backend.name)
       text += Format(" {} {}", backend.name, backend.detail);
@@ -100,12 +108,14 @@ BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& sho
   const std::string hash = BuildHash(prepared.subject.manifest, options);
   // A report needs the gate to run, and a plan needs the program.
   if (!options.force && options.report.empty() && options.save_plan.empty() && options.save_onnx.empty() &&
-      !prepared.failure) {
+      options.hailo.prepare_only.empty() && !prepared.failure) {
     if (const std::optional<EngineInfo> built = AlreadyBuilt(engine, hash))
       return {.engine = *built, .up_to_date = true};
   }
-  Manifest manifest = Judge(prepared, options, true);
-  if (manifest.info.verdict.passed()) {
+  Manifest manifest = Judge(prepared, options, Purpose::kBuild);
+  if (manifest.info.verdict.passed() && prepared.subject.npu)
+    CompileForNpu(prepared.subject, options, engine, manifest);
+  if (manifest.info.verdict.passed() && options.hailo.prepare_only.empty()) {
     if (options.progress) options.progress(Format("writing {}", engine.filename().string()));
     manifest.build_hash = hash;
     WriteEngineFile(engine, manifest, prepared.subject.files);
@@ -135,9 +145,15 @@ BuildReport BuildCheckpoint(const std::string& source, const std::filesystem::pa
 BuildReport Build(const std::filesystem::path& model, const std::filesystem::path& engine,
                   const BuildOptions& options) {
   ValidateOptions(options);
-  RequireReplaceable(engine);
+  if (options.backend == kHailoBackend && options.hailo.hw_arch.empty())
+    ThrowInvalid("--backend hailo needs the chip: give --hw-arch hailo8, hailo8l or hailo10h");
+  if (options.hailo.prepare_only.empty()) {
+    if (engine.empty())
+      ThrowInvalid("--output is required: name the engine to write, such as -o model.assay");
+    RequireReplaceable(engine);
+  }
   if (!options.save_plan.empty()) RequirePlanPath(options.save_plan, engine);
-  if (options.precision == "int8" && options.samples.empty())
+  if ((options.precision == "int8" || options.backend == kHailoBackend) && options.samples.empty())
     ThrowInvalid(
         "INT8 needs real samples to find its ranges: give --samples, with a folder of pictures or an .npz "
         "file");

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "backends/registry.h"
 #include "base/cores.h"
 #include "base/files.h"
 #include "builder/candidates.h"
 #include "engine/stages.h"
+#include "npu/simulate.h"
 #include "quantize/lower.h"
 #include "verify/audit.h"
 #include "verify/record.h"
@@ -18,13 +18,17 @@ namespace {
 // An engine remembers its waivers.
 GateRules RulesFor(const Subject& subject, const BuildOptions& options) {
   const EngineInfo& info = subject.manifest.info;
-  GateRules rules = {info.verdict.allowed, options.require, !info.stages.empty(),
+  GateRules rules = {options.allow, options.require, !info.stages.empty(),
                      subject.recipe && subject.recipe->task == Task::kPolicy};
-  rules.calibrates = options.precision == "int8" && !rules.replays;
+  rules.is_for_npu =
+      rules.replays ? subject.manifest.precompiled != nullptr : options.backend == kHailoBackend;
+  rules.calibrates = (options.precision == "int8" || rules.is_for_npu) && !rules.replays;
+  // An engine's own may be for checks that only a build has.
+  ValidateRules(rules);
+  rules.allow = info.verdict.allowed;
   for (const std::string& waiver : options.allow) {
     if (std::ranges::count(rules.allow, waiver) == 0) rules.allow.push_back(waiver);
   }
-  ValidateRules(rules);
   return rules;
 }
 
@@ -67,6 +71,7 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
     });
     judgement.manifest.may_split = trial.may_split;
     if (info.verdict.passed() && !rules.replays) judgement.manifest.examples = RecordExamples(trial);
+    if (!rules.replays && !judgement.manifest.examples.empty()) judgement.manifest.probes = trial.probes;
   } else {
     info.verdict = SkipGate(rules, "built with --no-verify");
   }
@@ -74,6 +79,12 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
   judgement.manifest.caches = candidate.pipeline->Caches();
   judgement.manifest.splits_frames = trial.frame_caches.has_value();
   if (trial.frame_caches) judgement.manifest.caches.merge(*trial.frame_caches);
+  if (const std::optional<NpuPlan>& npu = trial.subject.npu) {
+    info.backend = kHailoBackend;
+    info.stages = npu->stages;
+    info.verdict.target = "a simulation of the NPU";
+    judgement.manifest.caches.clear();
+  }
   if (!options.report.empty()) {
     progress("drawing the report");
     judgement.report = FormatReport(info, options.verify ? &trial : nullptr);
@@ -89,20 +100,29 @@ Judgement Refused(const Subject& subject, const GateRules& rules, const Check& f
   return judgement;
 }
 
-Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& options, bool tunes) {
+// Returns a failed check if there is nothing to go on with.
+std::optional<Check> Quantize(Subject& subject, const GateRules& rules, const BuildOptions& options,
+                              Purpose purpose, const Progress& progress) {
+  const int threads = ThreadCount(options.threads);
+  if (rules.is_for_npu) return SimulateNpu(subject, options, threads, progress);
+  const Reach kept = options.all_int8 ? Reach::kAllLayers : Reach::kWithinBudget;
+  return LowerToInt8(subject, options, purpose == Purpose::kBuild ? kept : Reach::kThroughout, threads,
+                     progress);
+}
+
+Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& options, Purpose purpose) {
   const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
   const int threads = ThreadCount(options.threads);
   const bool lowers = options.precision == "fp16" && subject.manifest.info.precision == "fp32";
   std::string backend = options.backend;
-  if (options.precision == "int8" && subject.manifest.info.precision != "int8") {
-    if (rules.replays) ThrowInvalid("an engine's precision is settled: to try INT8, verify the ONNX model");
-    const Reach reach = !tunes             ? Reach::kThroughout
-                        : options.all_int8 ? Reach::kAllLayers
-                                           : Reach::kWithinBudget;
-    if (const std::optional<Check> failure = LowerToInt8(subject, options, reach, threads, progress))
+  if (rules.replays && options.precision == "int8" && subject.manifest.info.precision != "int8")
+    ThrowInvalid("an engine's precision is settled: to try INT8, verify the ONNX model");
+  if (rules.calibrates) {
+    if (const std::optional<Check> failure = Quantize(subject, rules, options, purpose, progress))
       return Refused(subject, rules, *failure);
-    if (backend == "auto") backend = kMixedBackend;
+    if (backend == "auto" || rules.is_for_npu) backend = kMixedBackend;
   }
+  const bool tunes = purpose == Purpose::kBuild && !rules.is_for_npu;
   const Samples samples = options.verify || lowers ? LoadSamples(subject, options.samples) : Samples{};
   if (lowers) {
     progress("finding what must stay in FP32");
@@ -122,7 +142,7 @@ Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& o
     Judgement judgement = Try(trial, candidate, rules, options, progress);
     EngineInfo& info = judgement.manifest.info;
     if (!rules.replays) info.backend_reason = ExplainChoice(candidates, failed.size(), failures);
-    if (backend != options.backend && info.backend != "onnxruntime")
+    if (rules.calibrates && options.backend == "auto" && info.backend != "onnxruntime")
       info.backend_reason = "it has the INT8 kernels";
     if (info.verdict.passed()) return judgement;
     const Check* check = BackendsFailure(info.verdict);
@@ -137,34 +157,10 @@ Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& o
 
 }  // namespace
 
-void ValidateOptions(const BuildOptions& options) {
-  const bool is_int8 = options.precision == "int8";
-  if (!is_int8 && (options.max_drop || options.all_int8 || !options.save_onnx.empty()))
-    ThrowInvalid("--max-drop, --all-int8 and --save-onnx need --precision int8");
-  if (options.precision == "fp32" && !options.keep_float.empty())
-    ThrowInvalid("--keep-float needs --precision fp16 or int8");
-  if (options.max_drop && !(*options.max_drop >= 0 && *options.max_drop <= 1))
-    ThrowInvalid("--max-drop must be from 0 to 100%");
-  if (is_int8 && (options.backend == "cuda" || options.backend == "tensorrt"))
-    ThrowUnsupported(
-        "INT8 runs only on the CPU: for a GPU, use --fp16, or give TensorRT the file that --save-onnx "
-        "writes");
-  if (options.precision != "fp32" && options.precision != "fp16" && !is_int8)
-    ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);
-  if (options.backend != "auto" && options.backend != kMixedBackend) FindBackend(options.backend);
-  if (!options.save_plan.empty() && options.backend != "tensorrt")
-    ThrowInvalid("--save-plan needs --backend tensorrt");
-  if (options.report.empty()) return;
-  if (options.report.extension() != ".html" && options.report.extension() != ".htm") {
-    ThrowInvalid("the report is a web page, so '{}' must end in .html", options.report.string());
-  }
-  RequireWritable(options.report);
-}
-
-Manifest Judge(Prepared& prepared, const BuildOptions& options, bool tunes) {
+Manifest Judge(Prepared& prepared, const BuildOptions& options, Purpose purpose) {
   const GateRules rules = RulesFor(prepared.subject, options);
   const Judgement judgement = prepared.failure ? Refused(prepared.subject, rules, *prepared.failure)
-                                               : Choose(prepared.subject, rules, options, tunes);
+                                               : Choose(prepared.subject, rules, options, purpose);
   if (!options.report.empty()) WriteFileAtomically(options.report, judgement.report);
   if (!options.save_plan.empty() && judgement.manifest.info.verdict.passed())
     WriteFileAtomically(options.save_plan, judgement.plan);

@@ -6,13 +6,14 @@
 
 namespace assay {
 
-// Throws on options that are wrong whatever the model.
-void ValidateOptions(const BuildOptions& options);
+enum class Purpose : uint8_t {
+  kBuild,   // The engine will be kept, so it is tuned, and INT8 keeps its budget.
+  kVerify,  // INT8 asks whether the model would survive 8 bits throughout.
+};
 
 // The subject's manifest, with a back end, a verdict and examples. If no back end passes, that of the
 // fastest. An engine keeps its stages. Lowers the subject, and writes the report and the plan, if the options
 // ask for that.
-// `tunes` is for an engine that will be kept.
-Manifest Judge(Prepared& prepared, const BuildOptions& options, bool tunes);
+Manifest Judge(Prepared& prepared, const BuildOptions& options, Purpose purpose);
 
 }  // namespace assay

@@ -6,6 +6,7 @@
 #include "builder/fixing.h"
 #include "builder/input_shapes.h"
 #include "engine/engine_file.h"
+#include "npu/objections.h"
 
 namespace assay {
 namespace {
@@ -82,7 +83,12 @@ Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& op
                    .outputs = subject.graph.Describe(subject.graph.outputs)};
   manifest.workspace = options.workspace;
   for (const auto& [name, bytes] : subject.files.external) manifest.external_data.push_back(name);
-  WithContext(shown, [&] { SettleInputs(subject.graph, subject.recipe_or_null(), options, manifest); });
+  try {
+    SettleInputs(subject.graph, subject.recipe_or_null(), options, manifest);
+  } catch (const Error& error) {
+    const std::string more = options.backend == kHailoBackend ? ObjectionsToOpenModel(subject.graph) : "";
+    throw Error(error.kind(), Format("{}: {}{}", shown, std::string_view(error.what()), more));
+  }
   return Finish(std::move(subject), shown);
 }
 

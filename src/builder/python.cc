@@ -93,7 +93,7 @@ void DraftInPython(const std::string& source, const fs::path& draft, const std::
   std::vector<std::string> command = {python, ExportPackage(), Format("--source={}", source),
                                       Format("--model={}", (draft / name).string())};
   std::ranges::move(FlagsFor(options), std::back_inserter(command));
-  const int status = RunProcess(command);
+  const int status = Process(command).Wait().value();
   if (status == 0 && fs::exists(draft / name)) return;
 
   const std::string cause = fs::exists(draft / "error.txt") ? ReadFile(draft / "error.txt") : "";

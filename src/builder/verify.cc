@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "builder/judge.h"
+#include "builder/options.h"
 
 namespace assay {
 
@@ -14,7 +15,7 @@ EngineInfo Verify(const std::filesystem::path& model_or_engine, const BuildOptio
   if (options.progress) options.progress(Format("reading {}", model_or_engine.filename().string()));
   Prepared prepared = kind == FileKind::kOnnx ? PrepareModel(model_or_engine, options, model_or_engine)
                                               : PrepareEngine(model_or_engine, options);
-  return Judge(prepared, options, false).info;
+  return Judge(prepared, options, Purpose::kVerify).info;
 }
 
 }  // namespace assay

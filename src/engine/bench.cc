@@ -1,8 +1,7 @@
 #include "assay/bench.h"
 
-#include <fstream>
-
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/stopwatch.h"
 #include "engine/generate.h"
 
@@ -10,16 +9,6 @@ namespace assay {
 namespace {
 
 constexpr int kFewestRuns = 3;
-
-// getrusage would count the process that started this one, too.
-double PeakMemoryMegabytes() {
-  std::ifstream status("/proc/self/status");
-  double kilobytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kilobytes;
-  }
-  return kilobytes / 1024;
-}
 
 // Calls `run` as often as the options say.
 template <typename Run>
@@ -81,7 +70,7 @@ BenchReport Bench(const Engine& engine, const BenchOptions& options) {
   report.latency_ms = {Percentile(times, 0), Percentile(times, 0.5), Percentile(times, 0.9),
                        Percentile(times, 0.99)};
   if (options.layers) report.layers = MedianSteps(engine, inputs, options);
-  report.peak_memory_mb = PeakMemoryMegabytes();
+  report.peak_memory_mb = static_cast<double>(MemoryOfProcess("VmHWM")) / (1 << 20);
   return report;
 }
 

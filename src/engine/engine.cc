@@ -11,6 +11,7 @@
 #include "engine/engine_state.h"
 #include "engine/pictures.h"
 #include "engine/replay.h"
+#include "engine/stages.h"
 #include "tasks/decode.h"
 
 namespace assay {
@@ -43,10 +44,12 @@ void UndoBuild(Manifest& manifest) {
   EngineInfo& info = manifest.info;
   info.backend = "onnxruntime";
   info.precision = "fp32";
-  info.stages = {{info.backend, NamesOf(info.inputs), NamesOf(info.outputs)}};
+  info.stages = StagesOn(info.backend, {}, manifest);
   manifest.half_nodes.clear();
   manifest.quantization = {};
+  manifest.precompiled = nullptr;
   manifest.examples.clear();
+  manifest.probes.clear();
   manifest.splits_frames = false;
 }
 
@@ -57,14 +60,14 @@ bool WasVerified(const Verdict& verdict) {
 
 }  // namespace
 
-Engine::State::State(Manifest stored, const Graph& graph, int thread_count)
+Engine::State::State(Manifest stored, const Graph& graph, int thread_count, bool always_replays)
     : manifest(std::move(stored)),
       recipe(RecipeOf(manifest.info)),
       threads(thread_count),
       pipeline(graph, manifest, {threads}) {
   const EngineInfo& info = manifest.info;
-  if (!VerdictCoversThisTarget(info)) {
-    if (const auto problem = ReplayExamples(manifest, recipe ? &*recipe : nullptr, pipeline)) {
+  if (always_replays || !VerdictCoversThisTarget(info)) {
+    if (const auto problem = ReplayAll(manifest, recipe ? &*recipe : nullptr, pipeline)) {
       ThrowFailedCheck(
           "it was verified on {} with Assay {}, but here, on {}, it gives other answers: {}. `assay verify` "
           "says more",
@@ -115,7 +118,8 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
   if (options.as_source) UndoBuild(file.manifest);
   state_ = WithContext(path.string(), [&] {
     const Graph graph = GraphOf(std::move(file.model), file.manifest);
-    return std::make_shared<const State>(std::move(file.manifest), graph, thread_count);
+    return std::make_shared<const State>(std::move(file.manifest), graph, thread_count,
+                                         options.always_replays);
   });
   if (options.as_source) return;
   const Verdict& verdict = info().verdict;

@@ -1,5 +1,6 @@
 #include "engine/engine_file.h"
 
+#include "base/element_type.h"
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/hash.h"
@@ -11,6 +12,7 @@ namespace {
 // It comes first, so that the start of a file is enough to recognise an engine.
 constexpr const char* kManifestMember = "manifest.json";
 constexpr const char* kGraphName = "model.onnx";
+constexpr const char* kHefMember = "hailo/model.hef";
 
 std::string InModelFolder(const std::string& name) {
   return "model/" + std::filesystem::path(name).lexically_normal().string();
@@ -41,10 +43,10 @@ void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest
   std::vector<ZipMember> members = {{kManifestMember, text}, {InModelFolder(kGraphName), model.onnx}};
   for (const auto& [name, bytes] : model.external) members.push_back({InModelFolder(name), bytes});
   ForEachExampleTensor(manifest.examples, [&](const std::string& member, const Tensor& tensor) {
-    members.push_back(
-        {member, {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()}});
+    members.push_back({member, BytesOf(tensor)});
   });
   for (const auto& [key, bytes] : manifest.caches) members.push_back({"caches/" + key, bytes});
+  if (manifest.precompiled) members.push_back({kHefMember, manifest.precompiled->file});
   WriteZip(path, members);
 }
 
@@ -70,6 +72,11 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
     });
   });
   for (auto& [key, bytes] : file.manifest.caches) bytes = archive.Read("caches/" + key);
+  if (file.manifest.precompiled) {
+    Precompiled whole = *file.manifest.precompiled;
+    whole.file = archive.Read(kHefMember);
+    file.manifest.precompiled = std::make_shared<const Precompiled>(std::move(whole));
+  }
   return file;
 }
 

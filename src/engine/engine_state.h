@@ -11,7 +11,7 @@
 namespace assay {
 
 struct Engine::State {
-  State(Manifest stored, const Graph& graph, int thread_count);
+  State(Manifest stored, const Graph& graph, int thread_count, bool always_replays);
   State(ImportedPlan plan, int thread_count);
 
   NamedTensors Run(const NamedTensors& bound, std::vector<StepTime>* profile) const;

@@ -3,17 +3,18 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "tasks/recipe.h"
 
 namespace assay {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 // The library finds these four by their names.
 // NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
-void to_json(Json& json, DataType type) { json = NameOf(type); }
+void to_json(OrderedJson& json, DataType type) { json = NameOf(type); }
 
-void from_json(const Json& json, DataType& type) {
+void from_json(const OrderedJson& json, DataType& type) {
   for (int code = 0; code <= static_cast<int>(DataType::kUint64); ++code) {
     type = static_cast<DataType>(code);
     if (NameOf(type) == json.get<std::string>()) return;
@@ -21,9 +22,9 @@ void from_json(const Json& json, DataType& type) {
   ThrowInvalid("it names the unknown type {}", json.dump());
 }
 
-void to_json(Json& json, CheckStatus status) { json = NameOf(status); }
+void to_json(OrderedJson& json, CheckStatus status) { json = NameOf(status); }
 
-void from_json(const Json& json, CheckStatus& status) {
+void from_json(const OrderedJson& json, CheckStatus& status) {
   for (const CheckStatus known :
        {CheckStatus::kPass, CheckStatus::kWarn, CheckStatus::kFail, CheckStatus::kSkipped}) {
     status = known;
@@ -37,6 +38,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorInfo, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BatchProfile, min, opt, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageInfo, backend, inputs, outputs, nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Quantization, ranges, layers, tensors, is_narrow)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamInfo, tensor, stream, node, is_channels_first, range)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Precompiled, architecture, inputs, outputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, check, description, example, fills, output, places, right, limit,
+                                   wrong, mistake)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, name, status, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, target, version, checks, allowed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineInfo, format, version, model, model_hash, precision, backend,
@@ -59,7 +64,7 @@ NamedTensors WithoutData(const std::vector<TensorInfo>& infos) {
 }  // namespace
 
 std::string FormatManifest(const Manifest& manifest) {
-  Json json = manifest.info;
+  OrderedJson json = manifest.info;
   json["batched"] = manifest.batched;
   json["batch_axes"] = manifest.batch_axes;
   json["may_split"] = manifest.may_split;
@@ -68,24 +73,28 @@ std::string FormatManifest(const Manifest& manifest) {
   json["float_nodes"] = manifest.float_nodes;
   json["quantization"] = manifest.quantization;
   json["workspace"] = manifest.workspace;
-  json["caches"] = Json::array();
+  json["caches"] = OrderedJson::array();
   for (const auto& [key, bytes] : manifest.caches) json["caches"].push_back(key);
   json["external_data"] = manifest.external_data;
-  json["examples"] = Json::array();
+  json["examples"] = OrderedJson::array();
   for (const Example& example : manifest.examples) {
     json["examples"].push_back({{"inputs", Describe(example.inputs)},
                                 {"outputs", Describe(example.outputs)},
                                 {"limits", example.limits},
                                 {"result_limit", example.result_limit}});
   }
+  if (manifest.precompiled) {
+    json["hailo"] = *manifest.precompiled;
+    json["probes"] = manifest.probes;
+  }
   json["build_hash"] = manifest.build_hash;
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 
 Manifest ParseManifest(std::string_view text) {
   Manifest manifest;
   try {
-    const Json json = Json::parse(text);
+    const OrderedJson json = ParseJson<OrderedJson>(text);
     if (const int format = json.at("format"); format > kEngineFormat) {
       ThrowUnsupported("it has format {}, from Assay {}, and this Assay reads up to format {}: upgrade Assay",
                        format, json.value("version", "?"), kEngineFormat);
@@ -101,12 +110,16 @@ Manifest ParseManifest(std::string_view text) {
     json.at("workspace").get_to(manifest.workspace);
     for (const std::string key : json.at("caches")) manifest.caches[key];
     json.at("external_data").get_to(manifest.external_data);
-    for (const Json& example : json.at("examples")) {
+    for (const OrderedJson& example : json.at("examples")) {
       manifest.examples.push_back({WithoutData(example.at("inputs")), WithoutData(example.at("outputs")),
                                    example.at("limits"), example.at("result_limit")});
     }
+    if (json.contains("hailo")) {
+      manifest.precompiled = std::make_shared<const Precompiled>(json.at("hailo").get<Precompiled>());
+      json.at("probes").get_to(manifest.probes);
+    }
     json.at("build_hash").get_to(manifest.build_hash);
-  } catch (const Json::exception& error) {
+  } catch (const OrderedJson::exception& error) {
     ThrowInvalid("its manifest is damaged: {}", error.what());
   }
   EngineInfo& info = manifest.info;

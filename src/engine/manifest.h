@@ -2,12 +2,15 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "assay/engine.h"
+#include "backends/precompiled.h"
+#include "engine/probe.h"
 #include "passes/quantization.h"
 
 namespace assay {
@@ -34,12 +37,14 @@ struct Manifest {
   std::set<std::string> half_nodes;  // As HalfChoice has them.
   std::map<std::string, std::vector<std::string>> float_nodes;
   Quantization quantization;
+  std::shared_ptr<const Precompiled> precompiled;  // For the first stage. The JSON has all but its file.
   int64_t workspace = 0;
   // What back ends made to compile faster next time, by a hash of all that it depends on. The JSON has only
   // the keys.
   std::map<std::string, std::string> caches;
   std::vector<std::string> external_data;  // The names of the model's weight files.
   std::vector<Example> examples;
+  std::vector<Probe> probes;
   std::string build_hash;  // Of all that the build depended on.
 };
 

@@ -17,13 +17,6 @@
 namespace assay {
 namespace {
 
-std::vector<ValueId> FindAll(const Graph& graph, const std::vector<std::string>& names) {
-  std::vector<ValueId> ids;
-  ids.reserve(names.size());
-  for (const std::string& name : names) ids.push_back(graph.Find(name));
-  return ids;
-}
-
 std::string CacheKey(const Manifest& manifest, const StageInfo& stage) {
   const EngineInfo& info = manifest.info;
   std::string text = Format("{} {} {} {} {} {},{},{} {} > {}", Version(), TargetOf({stage}), info.model_hash,
@@ -100,7 +93,8 @@ Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, PipelineOptions
     manifest_ = {.info = manifest.info,
                  .batched = manifest.batched,
                  .half_nodes = manifest.half_nodes,
-                 .quantization = manifest.quantization};
+                 .quantization = manifest.quantization,
+                 .precompiled = manifest.precompiled};
     if (!options_.pool) options_.pool = std::make_shared<ThreadPool>(options_.threads);
   }
   main_ = Compile(graph, manifest, manifest.info.batch.opt, options_.tunes);
@@ -117,13 +111,15 @@ Pipeline::Compiled Pipeline::Compile(const Graph& graph, const Manifest& manifes
   const Graph whole = graph_ ? FixedAtBatch(graph, manifest, batch) : graph;
   Compiled compiled;
   for (const StageInfo& stage : manifest.info.stages) {
-    Graph part = ExtractSubgraph(whole, FindAll(whole, stage.inputs), FindAll(whole, stage.outputs));
+    Graph part = ExtractSubgraph(whole, whole.FindAll(stage.inputs), whole.FindAll(stage.outputs));
     MarkHalf(part, manifest.half_nodes);
-    part = InsertQuantization(std::move(part), manifest.quantization, WeightForm::kRounded);
+    // A HEF has its own rounding, and the host takes its outputs as they are.
+    if (!manifest.precompiled)
+      part = InsertQuantization(std::move(part), manifest.quantization, WeightForm::kRounded);
     const auto shapes_at = [&](int64_t rows) {
       if (!graph_) return InputShapes(manifest, rows);
       std::vector<Shape> shapes;
-      for (const ValueId id : FindAll(whole, stage.inputs)) shapes.push_back(whole.ShapeOf(id));
+      for (const ValueId id : whole.FindAll(stage.inputs)) shapes.push_back(whole.ShapeOf(id));
       return shapes;
     };
     const std::string key = CacheKey(manifest, stage);
@@ -136,7 +132,8 @@ Pipeline::Compiled Pipeline::Compile(const Graph& graph, const Manifest& manifes
         .workspace = manifest.workspace,
         .cache = manifest.caches.contains(key) ? manifest.caches.at(key) : ReadUserCache(key),
         .tunes = tunes,
-        .pool = options_.pool};
+        .pool = options_.pool,
+        .precompiled = manifest.precompiled};
     const Backend& backend = FindBackend(stage.backend);
     compiled.stages.push_back({stage, &backend, backend.Compile(part, options), key});
   }
@@ -215,6 +212,8 @@ std::map<std::string, std::string> Pipeline::Caches() const {
   }
   return caches;
 }
+
+std::vector<StreamFault> Pipeline::Audit() const { return main_.stages.at(0).program->Audit(); }
 
 std::string Pipeline::Export() const {
   std::string file = main_.stages.size() == 1 ? main_.stages[0].program->Export() : "";

@@ -50,6 +50,8 @@ class Pipeline {
   std::map<std::string, std::string> Caches() const;
   // Of the one stage's program. Throws if its back end has no file of its own.
   std::string Export() const;
+  // Of the first stage's program, which is the one that can be precompiled.
+  std::vector<StreamFault> Audit() const;
 
   // Float tensors for one sample, which stay where they are from run to run, with a session of their own.
   class Binding {

@@ -16,4 +16,12 @@ bool VerdictCoversThisTarget(const EngineInfo& info);
 std::optional<std::string> ReplayExamples(const Manifest& manifest, const Recipe* recipe,
                                           const Pipeline& pipeline);
 
+std::optional<std::string> ReplayProbe(const Manifest& manifest, const Probe& probe,
+                                       const Pipeline& pipeline);
+
+// All that loading checks on another target: a HEF's scales, the probes and the examples, less what the
+// verdict waives.
+std::optional<std::string> ReplayAll(const Manifest& manifest, const Recipe* recipe,
+                                     const Pipeline& pipeline);
+
 }  // namespace assay

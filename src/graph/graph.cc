@@ -58,6 +58,13 @@ ValueId Graph::Find(std::string_view name) const {
   return static_cast<ValueId>(found - values.begin());
 }
 
+std::vector<ValueId> Graph::FindAll(const std::vector<std::string>& names) const {
+  std::vector<ValueId> ids;
+  ids.reserve(names.size());
+  for (const std::string& name : names) ids.push_back(Find(name));
+  return ids;
+}
+
 const Shape& Graph::ShapeOf(ValueId value) const {
   const Value& found = values.at(value);
   if (!found.shape || !found.HasFixedShape()) {

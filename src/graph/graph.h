@@ -87,6 +87,7 @@ struct Graph {
   ValueId AddConstant(std::string name, Tensor tensor);
   // Throws if no value has the name.
   ValueId Find(std::string_view name) const;
+  std::vector<ValueId> FindAll(const std::vector<std::string>& names) const;
 
   // Throws kUnsupported unless every dimension is known.
   const Shape& ShapeOf(ValueId value) const;

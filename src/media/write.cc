@@ -30,6 +30,10 @@ void WriteMask(const std::filesystem::path& path, const Mask& mask) {
     ThrowInvalid("cannot write '{}': a mask's name must end in .png, which keeps its values exact",
                  path.string());
   }
+  WriteFileAtomically(path, EncodeMask(mask));
+}
+
+std::string EncodeMask(const Mask& mask) {
   ValidateMask(mask);
   Picture levels = {mask.width, mask.height, PixelFormat::kGray, mask.classes};
   std::vector<Rgb> palette;
@@ -40,7 +44,7 @@ void WriteMask(const std::filesystem::path& path, const Mask& mask) {
     palette.resize(256);
     for (int index = 1; index < std::ssize(palette); ++index) palette[index] = ColorOfClass(index);
   }
-  WriteFileAtomically(path, EncodePng(levels, palette));
+  return EncodePng(levels, palette);
 }
 
 }  // namespace assay

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <random>
 
 #include "base/element_type.h"
 #include "base/hash.h"
@@ -19,15 +18,6 @@ namespace {
 constexpr size_t kFewestSamples = 4;
 constexpr size_t kEnoughHeldOut = 20;
 constexpr size_t kMostHeldOut = 64;
-
-// A constant would otherwise get a range that holds nothing else.
-Tensor Jittered(const Tensor& constant, std::mt19937& random) {
-  if (!IsFloat(constant.type())) return constant;
-  Tensor result = constant.As(DataType::kFloat32).Clone();
-  std::uniform_real_distribution<float> factor(0.7F, 1.3F);
-  for (float& value : result.values<float>()) value *= factor(random);
-  return result.As(constant.type());
-}
 
 void AddChannelMeans(const Tensor& tensor, bool is_last_axis, double weight, std::vector<float>& means) {
   const int64_t channels = is_last_axis ? tensor.shape().back() : tensor.shape()[1];
@@ -77,6 +67,14 @@ Findings SettleRanges(const Subject& subject, const std::map<std::string, Histog
 
 }  // namespace
 
+Tensor Jittered(const Tensor& constant, std::mt19937& random) {
+  if (!IsFloat(constant.type())) return constant;
+  Tensor result = constant.As(DataType::kFloat32).Clone();
+  std::uniform_real_distribution<float> factor(0.7F, 1.3F);
+  for (float& value : result.values<float>()) value *= factor(random);
+  return result.As(constant.type());
+}
+
 SampleSplit SplitSamples(const SampleSource& source) {
   std::set<std::string> seen;
   std::map<std::string, std::set<std::string>> by_input;
@@ -85,8 +83,7 @@ SampleSplit SplitSamples(const SampleSource& source) {
     PollInterrupt();
     std::string hashes;
     for (const auto& [name, tensor] : source.read(index)) {
-      const std::string hash =
-          HashOf({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
+      const std::string hash = HashOf(BytesOf(tensor));
       by_input[name].insert(hash);
       hashes += hash;
     }

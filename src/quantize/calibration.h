@@ -1,6 +1,8 @@
 // Finding a model's ranges, one sample at a time.
 #pragma once
 
+#include <random>
+
 #include "verify/finding.h"
 #include "verify/samples.h"
 
@@ -15,6 +17,9 @@ struct SampleSplit {
 };
 
 SampleSplit SplitSamples(const SampleSource& source);
+
+// Within 30% of itself. A constant would otherwise get a range that holds nothing else.
+Tensor Jittered(const Tensor& constant, std::mt19937& random);
 
 // Fills in the ranges and means of all that `quantization` names, and returns what it noticed.
 Findings Calibrate(const Subject& subject, const SampleSource& source, const SampleSplit& split, int threads,

@@ -47,7 +47,7 @@ bool HasStoredWeights(const Graph& graph, ValueId weights) {
 }
 
 Quantization MarkLayers(const Subject& subject, const std::set<std::string>& kept, Reach reach) {
-  const Graph& graph = subject.fixed;
+  const Graph& graph = subject.npu ? subject.npu->graph : subject.fixed;
   Quantization quantization = {.is_narrow = reach != Reach::kThroughout && NeedsNarrowWeights()};
   for (const Node& node : graph.nodes) {
     if (!CanQuantize(graph, node) || !graph.values[node.inputs[0]].HasFixedShape() ||
@@ -148,6 +148,8 @@ Finding Summarize(const Manifest& manifest, const BuildOptions& options, double 
     return Warn("{}\nOn generated data that proves nothing: give real samples.", text);
   if (!options.max_drop && drop <= kRuinous)
     return Warn("{}\nWithout a stated --max-drop, only {}% fails.", text, 100 * kRuinous);
+  if (options.backend == kHailoBackend)
+    return Fail("{}\nThe model does not survive an NPU's 8 bits as it is.", text);
   return Fail("{}\nA plain INT8 build keeps the most harmful layers in float.", text);
 }
 
@@ -201,6 +203,7 @@ std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, 
 
   Quantization all = MarkLayers(subject, kept, reach);
   subject.calibration = split.findings;
+  subject.constant_inputs = split.constant_inputs;
   std::ranges::move(Calibrate(subject, source, split, threads, all), std::back_inserter(subject.calibration));
 
   const Bench bench(subject, all, threads);

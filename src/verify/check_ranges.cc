@@ -111,7 +111,7 @@ std::string NameOfBranch(const Graph& graph, const Branch& branch) {
   return graph.values[value].name;
 }
 
-std::optional<Finding> Judge(const Graph& graph, const Merge& merge) {
+std::optional<Finding> Judge(const Graph& graph, const Merge& merge, bool can_keep_float) {
   // A residual branch may add only a little to the sum. A concatenated one is all that there is of it.
   const bool adds = merge.node->op.ends_with("Add");
   const double too_few = adds ? 2 : 4;
@@ -122,11 +122,11 @@ std::optional<Finding> Judge(const Graph& graph, const Merge& merge) {
   const bool beside_boxes = !adds && least.holds_scores && merge.scale * 255 > 16;
   const std::string message = Format(
       "at {}, {} share one 8-bit scale, {:.4g}.\n{}'{}' span{} {:.3g}, beside {:.3g}, and so get{} {} of "
-      "256.\nKeep that node in float, or "
-      "give the branches like ranges.",
+      "256.\n{} the branches like ranges.",
       merge.node->Describe(), beside_boxes ? "boxes and scores" : "the branches", merge.scale,
       beside_boxes ? "The scores in " : "", NameOfBranch(graph, least), beside_boxes ? "" : "s", least.span,
-      255 * merge.scale, beside_boxes ? "" : "s", Counted(std::lround(levels), "level"));
+      255 * merge.scale, beside_boxes ? "" : "s", Counted(std::lround(levels), "level"),
+      can_keep_float ? "Keep that node in float, or give" : "Retrain, or rescale, to give");
   return Finding{levels < too_few && least.is_certain ? CheckStatus::kFail : CheckStatus::kWarn, message,
                  merge.node->name};
 }
@@ -142,13 +142,14 @@ Findings CheckRanges(Trial& trial) {
                                          subject.manifest, subject.solo)
                           : subject.fixed;
   const Finder finder(trial, graph);
-  Findings findings;
+  Findings findings = subject.npu ? subject.npu->raw_inputs : Findings();
   int64_t merges = 0;
   for (const Node& node : graph.nodes) {
     const std::optional<Merge> merge = finder.MergeAt(node);
     if (!merge || merge->branches.size() < 2) continue;
     ++merges;
-    if (const std::optional<Finding> finding = Judge(graph, *merge)) findings.push_back(*finding);
+    if (const std::optional<Finding> finding = Judge(graph, *merge, !subject.npu && !trial.IsOnNpu()))
+      findings.push_back(*finding);
   }
   findings.push_back(Pass("every branch of {} gets enough of the 256 levels",
                           Counted(merges, "quantised Concat or Add node")));

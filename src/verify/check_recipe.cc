@@ -56,6 +56,7 @@ void CheckOutputs(Trial& trial, const Recipe& recipe, Findings& findings) {
 
 // Calibration data jitters a constant on purpose, but by less than this.
 void CheckConstants(const Trial& trial, const Recipe& recipe, Findings& findings) {
+  if (trial.samples.generated) return;  // An export tries other values on purpose.
   for (const auto& [name, value] : recipe.policy.values) {
     if (value.feed != Feed::kConstant) continue;
     const Tensor& given = trial.samples.items[0].inputs.at(name);

@@ -10,6 +10,14 @@ namespace assay {
 Findings CheckStructure(Trial& trial);
 // Every input reaches an output by value, after each rewrite.
 Findings CheckConnectivity(Trial& trial);
+// Hailo's compiler would take the NPU's part. This and the next three are for an NPU alone.
+inline Findings CheckCompiler(Trial& trial) { return trial.subject.npu.value().objections; }
+// Each of a HEF's streams has a scale that suits its calibrated range.
+Findings CheckStreams(Trial& trial);
+// The chip follows the model with pictures and history each real and zero. Both are in check_probes.cc.
+Findings CheckCorners(Trial& trial);
+// No two inputs of one shape are swapped on their way to the chip.
+Findings CheckSwaps(Trial& trial);
 // The samples were fit to find 8-bit ranges from.
 inline Findings CheckCalibration(Trial& trial) { return trial.subject.calibration; }
 // The engine's outputs equal the model's, to the model's own rounding.

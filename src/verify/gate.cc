@@ -16,24 +16,23 @@ struct Entry {
 };
 
 constexpr std::array kChecks = {
-    Entry{"structure", CheckStructure},
-    Entry{"connectivity", CheckConnectivity},
-    Entry{"calibration", CheckCalibration},
-    Entry{"parity", CheckParity},
-    Entry{"source_parity", CheckSourceParity},
-    Entry{"results", CheckResults},
-    Entry{"sensitivity", CheckSensitivity},
-    Entry{"batch", CheckBatch},
-    Entry{"frames", CheckFrames},
-    Entry{"ranges", CheckRanges},
-    Entry{"precision", CheckPrecision},
-    Entry{"recipe", CheckRecipe},
+    Entry{"structure", CheckStructure}, Entry{"connectivity", CheckConnectivity},
+    Entry{"compiler", CheckCompiler},   Entry{"calibration", CheckCalibration},
+    Entry{"parity", CheckParity},       Entry{"source_parity", CheckSourceParity},
+    Entry{"results", CheckResults},     Entry{"sensitivity", CheckSensitivity},
+    Entry{"batch", CheckBatch},         Entry{"frames", CheckFrames},
+    Entry{"ranges", CheckRanges},       Entry{"precision", CheckPrecision},
+    Entry{"recipe", CheckRecipe},       Entry{"streams", CheckStreams},
+    Entry{"corners", CheckCorners},     Entry{"swaps", CheckSwaps},
     Entry{"replay", CheckReplay},
 };
 
 bool Exists(const Entry& entry, const GateRules& rules) {
-  return (entry.name != "replay" || rules.replays) && (entry.name != "frames" || rules.is_policy) &&
-         (entry.name != "calibration" || rules.calibrates);
+  if (entry.name == "streams" || entry.name == "corners" || entry.name == "swaps") return rules.is_for_npu;
+  if (entry.name == "compiler") return rules.is_for_npu && !rules.replays;
+  if (entry.name == "frames") return rules.is_policy && !rules.is_for_npu;
+  if (entry.name == "calibration") return rules.calibrates;
+  return entry.name != "replay" || rules.replays;
 }
 
 bool Applies(const Entry& entry, const GateRules& rules) {
@@ -63,7 +62,8 @@ int Gravity(CheckStatus status) {
 
 // The gravest findings speak for the check.
 Check Summarize(std::string_view name, Findings findings, const GateRules& rules) {
-  const size_t most_shown = name == "sensitivity" ? 12 : 4;  // Every deaf input counts.
+  // Every deaf input counts, and so does all that the compiler would refuse.
+  const size_t most_shown = name == "sensitivity" || name == "compiler" ? 32 : 4;
   for (Finding& finding : findings) {
     if (finding.status == CheckStatus::kSkipped && std::ranges::count(rules.require, name) > 0) {
       finding = Fail("it is required, but was skipped: {}", finding.message);

@@ -16,6 +16,7 @@ struct GateRules {
   bool replays = false;  // The subject is an engine file.
   bool is_policy = false;
   bool calibrates = false;
+  bool is_for_npu = false;
   std::vector<std::string> only;  // The checks to run. Empty: all.
 };
 

@@ -13,6 +13,13 @@ std::optional<int> ColorAxis(const Shape& shape) {
   return std::nullopt;
 }
 
+bool IsPictureInput(const Subject& subject, const std::string& input) {
+  constexpr int64_t kLongestHistory = 4096;
+  if (subject.recipe && !subject.recipe->inputs.empty()) return subject.recipe->inputs.contains(input);
+  const Shape& shape = subject.fixed.ShapeOf(subject.fixed.Find(input));
+  return ColorAxis(shape) || (shape.size() >= 4 && ElementCount(shape) > kLongestHistory);
+}
+
 std::vector<Layout> FramesOf(const Subject& subject, const std::string& input, const Shape& shape) {
   constexpr int64_t kMostFrames = 16;  // Video models with more often skip frames on purpose.
   const std::optional<int> height = PictureHeightAxis(shape);

@@ -68,6 +68,7 @@ std::vector<LayerError> Compare(const Trial& trial, const NamedTensors& inputs, 
                                 bool until_wrong) {
   const Rounding rounding = trial.reference.rounding();
   std::vector<LayerError> errors;
+  if (trial.IsOnNpu()) return errors;
   WalkStretches(trial.subject, inputs, looking, trial.threads, [&](const Stretch& stretch) {
     Isolated isolated = Isolate(stretch);
     MarkHalf(isolated.graph, trial.subject.manifest.half_nodes);
@@ -95,6 +96,7 @@ std::vector<LayerError> CompareLayers(const Trial& trial, const NamedTensors& in
 }
 
 std::string DescribeFirstWrongLayer(const Trial& trial, const NamedTensors& inputs) {
+  if (trial.IsOnNpu()) return "The layers inside a HEF cannot be looked at.";
   // Node by node is exact. Layer by layer also runs what a back end fuses.
   std::vector<LayerError> layers = Compare(trial, inputs, Looking::kAtEveryNode, true);
   if (std::ranges::all_of(layers, &LayerError::IsWithin))

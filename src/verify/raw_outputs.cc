@@ -14,14 +14,6 @@ bool Selects(const Node& node) {
   return node.op == "NonMaxSuppression" || node.op == "NonZero" || node.op == "Compress" || node.op == "TopK";
 }
 
-// As a detector's head does, which puts its scores beside coordinates.
-bool JoinsProbabilities(const Graph& graph, ValueId output) {
-  const Node* source = SourceOf(graph, output);
-  return source != nullptr && source->op == "Concat" &&
-         std::ranges::any_of(source->inputs,
-                             [&](ValueId part) { return MakesProbabilities(SourceOf(graph, part)); });
-}
-
 // The results of the convolutions and products that no other of known shape follows.
 std::vector<ValueId> LastLayers(const Graph& graph) {
   std::vector<ValueId> last;
@@ -66,9 +58,14 @@ std::vector<ValueId> RawValues(const Graph& graph) {
 
 RawOutputs::RawOutputs(Trial& trial) : trial_(trial), manifest_(trial.subject.manifest) {
   const Subject& subject = trial.subject;
-  const std::vector<ValueId> values =
-      RawValues(ExtractSubgraph(subject.fixed, subject.fixed.inputs, subject.OutputsInUse(subject.fixed)));
-  if (values == subject.fixed.outputs) return;
+  // A HEF can be cut only where it ends.
+  const std::vector<ValueId> values = trial.IsOnNpu()
+                                          ? subject.fixed.FindAll(trial.stages[0].outputs)
+                                          : RawValues(ExtractSubgraph(subject.fixed, subject.fixed.inputs,
+                                                                      subject.OutputsInUse(subject.fixed)));
+  if (values == subject.fixed.outputs ||
+      (trial.IsOnNpu() && trial.stages[0].inputs.size() < subject.fixed.inputs.size()))
+    return;
 
   Graph graph = ExtractSubgraph(subject.graph, subject.graph.inputs, values);
   for (const ValueId id : values) graph.values[id].type = subject.fixed.values[id].type;
@@ -78,7 +75,8 @@ RawOutputs::RawOutputs(Trial& trial) : trial_(trial), manifest_(trial.subject.ma
   manifest_.info.inputs = subject.fixed.Describe(subject.fixed.inputs);
   manifest_.info.outputs = subject.fixed.Describe(values);
   ApplyInputShapes(graph, manifest_);
-  manifest_.info.stages = StagesOn(BackendOf(trial.stages), graph, manifest_);
+  manifest_.info.stages =
+      StagesOn(trial.IsOnNpu() ? kHailoBackend : BackendOf(trial.stages), graph, manifest_);
   model_.emplace(graph, RuntimeOptions{.threads = trial.threads});
   engine_ = std::make_unique<Pipeline>(graph, manifest_, PipelineOptions{trial.threads});
 }

@@ -9,7 +9,7 @@
 namespace assay {
 namespace {
 
-size_t BytesOf(const NamedTensors& tensors) {
+size_t SizeInBytes(const NamedTensors& tensors) {
   size_t bytes = 0;
   for (const auto& [name, tensor] : tensors) bytes += tensor.bytes().size();
   return bytes;
@@ -42,9 +42,14 @@ Example Limits(Trial& trial) {
 
 }  // namespace
 
-std::vector<Example> RecordExamples(Trial& trial) {
+size_t ExampleCount(Trial& trial) {
   constexpr size_t kMostExamples = 4;
   constexpr size_t kMostBytes = 4 << 20;
+  const size_t each = SizeInBytes(trial.samples.items[0].inputs) + SizeInBytes(trial.reference.answers()[0]);
+  return std::clamp<size_t>(kMostBytes / (each + 1), 1, std::min(kMostExamples, trial.samples.items.size()));
+}
+
+std::vector<Example> RecordExamples(Trial& trial) {
   std::vector<Example> examples;
   Example example;
   // Where a waived failure leaves no right answer to hold on to, there are no examples.
@@ -57,12 +62,9 @@ std::vector<Example> RecordExamples(Trial& trial) {
   if (std::ranges::any_of(example.limits, [](const auto& limit) { return !std::isfinite(limit.second); }))
     return examples;
 
-  size_t bytes = 0;
-  for (size_t i = 0; i < std::min(kMostExamples, trial.samples.items.size()); ++i) {
+  for (size_t i = 0; i < ExampleCount(trial); ++i) {
     example.inputs = trial.samples.items[i].inputs;
     example.outputs = trial.reference.answers()[i];
-    bytes += BytesOf(example.inputs) + BytesOf(example.outputs);
-    if (i > 0 && bytes > kMostBytes) break;
     examples.push_back(example);
   }
   return examples;

@@ -7,5 +7,7 @@ namespace assay {
 
 // The first few samples, or one if they are large, with limits that any right engine would meet.
 std::vector<Example> RecordExamples(Trial& trial);
+// How many of the first samples those are.
+size_t ExampleCount(Trial& trial);
 
 }  // namespace assay

@@ -45,8 +45,9 @@ int64_t AffordableRuns(const Graph& graph) {
 }
 
 // For each run, which of the `count` samples make its batch.
-std::vector<std::vector<int64_t>> Spread(const Subject& subject, int64_t count, int64_t factor = 1) {
-  const int64_t runs = std::min(DivideUp(count, subject.solo), factor * AffordableRuns(subject.fixed));
+std::vector<std::vector<int64_t>> Spread(const Subject& subject, int64_t count, int64_t most = 0) {
+  const int64_t runs =
+      std::min(DivideUp(count, subject.solo), most > 0 ? most : AffordableRuns(subject.fixed));
   std::vector<std::vector<int64_t>> batches(runs);
   for (int64_t run = 0; run < runs; ++run) {
     for (int row = 0; row < subject.solo; ++row) batches[run].push_back(((run * count / runs) + row) % count);
@@ -214,8 +215,9 @@ Samples LoadSamples(const Subject& subject, const std::filesystem::path& path) {
   return WithContext(path.string(), [&] { return FromArrays(subject, std::move(arrays)); });
 }
 
-SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& path) {
+SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& path, int64_t most) {
   constexpr int64_t kTimesTheGates = 12;
+  if (most == 0) most = kTimesTheGates * AffordableRuns(subject.fixed);
   if (path.empty()) {
     const auto generate = [&subject](int64_t index) {
       return GenerateTensors(subject.fixed.Describe(subject.fixed.inputs), subject.recipe_or_null(),
@@ -226,7 +228,7 @@ SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& pa
   if (std::filesystem::is_directory(path) || KindOfFile(path) == FileKind::kPicture) {
     const std::vector<std::filesystem::path> paths =
         std::filesystem::is_directory(path) ? PicturesIn(path) : std::vector{path};
-    const auto runs = Spread(subject, std::ssize(paths), kTimesTheGates);
+    const auto runs = Spread(subject, std::ssize(paths), most);
     return {std::ssize(runs), [&subject, paths, runs](int64_t index) {
               return SampleAt(subject, paths, runs[index][0], index + 1).inputs;
             }};
@@ -235,7 +237,7 @@ SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& pa
   TakeAnswers(subject.manifest, arrays);
   AddConstants(subject, arrays);
   arrays = WithContext(path.string(), [&] { return BindInputs(subject.manifest, arrays); });
-  const auto runs = Spread(subject, CountSamples(subject.manifest, arrays), kTimesTheGates);
+  const auto runs = Spread(subject, CountSamples(subject.manifest, arrays), most);
   return {std::ssize(runs), [&subject, arrays, runs](int64_t index) {
             return SelectSamples(subject.manifest, arrays, runs[index]);
           }};

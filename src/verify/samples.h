@@ -44,7 +44,8 @@ struct SampleSource {
   bool generated = false;
 };
 
-SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& path);
+// `most` runs; or, for 0, as many as a minute or so allows.
+SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& path, int64_t most = 0);
 
 // The sample's pictures, through another recipe.
 Tensor PrepareAgain(const Subject& subject, const Sample& sample, const InputRecipe& recipe);

@@ -11,6 +11,14 @@
 
 namespace assay {
 
+// How a model is shared between an NPU and its host, while the NPU is still simulated.
+struct NpuPlan {
+  std::vector<StageInfo> stages;
+  Graph graph;          // The NPU's part of the fixed graph.
+  Findings objections;  // The compiler's.
+  Findings raw_inputs;  // Those that need normalising.
+};
+
 struct Subject {
   ModelFiles files;
   Manifest manifest;  // A model's has no stages or verdict yet.
@@ -23,6 +31,8 @@ struct Subject {
   // What lowering to INT8 found, on more samples than the gate has.
   Findings calibration;
   std::optional<Finding> budget;
+  std::set<std::string> constant_inputs;
+  std::optional<NpuPlan> npu;
 
   // Those that the recipe decodes or takes the action from; otherwise all. Of `graph`, or of a rewrite of it.
   std::vector<ValueId> OutputsInUse(const Graph& of) const {

@@ -45,6 +45,13 @@ bool MakesProbabilities(const Node* node) {
          (node->op == "Sigmoid" || node->op == "Softmax" || node->op.ends_with("QLinearSigmoid"));
 }
 
+bool JoinsProbabilities(const Graph& graph, ValueId output) {
+  const Node* source = SourceOf(graph, output);
+  return source != nullptr && source->op == "Concat" &&
+         std::ranges::any_of(source->inputs,
+                             [&](ValueId part) { return MakesProbabilities(SourceOf(graph, part)); });
+}
+
 bool IsHeavy(const Node& node) {
   return node.op.starts_with("Conv") || node.op == "Gemm" || node.op == "MatMul";
 }

@@ -43,6 +43,8 @@ struct Trial {
   bool IsLowered() const;
   // Whether we lowered it to INT8.
   bool IsQuantized() const { return !subject.manifest.quantization.empty(); }
+  // Whether a real NPU runs it.
+  bool IsOnNpu() const { return subject.manifest.precompiled != nullptr; }
   // The coarsest in the model or in the engine.
   Rounding rounding() const {
     return IsQuantized() ? Rounding::kEightBit : IsLowered() ? Rounding::kFloat16 : reference.rounding();
@@ -56,6 +58,7 @@ struct Trial {
   // Left by the frames check, if it passed.
   std::optional<std::map<std::string, std::string>> frame_caches;
   std::vector<Response> responses;  // Left by the sensitivity check, for the report.
+  std::vector<Probe> probes;        // Left by the corners and swaps checks, for the manifest.
 };
 
 }  // namespace assay

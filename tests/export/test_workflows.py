@@ -17,10 +17,10 @@ from PIL import Image, ImageDraw, ImageOps
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
-def run(*command):
+def run(*command, **options):
     words = [sys.executable, EXAMPLES / command[0]] if str(command[0]).endswith(".py") else [command[0]]
     result = subprocess.run(
-        [*words, *map(str, command[1:])], capture_output=True, text=True, check=False, timeout=900
+        [*words, *map(str, command[1:])], capture_output=True, text=True, check=False, timeout=900, **options
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -140,13 +140,33 @@ def test_unet(assay, tmp_path, flags):
     assert ours > 0.8
 
 
-def test_actpred(assay, program, tmp_path):
-    assert (
-        float(
-            re.search(r"([\d.]+) of 200", run("actpred/train.py", tmp_path, "--steps", 200, "--size", 32))[1]
-        )
-        < 15
+@pytest.fixture(scope="module")
+def trained_policy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("policy")
+    printed = run("actpred/train.py", folder, "--steps", 200, "--size", 32)
+    assert float(re.search(r"([\d.]+) of 200", printed)[1]) < 15
+    return folder
+
+
+def test_actpred_hailo(assay, trained_policy, hailo_stand_ins):
+    run("actpred_hailo/export.py", trained_policy, "--samples", 128)
+    options = {"cwd": trained_policy, "env": hailo_stand_ins()}
+    build = ("build", "npu.onnx", "--samples", "npu_samples.npz", "--json")
+    assert statuses(assay(*build, "-o", "cpu.assay", **options))["source_parity"] == "pass"
+    build += ("--backend", "hailo", "--hw-arch", "hailo10h")
+    assay(*build, "--prepare-only", "job", **options)
+    subprocess.run(["job/compile.sh"], check=True, **options)
+    assay(*build, "--hef", *trained_policy.glob("job/*.hef"), "-o", "npu.assay", **options)
+    found = statuses(assay("verify", "npu.assay", "--samples", "npu_samples.npz", "--json", **options))
+    assert {found[name] for name in ("streams", "corners", "swaps", "replay")} == {"pass"}
+    cpu, npu = (
+        np.loadtxt(run("actpred/control.py", engine, "frames", **options).splitlines())
+        for engine in ("cpu.assay", "npu.assay")
     )
+    np.testing.assert_allclose(npu, cpu, atol=4)
+
+
+def test_actpred(assay, program, trained_policy):
     flags = [
         "--factory",
         f"{EXAMPLES}/actpred/policy.py:from_checkpoint",
@@ -161,17 +181,19 @@ def test_actpred(assay, program, tmp_path):
         EXAMPLES / "actpred/recipe.toml",
         "-o",
         "a.onnx",
-        cwd=tmp_path,
+        cwd=trained_policy,
     )
     found = statuses(
-        assay("build", "a.onnx", "--samples", "samples.npz", "-o", "a.assay", "--json", cwd=tmp_path)
+        assay("build", "a.onnx", "--samples", "samples.npz", "-o", "a.assay", "--json", cwd=trained_policy)
     )
     assert (found["source_parity"], found["sensitivity"]) == ("pass", "pass")
 
-    steps = lines_of(assay("run", "a.assay", "frames", "--actions", "actions.csv", "--json", cwd=tmp_path))
-    pytorch = (np.load(tmp_path / "samples.npz")["predicted_action"] * 40 + 100).clip(0, 200)
+    steps = lines_of(
+        assay("run", "a.assay", "frames", "--actions", "actions.csv", "--json", cwd=trained_policy)
+    )
+    pytorch = (np.load(trained_policy / "samples.npz")["predicted_action"] * 40 + 100).clip(0, 200)
     np.testing.assert_allclose([step["action"] for step in steps], pytorch, atol=0.01)
-    arguments = (tmp_path / "a.assay", tmp_path / "frames")
+    arguments = (trained_policy / "a.assay", trained_policy / "frames")
     loops = [
         np.loadtxt(run(loop, *arguments).splitlines())
         for loop in ("actpred/control.py", program.with_name("example-control"))

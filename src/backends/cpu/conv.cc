@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "base/element_type.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "kernels/activation.h"
@@ -14,9 +15,7 @@
 namespace assay {
 namespace {
 
-std::string HashOfTensor(const Tensor& tensor) {
-  return HashOf({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
-}
+std::string HashOfTensor(const Tensor& tensor) { return HashOf(BytesOf(tensor)); }
 
 // One core's cycles, very roughly. `tile_size` is 1 for a direct convolution.
 double EstimateCycles(const Step& step, int tile_size, const Machine& machine) {

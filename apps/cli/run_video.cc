@@ -1,0 +1,178 @@
+#include "cli/run_video.h"
+
+#include <cmath>
+#include <utility>
+
+#include "assay/video.h"
+#include "cli/crew.h"
+#include "cli/destinations.h"
+#include "cli/json.h"
+#include "cli/progress_bar.h"
+#include "cli/run_pictures.h"
+#include "cli/run_table.h"
+#include "cli/signals.h"
+
+namespace assay::cli {
+namespace {
+
+struct Item {
+  Frame frame;  // Its overlay, once it has run.
+  Job job;
+  Outcome outcome;
+};
+
+class VideoRun {
+ public:
+  VideoRun(const Engine& engine, const VideoRequest& request, VideoReader& reader,
+           VideoDestination destination)
+      : engine_(engine),
+        request_(request),
+        reader_(reader),
+        info_(reader.info()),
+        destination_(std::move(destination)),
+        table_(std::vector{Job{.input = info_.name, .frame = {{kManyFrames}}}}, engine.info().labels),
+        bar_(std::in_place, Expected(), Prints()) {
+    if (!destination_.video.empty()) writer_.emplace(destination_.video, info_.frames_per_second);
+  }
+
+  // Whatever stops it, what was done is kept. Returns why the source ended early, if it did.
+  std::optional<std::string> Run() {
+    const Stopwatch stopwatch;
+    // A live frame that waited for a thread would be stale, so there each gets all cores, as it comes.
+    const Crew crew(engine_, request_.options,
+                    info_.is_live ? 1 : (Expected() > 0 ? Expected() : kManyFrames));
+    try {
+      crew.Run([&] { return Next(crew); });
+    } catch (const std::exception&) {
+      if (writer_ && !is_writing_) writer_->Finish();
+      throw;
+    }
+    if (writer_) writer_->Finish();
+    bar_.reset();
+    const double seconds = stopwatch.Milliseconds() / 1000;
+    std::string summary = Format("{} in {:.2f} s", Counted(done_, "frame"), seconds);
+    if (info_.is_live) summary += Format("; {} stale ones were dropped", next_index_ - done_);
+    if (writer_) summary += Format("; wrote {}", destination_.video.string());
+    PrintProgress(summary);
+    return problem_;
+  }
+
+ private:
+  static constexpr int64_t kManyFrames = 99'999;
+
+  int64_t Expected() const { return std::llround(info_.seconds * info_.frames_per_second); }
+  bool Prints() const { return request_.json || request_.output.empty(); }
+
+  std::optional<Frame> Read() {
+    try {
+      CatchSignals::ThrowIfCaught();
+      const Interruptible interruptible(CatchSignals::ThrowIfCaught);
+      return reader_.Next();
+    } catch (const std::exception& error) {
+      if (!CatchSignals::HasCaught()) problem_ = error.what();
+      return std::nullopt;
+    }
+  }
+
+  Crew::Work Next(const Crew& crew) {
+    const auto items = std::make_shared<std::vector<Item>>();
+    const int most = info_.is_live ? 1 : engine_.info().batch.max;
+    for (size_t bytes = 0; !has_ended_ && std::ssize(*items) < most && bytes < kMostBatchBytes;) {
+      const Stopwatch stopwatch;
+      std::optional<Frame> frame = Read();
+      has_ended_ = !frame;
+      if (!frame) break;
+      bytes += frame->picture.pixels.size();
+      items->push_back({.frame = std::move(*frame), .outcome = {.load_ms = stopwatch.Milliseconds()}});
+    }
+    if (items->empty()) return nullptr;
+    return [this, &crew, items] {
+      Process(crew, *items);
+      return [this, items] {
+        for (Item& item : *items) Report(item);
+      };
+    };
+  }
+
+  void Process(const Crew& crew, std::span<Item> items) const {
+    std::vector<PictureView> views;
+    for (const Item& item : items) views.push_back(item.frame.picture);
+    std::vector<Outcome> outcomes = crew.RunBatch(views);
+    for (size_t i = 0; Item& item : items) {
+      outcomes[i].load_ms = item.outcome.load_ms;
+      item.outcome = std::move(outcomes[i++]);
+      const Result& result = item.outcome.result;
+      item.job = {.input = info_.name, .destination = destination_.OfFrame(item.frame.index, result.task)};
+      WriteFiles(item.job.destination, item.frame.picture, result);
+      item.frame.picture = writer_ ? DrawResult(item.frame.picture, result) : Picture();
+    }
+  }
+
+  // A frame stands in for those that were dropped before it, so that the video keeps its pace.
+  void Report(Item& item) {
+    const int64_t index = item.frame.index;
+    const int64_t dropped = index - std::exchange(next_index_, index + 1);
+    item.job.frame = {index, static_cast<double>(index) / info_.frames_per_second, dropped};
+    if (request_.json) {
+      PrintJson(item.job, item.outcome);
+    } else if (Prints()) {
+      table_.Print(item.job, item.outcome);
+    }
+    is_writing_ = true;
+    for (int64_t copy = 0; writer_ && copy <= dropped; ++copy) writer_->Write(item.frame.picture);
+    is_writing_ = false;
+    ++done_;
+    bar_->Update(done_, next_index_ - done_);
+  }
+
+  const Engine& engine_;
+  const VideoRequest& request_;
+  VideoReader& reader_;
+  const VideoInfo& info_;
+  VideoDestination destination_;
+  RunTable table_;
+  std::optional<ProgressBar> bar_;
+  std::optional<VideoWriter> writer_;
+  bool is_writing_ = false;
+  bool has_ended_ = false;
+  std::optional<std::string> problem_;
+  int64_t done_ = 0;
+  int64_t next_index_ = 0;
+};
+
+std::optional<std::string> RunVideo(const Engine& engine, const VideoRequest& request, const Job& job,
+                                    const VideoDestination& destination) {
+  std::optional<VideoReader> reader;
+  try {
+    const Interruptible interruptible(CatchSignals::ThrowIfCaught);
+    reader.emplace(job.input);
+  } catch (const std::exception& error) {
+    return CatchSignals::HasCaught() ? std::nullopt : std::optional<std::string>(error.what());
+  }
+  return VideoRun(engine, request, *reader, destination).Run();
+}
+
+}  // namespace
+
+ExitStatus RunVideos(const Engine& engine, const VideoRequest& request) {
+  std::vector<Job> jobs;
+  for (const std::filesystem::path& source : request.sources) {
+    const std::filesystem::path shown = WithoutPassword(source);
+    jobs.push_back({.input = source, .name = shown.has_filename() ? shown.filename() : "stream"});
+  }
+  const std::vector<VideoDestination> destinations =
+      ChooseVideoDestinations(jobs, engine.info().task.value(), request.output, request.engine, request.json);
+  const CatchSignals signals;
+  ExitStatus status = kFine;
+  for (size_t i = 0; i < jobs.size() && !CatchSignals::HasCaught(); ++i) {
+    const std::optional<std::string> problem = RunVideo(engine, request, jobs[i], destinations[i]);
+    if (!problem) continue;
+    PrintError(*problem);
+    if (request.json) PrintJson(Job{.input = WithoutPassword(jobs[i].input)}, {.error = problem});
+    status = kBadInput;
+  }
+  CatchSignals::Deliver();
+  return status;
+}
+
+}  // namespace assay::cli

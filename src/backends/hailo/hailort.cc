@@ -1,0 +1,112 @@
+// device.h on HailoRT 4 and 5. Compiled against their headers, but not yet run on hardware.
+//
+// It uses InferModel, since a Hailo-10 has no stream API.
+#include <algorithm>
+#include <hailo/hailort.hpp>
+#include <mutex>
+
+#include "backends/hailo/device.h"
+#include "base/error.h"
+
+namespace assay::hailo {
+namespace {
+
+void Require(hailo_status status, std::string_view doing) {
+  if (status == HAILO_SUCCESS) return;
+  const char* message = hailo_get_status_message(status);
+  ThrowUnavailable("HailoRT cannot {}: {} ({})", doing, std::string_view(message == nullptr ? "" : message),
+                   static_cast<int>(status));
+}
+
+template <typename T>
+T Take(hailort::Expected<T> expected, std::string_view doing) {
+  Require(expected.status(), doing);
+  return expected.release();
+}
+
+// A chip has one owner, so our networks share it, and the last one lets other programs have it again.
+std::shared_ptr<hailort::VDevice> SharedDevice() {
+  static std::mutex mutex;
+  static std::weak_ptr<hailort::VDevice> opened;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<hailort::VDevice> device = opened.lock();
+  if (!device) {
+    opened = device =
+        Take(hailort::VDevice::create(), "open a chip (is there one, with its driver, and free for use?)");
+  }
+  return device;
+}
+
+class DeviceNetwork final : public Network {
+ public:
+  explicit DeviceNetwork(std::string_view hef)
+      : model_(Take(device_->create_infer_model(hailort::MemoryView::create_const(hef.data(), hef.size())),
+                    "read the HEF")) {
+    for (const std::string& name : model_->get_input_names())
+      inputs.push_back(Open(Take(model_->input(name), "find an input")));
+    for (const std::string& name : model_->get_output_names())
+      outputs.push_back(Open(Take(model_->output(name), "find an output")));
+    configured_ = Take(model_->configure(), "load the HEF onto the chip");
+    bindings_ = Take(configured_.create_bindings(), "make bindings");
+    for (const Stream& stream : inputs) Bind(Take(bindings_.input(stream.name), "bind an input"), stream);
+    for (const Stream& stream : outputs) Bind(Take(bindings_.output(stream.name), "bind an output"), stream);
+  }
+
+  bool Run(std::chrono::milliseconds limit) override {
+    const hailo_status status = configured_.run(bindings_, limit);
+    if (status == HAILO_TIMEOUT) return false;
+    Require(status, "run the network");
+    return true;
+  }
+
+ private:
+  // HailoRT then rounds the floats to the stream's levels, and back.
+  Stream Open(hailort::InferModel::InferStream given) {
+    if (given.is_nms()) ThrowUnsupported("the HEF suppresses boxes itself, in '{}'", given.name());
+    const hailo_3d_image_shape_t shape = given.shape();
+    Stream stream = {.name = given.name(),
+                     .shape = {shape.height, shape.width, shape.features},
+                     .steps = given.format().type == HAILO_FORMAT_TYPE_UINT16 ? UINT16_MAX : UINT8_MAX};
+    if (auto names = model_->hef().get_original_names_from_vstream_name(stream.name))
+      stream.original_names = names.release();
+    for (const hailo_quant_info_t& levels : given.get_quant_infos())
+      stream.scale = std::max(stream.scale, levels.qp_scale);
+
+    given.set_format_type(HAILO_FORMAT_TYPE_FLOAT32);
+    if (given.format().order == HAILO_FORMAT_ORDER_NCHW || given.format().order == HAILO_FORMAT_ORDER_NHCW)
+      given.set_format_order(HAILO_FORMAT_ORDER_NHWC);
+    const hailort::BufferPtr& buffer = buffers_.emplace_back(Take(
+        hailort::Buffer::create_shared(given.get_frame_size(), hailort::BufferStorageParams::create_dma()),
+        "allocate a frame"));
+    stream.frame = {reinterpret_cast<float*>(buffer->data()), buffer->size() / sizeof(float)};
+    return stream;
+  }
+
+  static void Bind(hailort::ConfiguredInferModel::Bindings::InferStream binding, const Stream& stream) {
+    Require(binding.set_buffer({stream.frame.data(), stream.frame.size_bytes()}), "bind a frame");
+  }
+
+  // After a time-out the chip may still write to the buffers, so they outlive the configured model.
+  std::shared_ptr<hailort::VDevice> device_ = SharedDevice();
+  std::vector<hailort::BufferPtr> buffers_;
+  std::shared_ptr<hailort::InferModel> model_;
+  hailort::ConfiguredInferModel configured_;
+  hailort::ConfiguredInferModel::Bindings bindings_;
+};
+
+}  // namespace
+
+std::string ChipArchitecture() {
+  const std::shared_ptr<hailort::VDevice> device = SharedDevice();
+  const auto chips = Take(device->get_physical_devices(), "list the chips");
+  const hailo_device_architecture_t architecture =
+      Take(chips.at(0).get().get_architecture(), "identify the chip");
+  if (architecture == HAILO_ARCH_HAILO8) return "hailo8";
+  if (architecture == HAILO_ARCH_HAILO8L) return "hailo8l";
+  if (architecture == HAILO_ARCH_HAILO10H) return "hailo10h";
+  return hailort::HailoRTCommon::get_device_arch_str(architecture);
+}
+
+std::unique_ptr<Network> OpenNetwork(std::string_view hef) { return std::make_unique<DeviceNetwork>(hef); }
+
+}  // namespace assay::hailo

@@ -1,0 +1,165 @@
+// The hailo back end, as a module. It runs a HEF that `assay build` has put in the engine.
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+
+#include "backends/backend.h"
+#include "backends/hailo/streams.h"
+#include "base/error.h"
+
+namespace assay::hailo {
+namespace {
+
+std::chrono::milliseconds TimeLimit() {
+  const char* given = std::getenv("ASSAY_HAILO_TIMEOUT_MS");
+  if (given == nullptr) return std::chrono::seconds(10);
+  char* end = nullptr;
+  const int64_t count = std::strtoll(given, &end, 10);
+  if (count < 1 || count > INT32_MAX || *end != '\0')
+    ThrowInvalid("ASSAY_HAILO_TIMEOUT_MS is '{}', not a count of milliseconds", std::string_view(given));
+  return std::chrono::milliseconds(count);
+}
+
+std::vector<Link> LinksFor(const Graph& graph, const std::vector<ValueId>& ids,
+                           std::span<const StreamInfo> known, std::span<const Stream> streams) {
+  std::vector<StreamInfo> wanted;
+  std::vector<Shape> shapes;
+  for (const ValueId id : ids) {
+    const auto info = std::ranges::find(known, graph.values[id].name, &StreamInfo::tensor);
+    shapes.push_back(graph.ShapeOf(id));
+    if (info == known.end() || shapes.back().empty())
+      ThrowInvalid("its manifest is damaged: it has no stream for '{}'", graph.values[id].name);
+    wanted.push_back(*info);
+    shapes.back()[0] = 1;
+  }
+  return LinkByName(wanted, shapes, streams);
+}
+
+// The chip takes one sample at a time, so all sessions share its frames.
+class HefProgram final : public Program {
+ public:
+  HefProgram(const Graph& graph, const Precompiled& hef)
+      : network_(OpenNetwork(hef.file)),
+        inputs_(LinksFor(graph, graph.inputs, hef.inputs, network_->inputs)),
+        outputs_(LinksFor(graph, graph.outputs, hef.outputs, network_->outputs)) {}
+
+  std::unique_ptr<Session> NewSession() const override;
+
+  std::vector<StreamFault> Audit() const override {
+    std::vector<StreamFault> faults;
+    for (const std::vector<Link>* links : {&inputs_, &outputs_}) {
+      for (const Link& link : *links) {
+        if (const std::optional<StreamFault> fault = link.Audit()) faults.push_back(*fault);
+      }
+    }
+    return faults;
+  }
+
+  std::vector<Tensor> NewOutputs(int64_t rows) const {
+    std::vector<Tensor> tensors;
+    for (const Link& link : outputs_) {
+      Shape shape = link.shape();
+      shape[0] = rows;
+      tensors.push_back(Tensor::Uninitialized(DataType::kFloat32, shape));
+    }
+    return tensors;
+  }
+
+  // An input of one row is given with every row of the others.
+  void Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
+    const std::scoped_lock lock(mutex_);
+    if (is_stuck_) ThrowUnavailable("the Hailo chip has stopped answering: load the engine again");
+    for (int64_t row = 0; row < outputs[0].shape()[0]; ++row) {
+      for (size_t i = 0; i < inputs_.size(); ++i) {
+        const size_t size = inputs_[i].size();
+        inputs_[i].Send(inputs[i].values<float>().subspan((row % inputs[i].shape()[0]) * size, size));
+      }
+      // A late answer would be taken for the next sample's.
+      is_stuck_ = !network_->Run(limit_);
+      if (is_stuck_) {
+        ThrowUnavailable(
+            "the Hailo chip did not answer within {} ms: see `dmesg`, or raise ASSAY_HAILO_TIMEOUT_MS",
+            limit_.count());
+      }
+      for (size_t i = 0; i < outputs_.size(); ++i) {
+        const size_t size = outputs_[i].size();
+        outputs_[i].Receive({const_cast<float*>(&outputs[i].values<float>()[row * size]), size});
+      }
+    }
+  }
+
+ private:
+  std::chrono::milliseconds limit_ = TimeLimit();
+  std::unique_ptr<Network> network_;
+  std::vector<Link> inputs_;
+  std::vector<Link> outputs_;
+  mutable std::mutex mutex_;
+  mutable bool is_stuck_ = false;
+};
+
+class HefSession final : public Session {
+ public:
+  explicit HefSession(const HefProgram& program) : program_(program) {}
+
+  std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
+                                std::vector<StepTime>* /*profile*/) override {
+    std::vector<Tensor> given;
+    int64_t rows = 1;
+    for (const DeviceTensor& input : inputs) {
+      given.push_back(input.tensor);
+      rows = std::max(rows, input.tensor.shape()[0]);
+    }
+    const std::vector<Tensor> outputs = program_.NewOutputs(rows);
+    program_.Run(given, outputs);
+    std::vector<DeviceTensor> results;
+    results.reserve(outputs.size());
+    for (const Tensor& output : outputs) results.push_back({output});
+    return results;
+  }
+
+  bool RunInPlace(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
+    program_.Run(inputs, outputs);
+    return true;
+  }
+
+ private:
+  const HefProgram& program_;
+};
+
+std::unique_ptr<Session> HefProgram::NewSession() const { return std::make_unique<HefSession>(*this); }
+
+class HailoBackend final : public Backend {
+ public:
+  std::string Target() const override { return chip_; }
+
+  std::vector<std::string> Unsupported(const Graph& /*graph*/, const CompileOptions& options) const override {
+    if (options.precompiled) return {};
+    return {"it needs a HEF, which --backend hailo makes"};
+  }
+
+  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
+    if (!options.precompiled) ThrowUnsupported("the back end 'hailo' runs nothing but an engine's HEF");
+    const std::string& architecture = options.precompiled->architecture;
+    if (!RunsCodeFor(chip_, architecture)) {
+      ThrowUnavailable("its HEF is for a {}, and this chip is a {}: build it with --hw-arch {}", architecture,
+                       chip_, chip_);
+    }
+    Graph fixed = graph;
+    FixShapes(fixed, options.input_shapes, options.evaluator);
+    return std::make_unique<HefProgram>(fixed, *options.precompiled);
+  }
+
+ private:
+  std::string chip_ = ChipArchitecture();
+};
+
+}  // namespace
+
+extern "C" const char* AssayModuleVersion() { return MODULE_VERSION; }
+
+extern "C" const Backend* AssayBackend() {
+  static const HailoBackend kBackend;
+  return &kBackend;
+}
+
+}  // namespace assay::hailo

@@ -1,0 +1,38 @@
+// A stage that a vendor's compiler has built, and that the target cannot build again: a Hailo HEF.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace assay {
+
+inline constexpr const char* kHailoBackend = "hailo";
+
+// One of the stage's tensors, as the compiler knows it.
+struct StreamInfo {
+  std::string tensor;  // Our name.
+  std::string stream;  // Its name. Empty for an output that no archive has shown us.
+  std::string node;    // What its command line called the tensor, which a HEF keeps as an original name.
+  bool is_channels_first = false;  // A stream always has its channels last.
+  std::array<float, 2> range{};    // As calibrated.
+};
+
+struct StreamFault {
+  std::string tensor;
+  std::string message;
+};
+
+struct Precompiled {
+  std::string architecture;  // Such as "hailo8l".
+  std::vector<StreamInfo> inputs;
+  std::vector<StreamInfo> outputs;
+  std::string file;
+};
+
+// A Hailo-8 has all of an 8L's cores, and more.
+inline bool RunsCodeFor(const std::string& chip, const std::string& architecture) {
+  return chip == architecture || (chip == "hailo8" && architecture == "hailo8l");
+}
+
+}  // namespace assay

@@ -1,0 +1,28 @@
+// Parsing JSON that comes from outside.
+#pragma once
+
+#include <string_view>
+
+#include "base/error.h"
+
+namespace assay {
+
+inline constexpr int kDeepestJson = 64;
+
+// Json is one of nlohmann's types. It parses any depth, but copies and prints by recursion.
+template <typename Json>
+Json ParseJson(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') in_string = !in_string;
+    if (in_string && c == '\\') ++i;
+    if (!in_string && (c == ']' || c == '}')) --depth;
+    if (!in_string && (c == '[' || c == '{') && ++depth > kDeepestJson)
+      ThrowInvalid("its JSON is nested more than {} deep", kDeepestJson);
+  }
+  return Json::parse(text);
+}
+
+}  // namespace assay

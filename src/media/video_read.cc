@@ -1,0 +1,234 @@
+// LooksLikeVideo and VideoReader.
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <sstream>
+#include <thread>
+#include <utility>
+
+#include "assay/interrupt.h"
+#include "assay/video.h"
+#include "base/error.h"
+#include "base/file_kind.h"
+#include "base/interrupt.h"
+#include "base/stopwatch.h"
+#include "media/extension.h"
+#include "media/ffmpeg.h"
+#include "media/pixels.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+constexpr double kLongestSilenceSeconds = 20;
+
+bool IsAddress(const std::string& source) {
+  constexpr std::array kSchemes = {"rtsp://"sv,  "rtsps://"sv, "rtmp://"sv, "rtmps://"sv, "http://"sv,
+                                   "https://"sv, "srt://"sv,   "udp://"sv,  "tcp://"sv,   "rtp://"sv};
+  return std::ranges::any_of(kSchemes, [&](std::string_view scheme) { return source.starts_with(scheme); });
+}
+
+// Empty for anything else.
+std::string CameraOf(const std::string& source) {
+  std::error_code ignored;
+  if (source.starts_with("/dev/video") || source.starts_with("/dev/v4l/")) return source;
+  const bool is_number = source.size() == 1 && std::isdigit(static_cast<unsigned char>(source[0])) != 0;
+  return is_number && !fs::exists(source, ignored) ? "/dev/video" + source : "";
+}
+
+// ":PASSWORD@" of an address, or nothing.
+std::string PasswordIn(const std::string& source) {
+  const size_t host = source.find("//") + 2;
+  const size_t at = source.rfind('@', source.find('/', host));
+  const size_t colon = source.find(':', host);
+  return IsAddress(source) && at != std::string::npos && colon < at ? source.substr(colon, at + 1 - colon)
+                                                                    : "";
+}
+
+std::string Hiding(const std::string& password, std::string text) {
+  for (size_t at = 0; !password.empty() && (at = text.find(password, at)) != std::string::npos; ++at)
+    text.replace(at, password.size(), "@");
+  return text;
+}
+
+std::vector<std::string> ArgumentsFor(const std::string& source) {
+  std::vector<std::string> arguments;
+  std::string input = source;
+  if (const std::string camera = CameraOf(source); !camera.empty()) {
+    arguments = {"-f", "v4l2"};
+    input = camera;
+  } else if (source.starts_with("rtsp://")) {
+    arguments = {"-rtsp_flags", "prefer_tcp"};
+  } else if (!IsAddress(source)) {
+    // A name may look like a flag or a protocol, and a playlist may name addresses.
+    arguments = {"-protocol_whitelist", "file"};
+    input = "file:" + source;
+  }
+  // ffmpeg repeats and drops frames to keep a steady rate, and the flag against that differs by version. At
+  // one frame a second, both in and out, it has no reason to.
+  arguments.insert(arguments.end(), {"-i", input, "-map", "0:V:0", "-vf", "setpts=N/TB", "-r", "1",
+                                     "-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe", "pipe:1"});
+  return arguments;
+}
+
+// From "Duration: 00:00:30.16," and "Video: h264, ..., 12.5 fps,".
+void ReadPreamble(const std::string& preamble, VideoInfo& info) {
+  constexpr double kUsualRate = 25;
+  std::istringstream lines(preamble);
+  for (std::string line; info.frames_per_second == 0 && std::getline(lines, line);) {
+    if (const size_t at = line.find(" Duration: "); at != std::string::npos) {
+      std::istringstream words(line.substr(line.find(':', at)));
+      info.seconds = 0;
+      char colon = 0;
+      for (double part = 0; words >> colon >> part && colon == ':';)
+        info.seconds = (60 * info.seconds) + part;
+    }
+    if (line.find(": Video: ") == std::string::npos || line.find("attached pic") != std::string::npos)
+      continue;
+    const size_t end = std::min(line.find(" fps"), line.find(" tbr"));
+    const double rate = end == std::string::npos ? 0 : std::strtod(&line[line.rfind(' ', end - 1)], nullptr);
+    info.frames_per_second = rate > 0 && line[end - 1] != 'k' ? rate : kUsualRate;
+  }
+  if (info.frames_per_second == 0) info.frames_per_second = kUsualRate;
+}
+
+}  // namespace
+
+bool LooksLikeVideo(const std::string& source) {
+  constexpr std::array kExtensions = {".m4v"sv,  ".ts"sv,    ".mts"sv, ".m2ts"sv, ".mpg"sv,
+                                      ".mpeg"sv, ".flv"sv,   ".wmv"sv, ".h264"sv, ".h265"sv,
+                                      ".hevc"sv, ".mjpeg"sv, ".ogv"sv, ".3gp"sv,  ".y4m"sv};
+  constexpr std::array kStills = {".heic"sv, ".heif"sv, ".avif"sv};
+  std::error_code ignored;
+  if (IsAddress(source) || !CameraOf(source).empty()) return true;
+  if (fs::is_directory(source, ignored) || LooksLikePicture(source) ||
+      std::ranges::count(kStills, ExtensionOf(source)) > 0)
+    return false;
+  if (NamesVideoFile(source) || std::ranges::count(kExtensions, ExtensionOf(source)) > 0) return true;
+  try {
+    return fs::is_regular_file(source, ignored) && KindOfFile(source) == FileKind::kVideo;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::string WithoutPassword(const std::string& source) { return Hiding(PasswordIn(source), source); }
+
+struct VideoReader::State {
+  explicit State(const std::string& source)
+      : password(PasswordIn(source)),
+        is_file(!IsAddress(source) && CameraOf(source).empty()),
+        info{Hiding(password, source)},
+        ffmpeg(ArgumentsFor(source), {.is_read = true}) {}
+
+  // "P6\nWIDTH HEIGHT\n255\n", and the pixels.
+  std::optional<Frame> ReadPixels() {
+    constexpr size_t kLongestHeader = 32;
+    std::string header;
+    for (char c = 0; std::ranges::count(header, '\n') < 3 && header.size() < kLongestHeader; header += c) {
+      if (ffmpeg.process().Read(std::as_writable_bytes(std::span(&c, 1))) == 0) return std::nullopt;
+    }
+    std::string magic;
+    int64_t width = 0;
+    int64_t height = 0;
+    std::istringstream(header) >> magic >> width >> height;
+    Picture picture = NewRgbPicture(width, height);
+    if (ffmpeg.process().Read(std::as_writable_bytes(std::span(picture.pixels))) < picture.pixels.size())
+      return std::nullopt;
+    return Frame{std::move(picture), count++};
+  }
+
+  // A stream that is joined midway starts with errors, so those count only in a file.
+  std::optional<Frame> Read() {
+    const Stopwatch silence;
+    const Interruptible watching([&, outer = CurrentInterruption()] {
+      if (outer) outer();
+      if (!is_file && silence.milliseconds() > 1000 * kLongestSilenceSeconds)
+        ThrowUnavailable("'{}' has sent no frame for {} s", info.name, kLongestSilenceSeconds);
+    });
+    if (std::optional<Frame> frame = ReadPixels()) return frame;
+    const bool has_failed = ffmpeg.process().Wait() != 0;
+    const std::string errors = Hiding(password, ffmpeg.Errors());
+    if (count == 0)
+      ThrowInvalid("cannot read a frame of '{}': ffmpeg says: {}", info.name,
+                   errors.empty() ? "it has none" : errors);
+    if (has_failed || (!info.is_live && !errors.empty()))
+      ThrowInvalid("'{}' is cut or damaged, and gave {} frames: ffmpeg says: {}", info.name, count, errors);
+    return std::nullopt;
+  }
+
+  // Reads as fast as the source sends, and keeps only the newest.
+  void Follow(const std::stop_token& stop) {
+    std::exception_ptr problem;
+    try {
+      const Interruptible stopping([&] {
+        if (stop.stop_requested()) ThrowUnavailable("stopped");
+      });
+      while (std::optional<Frame> frame = Read()) {
+        const std::scoped_lock lock(mutex);
+        waiting = std::move(frame);
+        changed.notify_one();
+        if (stop.stop_requested()) break;
+      }
+    } catch (...) {
+      problem = std::current_exception();
+    }
+    const std::scoped_lock lock(mutex);
+    failure = problem;
+    has_ended = true;
+    changed.notify_one();
+  }
+
+  std::string password;
+  bool is_file;
+  VideoInfo info;
+  Ffmpeg ffmpeg;
+  int64_t count = 0;
+
+  std::mutex mutex;  // For the next three.
+  std::optional<Frame> waiting;
+  bool has_ended = false;
+  std::exception_ptr failure;
+  std::condition_variable changed;
+  std::jthread follower;
+};
+
+VideoReader::VideoReader(const std::string& source) {
+  std::error_code ignored;
+  const std::string camera = CameraOf(source);
+  if (!camera.empty() && !fs::exists(camera, ignored)) ThrowInvalid("there is no camera '{}'", camera);
+  if (camera.empty() && !IsAddress(source) && !fs::is_fifo(source, ignored)) {
+    const FileKind kind = KindOfFile(source);
+    if (kind == FileKind::kEmpty || kind == FileKind::kLfsPointer || kind == FileKind::kWebPage)
+      RefuseFile(source, kind, "a video");
+  }
+  state_ = std::make_unique<State>(source);
+  state_->waiting = state_->Read();
+  ReadPreamble(state_->ffmpeg.Preamble(), state_->info);
+  state_->info.is_live = !state_->is_file && state_->info.seconds == 0;
+  if (state_->info.is_live)
+    state_->follower =
+        std::jthread([state = state_.get()](const std::stop_token& stop) { state->Follow(stop); });
+}
+
+VideoReader::~VideoReader() = default;
+
+const VideoInfo& VideoReader::info() const { return state_->info; }
+
+std::optional<Frame> VideoReader::Next() {
+  State& state = *state_;
+  std::unique_lock lock(state.mutex);
+  while (state.info.is_live && !state.waiting && !state.has_ended) {
+    state.changed.wait_for(lock, kPollInterval);
+    PollInterrupt();
+  }
+  if (state.waiting) return std::exchange(state.waiting, std::nullopt);
+  if (state.failure) std::rethrow_exception(state.failure);
+  return state.has_ended ? std::nullopt : state.Read();
+}
+
+}  // namespace assay

@@ -1,0 +1,153 @@
+#include "npu/compiler.h"
+
+#include <algorithm>
+
+#include "base/file_kind.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "npu/har.h"
+#include "npu/hef.h"
+#include "npu/job.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+void CheckHar(const fs::path& path, CompilerJob& job) {
+  const HarLayers layers = ReadHar(path);
+  WithContext(path.string(), [&] { MatchHar(layers, job.target); });
+}
+
+Finding TakeHef(const fs::path& path, CompilerJob& job) {
+  RequireHefFile(path);
+  job.target.file = ReadFile(path);
+  return WithContext(path.string(), [&] { return ExamineHef(job.target); });
+}
+
+// The archives were never checked where they were made, so those that came back with the HEF are now.
+Findings TakeBack(const fs::path& hef, CompilerJob& job) {
+  bool has_archive = false;
+  for (const std::string& name : {job.Parsed(), job.Optimized()}) {
+    if (!fs::exists(hef.parent_path() / name)) continue;
+    CheckHar(hef.parent_path() / name, job);
+    has_archive = true;
+  }
+  return {TakeHef(hef, job),
+          has_archive ? Pass("every input is connected in the archives beside it")
+                      : Pass("{} is not beside it, so the board must show that every input is connected",
+                             job.Optimized())};
+}
+
+class Compilation {
+ public:
+  Compilation(const Subject& subject, const BuildOptions& options, fs::path folder, CompilerJob& job)
+      : subject_(subject), options_(options), folder_(std::move(folder)), job_(job) {}
+
+  Finding Prepare() const {
+    Tell(Format("writing the model and the calibration set into {}", folder_.string()));
+    WriteCompilerJob(job_, folder_);
+    return Pass("the calibration set has {}; Hailo advises 1024",
+                Counted(WriteCalibrationSet(subject_, job_, options_.samples, folder_), "sample"));
+  }
+
+  Findings Run() const {
+    const Finding prepared = Prepare();
+    const std::vector<std::vector<std::string>> commands = job_.Commands();
+    const std::vector<std::string> expected = StreamNames();
+    Step(commands[0], job_.Parsed());
+    CheckHar(folder_ / job_.Parsed(), job_);
+    if (StreamNames() != expected) WriteCalibrationSet(subject_, job_, options_.samples, folder_);
+    Step(commands[1], job_.Optimized());
+    CheckHar(folder_ / job_.Optimized(), job_);
+    const std::string hef = fs::path(StreamNames()[0]).parent_path().filename().string() + ".hef";
+    Step(commands[2], hef);
+    return {prepared, Pass("every input is connected after parsing and after optimising"),
+            TakeHef(folder_ / hef, job_)};
+  }
+
+ private:
+  void Tell(const std::string& step) const {
+    if (options_.progress) options_.progress(step);
+  }
+
+  std::vector<std::string> StreamNames() const {
+    std::vector<std::string> names;
+    for (const StreamInfo& input : job_.target.inputs) names.push_back(input.stream);
+    return names;
+  }
+
+  // A result of an earlier run must not pass for this one's.
+  void Step(const std::vector<std::string>& command, const std::string& result) const {
+    constexpr double kSecondsBetweenNews = 30;
+    constexpr size_t kLinesShown = 8;
+    const fs::path log = folder_ / (command[1] + ".log");
+    fs::remove(folder_ / result);
+    std::optional<Process> process;
+    try {
+      process.emplace(command, ProcessOptions{.log = log, .folder = folder_});
+    } catch (const Error& error) {
+      ThrowUnavailable(
+          "Hailo's Dataflow Compiler is needed ({}). Activate its environment; or run {} where it is, and "
+          "build "
+          "again with --hef",
+          std::string_view(error.what()), (folder_ / "compile.sh").string());
+    }
+    Tell(Format("running hailo {}; its log is {}", command[1], log.string()));
+    const Stopwatch stopwatch;
+    const auto left = [&] { return options_.hailo.timeout - (stopwatch.milliseconds() / 1000); };
+    std::optional<int> status;
+    while (!(status = process->Wait(std::min(kSecondsBetweenNews, left()))) && left() > 0)
+      Tell(Format("hailo {}, {:.0f} s: {}", command[1], stopwatch.milliseconds() / 1000, TailOfLog(log, 1)));
+    if (status == 0 && fs::exists(folder_ / result)) return;
+
+    std::string what =
+        Format("was stopped after {:g} s, which --compiler-timeout can extend", options_.hailo.timeout);
+    if (status)
+      what = status == 0 ? Format("did not write {}", result) : Format("failed with status {}", *status);
+    ThrowUnavailable("`hailo {}` {}. Its log, {}, ends:\n{}", command[1], what, log.string(),
+                     TailOfLog(log, kLinesShown));
+  }
+
+  const Subject& subject_;
+  const BuildOptions& options_;
+  fs::path folder_;
+  CompilerJob& job_;
+};
+
+}  // namespace
+
+void RequireHefFile(const fs::path& path) {
+  const FileKind kind = KindOfFile(path);
+  if (kind != FileKind::kHef && kind != FileKind::kUnknown) RefuseFile(path, kind, "a HEF");
+}
+
+void CompileForNpu(const Subject& subject, const BuildOptions& options, const fs::path& engine,
+                   Manifest& manifest) {
+  const HailoOptions& hailo = options.hailo;
+  CompilerJob job = MakeCompilerJob(subject, hailo.hw_arch);
+  Check& check = *std::ranges::find(manifest.info.verdict.checks, "compiler", &Check::name);
+  Findings findings;
+  try {
+    if (!hailo.prepare_only.empty()) {
+      findings = {Compilation(subject, options, hailo.prepare_only, job).Prepare()};
+    } else if (!hailo.hef.empty()) {
+      findings = TakeBack(hailo.hef, job);
+    } else {
+      findings = Compilation(subject, options, fs::path(engine).replace_extension(".compiler"), job).Run();
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kFailedCheck) throw;
+    check = {check.name, CheckStatus::kFail, error.what()};
+  }
+  for (const Finding& finding : findings) {
+    check.message += '\n' + finding.message;
+    if (finding.status == CheckStatus::kWarn && check.status == CheckStatus::kPass)
+      check.status = finding.status;
+  }
+  manifest.precompiled = std::make_shared<const Precompiled>(std::move(job.target));
+}
+
+}  // namespace assay

@@ -1,0 +1,38 @@
+// All that Hailo's compiler is given: a model, a calibration set and three commands, in one folder.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "verify/subject.h"
+
+namespace assay {
+
+// The files are named after `network`, and the commands run in their folder.
+struct CompilerJob {
+  // It ends in a hash of the model and its shapes, so that a HEF's own names say what it was made from.
+  std::string network;
+  Precompiled target;  // Without its file yet.
+  Graph graph;
+
+  std::string Model() const { return network + ".onnx"; }
+  std::string CalibrationSet() const { return network + "_calibration.npz"; }
+  std::string Parsed() const { return network + ".har"; }
+  std::string Optimized() const { return network + "_optimized.har"; }
+
+  // hailo parser, optimize and compiler.
+  std::vector<std::vector<std::string>> Commands() const;
+};
+
+// The subject has been through SimulateNpu.
+CompilerJob MakeCompilerJob(const Subject& subject, const std::string& architecture);
+
+// The model, and the commands as compile.sh.
+void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folder);
+
+// Under the compiler's input names, NHWC, samples first. Returns the count of samples.
+int64_t WriteCalibrationSet(const Subject& subject, const CompilerJob& job,
+                            const std::filesystem::path& samples, const std::filesystem::path& folder);
+
+}  // namespace assay

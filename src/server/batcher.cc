@@ -1,0 +1,211 @@
+#include "server/batcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "engine/batching.h"
+#include "server/message.h"
+
+namespace assay::server {
+namespace {
+
+bool HasOpenBatch(const TensorInfo& tensor) {
+  return !tensor.shape.empty() && tensor.shape[0] == kOpen && std::ranges::count(tensor.shape, kOpen) == 1;
+}
+
+// The count of samples, where all inputs agree on one. Otherwise the engine will say what is wrong.
+int64_t RowsOf(const NamedTensors& inputs) {
+  int64_t rows = 0;
+  for (const auto& [name, tensor] : inputs) {
+    if (tensor.shape().empty() || tensor.shape()[0] == 0 || (rows > 0 && tensor.shape()[0] != rows)) return 0;
+    rows = tensor.shape()[0];
+  }
+  return rows;
+}
+
+}  // namespace
+
+Batcher::Batcher(Engine engine, const ServerOptions& options)
+    : engine_(std::move(engine)),
+      capacity_(options.queue),
+      timeout_(options.timeout),
+      joins_tensors_(std::ranges::all_of(info().inputs, HasOpenBatch) &&
+                     std::ranges::all_of(info().outputs, HasOpenBatch)) {
+  const int count =
+      engine_.RunsSideBySide() ? engine_.threads() : 1 + std::clamp(engine_.threads() / 2, 1, 8);
+  for (int i = 0; i < count; ++i) workers_.emplace_back([this] { Work(); });
+}
+
+Batcher::~Batcher() {
+  const std::scoped_lock lock(mutex_);
+  is_closing_ = true;
+  changed_.notify_all();
+}
+
+int64_t Batcher::waiting() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ssize(queue_);
+}
+
+NamedTensors Batcher::Run(const NamedTensors& inputs) {
+  Task task = {.inputs = &inputs, .rows = joins_tensors_ ? RowsOf(inputs) : 0};
+  Submit({&task, 1});
+  return std::move(task.outputs);
+}
+
+std::vector<std::string> Batcher::Run(std::span<const PictureTask> pictures) {
+  if (pictures.size() > capacity_)
+    throw Refusal(kTooLarge,
+                  Format("{} pictures are more than the queue's {}: send fewer", pictures.size(), capacity_));
+  std::vector<Task> tasks(pictures.size());
+  for (size_t i = 0; i < tasks.size(); ++i) tasks[i].picture = &pictures[i];
+  Submit(tasks);
+  std::vector<std::string> descriptions;
+  descriptions.reserve(tasks.size());
+  for (Task& task : tasks) descriptions.push_back(std::move(task.description));
+  return descriptions;
+}
+
+// The tasks are the caller's, so it returns only once no worker can touch them.
+void Batcher::Submit(std::span<Task> tasks) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout_;
+  std::vector<std::future<void>> futures;
+  for (Task& task : tasks) futures.push_back(task.done.get_future());
+  {
+    const std::scoped_lock lock(mutex_);
+    if (queue_.size() + tasks.size() > capacity_)
+      throw Refusal(kUnavailable, Format("the queue is full, with {} requests: try again", queue_.size()));
+    for (Task& task : tasks) queue_.push_back(&task);
+    changed_.notify_all();
+  }
+  bool is_late = false;
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    if (futures[i].wait_until(deadline) == std::future_status::ready) continue;
+    std::unique_lock lock(mutex_);
+    const bool was_waiting = std::erase(queue_, &tasks[i]) > 0;
+    lock.unlock();
+    if (!was_waiting) futures[i].wait();
+    is_late = is_late || was_waiting;
+  }
+  if (is_late)
+    throw Refusal(kUnavailable,
+                  Format("the request waited {:g} s in the queue: try again", timeout_.count()));
+  for (std::future<void>& future : futures) future.get();
+}
+
+bool Batcher::CanJoin(const Task& first, const Task& other) {
+  if (first.picture != nullptr && other.picture != nullptr) {
+    const RunOptions& a = first.picture->options;
+    const RunOptions& b = other.picture->options;
+    return a.top == b.top && a.confidence == b.confidence && a.iou == b.iou;
+  }
+  const auto is_alike = [](const auto& a, const auto& b) {
+    return a.first == b.first && a.second.type() == b.second.type() &&
+           std::ranges::equal(std::span(a.second.shape()).subspan(1), std::span(b.second.shape()).subspan(1));
+  };
+  return first.inputs != nullptr && other.inputs != nullptr && first.rows > 0 && other.rows > 0 &&
+         std::ranges::equal(*first.inputs, *other.inputs, is_alike);
+}
+
+// Workers that run side by side share what is waiting, since a batch is little faster on one core.
+std::vector<Batcher::Task*> Batcher::Take() {
+  const int64_t idle = engine_.RunsSideBySide() ? std::ssize(workers_) - busy_ : 1;
+  const size_t fair = (std::ssize(queue_) + idle - 1) / idle;
+  std::vector<Task*> batch;
+  int64_t rows = 0;
+  for (auto task = queue_.begin(); task != queue_.end() && batch.size() < fair && rows < info().batch.max;) {
+    if (batch.empty() || (CanJoin(*batch[0], **task) && rows + (*task)->rows <= info().batch.max)) {
+      rows += (*task)->rows;
+      batch.push_back(*task);
+      task = queue_.erase(task);
+    } else {
+      ++task;
+    }
+  }
+  return batch;
+}
+
+void Batcher::Work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return is_closing_ || !queue_.empty(); });
+    if (queue_.empty()) return;
+    const std::vector<Task*> batch = Take();
+    // A lone request gets every core, and is answered soonest. In a crowd, a core for each gets more done.
+    const bool is_alone = engine_.RunsSideBySide() && (busy_ > 0 || !queue_.empty());
+    ++busy_;
+    lock.unlock();
+    RunApartOnFailure(batch, is_alone);
+    lock.lock();
+    --busy_;
+  }
+}
+
+// One bad request must not cost the others of its batch their answers.
+void Batcher::RunApartOnFailure(Batch batch, bool is_alone) {
+  std::exception_ptr failure;
+  try {
+    batch[0]->picture != nullptr ? RunPictures(batch, is_alone) : RunTensors(batch, is_alone);
+    ++batches_;
+    for (const Task* task : batch) samples_ += std::max<int64_t>(task->rows, 1);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  for (size_t i = 0; i < batch.size(); ++i) {
+    if (failure && batch.size() > 1) {
+      RunApartOnFailure(batch.subspan(i, 1), is_alone);
+      continue;
+    }
+    // The task may be gone as soon as the promise is kept.
+    std::promise<void> done = std::move(batch[i]->done);
+    failure ? done.set_exception(std::exchange(failure, nullptr)) : done.set_value();
+  }
+}
+
+void Batcher::OnNetwork(bool is_alone, const std::function<void()>& network) {
+  std::optional<OnOneThread> alone;
+  std::unique_lock turn(network_, std::defer_lock);
+  if (is_alone) alone.emplace();
+  if (!engine_.RunsSideBySide()) turn.lock();
+  network();
+}
+
+void Batcher::RunPictures(Batch batch, bool is_alone) {
+  constexpr size_t kMostBytes = size_t{128} << 20;
+  std::vector<Picture> pictures;
+  for (size_t bytes = 0; pictures.size() < batch.size() && bytes < kMostBytes;
+       bytes += pictures.back().pixels.size())
+    pictures.push_back(DecodePicture(std::as_bytes(std::span(batch[pictures.size()]->picture->file))));
+  RunOptions options = batch[0]->picture->options;
+  options.schedule = [&](const std::function<void()>& network) { OnNetwork(is_alone, network); };
+  const std::vector<Result> results =
+      engine_.Run(std::vector<PictureView>(pictures.begin(), pictures.end()), options);
+  for (size_t i = 0; i < results.size(); ++i)
+    batch[i]->description = batch[i]->picture->describe(pictures[i], results[i]);
+  pictures.clear();
+  if (results.size() < batch.size()) RunPictures(batch.subspan(results.size()), is_alone);
+}
+
+void Batcher::RunTensors(Batch batch, bool is_alone) {
+  NamedTensors inputs = *batch[0]->inputs;
+  if (batch.size() == 1) {
+    OnNetwork(is_alone, [&] { batch[0]->outputs = engine_.Run(inputs); });
+    return;
+  }
+  for (auto& [name, tensor] : inputs) {
+    std::vector<Tensor> parts;
+    for (const Task* task : batch) parts.push_back(task->inputs->at(name));
+    tensor = Concatenate(parts, 0);
+  }
+  NamedTensors outputs;
+  OnNetwork(is_alone, [&] { outputs = engine_.Run(inputs); });
+  if (RowsOf(outputs) != RowsOf(inputs)) ThrowUnsupported("the outputs have no row for each sample");
+  for (int64_t first = 0; Task* task : batch) {
+    for (const auto& [name, tensor] : outputs) task->outputs[name] = tensor.Rows(first, task->rows);
+    first += task->rows;
+  }
+}
+
+}  // namespace assay::server

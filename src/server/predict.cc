@@ -1,0 +1,70 @@
+#include "server/predict.h"
+
+#include <charconv>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/onnx.h"
+#include "media/codecs.h"
+#include "server/protocol.h"
+
+namespace assay::server {
+namespace {
+
+template <typename Number>
+Number Parse(const std::string& key, const std::string& text, Number least, Number most) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || *end != '\0' || !(value >= least && value <= most))
+    ThrowInvalid("'{}' must be a number from {} to {}, not '{}'", key, least, most, text);
+  return value;
+}
+
+std::string Describe(const std::string& name, bool has_overlay, PictureView picture, const Result& result) {
+  std::vector<std::string> members = {R"("input":)" + Quoted(name)};
+  if (const std::string json = FormatJson(result); json != "{}")
+    members.push_back(json.substr(1, json.size() - 2));
+  if (result.task == Task::kSegment)
+    members.push_back(R"("mask":"data:image/png;base64,)" + ToBase64(EncodeMask(result.mask)) + '"');
+  if (result.task == Task::kTensor) {
+    std::vector<std::string> tensors;
+    for (const auto& [output, tensor] : result.tensors)
+      tensors.push_back(Quoted(output) + ':' + FormatElements(tensor));
+    members.push_back(R"("tensors":{)" + Join(tensors, ",") + '}');
+  }
+  if (has_overlay)
+    members.push_back(R"("overlay":"data:image/jpeg;base64,)" +
+                      ToBase64(EncodeJpeg(DrawResult(picture, result))) + '"');
+  return '{' + Join(members, ",") + '}';
+}
+
+}  // namespace
+
+PictureTask TaskFor(std::string_view file, const Request& request, const EngineInfo& engine) {
+  if (!engine.task || engine.task == Task::kPolicy) {
+    ThrowInvalid("the model {}, so it takes only tensors: send them to .../infer",
+                 std::string_view(engine.task ? "is a policy" : "has no recipe"));
+  }
+  if (file.empty())
+    ThrowInvalid("the body is empty: send a picture's file, as with `curl --data-binary @cat.jpg`");
+  PictureTask task = {file};
+  std::string name = request.file_name;
+  bool has_overlay = false;
+  for (const auto& [key, text] : request.query) {
+    if (key == "top") {
+      task.options.top = text == "all" ? kAllClasses : Parse(key, text, 1, INT32_MAX);
+    } else if (key == "confidence" || key == "iou") {
+      (key == "iou" ? task.options.iou : task.options.confidence) = Parse(key, text, 0.0F, 1.0F);
+    } else if (key == "overlay") {
+      has_overlay = text != "0" && text != "false";
+    } else if (key == "name") {
+      name = text;
+    } else {
+      ThrowInvalid("there is no parameter '{}', only top, confidence, iou, overlay and name", key);
+    }
+  }
+  task.describe = std::bind_front(Describe, name, has_overlay);
+  return task;
+}
+
+}  // namespace assay::server

@@ -1,0 +1,261 @@
+#include "server/protocol.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "base/element_type.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/onnx.h"
+#include "server/infer_json.h"
+
+namespace assay::server {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr auto kDatatypes =
+    std::to_array<std::pair<std::string_view, DataType>>({{"BOOL", DataType::kBool},
+                                                          {"UINT8", DataType::kUint8},
+                                                          {"UINT16", DataType::kUint16},
+                                                          {"UINT32", DataType::kUint32},
+                                                          {"UINT64", DataType::kUint64},
+                                                          {"INT8", DataType::kInt8},
+                                                          {"INT16", DataType::kInt16},
+                                                          {"INT32", DataType::kInt32},
+                                                          {"INT64", DataType::kInt64},
+                                                          {"FP16", DataType::kFloat16},
+                                                          {"FP32", DataType::kFloat32},
+                                                          {"FP64", DataType::kFloat64}});
+
+using Test = bool (Json::*)() const;
+
+// Null if it is left out.
+const Json* Find(const Json& object, const char* key, Test test, std::string_view wanted) {
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return nullptr;
+  if (!((*found).*test)()) ThrowInvalid("'{}' must be {}", std::string_view(key), wanted);
+  return &*found;
+}
+
+const Json& Require(const Json& object, const char* key, Test test, std::string_view wanted) {
+  const Json* found = Find(object, key, test, wanted);
+  if (found == nullptr) ThrowInvalid("'{}' is missing: it must be {}", std::string_view(key), wanted);
+  return *found;
+}
+
+const Json* Parameter(const Json& object, const char* key, Test test, std::string_view wanted) {
+  const Json* parameters = Find(object, "parameters", &Json::is_object, "an object");
+  return parameters == nullptr ? nullptr : Find(*parameters, key, test, wanted);
+}
+
+Shape ShapeOf(const Json& input) {
+  constexpr std::string_view kWanted = "a list of whole numbers, none negative";
+  Shape shape;
+  for (const Json& length : Require(input, "shape", &Json::is_array, kWanted)) {
+    if (!length.is_number_unsigned() || length.get<uint64_t>() > INT32_MAX)
+      ThrowInvalid("'shape' must be {}", kWanted);
+    shape.push_back(length);
+  }
+  return shape;
+}
+
+std::string_view TakeBytes(std::string_view& rest, uint64_t count) {
+  if (count > rest.size())
+    ThrowInvalid("it needs {} more bytes, but the body has {} left", count, rest.size());
+  const std::string_view taken = rest.substr(0, count);
+  rest.remove_prefix(count);
+  return taken;
+}
+
+Tensor FromNumbers(DataType type, const Shape& shape, const JsonData& data) {
+  if (!data.strings.empty()) ThrowInvalid("'data' must hold numbers, not text");
+  if (std::ssize(data.numbers) != ElementCount(shape) || (data.nesting.size() > 1 && data.nesting != shape))
+    ThrowInvalid("'data' is {}, which does not fit the shape {}", ToString(data.nesting), ToString(shape));
+  const Tensor given = Tensor::Borrow(DataType::kFloat64, shape, const_cast<double*>(data.numbers.data()));
+  Tensor tensor = type == DataType::kFloat64 ? given.Clone() : given.As(type);
+  if (IsFloat(type)) return tensor;
+  if (!data.is_exact) ThrowInvalid("whole numbers from 2^53 on must be sent as binary data");
+  if (!std::ranges::equal(tensor.As(DataType::kFloat64).values<double>(), data.numbers))
+    ThrowInvalid("'data' has a number that {} cannot hold", DatatypeOf(type));
+  return tensor;
+}
+
+// In binary, each is a length of four bytes and its content. JSON has them in Base64.
+std::vector<std::string> FilesOf(const Shape& shape, const JsonData* data, std::string_view bytes) {
+  constexpr size_t kMost = 1 << 16;
+  std::vector<std::string> files;
+  for (size_t i = 0; data != nullptr && i < data->strings.size(); ++i)
+    files.push_back(FromBase64(data->strings[i]));
+  while (!bytes.empty() && files.size() < kMost) {
+    uint32_t length = 0;
+    std::memcpy(&length, TakeBytes(bytes, sizeof(length)).data(), sizeof(length));
+    files.emplace_back(TakeBytes(bytes, length));
+  }
+  if (files.empty() || !bytes.empty() || std::ssize(files) != ElementCount(shape))
+    ThrowInvalid("it holds {}, which does not fit the shape {}", Counted(std::ssize(files), "picture"),
+                 ToString(shape));
+  return files;
+}
+
+void AddInput(const std::string& name, const Json& input, const InferJson& json, std::string_view& rest,
+              InferRequest& request) {
+  const Shape shape = ShapeOf(input);
+  const std::string datatype = Require(input, "datatype", &Json::is_string, "a name such as FP32");
+  const Json* size = Parameter(input, "binary_data_size", &Json::is_number_unsigned, "a count of bytes");
+  const Json* listed = Find(input, "data", &Json::is_binary, "a list");
+  if ((size == nullptr) == (listed == nullptr))
+    ThrowInvalid("it must have either 'data' or 'binary_data_size'");
+  const JsonData* data = listed == nullptr ? nullptr : &json.data.at(listed->get_binary().subtype());
+  const std::string_view bytes = size == nullptr ? "" : TakeBytes(rest, *size);
+  if (datatype == "BYTES") {
+    request.pictures = FilesOf(shape, data, bytes);
+    return;
+  }
+  const auto* known = std::ranges::find(kDatatypes, datatype, [](const auto& pair) { return pair.first; });
+  if (known == kDatatypes.end()) ThrowInvalid("there is no datatype '{}': use one such as FP32", datatype);
+  if (request.inputs.contains(name)) ThrowInvalid("it is given twice");
+  if (known->second == DataType::kBool && std::ranges::any_of(bytes, [](uint8_t byte) { return byte > 1; }))
+    ThrowInvalid("a BOOL's byte must be 0 or 1");
+  request.inputs[name] = data != nullptr
+                             ? FromNumbers(known->second, shape, *data)
+                             : Tensor::FromBytes(known->second, shape, std::as_bytes(std::span(bytes)));
+}
+
+std::vector<WantedOutput> WantedOutputs(const Json& document, const std::vector<std::string>& known) {
+  const Json* all_binary = Parameter(document, "binary_data_output", &Json::is_boolean, "true or false");
+  const bool is_binary = all_binary != nullptr && all_binary->get<bool>();
+  const Json* listed = Find(document, "outputs", &Json::is_array, "a list");
+  std::vector<WantedOutput> wanted;
+  if (listed == nullptr || listed->empty()) {
+    for (const std::string& name : known) wanted.push_back({name, is_binary});
+    return wanted;
+  }
+  for (const Json& output : *listed) {
+    const std::string name = Require(output, "name", &Json::is_string, "an output's name");
+    if (std::ranges::count(known, name) == 0)
+      ThrowInvalid("there is no output '{}', only {}", name, QuotedList(known));
+    if (std::ranges::count(wanted, name, &WantedOutput::name) > 0)
+      ThrowInvalid("output '{}' is asked for twice", name);
+    const Json* classes = Parameter(output, "classification", &Json::is_number, "a count");
+    if (classes != nullptr && *classes != 0)
+      ThrowInvalid("'classification' is not supported: send the picture to .../predict, which gives classes");
+    const Json* own = Parameter(output, "binary_data", &Json::is_boolean, "true or false");
+    wanted.push_back({name, own == nullptr ? is_binary : own->get<bool>()});
+  }
+  return wanted;
+}
+
+struct Output {
+  std::string_view datatype;
+  Shape shape;
+  std::string_view bytes;
+  std::string elements;
+};
+
+Reply Assemble(const std::string& model, const InferRequest& request,
+               const std::function<Output(const WantedOutput&)>& describe) {
+  Reply reply = {.body = Format(R"({{"model_name":{},"model_version":"1",)", Quoted(model))};
+  if (request.id) reply.body += Format(R"("id":{},)", Quoted(*request.id));
+  std::vector<std::string> entries;
+  std::vector<std::string_view> binary;
+  for (const WantedOutput& wanted : request.outputs) {
+    const Output output = describe(wanted);
+    if (wanted.is_binary) binary.push_back(output.bytes);
+    entries.push_back(Format(R"({{"name":{},"datatype":"{}","shape":{},{}}})", Quoted(wanted.name),
+                             output.datatype, Json(output.shape).dump(),
+                             wanted.is_binary
+                                 ? Format(R"("parameters":{{"binary_data_size":{}}})", output.bytes.size())
+                                 : R"("data":)" + output.elements));
+  }
+  reply.body += R"("outputs":[)" + Join(entries, ",") + "]}";
+  if (binary.empty()) return reply;
+  reply.type = "application/octet-stream";
+  reply.headers[kJsonLengthHeader] = std::to_string(reply.body.size());
+  for (const std::string_view bytes : binary) reply.body += bytes;
+  return reply;
+}
+
+template <typename T>
+void AppendNumbers(const Tensor& tensor, std::string& text) {
+  std::array<char, 32> digits{};
+  for (const T value : tensor.values<T>()) {
+    const char* end = std::to_chars(digits.begin(), digits.end(), value).ptr;
+    text.append(std::isfinite(value) ? std::string_view(digits.data(), end) : "null").push_back(',');
+  }
+}
+
+}  // namespace
+
+InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine) {
+  std::string_view rest = request.body;
+  size_t length = rest.size();
+  if (const std::string& text = request.json_length; !text.empty()) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), length);
+    if (error != std::errc() || *end != '\0' || length > rest.size())
+      ThrowInvalid("{} is '{}', but the body has {} bytes", std::string_view(kJsonLengthHeader), text,
+                   rest.size());
+  }
+  const InferJson json = ParseInferJson(TakeBytes(rest, length));
+  InferRequest parsed;
+  if (const Json* id = Find(json.document, "id", &Json::is_string, "text")) parsed.id = *id;
+  const Json& inputs = Require(json.document, "inputs", &Json::is_array, "a list of tensors");
+  for (const Json& input : inputs) {
+    const std::string name = Require(input, "name", &Json::is_string, "an input's name");
+    WithContext(Format("input '{}'", name), [&] { AddInput(name, input, json, rest, parsed); });
+  }
+  if (!rest.empty()) ThrowInvalid("the body has {} bytes that no input accounts for", rest.size());
+  if (!parsed.pictures.empty() && inputs.size() > 1)
+    ThrowInvalid("pictures, as BYTES, must be the only input");
+  parsed.outputs =
+      WantedOutputs(json.document, parsed.pictures.empty() ? NamesOf(engine.outputs)
+                                                           : std::vector<std::string>{kResultOutput});
+  return parsed;
+}
+
+Reply InferReply(const std::string& model, const InferRequest& request, const NamedTensors& outputs) {
+  return Assemble(model, request, [&](const WantedOutput& wanted) {
+    const Tensor& tensor = outputs.at(wanted.name);
+    return Output{DatatypeOf(tensor.type()), tensor.shape(), BytesOf(tensor),
+                  wanted.is_binary ? "" : FormatElements(tensor)};
+  });
+}
+
+Reply InferReply(const std::string& model, const InferRequest& request,
+                 const std::vector<std::string>& results) {
+  std::string bytes;
+  for (const std::string& result : results) {
+    const auto length = static_cast<uint32_t>(result.size());
+    bytes.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(result);
+  }
+  return Assemble(model, request, [&](const WantedOutput& /*wanted*/) {
+    return Output{"BYTES", {std::ssize(results)}, bytes, Json(results).dump()};
+  });
+}
+
+std::string_view DatatypeOf(DataType type) {
+  const auto* known = std::ranges::find(kDatatypes, type, [](const auto& pair) { return pair.second; });
+  return known == kDatatypes.end() ? "BYTES" : known->first;
+}
+
+std::string FormatElements(const Tensor& tensor) {
+  std::string text = "[";
+  if (tensor.type() == DataType::kBool) {
+    for (const bool value : tensor.values<bool>()) text += value ? "true," : "false,";
+  } else if (tensor.type() == DataType::kFloat64) {
+    AppendNumbers<double>(tensor, text);
+  } else if (IsFloat(tensor.type())) {
+    AppendNumbers<float>(tensor.As(DataType::kFloat32), text);
+  } else if (tensor.type() == DataType::kUint64) {
+    AppendNumbers<uint64_t>(tensor, text);
+  } else {
+    AppendNumbers<int64_t>(tensor.As(DataType::kInt64), text);
+  }
+  if (text.ends_with(',')) text.pop_back();
+  return text += ']';
+}
+
+}  // namespace assay::server

@@ -1,0 +1,75 @@
+# The real clients, browser, ffmpeg and Ray that these tests use. `make test` creates it in .env-serving/.
+name: assay-serving
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - ffmpeg=9.0
+  - firefox=157
+  - geckodriver=0.37
+  # Firefox loads these, and does not ask for them.
+  - gtk3=3.24
+  - alsa-lib=1.2
+  - dbus=1.16
+  - pip=26
+  # Installed without their dependencies, so this list is complete and nothing in it drifts.
+  - pip:
+      - aiohappyeyeballs==2.7.1
+      - aiohttp==3.14.5
+      - aiosignal==1.4.0
+      - attrs==26.1.0
+      - brotli==1.2.1
+      - certifi==2026.10.19.post1
+      - charset-normalizer==3.5.3
+      - click==8.5.1
+      - execnet==2.1.2
+      - filelock==4.7.0
+      - frozenlist==1.8.0
+      - fsspec==2026.9.0
+      - gevent==26.9.0
+      - geventhttpclient==2.6.2
+      - greenlet==3.3.2
+      - h11==0.16.0
+      - idna==3.22
+      - iniconfig==2.3.1
+      - jsonschema-specifications==2025.9.1
+      - jsonschema==4.26.0
+      - ml_dtypes==0.5.4
+      - msgpack==1.2.4
+      - multidict==7.3.0
+      - numpy==2.4.6
+      - onnx==1.24.0
+      - outcome==1.3.0.post0
+      - packaging==26.4
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - pluggy==1.7.0
+      - propcache==0.5.4
+      - protobuf==7.37.1
+      - psutil==7.2.2
+      - pyarrow==27.0.0
+      - pygments==2.21.1
+      - pysocks==1.7.1
+      - pytest-xdist==3.9.0
+      - pytest==9.2.0
+      - python-dateutil==4.0.0
+      - python-rapidjson==1.26
+      - pyyaml==6.0.5
+      - ray==2.61.0
+      - referencing==0.37.0
+      - requests==2.34.2
+      - rpds-py==2026.9.1
+      - selenium==4.51.0
+      - sniffio==1.3.1
+      - sortedcontainers==2.4.0
+      - trio-websocket==0.12.2
+      - trio==0.35.0
+      - tritonclient==2.75.0
+      - typing_extensions==4.16.0
+      - tzdata==2026.6
+      - urllib3==2.8.1
+      - websocket-client==1.9.2
+      - wsproto==1.3.2
+      - yarl==1.25.1
+      - zope.event==6.2
+      - zope.interface==8.7
