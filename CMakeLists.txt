@@ -30,6 +30,7 @@ add_subdirectory(bench)
 add_subdirectory(examples)
 # Its own build folder is not build/python/, which holds the finished packages.
 add_subdirectory(python python-module)
+include(cmake/install.cmake)
 
 if(ASSAY_BUILD_TESTS)
   enable_testing()

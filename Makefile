@@ -6,6 +6,7 @@
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside the peers; with WORKLOADS="unet classifier", THREADS=1 or BATCH=8
 #               with trained models and pictures in DATA, INT8, a folder's rate and the server's too
+# make package  pack a wheel into build/dist/
 # make dist     pack the program and its libraries into build/dist/
 # make gpu-check  pack build/gpu-check/, which checks and times a back end on a machine with a GPU
 # make clean    remove build/, and keep the environment
@@ -15,6 +16,8 @@
 WORKLOADS ?= unet unet_bilinear classifier yolo11n resnet50 mobilenet_v3 actpred
 THREADS ?= 2
 BATCH ?= 1
+WHEELS ?= build/dist
+PYTHON_MINOR ?= $(shell python3 -c "import sys; print(max(sys.version_info.minor, 10))")
 DATA ?= $(wildcard ../shared/data)
 
 # gpu-check carries the small workloads whole, and the large ones without their weights.
@@ -36,7 +39,7 @@ unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS AR CPATH C_INCLUDE_PATH CPLUS_I
 unexport CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE PKG_CONFIG_PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME
 unexport CONDA_PREFIX CONDA_BUILD_SYSROOT
 
-.PHONY: all program python torch demo test lint format bench dist gpu-check clean always
+.PHONY: all program python torch demo test lint format bench package dist gpu-check clean always
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
@@ -57,7 +60,7 @@ torch: python .env-torch/.ready
 test: all torch .env-serving/.ready
 	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
 	$(PYTHON) -m pytest --ignore tests/export --ignore tests/serving --numprocesses 2 --dist loadfile
-	$(TORCH) -m pytest tests/export --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(TORCH) -m pytest tests/export --numprocesses 2 --dist worksteal
 	$(SERVING) -m pytest tests/serving --numprocesses 2 --dist loadfile
 
 demo: build/.configured
@@ -83,6 +86,9 @@ ifneq ($(DATA),)
 	build/bin/assay export timm:resnet50.a1_in1k -o build/workloads/timm_resnet50.onnx --python .env-torch/bin/python --opset 17
 	$(PEERS) bench/int8.py build/bin/assay build/workloads/timm_resnet50.onnx $(DATA)/imagenet
 endif
+
+package: python
+	@$(PYTHON) tools/package.py build "$(WHEELS)" --minor $(PYTHON_MINOR)
 
 dist: program
 	@$(PYTHON) tools/dist.py build build/dist

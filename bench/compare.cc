@@ -167,7 +167,9 @@ cli::ExitStatus CompareAll(cli::Words words) {
        [&](const std::string& text) { request.seconds = cli::ParseSeconds(text); }},
       cli::ThreadsFlag(request.threads),
   };
-  if (!cli::ParseFlags("assay-compare", "Times Assay's cpu back end beside ONNX Runtime.", flags, words))
+  if (!cli::ParseFlags({"assay-compare", "Times Assay's cpu back end beside ONNX Runtime.",
+                        "model.onnx --engines build/engines"},
+                       flags, words))
     return cli::kFine;
 
   std::vector<cli::Row> rows = {

@@ -10,8 +10,10 @@ from pathlib import Path
 from layout import TOOLS
 
 GLIBC = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util))\.so\.\d+")
-# These take gigabytes, have terms of their own, and must suit the machine's driver.
-NVIDIA = re.compile(r"lib(cuda|cudart|cudnn|cublas|cublasLt|nv(infer|onnxparser|rtc|JitLink|idia))([-_.].*)")
+# These may take gigabytes, have terms of their own, and must suit the machine's driver.
+VENDORS = re.compile(
+    r"lib(hailort|cuda|cudart|cudnn|cublas|cublasLt|nv(infer|onnxparser|rtc|JitLink|idia))([-_.].*)"
+)
 
 
 def output_of(*command: str | Path, folder: Path | None = None) -> str:
@@ -22,9 +24,9 @@ def output_of(*command: str | Path, folder: Path | None = None) -> str:
 
 
 def libraries_of(binary: Path) -> dict[str, Path]:
-    """What the loader would load, other than glibc and NVIDIA's, by the name that it is asked for."""
+    """What the loader would load, other than glibc and the vendors', by the name that it is asked for."""
     listed = re.findall(r"(\S+) => (not found|\S+)", output_of("ldd", binary))
-    found = {name: path for name, path in listed if not NVIDIA.fullmatch(name)}
+    found = {name: path for name, path in listed if not VENDORS.fullmatch(name)}
     if missing := [name for name, path in found.items() if path == "not found"]:
         sys.exit(f"{binary} needs {', '.join(missing)}, which the loader cannot find")
     return {

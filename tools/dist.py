@@ -24,10 +24,19 @@ MOST_BYTES = 30_000_000
 def copy_licenses(sources: set[Path], folder: Path) -> None:
     """Lists the packages that `sources` came from, with the texts that the package cache still has."""
     folder.mkdir()
+    shutil.copy(ROOT / "LICENSE", folder)
     prefix = ENVIRONMENT.resolve()
     names = {str(source.relative_to(prefix)) for source in sources if source.is_relative_to(prefix)}
     # These are compiled into the program, so no library file leads to them.
-    built_in = {"cli11", "nlohmann_json", "tomlplusplus", "libhwy", "font-ttf-dejavu-sans-mono"}
+    built_in = {
+        "cli11",
+        "cpp-httplib",
+        "nanobind",
+        "nlohmann_json",
+        "tomlplusplus",
+        "libhwy",
+        "font-ttf-dejavu-sans-mono",
+    }
     if any(source.name in ("libassay_cuda.so", "libassay_tensorrt.so") for source in sources):
         built_in |= {"cuda-cudart-static", "cudnn-frontend"}
     lines = []
@@ -54,6 +63,15 @@ def gather(build: Path, folder: Path) -> None:
     copy_licenses(set(sources.values()), folder / "licenses")
 
 
+def install(build: Path, prefix: Path) -> None:
+    """In a folder of its own, since the prefix may have other versions of its libraries."""
+    shutil.rmtree(prefix / "lib/assay", ignore_errors=True)
+    gather(build, prefix / "lib/assay")
+    (prefix / "bin").mkdir(exist_ok=True)
+    (prefix / "bin/assay").unlink(missing_ok=True)
+    (prefix / "bin/assay").symlink_to("../lib/assay/bin/assay")
+
+
 def check(archive: Path, name: str) -> None:
     if archive.stat().st_size > MOST_BYTES:
         sys.exit(f"the archive takes {archive.stat().st_size:,} bytes; the limit is {MOST_BYTES:,}")
@@ -77,7 +95,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Pack the program and its libraries into one archive.")
     parser.add_argument("build", type=Path)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--install", action="store_true", help="into that prefix, and pack no archive")
     arguments = parser.parse_args()
+    if arguments.install:
+        install(arguments.build, arguments.folder)
+        return
 
     version = output_of(arguments.build / "bin/assay", "--version").split()[1]
     name = f"assay-{version}-linux-{platform.machine()}"

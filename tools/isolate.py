@@ -9,8 +9,10 @@ under a preloaded allocator, and does not separate libstdc++'s unique symbols.
 
 import argparse
 import json
+import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -33,14 +35,18 @@ def private_name(name: str) -> str:
     return name if name in SHARED or name.startswith("libassay") else f"private-{name}"
 
 
+def private_names(needed: Iterable[str]) -> set[str]:
+    return {name for name in needed if private_name(name) != name}
+
+
 def isolate(source: Path, target: Path, folder: Path, private: set[str], symbols: Path) -> None:
     """By way of a new file, since a running Python may have the old one mapped."""
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         copy = Path(scratch) / target.name
-        copy_binary(source, copy, Path(scratch) / folder.relative_to(target.parent))
+        copy_binary(source, copy, Path(scratch) / os.path.relpath(folder, target.parent))
         if target.name not in SHARED:
             patchelf = TOOLS / "patchelf"
-            edits = ["--set-soname", target.name]
+            edits = ["--set-soname", target.name] if ".so" in target.name else []
             for name in output_of(patchelf, "--print-needed", copy).split():
                 if name in private:
                     edits += ["--replace-needed", name, private_name(name)]
@@ -59,7 +65,7 @@ def main() -> None:
 
     needed = {name: path for binary in arguments.libraries for name, path in libraries_of(binary).items()}
     others = {name: path for name, path in needed.items() if not name.startswith("libassay")}
-    private = {name for name in others if name not in SHARED}
+    private = private_names(others)
     copies = {arguments.package / arguments.module.name: arguments.module}
     copies |= {folder / path.name: path for path in arguments.libraries}
 

@@ -67,7 +67,9 @@ ExitStatus BenchCommand(Words words) {
       ThreadsFlag(load.threads),
       JsonFlag(json),
   };
-  if (!ParseFlags("assay bench", "Times an engine, from host tensors to host tensors.", flags, words))
+  if (!ParseFlags(
+          {"assay bench", "Times an engine, from host tensors to host tensors.", "yolo.assay --layers"},
+          flags, words))
     return kFine;
   if (seconds && options.runs > 0) Refuse("give --seconds or --runs, not both");
   options.seconds = seconds.value_or(options.seconds);

@@ -45,7 +45,7 @@ ExitStatus BuildCommand(Words words) {
       {"--onnx", "FILE", "For a checkpoint: keep the exported model", Into(request.options.checkpoint.onnx)},
       {"--prepare-only", "FOLDER", "With hailo: stop before the compiler, and leave all that it needs here",
        Into(request.options.hailo.prepare_only)},
-      {"--hef", "FILE", "With hailo: take back what the compiler made of that folder",
+      {"--hef", "FILE|FOLDER", "With hailo: take back what the compiler made of that folder",
        Into(request.options.hailo.hef)},
       {"--compiler-timeout", "SECONDS",
        "With hailo: the limit for each of the compiler's steps (default: 6 hours)",
@@ -53,9 +53,10 @@ ExitStatus BuildCommand(Words words) {
   };
   request.AddFlags(flags);
   request.AddCheckpointFlags(flags);
-  if (!ParseFlags("assay build",
-                  "Makes an engine from a model, and checks that it gives the model's answers.", flags,
-                  words)) {
+  if (!ParseFlags(
+          {"assay build", "Makes an engine from a model, and checks that it gives the model's answers.",
+           "yolo11n.onnx -o yolo.assay --size 480 --batch 1,4,8"},
+          flags, words)) {
     return kFine;
   }
   const UnwindOnSignal unwinding;

@@ -50,9 +50,8 @@ Flag ThreadsFlag(int& threads) {
           [&threads](const std::string& text) { threads = ParseWhole(text, 0, kMostThreads); }};
 }
 
-bool ParseFlags(const std::string& command, const std::string& summary, const std::vector<Flag>& flags,
-                Words words) {
-  CLI::App app(summary, command);
+bool ParseFlags(const Usage& usage, const std::vector<Flag>& flags, Words words) {
+  CLI::App app(usage.summary, usage.command);
   for (const Flag& flag : flags) Declare(app, flag);
 
   std::vector<std::string> last_first(words.rbegin(), words.rend());
@@ -61,9 +60,12 @@ bool ParseFlags(const std::string& command, const std::string& summary, const st
     app.parse(last_first);
   } catch (const CLI::CallForHelp&) {
     for (const std::string& line : Lines(app.help())) PrintLine(line);
+    PrintLine("");
+    PrintLine("EXAMPLE:");
+    PrintLine(Format("  {} {}", usage.command, usage.example));
     return false;
   } catch (const CLI::ParseError& error) {
-    Refuse("{}; see `{} --help`", error.what(), command);
+    Refuse("{}; see `{} --help`", error.what(), usage.command);
   }
   return true;
 }

@@ -31,11 +31,16 @@ inline auto Sets(bool& target, bool value = true) {
   return [&target, value](const std::string&) { target = value; };
 }
 
+struct Usage {
+  std::string command;
+  std::string summary;
+  std::string example;  // What follows the command.
+};
+
 Flag JsonFlag(bool& json);
 Flag ThreadsFlag(int& threads);
 
 // Returns false if the words asked for help, which has then been printed. Throws on bad usage.
-[[nodiscard]] bool ParseFlags(const std::string& command, const std::string& summary,
-                              const std::vector<Flag>& flags, Words words);
+[[nodiscard]] bool ParseFlags(const Usage& usage, const std::vector<Flag>& flags, Words words);
 
 }  // namespace assay::cli

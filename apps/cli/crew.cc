@@ -35,7 +35,7 @@ class Turns {
       if (work) failure = Attempt([&] { report = work(); });
       std::unique_lock reporting(reporting_);
       reported_.wait(reporting, [&] { return finished_ == turn; });
-      if (report) failure = Attempt(report);
+      if (report && !failure_) failure = Attempt(report);
       if (failure) has_ended_ = true;
       if (!failure_) failure_ = failure;
       ++finished_;

@@ -17,6 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kFrameDigits = 6;
+
 // The files that are spoken for.
 class Claims {
  public:
@@ -48,7 +50,7 @@ bool NamesFile(const fs::path& output) {
                                             ".tif", ".tiff", ".webp", ".json", ".jsonl", ".csv", ".txt"};
   std::error_code ignored;
   return !fs::is_directory(output, ignored) &&
-         (extensions.contains(LowerExtension(output)) || NamesVideoFile(output));
+         (extensions.contains(LowerExtension(output)) || (output.has_extension() && LooksLikeVideo(output)));
 }
 
 Destination WithSuffixes(const std::string& stem, Task task) {
@@ -147,9 +149,19 @@ void ChooseTemporaryDestinations(std::span<Job> jobs, Task task) {
 
 Destination VideoDestination::OfFrame(int64_t index, Task task) const {
   Destination destination =
-      frames.empty() ? Destination() : WithSuffixes(frames / Format("{:06}", index), task);
+      frames.empty() ? Destination() : WithSuffixes(frames / Format("{:0{}}", index, kFrameDigits), task);
   destination.overlay.clear();
   return destination;
+}
+
+void VideoDestination::RemoveEarlierFrames() const {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(frames, ignored)) {
+    const std::string name = entry.path().filename();
+    const size_t digits = name.find_first_not_of("0123456789");
+    if (digits < kFrameDigits || digits == std::string::npos) continue;
+    if (name.substr(digits) == "_mask.png" || name.substr(digits) == "_outputs.npz") fs::remove(entry.path());
+  }
 }
 
 std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, Task task, const fs::path& output,

@@ -22,6 +22,8 @@ struct VideoDestination {
   std::filesystem::path frames;  // A folder for each frame's mask or tensors.
 
   Destination OfFrame(int64_t index, Task task) const;
+  // Those of a longer video would otherwise pass for this one's.
+  void RemoveEarlierFrames() const;
 };
 
 // `output` is a folder, or for one job a video file, or empty.

@@ -88,7 +88,10 @@ ExitStatus EvalCommand(Words words) {
       LimitFlag("--max", "Fail if it is higher: for a policy's error", limits),
       ThreadsFlag(load.threads),
       JsonFlag(json)};
-  if (!ParseFlags("assay eval", "Scores an engine on a labelled data set.", flags, words)) return kFine;
+  if (!ParseFlags({"assay eval", "Scores an engine on a labelled data set.",
+                   "yolo.assay labelled/ --compare --min map=0.35"},
+                  flags, words))
+    return kFine;
 
   Evaluation evaluation = Score(Engine(path, load), data_set);
   ApplyLimits(limits, evaluation);

@@ -22,9 +22,10 @@ ExitStatus ExportCommand(Words words) {
   };
   request.AddCheckpointFlags(flags);
   request.AddModelFlags(flags);
-  if (!ParseFlags("assay export",
-                  "Exports a PyTorch model to ONNX, and checks that it gives PyTorch's answers.", flags,
-                  words)) {
+  if (!ParseFlags(
+          {"assay export", "Exports a PyTorch model to ONNX, and checks that it gives PyTorch's answers.",
+           "timm:resnet18.a1_in1k -o resnet18.onnx"},
+          flags, words)) {
     return kFine;
   }
   const UnwindOnSignal unwinding;

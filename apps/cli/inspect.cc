@@ -98,7 +98,8 @@ ExitStatus InspectCommand(Words words) {
   bool json = false;
   const std::vector<Flag> flags = {
       {"FILE", "", "An engine or an ONNX model", Into(path)}, ThreadsFlag(threads), JsonFlag(json)};
-  if (!ParseFlags("assay inspect", "Describes an engine or a model, without running it.", flags, words))
+  if (!ParseFlags({"assay inspect", "Describes an engine or a model, without running it.", "yolo.assay"},
+                  flags, words))
     return kFine;
 
   const Inspection inspection = Inspect(path);

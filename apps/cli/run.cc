@@ -85,7 +85,11 @@ bool TakesTensors(const Request& request, const EngineInfo& engine) {
 }
 
 bool TakesVideo(const Request& request, const EngineInfo& engine) {
-  const auto is_video = [](const fs::path& path) { return LooksLikeVideo(path); };
+  // ffmpeg knows more formats than we can recognise, and -o may show that one is meant.
+  const auto is_video = [&](const fs::path& path) {
+    return LooksLikeVideo(path) ||
+           (NamesVideoFile(request.output) && !IsFolder(path) && path.extension() != ".npz");
+  };
   if (std::ranges::none_of(request.inputs, is_video)) return false;
   if (const auto other = std::ranges::find_if_not(request.inputs, is_video); other != request.inputs.end())
     Refuse("'{}' is no video, as other inputs are: run it by itself", WithoutPassword(*other));
@@ -106,6 +110,16 @@ void WarnOfIdleFlags(const Request& request, Task task) {
   warn_if(request.options.iou && task != Task::kDetect, "--iou");
 }
 
+void WarnOfVideosIn(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (!NamesVideoFile(entry.path())) continue;
+    PrintWarning(
+        Format("a folder's videos, such as '{}', are skipped: name them as inputs", entry.path().string()));
+    return;
+  }
+}
+
 std::vector<Job> ListJobs(const Request& request) {
   std::vector<Job> jobs;
   for (const fs::path& input : request.inputs) {
@@ -118,6 +132,7 @@ std::vector<Job> ListJobs(const Request& request) {
     if (!request.output.empty() && IsFolder(request.output) && IsBelow(request.output, input)) {
       std::erase_if(pictures, [&](const fs::path& picture) { return IsBelow(picture, request.output); });
     }
+    WarnOfVideosIn(input);
     if (pictures.empty()) Refuse("the folder '{}' holds no pictures", input.string());
     for (const fs::path& picture : pictures)
       jobs.push_back({.input = picture, .name = picture.lexically_relative(input)});
@@ -148,8 +163,9 @@ void PrintSummary(const Request& request, int64_t done, int64_t failed, double m
 
 ExitStatus RunCommand(Words words) {
   Request request;
-  if (!ParseFlags("assay run", "Runs pictures, folders of pictures, video, or tensors.", FlagsOf(request),
-                  words))
+  if (!ParseFlags({"assay run", "Runs pictures, folders of pictures, video, or tensors.",
+                   "yolo.assay photos/ -o results/"},
+                  FlagsOf(request), words))
     return kFine;
   request.options.top = request.top.value_or(request.options.top);
 

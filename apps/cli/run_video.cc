@@ -30,9 +30,11 @@ class VideoRun {
         reader_(reader),
         info_(reader.info()),
         destination_(std::move(destination)),
-        table_(std::vector{Job{.input = info_.name, .frame = {{kManyFrames}}}}, engine.info().labels),
+        table_(std::vector{Job{.input = info_.name, .frame = FramePlace{kManyFrames}}}, engine.info().labels),
         bar_(std::in_place, Expected(), Prints()) {
-    if (!destination_.video.empty()) writer_.emplace(destination_.video, info_.frames_per_second);
+    if (!destination_.video.empty())
+      writer_.emplace(destination_.video, info_.frames_per_second, info_.pixel_aspect);
+    destination_.RemoveEarlierFrames();
   }
 
   // Whatever stops it, what was done is kept. Returns why the source ended early, if it did.
@@ -108,18 +110,17 @@ class VideoRun {
     }
   }
 
-  // A frame stands in for those that were dropped before it, so that the video keeps its pace.
   void Report(Item& item) {
     const int64_t index = item.frame.index;
     const int64_t dropped = index - std::exchange(next_index_, index + 1);
-    item.job.frame = {index, static_cast<double>(index) / info_.frames_per_second, dropped};
+    item.job.frame = {index, item.frame.seconds, dropped};
     if (request_.json) {
       PrintJson(item.job, item.outcome);
     } else if (Prints()) {
       table_.Print(item.job, item.outcome);
     }
     is_writing_ = true;
-    for (int64_t copy = 0; writer_ && copy <= dropped; ++copy) writer_->Write(item.frame.picture);
+    if (writer_) writer_->Write(item.frame.picture, item.frame.seconds);
     is_writing_ = false;
     ++done_;
     bar_->Update(done_, next_index_ - done_);

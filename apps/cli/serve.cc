@@ -37,7 +37,9 @@ ExitStatus ServeCommand(Words words) {
       ThreadsFlag(options.threads),
       JsonFlag(json),
   };
-  if (!ParseFlags("assay serve", "Serves engines over HTTP, by the Open Inference Protocol.", flags, words))
+  if (!ParseFlags({"assay serve", "Serves engines over HTTP, by the Open Inference Protocol.",
+                   "yolo.assay unet.assay --port 8000"},
+                  flags, words))
     return kFine;
   if (const char* token = std::getenv("ASSAY_TOKEN"); token != nullptr && options.token.empty()) {
     if (*token == '\0') Refuse("ASSAY_TOKEN is empty: give it the token, or unset it to serve without one");

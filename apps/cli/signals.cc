@@ -8,12 +8,13 @@
 namespace assay::cli {
 namespace {
 
-constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
+constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 std::atomic<int> received = 0;
 
 void Receive(int signal) {
   received = signal;
-  std::signal(signal, SIG_DFL);
+  // Each further line to a closed pipe would raise that one again.
+  std::signal(signal, signal == SIGPIPE ? SIG_IGN : SIG_DFL);
 }
 
 // One that is ignored, as under nohup, stays so.
@@ -36,7 +37,9 @@ void CatchSignals::ThrowIfCaught() {
 }
 
 void CatchSignals::Deliver() {
-  if (HasCaught()) std::raise(received);
+  if (!HasCaught()) return;
+  std::signal(received, SIG_DFL);
+  std::raise(received);
 }
 
 }  // namespace assay::cli

@@ -5,7 +5,8 @@
 
 namespace assay::cli {
 
-// While it exists, the first SIGINT, SIGTERM or SIGHUP is only noted. A second ends the program at once.
+// While it exists, the first SIGINT, SIGTERM, SIGHUP or SIGPIPE is only noted. A second ends the program at
+// once.
 class CatchSignals {
  public:
   CatchSignals();

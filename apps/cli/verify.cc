@@ -9,7 +9,10 @@ ExitStatus VerifyCommand(Words words) {
   GateRequest request;
   std::vector<Flag> flags = {{"FILE", "", "An engine or an ONNX model", Into(request.model)}};
   request.AddFlags(flags);
-  if (!ParseFlags("assay verify", "Runs the gate alone, and writes no engine.", flags, words)) return kFine;
+  if (!ParseFlags({"assay verify", "Runs the gate alone, and writes no engine.",
+                   "yolo.assay --samples photos/ --report verdict.html"},
+                  flags, words))
+    return kFine;
 
   const EngineInfo engine = Verify(request.model, request.options);
   if (request.json) {

@@ -8,7 +8,7 @@ namespace assay::cli {
 ExitStatus VersionCommand(Words words) {
   int threads = 0;  // Nothing runs here, but a script may give every command the same flags.
   bool json = false;
-  if (!ParseFlags("assay --version", "Shows the version and the back ends.",
+  if (!ParseFlags({"assay --version", "Shows the version and the back ends.", "--json"},
                   {ThreadsFlag(threads), JsonFlag(json)}, words)) {
     return kFine;
   }

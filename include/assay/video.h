@@ -20,13 +20,15 @@ std::string WithoutPassword(const std::string& source);
 struct VideoInfo {
   std::string name;  // The source, without a password.
   double frames_per_second = 0;
-  double seconds = 0;    // 0 where that is not known.
-  bool is_live = false;  // A camera, or an address whose video has no length.
+  double pixel_aspect = 1;  // A pixel's width over its height.
+  double seconds = 0;       // 0 where that is not known.
+  bool is_live = false;     // A camera, or an address whose video has no length.
 };
 
 struct Frame {
-  Picture picture;    // Upright RGB, at the size of the first.
-  int64_t index = 0;  // From 0. Frames that were dropped count.
+  Picture picture;     // Upright RGB, at the size of the first.
+  int64_t index = 0;   // From 0. Frames that were dropped count.
+  double seconds = 0;  // Since the first: by a file's own times, and otherwise by the rate.
 };
 
 // For one thread at a time, which an Interruptible can stop.
@@ -52,11 +54,12 @@ bool NamesVideoFile(const std::filesystem::path& path);
 
 class VideoWriter {
  public:
-  VideoWriter(const std::filesystem::path& path, double frames_per_second);
+  VideoWriter(const std::filesystem::path& path, double frames_per_second, double pixel_aspect = 1);
   ~VideoWriter();
 
-  // All frames have one size. An odd side gains a black line, which most players need.
-  void Write(PictureView frame);
+  // All frames have one size. An odd side gains a black line, which most players need. Given its time, the
+  // frame before is held until then, for up to a minute.
+  void Write(PictureView frame, double seconds = 0);
   // The file appears here, whole, if it has any frames. Without this call it never does.
   void Finish();
 

@@ -26,6 +26,7 @@ try:
     import pyarrow.dataset
     import pyarrow.fs
     import ray.data
+    from ray.data.block import BlockAccessor
 except ImportError as error:
     raise UnavailableError(f'assay.ray needs Ray Data ({error}): pip install "ray[data]"') from error
 
@@ -72,8 +73,8 @@ def _locate(place: AnyPath) -> tuple[Any, str]:
 class Predictor:
     """An engine as an actor: `dataset.map_batches(Predictor, fn_constructor_args=["yolo.assay"], ...)`.
 
-    `column` holds paths, files' bytes, or uint8 arrays whose `color` is stated. The result has the other
-    columns, that one too if it holds paths, the task's own, and `error`. `threads` defaults to the actor's
+    `column` holds paths, files' bytes, or uint8 arrays whose `color` is stated. The result has the same
+    columns, the task's own, and `error`. `threads` defaults to the actor's
     CPUs. `options` are those of a call to an Engine.
     """
 
@@ -101,18 +102,21 @@ class Predictor:
         # A wrong option must fail the job, and not each of its rows.
         self.engine(np.zeros((8, 8, 3), np.uint8), **self.options | {"color": "rgb"})
 
-    def __call__(self, batch: Mapping[str, Any]) -> pa.Table:
-        if self.column not in batch:
-            raise InvalidError(f"there is no column '{self.column}', only {', '.join(batch)}")
-        pictures = list(batch[self.column])
+    def __call__(self, batch: Mapping[str, Any] | pa.Table) -> pa.Table:
+        names = batch.column_names if isinstance(batch, pa.Table) else list(batch)
+        if self.column not in names:
+            raise InvalidError(f"there is no column '{self.column}', only {', '.join(names)}")
+        if taken := {_COLUMNS[str(self.engine.info.task)][0], "error"}.intersection(names):
+            raise InvalidError(f"the results would replace the column '{taken.pop()}': rename it")
+        given = batch[self.column]
+        pictures = given.to_pylist() if isinstance(batch, pa.Table) else list(given)
         if self.options["color"] is None and any(isinstance(one, np.ndarray) for one in pictures):
             raise InvalidError("arrays need their colour order: give color='rgb' or 'bgr'")
-        kept = {
-            name: values.tolist() if values.ndim > 1 else values
-            for name, values in batch.items()
-            if name != self.column or all(isinstance(one, str) for one in pictures)
-        }
-        return pa.table(kept | self._columns(pictures))
+        # Ray knows best how to turn the columns that it gave us back into a table.
+        table = BlockAccessor.for_block(BlockAccessor.batch_to_block(batch)).to_arrow()
+        for name, values in self._columns(pictures).items():
+            table = table.append_column(name, values)
+        return table
 
     def _columns(self, pictures: list[Any]) -> dict[str, Any]:
         most = self.engine.info.batch[2]
@@ -188,6 +192,10 @@ def run_folder(
     `folder` and `output` are paths that every node sees, or addresses such as s3://bucket/photos. The engine
     is sent to the workers. Each has `cpus` and `gpus`, and by default they fill the cluster.
     """
+    if min(cpus, batch_size, 1 if workers is None else workers) < 1 or gpus < 0:
+        raise InvalidError("workers, cpus and batch_size must be at least 1, and gpus at least 0")
+    if unknown := options.keys() - {"top", "confidence", "iou", "threads"}:
+        raise TypeError(f"there is no option '{unknown.pop()}'; a run takes top, confidence, iou and threads")
     paths = _list(folder)
     if not paths:
         raise InvalidError(f"the folder '{folder}' holds no pictures")

@@ -18,7 +18,14 @@ namespace assay {
 namespace {
 
 constexpr std::string_view kModulePrefix = "libassay_";
-constexpr std::array<std::string_view, 3> kVendorBackends = {"cuda", "tensorrt", "hailo"};
+
+struct Vendor {
+  std::string_view backend;
+  std::string_view sdk;
+};
+
+constexpr auto kVendors =
+    std::to_array<Vendor>({{"cuda", "CUDA 13 and cuDNN 9"}, {"tensorrt", "TensorRT"}, {"hailo", "HailoRT"}});
 
 std::vector<std::filesystem::path> ModuleFolders() {
   std::vector<std::filesystem::path> folders;
@@ -87,9 +94,11 @@ const Backend& FindBackend(const std::string& name) {
                        [&]() -> const Backend& { return Load(found->second); });
   }
   const std::vector<std::string> names = BackendNames();
-  if (std::ranges::count(kVendorBackends, name) > 0) {
-    ThrowUnavailable("the back end '{}' is not present: this Assay was compiled without its SDK, and has {}",
-                     name, QuotedList(names));
+  if (const auto* vendor = std::ranges::find(kVendors, name, &Vendor::backend); vendor != kVendors.end()) {
+    ThrowUnavailable(
+        "the back end '{}' is not present: this Assay was compiled without its SDK. Install {}, and compile "
+        "again",
+        name, vendor->sdk);
   }
   ThrowInvalid("there is no back end '{}'{}: this Assay has {}", name, Suggestion(name, names),
                QuotedList(names));
@@ -97,7 +106,11 @@ const Backend& FindBackend(const std::string& name) {
 
 std::vector<BackendInfo> ListBackends() {
   std::vector<BackendInfo> list;
-  for (const std::string& name : BackendNames()) {
+  std::vector<std::string> names = BackendNames();
+  for (const Vendor& vendor : kVendors) {
+    if (std::ranges::count(names, vendor.backend) == 0) names.emplace_back(vendor.backend);
+  }
+  for (const std::string& name : names) {
     try {
       list.push_back({name, true, FindBackend(name).Target()});
     } catch (const Error& error) {

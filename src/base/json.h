@@ -4,10 +4,9 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace assay {
-
-inline constexpr int kDeepestJson = 64;
 
 // Json is one of nlohmann's types. It parses any depth, but copies and prints by recursion.
 template <typename Json>
@@ -19,8 +18,8 @@ Json ParseJson(std::string_view text) {
     if (c == '"') in_string = !in_string;
     if (in_string && c == '\\') ++i;
     if (!in_string && (c == ']' || c == '}')) --depth;
-    if (!in_string && (c == '[' || c == '{') && ++depth > kDeepestJson)
-      ThrowInvalid("its JSON is nested more than {} deep", kDeepestJson);
+    if (!in_string && (c == '[' || c == '{') && ++depth > kDeepestNesting)
+      ThrowInvalid("its JSON is nested more than {} deep", kDeepestNesting);
   }
   return Json::parse(text);
 }

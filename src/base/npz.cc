@@ -177,6 +177,7 @@ std::string EncodeArray(const Tensor& tensor) {
 }
 
 NamedTensors ReadArrays(const ZipReader& archive, const std::filesystem::path& path) {
+  archive.RequireModestSize();
   NamedTensors tensors;
   for (const std::string& member : archive.names()) {
     if (!member.ends_with(kExtension)) RefuseFile(path, FileKind::kZip, "a NumPy .npz file");

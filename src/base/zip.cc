@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
+#include "base/limits.h"
 
 namespace assay {
 namespace {
@@ -113,6 +114,20 @@ std::vector<std::string> ZipReader::names() const {
 
 bool ZipReader::Contains(const std::string& name) const {
   return zip_name_locate(archive_.get(), name.c_str(), 0) >= 0;
+}
+
+void ZipReader::RequireModestSize() const {
+  uint64_t left = MostUnpackedBytes(file_size_);
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
+    zip_stat_t declared;
+    if (zip_stat_index(archive_.get(), i, 0, &declared) != 0) continue;
+    if (declared.size > left) {
+      ThrowUnsupported(
+          "'{}' would unpack to over {} MB, which is the limit for its size: save it uncompressed",
+          path_.string(), MostUnpackedBytes(file_size_) >> 20);
+    }
+    left -= declared.size;
+  }
 }
 
 std::string ZipReader::Read(const std::string& name) const {

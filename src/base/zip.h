@@ -32,6 +32,8 @@ class ZipReader {
   // In the archive's order.
   std::vector<std::string> names() const;
   bool Contains(const std::string& name) const;
+  // Throws if the members together declare more than MostUnpackedBytes.
+  void RequireModestSize() const;
   // Checks the member's CRC. Memory follows the bytes really there, whatever size is declared.
   std::string Read(const std::string& name) const;
 

@@ -70,8 +70,9 @@ std::string BuildHash(Manifest manifest, const BuildOptions& options) {
       Format(" {} {} {}", options.max_drop.value_or(-1), options.all_int8, Join(options.keep_float, "\n"));
   if (options.backend == kHailoBackend) {
     const HailoOptions& hailo = options.hailo;
-    return HashOf(
-        Format("{} {} {}", text, hailo.hw_arch, hailo.hef.empty() ? "" : HashOf(ReadFile(hailo.hef))));
+    return HashOf(Format(
+        "{} {} {}", text, hailo.hw_arch,
+        hailo.hef.empty() || std::filesystem::is_directory(hailo.hef) ? "" : HashOf(ReadFile(hailo.hef))));
   }
   for (const BackendInfo& backend : ListBackends()) {
     if (options.backend == "auto" || options.backend == backend.name)
@@ -108,7 +109,8 @@ BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& sho
   const std::string hash = BuildHash(prepared.subject.manifest, options);
   // A report needs the gate to run, and a plan needs the program.
   if (!options.force && options.report.empty() && options.save_plan.empty() && options.save_onnx.empty() &&
-      options.hailo.prepare_only.empty() && !prepared.failure) {
+      options.hailo.prepare_only.empty() && !std::filesystem::is_directory(options.hailo.hef) &&
+      !prepared.failure) {
     if (const std::optional<EngineInfo> built = AlreadyBuilt(engine, hash))
       return {.engine = *built, .up_to_date = true};
   }
@@ -155,8 +157,8 @@ BuildReport Build(const std::filesystem::path& model, const std::filesystem::pat
   if (!options.save_plan.empty()) RequirePlanPath(options.save_plan, engine);
   if ((options.precision == "int8" || options.backend == kHailoBackend) && options.samples.empty())
     ThrowInvalid(
-        "INT8 needs real samples to find its ranges: give --samples, with a folder of pictures or an .npz "
-        "file");
+        "{} needs real samples to find its ranges: give --samples, with a folder of pictures or an .npz file",
+        std::string_view(options.backend == kHailoBackend ? "an NPU" : "INT8"));
   if (!options.save_onnx.empty()) {
     RequireWritable(options.save_onnx);
     if (options.save_onnx.extension() != ".onnx" || options.save_onnx == engine)

@@ -56,6 +56,7 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
     RefuseFile(path, kind, "an Assay engine");
   }
   const ZipReader archive(path);
+  archive.RequireModestSize();
   const std::string text = archive.Read(kManifestMember);
   EngineFile file{.manifest = WithContext(path.string(), [&] { return ParseManifest(text); })};
   file.model.onnx = archive.Read(InModelFolder(kGraphName));

@@ -1,4 +1,4 @@
-// The engine file: a plain ZIP. docs/architecture.md lists its members.
+// The engine file: a plain ZIP. docs/engine-format.md lists its members.
 #pragma once
 
 #include <filesystem>

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "eval/data_set.h"
 
 namespace assay {
@@ -58,7 +59,7 @@ std::map<Json, int> IndicesOf(const Json& categories, const Classes& classes) {
 }
 
 DataSet Parse(const fs::path& file, const Classes& classes) {
-  const Json json = Json::parse(ReadTextFile(file));
+  const Json json = ParseJson<Json>(ReadTextFile(file));
   DataSet set = {Format("the COCO annotations of {}", file.filename().string())};
   std::map<Json, size_t> places;
   for (const Json& image : json.at("images")) {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/limits.h"
 
 namespace assay {
 namespace {
@@ -91,6 +92,10 @@ std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model, con
 }
 
 void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std::string>& files) {
+  uint64_t stored = 0;
+  for (const auto& [name, bytes] : files) stored += bytes.size();
+  uint64_t total = 0;
+  std::vector<std::pair<onnx::TensorProto*, std::string_view>> pieces;
   for (onnx::TensorProto* tensor : ExternalTensors(model)) {
     const std::string location = Entry(*tensor, "location");
     const auto file = files.find(location);
@@ -106,7 +111,14 @@ void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std
           "the external data file '{}' is cut short: it has {} bytes, and the weight '{}' needs {} from {}",
           location, bytes.size(), tensor->name(), length, offset);
     }
-    tensor->mutable_raw_data()->assign(bytes, offset, length);
+    pieces.emplace_back(tensor, std::string_view(bytes).substr(offset, length));
+    total += length;
+  }
+  if (total > MostUnpackedBytes(stored))
+    ThrowUnsupported("its weights name the same external data over and over, and would take {} MB",
+                     total >> 20);
+  for (const auto& [tensor, bytes] : pieces) {
+    tensor->mutable_raw_data()->assign(bytes);
     tensor->clear_external_data();
     tensor->clear_data_location();
   }

@@ -9,6 +9,7 @@
 #include "base/file_kind.h"
 #include "base/files.h"
 #include "graph/external_data.h"
+#include "graph/node_count.h"
 #include "graph/onnx.h"
 #include "graph/proto.h"
 #include "graph/schema.h"
@@ -205,6 +206,7 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path) {
 
 Model ParseModel(const ModelFiles& files) {
   onnx::ModelProto proto = ParseProto(files.onnx);
+  RequireFewEnoughNodes(proto);
   InlineExternalData(proto, files.external);
   InlineFunctions(proto);
 

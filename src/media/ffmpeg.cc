@@ -1,7 +1,6 @@
 #include "media/ffmpeg.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -26,6 +25,15 @@ std::string Ffmpeg::Preamble() const {
   return ReadFileStart(folder_.path() / "log", kMostBytes);
 }
 
+std::string Ffmpeg::NextLineWith(std::string_view text) {
+  if (!log_.is_open()) log_.open(folder_.path() / "log");
+  log_.clear();
+  for (std::string line; std::getline(log_, line);) {
+    if (line.find(text) != std::string::npos) return line;
+  }
+  return {};
+}
+
 std::string Ffmpeg::Errors() const {
   constexpr size_t kMostShown = 2;
   std::vector<std::string> errors;
@@ -35,6 +43,8 @@ std::string Ffmpeg::Errors() const {
       // A file's own metadata is printed too, and could hold those words.
       const size_t at = line.find(level);
       if (at == std::string::npos || line.find("[info] ") < at) continue;
+      // Frames of equal times upset only its writing of pictures, which has no use for them.
+      if (line.find("non monotonically") != std::string::npos) continue;
       const std::string text = line.substr(at + level.size());
       if (std::ranges::count(errors, text) == 0) errors.push_back(text);
     }

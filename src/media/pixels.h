@@ -5,11 +5,9 @@
 #include <cstdint>
 
 #include "assay/picture.h"
+#include "base/limits.h"
 
 namespace assay {
-
-// The largest camera sensors stay just below this.
-inline constexpr int64_t kMostPixels = 201'000'000;
 
 // Throws if the view has no pixels, too many, or rows that overlap. A negative stride is fine.
 void ValidateView(PictureView picture);

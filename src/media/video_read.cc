@@ -1,6 +1,8 @@
 // LooksLikeVideo and VideoReader.
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
@@ -55,7 +57,8 @@ std::string Hiding(const std::string& password, std::string text) {
   return text;
 }
 
-std::vector<std::string> ArgumentsFor(const std::string& source) {
+// Without that flag, ffmpeg repeats and drops frames to keep a steady rate.
+std::vector<std::string> ArgumentsFor(const std::string& source, const char* passthrough_flag) {
   std::vector<std::string> arguments;
   std::string input = source;
   if (const std::string camera = CameraOf(source); !camera.empty()) {
@@ -68,11 +71,19 @@ std::vector<std::string> ArgumentsFor(const std::string& source) {
     arguments = {"-protocol_whitelist", "file"};
     input = "file:" + source;
   }
-  // ffmpeg repeats and drops frames to keep a steady rate, and the flag against that differs by version. At
-  // one frame a second, both in and out, it has no reason to.
-  arguments.insert(arguments.end(), {"-i", input, "-map", "0:V:0", "-vf", "setpts=N/TB", "-r", "1",
-                                     "-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe", "pipe:1"});
+  arguments.insert(arguments.end(), {"-i", input, "-map", "0:V:0", passthrough_flag, "passthrough"});
+  // It logs each frame's time, which for an endless source would fill the disk.
+  if (input.starts_with("file:")) arguments.insert(arguments.end(), {"-vf", "showinfo=checksum=0"});
+  arguments.insert(arguments.end(), {"-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe", "pipe:1"});
   return arguments;
+}
+
+// NaN if there is none.
+double NumberAfter(const std::string& line, std::string_view key) {
+  const size_t at = line.find(key);
+  double number = NAN;
+  if (at != std::string::npos) std::from_chars(&line[at + key.size()], line.data() + line.size(), number);
+  return number;
 }
 
 // From "Duration: 00:00:30.16," and "Video: h264, ..., 12.5 fps,".
@@ -99,9 +110,10 @@ void ReadPreamble(const std::string& preamble, VideoInfo& info) {
 }  // namespace
 
 bool LooksLikeVideo(const std::string& source) {
-  constexpr std::array kExtensions = {".m4v"sv,  ".ts"sv,    ".mts"sv, ".m2ts"sv, ".mpg"sv,
-                                      ".mpeg"sv, ".flv"sv,   ".wmv"sv, ".h264"sv, ".h265"sv,
-                                      ".hevc"sv, ".mjpeg"sv, ".ogv"sv, ".3gp"sv,  ".y4m"sv};
+  constexpr std::array kExtensions = {".m4v"sv, ".ts"sv,  ".mts"sv,  ".m2ts"sv, ".mpg"sv,  ".mpeg"sv,
+                                      ".flv"sv, ".wmv"sv, ".h264"sv, ".h265"sv, ".hevc"sv, ".mjpeg"sv,
+                                      ".ogv"sv, ".3gp"sv, ".y4m"sv,  ".mjpg"sv, ".264"sv,  ".265"sv,
+                                      ".ivf"sv, ".mxf"sv, ".vob"sv,  ".m3u8"sv};
   constexpr std::array kStills = {".heic"sv, ".heif"sv, ".avif"sv};
   std::error_code ignored;
   if (IsAddress(source) || !CameraOf(source).empty()) return true;
@@ -119,11 +131,11 @@ bool LooksLikeVideo(const std::string& source) {
 std::string WithoutPassword(const std::string& source) { return Hiding(PasswordIn(source), source); }
 
 struct VideoReader::State {
-  explicit State(const std::string& source)
+  State(const std::string& source, const char* passthrough_flag)
       : password(PasswordIn(source)),
         is_file(!IsAddress(source) && CameraOf(source).empty()),
         info{Hiding(password, source)},
-        ffmpeg(ArgumentsFor(source), {.is_read = true}) {}
+        ffmpeg(ArgumentsFor(source, passthrough_flag), {.is_read = true}) {}
 
   // "P6\nWIDTH HEIGHT\n255\n", and the pixels.
   std::optional<Frame> ReadPixels() {
@@ -139,7 +151,23 @@ struct VideoReader::State {
     Picture picture = NewRgbPicture(width, height);
     if (ffmpeg.process().Read(std::as_writable_bytes(std::span(picture.pixels))) < picture.pixels.size())
       return std::nullopt;
-    return Frame{std::move(picture), count++};
+    if (count == 0) ReadPreamble(ffmpeg.Preamble(), info);
+    const double seconds = TimeOfFrame();
+    return Frame{std::move(picture), count++, seconds};
+  }
+
+  // From "pts_time:0.08 ... sar:1/1", which is logged before the frame is sent. Times may be missing, or
+  // start again where clips were joined.
+  double TimeOfFrame() {
+    const std::string line = is_file ? ffmpeg.NextLineWith(" pts_time:") : "";
+    const double stamp = NumberAfter(line, " pts_time:");
+    if (const size_t at = line.find(" sar:"); count == 0 && at != std::string::npos) {
+      const double aspect = NumberAfter(line, " sar:") / NumberAfter(line.substr(at), "/");
+      if (std::isnormal(aspect) && aspect > 0) info.pixel_aspect = aspect;
+    }
+    if (count > 0) elapsed += stamp > last_stamp ? stamp - last_stamp : 1 / info.frames_per_second;
+    last_stamp = stamp;
+    return elapsed;
   }
 
   // A stream that is joined midway starts with errors, so those count only in a file.
@@ -153,6 +181,8 @@ struct VideoReader::State {
     if (std::optional<Frame> frame = ReadPixels()) return frame;
     const bool has_failed = ffmpeg.process().Wait() != 0;
     const std::string errors = Hiding(password, ffmpeg.Errors());
+    if (count == 0 && errors.find("matches no streams") != std::string::npos)
+      ThrowInvalid("'{}' has no video in it", info.name);
     if (count == 0)
       ThrowInvalid("cannot read a frame of '{}': ffmpeg says: {}", info.name,
                    errors.empty() ? "it has none" : errors);
@@ -188,6 +218,8 @@ struct VideoReader::State {
   VideoInfo info;
   Ffmpeg ffmpeg;
   int64_t count = 0;
+  double last_stamp = 0;
+  double elapsed = 0;
 
   std::mutex mutex;  // For the next three.
   std::optional<Frame> waiting;
@@ -206,9 +238,16 @@ VideoReader::VideoReader(const std::string& source) {
     if (kind == FileKind::kEmpty || kind == FileKind::kLfsPointer || kind == FileKind::kWebPage)
       RefuseFile(source, kind, "a video");
   }
-  state_ = std::make_unique<State>(source);
-  state_->waiting = state_->Read();
-  ReadPreamble(state_->ffmpeg.Preamble(), state_->info);
+  const auto open = [&](const char* passthrough_flag) {
+    state_ = std::make_unique<State>(source, passthrough_flag);
+    state_->waiting = state_->Read();
+  };
+  try {
+    open("-fps_mode");
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("option 'fps_mode'") == std::string_view::npos) throw;
+    open("-vsync");  // Its name before ffmpeg 5.1.
+  }
   state_->info.is_live = !state_->is_file && state_->info.seconds == 0;
   if (state_->info.is_live)
     state_->follower =

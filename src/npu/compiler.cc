@@ -22,13 +22,20 @@ void CheckHar(const fs::path& path, CompilerJob& job) {
 }
 
 Finding TakeHef(const fs::path& path, CompilerJob& job) {
-  RequireHefFile(path);
   job.target.file = ReadFile(path);
+  if (job.target.file.empty()) RefuseFile(path, FileKind::kEmpty, "a HEF");
   return WithContext(path.string(), [&] { return ExamineHef(job.target); });
 }
 
 // The archives were never checked where they were made, so those that came back with the HEF are now.
-Findings TakeBack(const fs::path& hef, CompilerJob& job) {
+Findings TakeBack(const fs::path& given, CompilerJob& job) {
+  const fs::path hef = fs::is_directory(given) ? given / (job.network + ".hef") : given;
+  if (!fs::exists(hef)) {
+    ThrowInvalid(
+        "'{}' has no {}: run the compile.sh that --prepare-only writes for this model and these samples",
+        given.string(), hef.filename().string());
+  }
+  RequireHefFile(hef);
   bool has_archive = false;
   for (const std::string& name : {job.Parsed(), job.Optimized()}) {
     if (!fs::exists(hef.parent_path() / name)) continue;
@@ -39,6 +46,10 @@ Findings TakeBack(const fs::path& hef, CompilerJob& job) {
           has_archive ? Pass("every input is connected in the archives beside it")
                       : Pass("{} is not beside it, so the board must show that every input is connected",
                              job.Optimized())};
+}
+
+fs::path FolderBeside(fs::path engine) {
+  return (engine.extension() == ".assay" ? engine.replace_extension() : engine) += ".compiler";
 }
 
 class Compilation {
@@ -120,8 +131,10 @@ class Compilation {
 }  // namespace
 
 void RequireHefFile(const fs::path& path) {
-  const FileKind kind = KindOfFile(path);
-  if (kind != FileKind::kHef && kind != FileKind::kUnknown) RefuseFile(path, kind, "a HEF");
+  if (fs::is_directory(path)) return;
+  if (path.extension() == ".har")
+    ThrowInvalid("'{}' is the compiler's archive: give --hef its folder", path.string());
+  if (const FileKind kind = KindOfFile(path); kind != FileKind::kHef) RefuseFile(path, kind, "a HEF");
 }
 
 void CompileForNpu(const Subject& subject, const BuildOptions& options, const fs::path& engine,
@@ -136,7 +149,7 @@ void CompileForNpu(const Subject& subject, const BuildOptions& options, const fs
     } else if (!hailo.hef.empty()) {
       findings = TakeBack(hailo.hef, job);
     } else {
-      findings = Compilation(subject, options, fs::path(engine).replace_extension(".compiler"), job).Run();
+      findings = Compilation(subject, options, FolderBeside(engine), job).Run();
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kFailedCheck) throw;

@@ -7,6 +7,7 @@
 #include "engine/stages.h"
 #include "graph/operands.h"
 #include "passes/partition.h"
+#include "verify/input_parts.h"
 #include "verify/tracing.h"
 
 namespace assay {
@@ -17,7 +18,7 @@ bool IsLayer(const Graph& graph, const Node& node) {
   const auto is_constant = [&](ValueId id) { return graph.ConstantOf(id) != nullptr; };
   if (node.op == "Add" && std::ranges::any_of(node.inputs, is_constant)) {
     const Node* product = ProducerOf(graph, node.inputs[is_constant(node.inputs[0]) ? 1 : 0]);
-    return product != nullptr && product->op == "MatMul" && IsLayer(graph, *product);
+    return product != nullptr && IsHeavy(*product) && IsLayer(graph, *product);
   }
   if (!IsHeavy(node) || !is_constant(node.Input(kWeightsOperand))) return false;
   const Node* source = SourceOf(graph, node.inputs[0]);
@@ -88,11 +89,13 @@ std::vector<StageInfo> CutForNpu(const Subject& subject, const std::set<ValueId>
 
 bool HasChannelsFirst(const Graph& graph, ValueId value) {
   const bool is_input = ProducerOf(graph, value) == nullptr;
+  const bool has_colors_first = ColorAxis(graph.ShapeOf(value)) == 1;
   while (true) {
     const std::vector<const Node*> next =
         is_input ? ReadersOf(graph, value) : std::vector{ProducerOf(graph, value)};
     if (next.empty() || next[0] == nullptr) return false;
     const Node& node = *next[0];
+    if (is_input && IsReshape(node)) return has_colors_first;
     if (WorksOnPlanes(node) || ReordersAxes(node)) return WorksOnPlanes(node);
     const auto computed =
         std::ranges::find_if(node.inputs, [&](ValueId id) { return graph.ConstantOf(id) == nullptr; });

@@ -12,11 +12,16 @@ namespace {
 constexpr size_t kCommonHeader = 12;
 constexpr std::array<size_t, 4> kHeaderSizes = {32, 28, 44, 56};
 
-uint32_t BigEndianAt(std::string_view bytes, size_t offset) {
-  uint32_t value = 0;
-  for (const char byte : bytes.substr(offset, sizeof(value)))
-    value = (value << 8) | static_cast<uint8_t>(byte);
+uint64_t BigEndianAt(std::string_view bytes, size_t offset, size_t size = 4) {
+  uint64_t value = 0;
+  for (const char byte : bytes.substr(offset, size)) value = (value << 8) | static_cast<uint8_t>(byte);
   return value;
+}
+
+// From version 1 on, the weights follow the message.
+uint64_t BytesOfWeights(std::string_view file, uint64_t version) {
+  const uint64_t more = version == 3 ? BigEndianAt(file, 32, 8) : 0;
+  return version == 0 ? 0 : BigEndianAt(file, version == 1 ? 16 : 20, 8) + more;
 }
 
 // The message opens with its own header, whose first field is the chip. Protobuf leaves out a zero.
@@ -43,7 +48,8 @@ Finding ExamineHef(const Precompiled& target) {
     return Warn("the HEF's header is of a kind that Assay does not know, so only the board can check it");
   const size_t start = kHeaderSizes[BigEndianAt(file, 4)];
   const size_t size = BigEndianAt(file, 8);
-  if (file.size() < start + size) ThrowInvalid("it is cut short: copy it again");
+  if (file.size() < start + size || file.size() - start - size < BytesOfWeights(file, BigEndianAt(file, 4)))
+    ThrowInvalid("it is cut short: copy it again");
 
   const std::string_view message = file.substr(start, size);
   const std::string architecture = ArchitectureOf(message);
@@ -54,7 +60,7 @@ Finding ExamineHef(const Precompiled& target) {
   for (const StreamInfo& input : target.inputs) {
     if (message.find(input.stream) != std::string_view::npos) continue;
     ThrowInvalid(
-        "it has no stream '{}' for '{}', so it is from another model, other weights or another size: compile "
+        "it has no stream '{}' for '{}', so it is from other weights, another size or other samples: compile "
         "what "
         "--prepare-only writes",
         input.stream, input.tensor);

@@ -25,6 +25,10 @@ std::string NetworkName(const Subject& subject) {
   const EngineInfo& info = subject.manifest.info;
   std::string text = info.model_hash + Join(subject.npu->stages[0].outputs, "\n");
   for (const ValueId id : subject.fixed.inputs) text += ToString(subject.fixed.ShapeOf(id));
+  for (const std::string& input : subject.npu->stages[0].inputs) {
+    const auto [low, high] = subject.manifest.quantization.ranges.at(input);
+    text += Format(" {:.3g} {:.3g}", low, high);
+  }
   std::string stem = std::filesystem::path(info.model).stem().string().substr(0, kLongestStem);
   std::ranges::replace_if(stem, std::not_fn(IsPlain), '_');
   if (stem.empty() || std::isalpha(static_cast<unsigned char>(stem[0])) == 0) stem.insert(0, "net");

@@ -11,7 +11,8 @@ namespace assay {
 
 // The files are named after `network`, and the commands run in their folder.
 struct CompilerJob {
-  // It ends in a hash of the model and its shapes, so that a HEF's own names say what it was made from.
+  // It ends in a hash of the model, its shapes and its inputs' ranges, so that a HEF's own names say what it
+  // was made from.
   std::string network;
   Precompiled target;  // Without its file yet.
   Graph graph;

@@ -115,11 +115,20 @@ std::string ObjectionsToOpenModel(Graph graph) {
 
 Findings StreamObjections(const Graph& part) {
   Findings findings;
+  for (const Node& node : part.nodes) {
+    const auto leaves = [&](ValueId id) { return std::ranges::count(part.outputs, id) > 0; };
+    if (std::ranges::count_if(node.outputs, leaves) < 2) continue;
+    findings.push_back(
+        Fail("several outputs come from {}, and a HEF could not tell them apart by name: export the model "
+             "without it",
+             node.Describe()));
+  }
   for (const std::vector<ValueId>* ids : {&part.inputs, &part.outputs}) {
     for (const TensorInfo& tensor : part.Describe(*ids)) {
       if (tensor.type != DataType::kFloat32) {
         findings.push_back(Fail("'{}' is {}, where the NPU's tensors must be float32: export it so",
                                 tensor.name, NameOf(tensor.type)));
+        return findings;
       } else if (tensor.shape.size() < 2 || tensor.shape[0] != 1) {
         findings.push_back(Fail("'{}' {} must start with a batch of 1: export it so, or with a dynamic batch",
                                 tensor.name, ToString(tensor.shape)));

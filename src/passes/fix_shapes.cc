@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "graph/schema.h"
 #include "passes/passes.h"
 #include "passes/shape_arithmetic.h"
@@ -36,6 +37,20 @@ Graph Isolate(const Graph& graph, Node node) {
   return alone;
 }
 
+int64_t ElementsIn(const Graph& graph, const std::vector<ValueId>& ids) {
+  int64_t total = 0;
+  for (const ValueId id : ids) {
+    if (id == kNoValue || !graph.values[id].HasFixedShape()) continue;
+    const int64_t count = ElementCount(graph.ShapeOf(id));
+    if (count > kMostTensorElements) {
+      ThrowUnsupported("'{}' {} has {} elements, and the limit is {}: use a smaller size or batch",
+                       graph.values[id].name, ToString(graph.ShapeOf(id)), count, kMostTensorElements);
+    }
+    total += count;
+  }
+  return total;
+}
+
 // Empty if the node has to wait for the model to run.
 std::vector<Tensor> Fold(const Graph& graph, const Node& node, const Evaluator& evaluator) {
   if (const std::optional<Tensor> shape = EvaluateShapeQuery(graph, node)) return {*shape};
@@ -51,12 +66,18 @@ void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluato
   for (size_t i = 0; i < input_shapes.size(); ++i) graph.values[graph.inputs[i]].shape = input_shapes[i];
 
   std::vector<Node> remaining;
+  int64_t computed = 0;
   for (const Node& node : graph.nodes) {
     for (const ValueId output : node.outputs) {
       if (output != kNoValue) graph.values[output].shape.reset();
     }
     const std::vector<Tensor> results = WithContext(node.Describe(), [&] {
       InferOutputs(graph, node);
+      const int64_t growth = ElementsIn(graph, node.outputs) - ElementsIn(graph, node.inputs);
+      if (growth > 0 && IsConstantNode(graph, node)) computed += growth;
+      if (computed > kMostComputedElements)
+        ThrowUnsupported("the model computes constants of over {} elements: export it with them stored",
+                         kMostComputedElements);
       return Fold(graph, node, evaluator);
     });
     for (size_t i = 0; i < results.size(); ++i) {

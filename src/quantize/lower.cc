@@ -149,7 +149,10 @@ Finding Summarize(const Manifest& manifest, const BuildOptions& options, double 
   if (!options.max_drop && drop <= kRuinous)
     return Warn("{}\nWithout a stated --max-drop, only {}% fails.", text, 100 * kRuinous);
   if (options.backend == kHailoBackend)
-    return Fail("{}\nThe model does not survive an NPU's 8 bits as it is.", text);
+    return Fail(
+        "{}\nThe model does not survive an NPU's 8 bits as it is. Give more samples, or retrain; a larger "
+        "--max-drop lets Hailo's optimiser try.",
+        text);
   return Fail("{}\nA plain INT8 build keeps the most harmful layers in float.", text);
 }
 
@@ -180,7 +183,9 @@ std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, 
                                  const Progress& progress) {
   const Graph& fixed = subject.fixed;
   if (std::ranges::any_of(fixed.nodes, Quantizes))
-    ThrowUnsupported("the model is quantised already, so build it without --precision int8");
+    ThrowUnsupported("the model is quantised already, so {}",
+                     std::string_view(subject.npu ? "Hailo's compiler needs the float one that it came from"
+                                                  : "build it without --precision int8"));
   if (std::ranges::any_of(fixed.nodes, [&](const Node& node) {
         return IsHeavy(node) && fixed.values[node.Output()].type == DataType::kFloat16;
       }))

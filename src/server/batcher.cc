@@ -25,6 +25,11 @@ int64_t RowsOf(const NamedTensors& inputs) {
   return rows;
 }
 
+Picture Decode(const PictureTask& task) {
+  const auto decode = [&] { return DecodePicture(std::as_bytes(std::span(task.file))); };
+  return task.name.empty() ? decode() : WithContext(task.name, decode);
+}
+
 }  // namespace
 
 Batcher::Batcher(Engine engine, const ServerOptions& options)
@@ -177,7 +182,7 @@ void Batcher::RunPictures(Batch batch, bool is_alone) {
   std::vector<Picture> pictures;
   for (size_t bytes = 0; pictures.size() < batch.size() && bytes < kMostBytes;
        bytes += pictures.back().pixels.size())
-    pictures.push_back(DecodePicture(std::as_bytes(std::span(batch[pictures.size()]->picture->file))));
+    pictures.push_back(Decode(*batch[pictures.size()]->picture));
   RunOptions options = batch[0]->picture->options;
   options.schedule = [&](const std::function<void()>& network) { OnNetwork(is_alone, network); };
   const std::vector<Result> results =

@@ -19,6 +19,7 @@ namespace assay::server {
 // A picture stays a file until a worker has it, so that the queue's memory is that of the requests.
 struct PictureTask {
   std::string_view file;
+  std::string name;  // May be empty.
   RunOptions options;
   std::function<std::string(PictureView, const Result&)> describe;  // Called by the worker.
 };

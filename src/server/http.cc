@@ -119,14 +119,23 @@ class HttpServer::Listener final : public httplib::Server {
     return process_request(stream, "", 0, "", 0, is_closed, is_closed, whole) && !is_closed;
   }
 
+  std::optional<Reply> Screen(const httplib::Request& given) const {
+    if (std::optional<Reply> reply = handlers_.screen(HeadOf(given))) return reply;
+    if (given.get_header_value_u64("Content-Length") > static_cast<uint64_t>(options_.max_request))
+      return TooLarge();
+    if (given.get_header_value("Content-Encoding", "identity") == "identity") return std::nullopt;
+    return ErrorReply(kCompressed, "the request is compressed: send it as it is");
+  }
+
   void AddHandlers() {
+    set_expect_100_continue_handler([this](const httplib::Request& given, httplib::Response& response) {
+      const std::optional<Reply> reply = Screen(given);
+      if (reply) Send(*reply, response);
+      return reply ? reply->status : httplib::StatusCode::Continue_100;
+    });
     set_pre_routing_handler([this](const httplib::Request& given, httplib::Response& response) {
-      const Request head = HeadOf(given);
-      std::optional<Reply> reply = handlers_.screen(head);
-      if (!reply && head.method != "POST") reply = handlers_.answer(head);
-      if (!reply &&
-          given.get_header_value_u64("Content-Length") > static_cast<uint64_t>(options_.max_request))
-        reply = TooLarge();
+      std::optional<Reply> reply = Screen(given);
+      if (!reply && given.method != "POST") reply = handlers_.answer(HeadOf(given));
       if (reply) Send(*reply, response);
       return reply ? HandlerResponse::Handled : HandlerResponse::Unhandled;
     });

@@ -1,7 +1,7 @@
 #include "server/infer_json.h"
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/limits.h"
 
 namespace assay::server {
 namespace {
@@ -82,8 +82,8 @@ class Reader final : public nlohmann::json_sax<Json> {
   bool InData() const { return !lengths_.empty(); }
 
   void RequireShallow() const {
-    if (open_.size() + lengths_.size() > kDeepestJson)
-      ThrowInvalid("the request is nested more than {} deep", kDeepestJson);
+    if (open_.size() + lengths_.size() > kDeepestNesting)
+      ThrowInvalid("the request is nested more than {} deep", kDeepestNesting);
   }
 
   void CountValue() {

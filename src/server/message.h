@@ -16,6 +16,7 @@ enum Status : int16_t {
   kWrongMethod = 405,
   kTooSlow = 408,
   kTooLarge = 413,
+  kCompressed = 415,
   kInternalError = 500,
   kUnavailable = 503,
 };

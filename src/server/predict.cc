@@ -63,6 +63,7 @@ PictureTask TaskFor(std::string_view file, const Request& request, const EngineI
       ThrowInvalid("there is no parameter '{}', only top, confidence, iou, overlay and name", key);
     }
   }
+  task.name = name;
   task.describe = std::bind_front(Describe, name, has_overlay);
   return task;
 }

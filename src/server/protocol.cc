@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <mutex>
 
 #include "base/element_type.h"
 #include "base/error.h"
@@ -199,6 +200,10 @@ InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine)
       ThrowInvalid("{} is '{}', but the body has {} bytes", std::string_view(kJsonLengthHeader), text,
                    rest.size());
   }
+  // A number takes four times the room of its text, so large requests are read one at a time.
+  static std::mutex large_parse;
+  constexpr size_t kLargeJson = 8 << 20;
+  const auto turn = length > kLargeJson ? std::unique_lock(large_parse) : std::unique_lock<std::mutex>();
   const InferJson json = ParseInferJson(TakeBytes(rest, length));
   InferRequest parsed;
   if (const Json* id = Find(json.document, "id", &Json::is_string, "text")) parsed.id = *id;
@@ -210,6 +215,10 @@ InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine)
   if (!rest.empty()) ThrowInvalid("the body has {} bytes that no input accounts for", rest.size());
   if (!parsed.pictures.empty() && inputs.size() > 1)
     ThrowInvalid("pictures, as BYTES, must be the only input");
+  for (const char* key : {"top", "confidence", "iou", "overlay"}) {
+    if (const Json* value = Parameter(json.document, key, &Json::is_primitive, "a number"))
+      parsed.settings[key] = value->is_string() ? value->get<std::string>() : value->dump();
+  }
   parsed.outputs =
       WantedOutputs(json.document, parsed.pictures.empty() ? NamesOf(engine.outputs)
                                                            : std::vector<std::string>{kResultOutput});

@@ -20,7 +20,8 @@ struct WantedOutput {
 struct InferRequest {
   std::optional<std::string> id;
   NamedTensors inputs;
-  std::vector<std::string> pictures;  // Or the files of a BYTES input.
+  std::vector<std::string> pictures;            // Or the files of a BYTES input.
+  std::map<std::string, std::string> settings;  // For pictures, from its parameters.
   std::vector<WantedOutput> outputs;
 };
 

@@ -93,7 +93,12 @@ Reply Infer(const std::string& name, Batcher& batcher, const Request& request) {
   if (parsed.pictures.empty()) return InferReply(name, parsed, batcher.Run(parsed.inputs));
   std::vector<PictureTask> tasks;
   tasks.reserve(parsed.pictures.size());
-  for (const std::string& file : parsed.pictures) tasks.push_back(TaskFor(file, request, batcher.info()));
+  Request settings = {.query = parsed.settings};
+  settings.query.insert(request.query.begin(), request.query.end());
+  for (const std::string& file : parsed.pictures) {
+    settings.file_name = Format("picture {}", tasks.size());
+    tasks.push_back(TaskFor(file, settings, batcher.info()));
+  }
   return InferReply(name, parsed, batcher.Run(tasks));
 }
 

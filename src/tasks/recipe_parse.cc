@@ -1,4 +1,5 @@
 // ParseRecipe: TOML to a Recipe, refusing whatever would otherwise be silently ignored.
+#include "base/limits.h"
 #include "tasks/recipe.h"
 #include "tasks/scores.h"
 #include "tasks/setting.h"
@@ -224,7 +225,29 @@ void ReadAction(const std::string& name, const Setting& table, PolicyRecipe& pol
   if (const Setting high = table["high"]) policy.high = high.Numbers();
 }
 
+// The library limits the nesting of brackets, but each dot of a key is a level of its recursion too.
+void RequireShallowKeys(std::string_view text, std::string_view source_name) {
+  int dots = 0;
+  char closer = 0;  // Of the string or comment that is being skipped.
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (closer == '"' && c == '\\') {
+      ++i;
+    } else if (c == '\n' || closer != 0) {
+      if (c == '\n') dots = 0;
+      if (c == '\n' || c == closer) closer = 0;
+    } else if (c == '"' || c == '\'' || c == '#') {
+      closer = c == '#' ? '\n' : c;
+    } else if (c == ',' || c == '=') {
+      dots = 0;
+    } else if (c == '.' && ++dots > kDeepestNesting) {
+      ThrowInvalid("{}: a key is nested more than {} deep", source_name, kDeepestNesting);
+    }
+  }
+}
+
 toml::table ParseToml(std::string_view text, std::string_view source_name) {
+  RequireShallowKeys(text, source_name);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

@@ -18,6 +18,8 @@ using Fills = std::map<std::string, float>;
 // The chip's noise is not the simulation's, so a mistake must stand well clear of it.
 constexpr double kLeastClarity = 3;
 
+constexpr std::string_view kUnrecorded = "the engine has no probes, as after --no-verify: build it again";
+
 struct Outcome {
   NamedTensors model;
   NamedTensors simulated;
@@ -73,8 +75,7 @@ std::vector<std::string> InputsThatVary(const Subject& subject) {
   return names;
 }
 
-// An episode starts with copies of one frame and a history at rest, so the last example says most.
-Finding ChooseCorners(Trial& trial) {
+Finding CornersOf(Trial& trial, size_t example) {
   constexpr int kBlankPictures = 1;
   constexpr int kZeroHistory = 2;
   std::array<Fills, 4> fills;
@@ -82,23 +83,32 @@ Finding ChooseCorners(Trial& trial) {
     fills[IsPictureInput(trial.subject, name) ? kBlankPictures : kZeroHistory][name] = 0;
     fills[kBlankPictures | kZeroHistory][name] = 0;
   }
-  if (fills[kBlankPictures].empty() || fills[kZeroHistory].empty())
-    return Skip("the model does not take both pictures and a history");
+  const auto exists = [&](size_t corner) {
+    return ((corner & kBlankPictures) == 0 || !fills[kBlankPictures].empty()) &&
+           ((corner & kZeroHistory) == 0 || !fills[kZeroHistory].empty());
+  };
+  const auto state = [&](size_t corner, int part) { return (corner & part) != 0 ? "zero" : "real"; };
+  const auto describe = [&](size_t corner) {
+    if (!exists(kZeroHistory)) return Format("with {} pictures", state(corner, kBlankPictures));
+    if (!exists(kBlankPictures)) return Format("with {} inputs", state(corner, kZeroHistory));
+    return Format("with {} pictures and a {} history", state(corner, kBlankPictures),
+                  state(corner, kZeroHistory));
+  };
 
-  const size_t example = ExampleCount(trial) - 1;
   std::array<Outcome, 4> outcomes;
   for (size_t corner = 0; corner < fills.size(); ++corner)
-    outcomes[corner] = RunBoth(trial, Filled(trial.samples.items[example].inputs, fills[corner]));
+    outcomes[corner] = exists(corner)
+                           ? RunBoth(trial, Filled(trial.samples.items[example].inputs, fills[corner]))
+                           : outcomes[0];
+  bool is_clear = false;
   for (size_t corner = 0; corner < fills.size(); ++corner) {
     for (const int changed : {kBlankPictures, kZeroHistory}) {
+      if (!exists(corner | changed)) continue;
       Probe probe = {.check = "corners",
-                     .description = Format("with {} pictures and a {} history",
-                                           (corner & kBlankPictures) != 0 ? "zero" : "real",
-                                           (corner & kZeroHistory) != 0 ? "zero" : "real"),
+                     .description = describe(corner),
                      .example = example,
                      .fills = fills[corner],
-                     .mistake = Format("the {} {}", changed == kBlankPictures ? "pictures are" : "history is",
-                                       (corner & changed) != 0 ? "real" : "zero")};
+                     .mistake = "run " + describe(corner ^ changed)};
       const Outcome& right = outcomes[corner];
       if (Aim(right, outcomes[corner ^ changed], probe) < 0)
         return Skip("{}, the model's outputs are not finite", probe.description);
@@ -107,10 +117,22 @@ Finding ChooseCorners(Trial& trial) {
         probe.limit = std::max({probe.limit, kAllowedWhenRounded * PeakOf(expected),
                                 4 * LargestDifference(expected, any.simulated.at(probe.output))});
       }
+      is_clear = is_clear || !probe.wrong.empty();
       trial.probes.push_back(probe);
     }
   }
-  return Pass("recorded for the board: pictures and history, each real and zero");
+  if (!is_clear) return Skip("8-bit noise hides the difference between real and zero inputs");
+  return Pass("recorded for the board: each kind of input, real and zero");
+}
+
+// An episode starts with copies of one frame and a history at rest, so the last example says most.
+Finding ChooseCorners(Trial& trial) {
+  Finding finding;
+  for (size_t example = ExampleCount(trial); example-- > 0 && finding.status != CheckStatus::kPass;) {
+    std::erase_if(trial.probes, [](const Probe& probe) { return probe.check == "corners"; });
+    finding = CornersOf(trial, example);
+  }
+  return finding;
 }
 
 // Real frames look alike, so blank ones, and the two ends of the range, are tried too.
@@ -176,9 +198,11 @@ std::vector<Probe> Recorded(const Trial& trial, std::string_view check) {
 Findings CheckCorners(Trial& trial) {
   if (!trial.IsOnNpu()) return {ChooseCorners(trial)};
   const std::vector<Probe> probes = Recorded(trial, "corners");
-  if (probes.empty()) return {Skip("the engine has none recorded: that takes both pictures and a history")};
+  if (trial.subject.manifest.examples.empty()) return {Skip("{}", kUnrecorded)};
   Findings findings = Replay(trial, probes);
-  findings.push_back(Pass("the chip follows the model with pictures and history each real and zero"));
+  const bool is_clear = std::ranges::any_of(probes, [](const Probe& probe) { return !probe.wrong.empty(); });
+  findings.push_back(is_clear ? Pass("the chip follows the model with each kind of input real and zero")
+                              : Skip("8-bit noise hides the difference between real and zero inputs"));
   return findings;
 }
 
@@ -186,6 +210,7 @@ Findings CheckSwaps(Trial& trial) {
   const auto pairs = LikePairs(trial.subject);
   if (pairs.empty()) return {Skip("no two inputs have the same shape")};
   if (trial.IsOnNpu()) {
+    if (trial.subject.manifest.examples.empty()) return {Skip("{}", kUnrecorded)};
     const std::vector<Probe> probes = Recorded(trial, "swaps");
     Findings findings = Replay(trial, probes);
     findings.push_back(

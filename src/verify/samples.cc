@@ -65,6 +65,14 @@ Samples Generated(const Subject& subject) {
   return samples;
 }
 
+// Made-up data would lie outside the ranges that an NPU was calibrated for.
+Samples RecordedSamples(const Subject& subject) {
+  Samples samples;
+  for (const Example& example : subject.manifest.examples)
+    samples.items.push_back({Format("recorded example {}", samples.items.size() + 1), example.inputs});
+  return samples.items.empty() ? Generated(subject) : samples;
+}
+
 // Takes the arrays that are named as outputs out of the others.
 NamedTensors TakeAnswers(const Manifest& manifest, NamedTensors& arrays) {
   NamedTensors answers;
@@ -198,7 +206,7 @@ Tensor PrepareAgain(const Subject& subject, const Sample& sample, const InputRec
 }
 
 Samples LoadSamples(const Subject& subject, const std::filesystem::path& path) {
-  if (path.empty()) return Generated(subject);
+  if (path.empty()) return subject.manifest.precompiled ? RecordedSamples(subject) : Generated(subject);
   if (std::filesystem::is_directory(path)) {
     const std::vector<std::filesystem::path> pictures = PicturesIn(path);
     Samples samples = FromPictures(subject, pictures);

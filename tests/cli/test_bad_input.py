@@ -221,7 +221,7 @@ def test_no_picture_to_run(refused, classifier, tmp_path):
         ("a.png -o out.assay", "not a folder"),
         ("a.png -o out.assay/below", "not a folder"),
         ("a.png -o a.webp", "a .png or a .jpg"),
-        ("a.png b_mask.png -o both.png", "2 pictures"),
+        ("a.png b_mask.png -o both.png", "2 inputs"),
     ],
 )
 def test_outputs_that_cannot_be_written(refused, segmenter, tmp_path, words, cause):

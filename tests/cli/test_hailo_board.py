@@ -82,6 +82,9 @@ def test_a_detector_with_its_head_on_the_host(assay, hailo_stand_ins, tmp_path):
     stages = json_of(assay("inspect", "npu.assay", "--json", **options))["engine"]["stages"]
     assert [stage["backend"] for stage in stages] == ["hailo", "cpu"]
     assay("verify", "npu.assay", "--samples", "in.npz", "--report", "report.html", **options)
+    assay("verify", "npu.assay", **options)
+    deaf = options | {"env": hailo_stand_ins(fault="deaf 0")}
+    assert "if run with zero pictures" in assay("run", "npu.assay", "in.npz", status=1, **deaf).stderr
     for name in ("npu", "cpu"):
         assay("run", f"{name}.assay", "in.npz", "-o", f"{name}.npz", **options)
     npu, cpu = (np.load(tmp_path / f"{name}.npz")["output"] for name in ("npu", "cpu"))
@@ -102,7 +105,7 @@ def test_a_swap_that_no_probe_shows_is_skipped(build, verify):
 
 def test_a_chip_that_is_deaf_to_the_history(engine, verify):
     checks = verify(engine, fault="deaf 3", status=1)
-    assert_says(checks["corners"], "fail", "if the history is zero")
+    assert_says(checks["corners"], "fail", "if run with real pictures and a zero history")
     assert_says(checks["sensitivity"], "fail", "'history'")
 
 

@@ -98,11 +98,15 @@ def test_the_compiler_may_live_elsewhere(build, tmp_path, hailo_stand_ins):
 
     assert "other weights" in build("--hef", hef, history_gain=1.1, status=2)
     assert "is for a hailo10h, but --hw-arch is hailo8l" in build("--hef", hef, chip="hailo8l", status=2)
-    (tmp_path / "cut.hef").write_bytes(hef.read_bytes()[:100])
+    (tmp_path / "cut.hef").write_bytes(hef.read_bytes()[:-1])
     assert "cut short" in build("--hef", "cut.hef", status=2)
+    (tmp_path / "zeros.hef").write_bytes(bytes(4096))
+    assert "not a HEF" in build("--hef", "zeros.hef", status=2)
+    wider = tiny.samples() | {"history": 5 * tiny.samples()["history"]}
+    assert "these samples" in build("--hef", elsewhere, samples=wider, status=2)
     assert "is an ONNX model, not a HEF" in build("--hef", "policy.onnx", status=2)
     assert_says(
-        build("--hef", hef, env=os.environ)["compiler"], "pass", "connected in the archives beside it"
+        build("--hef", elsewhere, env=os.environ)["compiler"], "pass", "connected in the archives beside it"
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support import json_of
 
-COMMANDS = ["build", "run", "bench", "inspect", "--version"]
+COMMANDS = ["build", "run", "verify", "bench", "eval", "inspect", "export", "serve", "--version"]
 
 
 def test_version_lists_the_back_ends(assay):
@@ -14,6 +14,7 @@ def test_version_lists_the_back_ends(assay):
     assert re.fullmatch(r"\d+\.\d+\.\d+", report["version"])
     assert text.startswith(f"assay {report['version']}\n")
     assert {"cpu", "onnxruntime"} <= {backend["name"] for backend in report["backends"] if backend["present"]}
+    assert {"cuda", "tensorrt", "hailo"} <= {backend["name"] for backend in report["backends"]}
     for backend in report["backends"]:
         assert backend["name"] in text
         assert backend["detail"] in text
@@ -22,6 +23,13 @@ def test_version_lists_the_back_ends(assay):
 def test_runs_from_anywhere_with_no_environment(assay, model, tmp_path):
     assay("build", model.name, "-o", "here.assay", cwd=tmp_path, env={})
     assert json_of(assay("bench", "here.assay", "--runs", 1, "--json", cwd=tmp_path, env={}))["runs"] == 1
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_ends_in_an_example_with_real_flags(assay, command):
+    flags, example = assay(command, "--help").stdout.split("EXAMPLE:")
+    assert example.split()[:2] == ["assay", command]
+    assert all(word in flags for word in example.split() if word.startswith("-"))
 
 
 def test_help_names_every_command(assay):
@@ -33,7 +41,10 @@ def test_help_names_every_command(assay):
 def test_every_flag_is_documented(assay, command):
     flags = set(re.findall(r"--[a-z][a-z0-9-]+", assay(command, "--help").stdout))
     docs = Path(__file__).resolve().parents[2] / "docs"
-    reference = "".join((docs / f"{page}.md").read_text() for page in ("commands", "export", "int8", "eval"))
+    reference = "".join(
+        (docs / f"{page}.md").read_text()
+        for page in ("commands", "export", "int8", "eval", "hailo", "serving")
+    )
     assert {"--json", "--threads"} <= flags
     assert flags <= set(re.findall(r"--[a-z][a-z0-9-]+", reference))
 

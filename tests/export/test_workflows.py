@@ -156,7 +156,7 @@ def test_actpred_hailo(assay, trained_policy, hailo_stand_ins):
     build += ("--backend", "hailo", "--hw-arch", "hailo10h")
     assay(*build, "--prepare-only", "job", **options)
     subprocess.run(["job/compile.sh"], check=True, **options)
-    assay(*build, "--hef", *trained_policy.glob("job/*.hef"), "-o", "npu.assay", **options)
+    assay(*build, "--hef", "job", "-o", "npu.assay", **options)
     found = statuses(assay("verify", "npu.assay", "--samples", "npu_samples.npz", "--json", **options))
     assert {found[name] for name in ("streams", "corners", "swaps", "replay")} == {"pass"}
     cpu, npu = (

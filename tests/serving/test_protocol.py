@@ -59,6 +59,12 @@ def test_tritons_client_sends_pictures_and_gets_errors(client, tmp_path):
     files = np.array([paint(tmp_path / "a.png", color).read_bytes() for color in (GREEN, RED)], object)
     results = infer(client, "classifier", {"image": files}).as_numpy("result")
     assert [json.loads(one)["classes"][0]["index"] for one in results] == [1, 0]
+    results = infer(client, "classifier", {"image": files}, parameters={"top": 1}).as_numpy("result")
+    assert len(json.loads(results[0])["classes"]) == 1
+    with pytest.raises(InferenceServerException, match="picture 2: "):
+        infer(client, "classifier", {"image": np.array([*files, b"text"], object)})
+    with pytest.raises(InferenceServerException, match="compressed"):
+        infer(client, "classifier", {"image": files}, request_compression_algorithm="gzip")
     with pytest.raises(InferenceServerException, match="no input 'picture'"):
         infer(client, "classifier", {"picture": tiny_models.noise(1, 3, 16, 16)})
 

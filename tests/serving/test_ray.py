@@ -125,3 +125,13 @@ def test_a_worker_that_is_killed_loses_and_repeats_no_row(engines, tmp_path):
     assert killed
     assert summary == (400, 0)
     assert [row["input"] for row in rows_in(tmp_path / "out")] == list(map(str, names))
+
+
+def test_the_actor_keeps_the_columns_that_it_is_given(engines, tmp_path):
+    predictor = assay_ray.Predictor(engines / "classifier.assay", threads=1)
+    paths = np.array([str(paint(tmp_path / "a.png", RED)), None], object)
+    table = predictor({"path": paths, "ragged": np.array([np.ones((1, 2)), np.ones((2, 3))], object)})
+    assert table.column_names == ["path", "ragged", "classes", "error"]
+    assert table["error"].to_pylist() == [None, "there is no picture in this row"]
+    with pytest.raises(package.InvalidError, match="replace the column 'error'"):
+        predictor({"path": paths, "error": paths})

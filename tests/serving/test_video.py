@@ -10,7 +10,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import files_in, lines_of, pixels
+from support import RED, files_in, lines_of, paint, pixels
 
 COLORS = np.eye(3, dtype=np.uint8) * 255
 
@@ -51,7 +51,48 @@ def test_every_frame_gets_its_result_in_order(assay, engines, tmp_path, name):
 
 def test_a_varying_rate_neither_repeats_nor_loses_frames(assay, engines, tmp_path):
     video = film(tmp_path / "a.mkv", "-vf", "setpts=N*N/10/TB", "-fps_mode", "passthrough")
-    assert best_classes(assay("run", engines / "classifier.assay", video, "--json")) == [0, 1, 2] * 10
+    result = assay("run", engines / "classifier.assay", video, "--json", "-o", tmp_path / "b.mp4")
+    assert best_classes(result) == [0, 1, 2] * 10
+    assert [line["time_s"] for line in lines_of(result)] == pytest.approx(
+        [n * n / 10 for n in range(30)], abs=0.101
+    )
+    assert probe(tmp_path / "b.mp4")[2] == round(10 * lines_of(result)[-1]["time_s"]) + 1
+
+
+def test_joined_clips_of_two_sizes_and_a_time_lapse(assay, engines, tmp_path):
+    clips = [
+        film(tmp_path / "a.h264", "-pix_fmt", "yuv420p", size=size).read_bytes()
+        for size in [(64, 32), (128, 96)]
+    ]
+    (tmp_path / "joined.h264").write_bytes(b"".join(clips))
+    film(tmp_path / "slow.mp4", "-vf", "setpts=50*PTS", "-r", "1/5", count=3)
+    for name, expected in [("joined.h264", [0, 1, 2] * 20), ("slow.mp4", [0, 1, 2])]:
+        assert best_classes(assay("run", engines / "classifier.assay", tmp_path / name, "--json")) == expected
+
+
+def test_colours_and_the_pixels_shape_are_kept(assay, engines, tmp_path):
+    source = ("-f", "lavfi", "-i", "color=0x1ebe3c:1280x720:d=0.08,format=rgb24,setsar=2", "-c:v", "ffv1")
+    ffmpeg(*source, tmp_path / "a.mkv")
+    assay("run", engines / "classifier.assay", tmp_path / "a.mkv", "-o", tmp_path / "b.mp4")
+    ffmpeg(
+        "-i",
+        tmp_path / "b.mp4",
+        "-vf",
+        "scale=iw*sar:ih:in_color_matrix=bt709",
+        "-frames:v",
+        1,
+        tmp_path / "b.png",
+    )
+    assert pixels(tmp_path / "b.png").shape == (720, 2560, 3)
+    np.testing.assert_allclose(pixels(tmp_path / "b.png")[-1, -1], [30, 190, 60], atol=4)
+
+
+def test_a_closed_pipe_leaves_a_playable_file(program, engines, tmp_path):
+    command = [program, "run", engines / "classifier.assay", film(tmp_path / "a.mp4", count=3000), "--json"]
+    with subprocess.Popen([*command, "-o", tmp_path / "b.mp4"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+    assert process.returncode == -signal.SIGPIPE
+    assert 0 < probe(tmp_path / "b.mp4")[2] < 3000
 
 
 @pytest.mark.parametrize("name", ["out.mp4", "out.webm", "out.avi"])
@@ -73,6 +114,7 @@ def test_a_folder_gets_overlays_and_masks_and_a_turned_video_is_upright(assay, e
         "copy",
         tmp_path / "other/a.mp4",
     )
+    paint(tmp_path / "out/a_frames/000007_mask.png", RED)  # Of an earlier run.
     assay("run", engines / "shapes.assay", "a.mp4", "other/a.mp4", "-o", "out", cwd=tmp_path)
     assert files_in(tmp_path / "out") == [
         f"{stem}_{rest}"
@@ -109,7 +151,7 @@ def test_a_cut_video_keeps_its_frames_and_the_next_is_still_run(assay, engines, 
     ("engine", "arguments", "phrase"),
     [
         ("classifier", ("a.mp4", "-o", "a.mp4"), "would overwrite an input"),
-        ("classifier", ("a.mp4", "-o", "a.png"), "cannot write a video to"),
+        ("classifier", ("a.mp4", "-o", "a.m4v"), "cannot write a video to"),
         ("classifier", ("a.mp4", "b.jpg"), "'b.jpg' is no video"),
         ("classifier", ("/dev/video99",), "there is no camera"),
         ("arithmetic", ("a.mp4",), "has no recipe"),
@@ -147,23 +189,23 @@ def test_a_live_source_drops_stale_frames_and_counts_them(stream, tmp_path):
     process, connection = stream("-o", tmp_path / "out.mp4")
     with connection:
         connection.sendall(
-            film(tmp_path / "a.ts", "-pix_fmt", "yuv420p", count=900, size=(64, 32)).read_bytes()
+            film(tmp_path / "a.ts", "-pix_fmt", "yuv420p", count=500, size=(64, 32)).read_bytes()
         )
     printed, said = process.communicate()
     lines = [json.loads(line) for line in printed.splitlines()]
     dropped = sum(line["dropped"] for line in lines)
-    assert (process.returncode, len(lines) + dropped, lines[-1]["frame"]) == (0, 900, 899)
+    assert (process.returncode, len(lines) + dropped, lines[-1]["frame"]) == (0, 500, 499)
     assert dropped > 0
     assert f"{dropped} stale ones were dropped" in said
     assert "hunter2" not in printed + said
-    assert probe(tmp_path / "out.mp4")[2] == 900
+    assert probe(tmp_path / "out.mp4")[2] == 500
 
 
 def test_ctrl_c_leaves_a_playable_file(stream, tmp_path):
     process, connection = stream("-o", tmp_path / "out.mp4")
     with connection:
         connection.sendall(
-            film(tmp_path / "a.ts", "-pix_fmt", "yuv420p", count=900, size=(64, 32)).read_bytes()
+            film(tmp_path / "a.ts", "-pix_fmt", "yuv420p", count=500, size=(64, 32)).read_bytes()
         )
         first = process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)

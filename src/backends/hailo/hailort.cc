@@ -2,6 +2,7 @@
 //
 // It uses InferModel, since a Hailo-10 has no stream API.
 #include <algorithm>
+#include <future>
 #include <hailo/hailort.hpp>
 #include <mutex>
 
@@ -52,10 +53,19 @@ class DeviceNetwork final : public Network {
     for (const Stream& stream : outputs) Bind(Take(bindings_.output(stream.name), "bind an output"), stream);
   }
 
+  // HailoRT's own `run` drops the status of a transfer that fails, and leaves the last answer in the frames.
   bool Run(std::chrono::milliseconds limit) override {
-    const hailo_status status = configured_.run(bindings_, limit);
-    if (status == HAILO_TIMEOUT) return false;
-    Require(status, "run the network");
+    const hailo_status ready = configured_.wait_for_async_ready(limit);
+    if (ready == HAILO_TIMEOUT) return false;
+    Require(ready, "reach the chip");
+    const auto outcome = std::make_shared<std::promise<hailo_status>>();
+    std::future<hailo_status> status = outcome->get_future();
+    const auto finish = [outcome](const hailort::AsyncInferCompletionInfo& info) {
+      outcome->set_value(info.status);
+    };
+    Take(configured_.run_async(bindings_, finish), "start the network").detach();
+    if (status.wait_for(limit) != std::future_status::ready) return false;
+    Require(status.get(), "run the network");
     return true;
   }
 

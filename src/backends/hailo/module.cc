@@ -74,7 +74,8 @@ class HefProgram final : public Program {
         const size_t size = inputs_[i].size();
         inputs_[i].Send(inputs[i].values<float>().subspan((row % inputs[i].shape()[0]) * size, size));
       }
-      // A late answer would be taken for the next sample's.
+      // A late answer would be taken for the next sample's. So would one after a run that threw.
+      is_stuck_ = true;
       is_stuck_ = !network_->Run(limit_);
       if (is_stuck_) {
         ThrowUnavailable(

@@ -67,6 +67,12 @@ def stream(name, original, value, is_planar):
     }
 
 
+def makes_planes(graph, node):
+    if node.op_type.startswith("Conv") or node.op_type in ("MatMul", "Gemm", "Reshape", "Transpose"):
+        return node.op_type.startswith("Conv")
+    return any(makes_planes(graph, one) for one in graph.node if set(one.output) & set(node.input))
+
+
 def parser(arguments):
     net = "renamed" if fault("renames") else arguments.files[1].stem
     model = onnx.load(arguments.files[1])
@@ -85,7 +91,7 @@ def parser(arguments):
     outputs = []
     for number, (name, one) in enumerate(zip(arguments.end_node_names, graph.output, strict=True)):
         assert nodes[name].output[0] == one.name
-        outputs.append(stream(f"{net}/conv{99 - number}", name, one, nodes[name].op_type == "Conv"))
+        outputs.append(stream(f"{net}/conv{99 - number}", name, one, makes_planes(graph, nodes[name])))
 
     layers = {f"{net}/body": {"type": "conv", "output": [one["name"] for one in outputs]}}
     layers |= {one["name"]: {"type": "input_layer", "output": [f"{net}/body"]} for one in inputs}
@@ -126,7 +132,7 @@ def compiler(arguments):
     chip = CHIPS[NUMBER if fault("targets") else arguments.hw_arch]
     header = bytes([8, chip] if chip else []) + bytes([16, 1])
     message = bytes([10, len(header)]) + header + json.dumps(streams).encode() + b"\n"
-    start = b"\x01HEF" + struct.pack(">II20x", 0, len(message))
+    start = b"\x01HEF" + struct.pack(">II8xQ16x", 2, len(message), len(model))
     (arguments.output_dir / f"{net}.hef").write_bytes(start + message + model)
 
 

@@ -1,0 +1,30 @@
+// Limits on what a file may ask for. They lie above what real models and data need, and are checked before
+// the memory or the time is spent. docs/limits.md lists them.
+#pragma once
+
+#include <cstdint>
+
+namespace assay {
+
+// The largest camera sensors stay just below this.
+inline constexpr int64_t kMostPixels = 201'000'000;
+
+inline constexpr int64_t kMostTensorElements = int64_t{1} << 32;
+// What a model's constant nodes may add to its weights, all together.
+inline constexpr int64_t kMostComputedElements = int64_t{1} << 26;
+// With its functions expanded.
+inline constexpr int64_t kMostNodes = 200'000;
+
+// Of JSON, of TOML's keys, and of ONNX's functions.
+inline constexpr int kDeepestNesting = 64;
+
+// An archive, or weights that share their external data, may unpack to the larger of these two.
+inline constexpr uint64_t kUnpackedBytesAlwaysAllowed = uint64_t{1} << 30;
+inline constexpr uint64_t kMostUnpackingRatio = 100;
+
+constexpr uint64_t MostUnpackedBytes(uint64_t packed) {
+  const uint64_t scaled = packed * kMostUnpackingRatio;
+  return scaled > kUnpackedBytesAlwaysAllowed ? scaled : kUnpackedBytesAlwaysAllowed;
+}
+
+}  // namespace assay

@@ -1,0 +1,108 @@
+"""Small files that ask for a great deal are refused before it is spent."""
+
+import io
+import resource
+import signal
+import struct
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper
+from tiny_models import node
+
+
+@pytest.fixture
+def refusal(assay):
+    """With 1 GB of memory and 5 s of processor time."""
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+
+    return lambda *arguments: assay(*arguments, "--threads", 1, preexec_fn=limit, status=2).stderr
+
+
+def test_a_tensor_that_is_too_large(refusal, save):
+    shape = [1, 3, 100_000, 100_000]
+    assert "the limit is 4294967296" in refusal(
+        "verify", save([node("Relu", ["x"], ["y"])], {"x": shape}, {"y": shape})
+    )
+
+
+@pytest.mark.parametrize(("count", "size"), [(1, 2**30), (400, 2**22)])
+def test_constants_that_are_computed_to_be_huge(refusal, save, count, size):
+    nodes = [node("ConstantOfShape", ["size"], [f"c{i}"]) for i in range(count)]
+    nodes.append(node("Sum", ["x", *(f"c{i}" for i in range(count))], ["y"]))
+    assert "computes constants" in refusal(
+        "verify", save(nodes, {"x": [1]}, {"y": [size]}, {"size": np.int64([size])})
+    )
+
+
+@pytest.mark.parametrize(("step", "phrase"), [(1, "over 200000 nodes"), (0, "call themselves")])
+def test_functions_that_expand_without_end(refusal, save, step, phrase):
+    path = save([node("f0", ["x"], ["y"], domain="d")], {"x": [1]}, {"y": [1]}, valid=False)
+    model = onnx.load(path)
+    model.opset_import.append(helper.make_opsetid("d", 1))
+    for i in range(40):
+        inner = {"op_type": f"f{i + step}", "domain": "d"} if i < 39 else {"op_type": "Relu"}
+        body = [node(inputs=["a"], outputs=["b"], **inner), node(inputs=["b"], outputs=["c"], **inner)]
+        model.functions.append(helper.make_function("d", f"f{i}", ["a"], ["c"], body, model.opset_import))
+    onnx.save(model, path)
+    assert phrase in refusal("inspect", path)
+
+
+def test_weights_that_all_name_the_same_bytes(refusal, save, tmp_path):
+    path = save([node("Relu", ["x"], ["y"])], {"x": [1]}, {"y": [1]})
+    (tmp_path / "data").write_bytes(bytes(2**22))
+    model = onnx.load(path)
+    for i in range(2000):
+        weight = model.graph.initializer.add(name=f"w{i}", data_type=1, dims=[2**20], data_location=1)
+        weight.external_data.add(key="location", value="data")
+    path.write_bytes(model.SerializeToString())
+    assert "over and over" in refusal("inspect", path)
+
+
+def test_an_archive_that_unpacks_to_gigabytes(refusal, arithmetic, tmp_path):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.npy", bytes(123_456))
+    (tmp_path / "a.npz").write_bytes(
+        file.getvalue().replace(struct.pack("<I", 123_456), struct.pack("<I", 2**31))
+    )
+    assert "would unpack to" in refusal("run", arithmetic, tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize(
+    "text", ["a." * 10**5 + "a = 1", "[" + '"a,".' * 10**5 + "a]", "a = " + "[" * 10**5], ids=range(3)
+)
+def test_a_recipe_that_is_deeply_nested(refusal, model, tmp_path, text):
+    (tmp_path / "recipe.toml").write_text(text)
+    assert "nest" in refusal("verify", model, "--recipe", tmp_path / "recipe.toml")
+
+
+def test_json_that_is_deeply_nested(refusal, detector, tmp_path):
+    deep = '{"format": 1, "images": ' + "[" * 10**6 + "]" * 10**6 + "}"
+    with zipfile.ZipFile(tmp_path / "a.assay", "w") as engine:
+        engine.writestr("manifest.json", deep)
+    assert "nested more than 64" in refusal("inspect", tmp_path / "a.assay")
+    (tmp_path / "labels.json").write_text(deep)
+    assert "nested more than 64" in refusal("eval", detector, tmp_path / "labels.json")
+
+
+def test_a_full_disk_leaves_the_earlier_engine_whole(assay, model, output):
+    def fill():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    assay("build", model, "-o", output)
+    before = output.read_bytes()
+    assert (
+        "cannot write"
+        in assay(
+            "build", model, "-o", output, "--force", preexec_fn=fill, restore_signals=False, status=2
+        ).stderr
+    )
+    assert output.read_bytes() == before
+    assert not list(output.parent.glob(".assay-*"))
