@@ -72,7 +72,7 @@ def measure(arguments: argparse.Namespace, engine: Path) -> int:
             server.terminate()
     rate = load.replies / load.seconds
     print(
-        f"{arguments.clients} clients for {load.seconds:.0f} s: {load.replies} replies, {load.wrong} of them wrong"
+        f"{arguments.clients} clients for {load.seconds:.0f} s: {load.replies} replies, {load.wrong} wrong"
     )
     print(f"{rate:.1f} pictures a second, {rate / mean(rates):.0%} of the {mean(rates):.1f} of `assay bench`")
     print("the server's MB after each turn:", *memory)

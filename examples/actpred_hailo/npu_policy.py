@@ -18,7 +18,7 @@ def attend(attention: nn.MultiheadAttention, tokens: Tensor) -> Tensor:
 
 
 class NpuPolicy(nn.Module):
-    """Five inputs of four dimensions. The learned token is one, because the compiler garbles such a constant."""
+    """Five inputs of four dimensions. The learned token is one, as the compiler garbles such a constant."""
 
     def __init__(self, policy: ActionPolicy) -> None:
         super().__init__()

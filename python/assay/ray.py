@@ -98,9 +98,10 @@ class Predictor:
         self.engine = Engine(engine, threads=threads)
         if self.engine.info.task not in _COLUMNS:
             raise InvalidError("the engine takes no pictures: build it with a recipe that does")
-        self.column, self.filesystem, self.options = column, filesystem, options | {"color": color}
+        self.column, self.filesystem = column, filesystem
+        self.options: dict[str, Any] = options | {"color": color}
         # A wrong option must fail the job, and not each of its rows.
-        self.engine(np.zeros((8, 8, 3), np.uint8), **self.options | {"color": "rgb"})
+        self.engine(np.zeros((8, 8, 3), np.uint8), color="rgb", **options)
 
     def __call__(self, batch: Mapping[str, Any] | pa.Table) -> pa.Table:
         names = batch.column_names if isinstance(batch, pa.Table) else list(batch)

@@ -7,7 +7,7 @@ TOKEN = (noise(1, 1, 1, 4, seed=3) + 0.5) / 2
 
 
 def policy(path, frames=3, gains=None, history_gain=1):
-    """A token for each frame, one for the history and a learned one, side by side. The frames share weights."""
+    """A token for each frame, one for the history and a learned one, side by side. Frames share weights."""
     names = [f"frame{i}" for i in range(frames)]
     nodes = []
     for name in names:
@@ -57,7 +57,7 @@ def samples(frames=3, count=48):
 
 
 def detector(path):
-    """A YOLOv8 head of four classes on a 32x32 picture: boxes and scores from two convolutions of one shape."""
+    """A YOLOv8 head of four classes: boxes and scores from two convolutions of one shape."""
     nodes = [
         node(
             "Conv", ["image", "for_boxes", "centres"], ["raw_boxes"], "--boxes; rm -rf $HOME", strides=[8, 8]

@@ -11,7 +11,8 @@ from support import DEMO, RED, paint
 
 DROP = """const transfer = new DataTransfer();
 transfer.items.add(new File([new Uint8Array(arguments[0])], arguments[1]));
-document.getElementById("drop").dispatchEvent(new DragEvent("drop", {dataTransfer: transfer, bubbles: true}));"""
+const event = new DragEvent("drop", {dataTransfer: transfer, bubbles: true});
+document.getElementById("drop").dispatchEvent(event);"""
 
 
 class Page:
