@@ -1,21 +1,25 @@
 #!/usr/bin/env python3
 """The server's throughput under many clients on loopback, in turns with `assay bench` on the same engine.
 
-Each reply is compared with what `assay run` gives for that picture. The clients share the machine.
+They send JPEG pictures, and binary tensors. Each reply must equal the one that its request gets alone, and a
+picture's what `assay run` gives. The clients share the machine.
 """
 
 import argparse
-import http.client
 import itertools
 import json
 import re
+import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean
 from typing import Any
+
+import numpy as np
 
 
 def lines_from(*command: object) -> list[Any]:
@@ -23,27 +27,56 @@ def lines_from(*command: object) -> list[Any]:
     return [json.loads(line) for line in printed.splitlines()]
 
 
+def post(route: str, body: bytes, headers: str = "") -> bytes:
+    return (
+        f"POST /v2/models/model/{route} HTTP/1.1\r\nHost: a\r\n{headers}Content-Length: {len(body)}\r\n\r\n".encode()
+        + body
+    )
+
+
+def tensor_request(declared: Any, seed: int) -> bytes:
+    data = np.random.default_rng(seed).random(shape := [1, *declared["shape"][1:]], np.float32).tobytes()
+    entry = {
+        "name": declared["name"],
+        "datatype": "FP32",
+        "shape": shape,
+        "parameters": {"binary_data_size": len(data)},
+    }
+    head = json.dumps({"inputs": [entry], "parameters": {"binary_data_output": True}}).encode()
+    return post("infer", head + data, f"Inference-Header-Content-Length: {len(head)}\r\n")
+
+
+def replies(port: int, requests: Iterable[bytes]) -> Iterator[bytes]:
+    """On one connection, and with little work, since that comes out of the server's cores."""
+    with socket.create_connection(("127.0.0.1", port)) as connection, connection.makefile("rb") as file:
+        for request in requests:
+            connection.sendall(request)
+            head = b"".join(iter(file.readline, b"\r\n"))
+            yield file.read(int(head.split(b"Content-Length:")[1].split()[0]))
+
+
 class Load:
-    def __init__(self, port: int, expected: list[Any], clients: int) -> None:
-        self.port, self.clients = port, clients
-        self.cases = itertools.cycle([(Path(line["input"]).read_bytes(), line["boxes"]) for line in expected])
+    def __init__(self, port: int, requests: list[bytes]) -> None:
+        self.port, self.requests = port, requests
+        self.alone = list(replies(port, requests))
+        self.turns = itertools.cycle(range(len(requests)))
         self.replies = self.wrong = 0
         self.seconds = 0.0
 
     def client(self, end: float) -> list[bool]:
-        connection = http.client.HTTPConnection("127.0.0.1", self.port)
-        verdicts = []
-        while time.monotonic() < end:
-            file, boxes = next(self.cases)
-            connection.request("POST", "/v2/models/model/predict", file)
-            verdicts.append(json.loads(connection.getresponse().read()).get("boxes") == boxes)
-        connection.close()
-        return verdicts
+        sent = []
 
-    def take_turn(self, seconds: float) -> None:
+        def requests() -> Iterator[bytes]:
+            while time.monotonic() < end:
+                sent.append(next(self.turns))
+                yield self.requests[sent[-1]]
+
+        return [reply == self.alone[sent[-1]] for reply in replies(self.port, requests())]
+
+    def take_turn(self, clients: int, seconds: float) -> None:
         start = time.monotonic()
-        with ThreadPoolExecutor(self.clients) as pool:
-            verdicts = list(itertools.chain(*pool.map(self.client, [start + seconds] * self.clients)))
+        with ThreadPoolExecutor(clients) as pool:
+            verdicts = list(itertools.chain(*pool.map(self.client, [start + seconds] * clients)))
         self.seconds += time.monotonic() - start
         self.replies += len(verdicts)
         self.wrong += verdicts.count(False)
@@ -57,26 +90,39 @@ def measure(arguments: argparse.Namespace, engine: Path) -> int:
     program = arguments.program
     lines_from(program, "build", arguments.model, "-o", engine, "--size", arguments.size, "--backend", "cpu")
     expected = lines_from(program, "run", engine, arguments.pictures)
+    declared = lines_from(program, "inspect", engine)[0]["engine"]["inputs"][0]
     rates, memory = [], []
     with subprocess.Popen(
         [program, "serve", engine, "--port", "0", "--json"], stdout=subprocess.PIPE
     ) as server:
         try:
             assert server.stdout is not None
-            load = Load(json.loads(server.stdout.readline())["port"], expected, arguments.clients)
-            while load.seconds < arguments.seconds:
-                rates.append(1000 / lines_from(program, "bench", engine)[0]["latency_ms"]["p50"])
-                load.take_turn(4)
+            port = json.loads(server.stdout.readline())["port"]
+            loads = {
+                "pictures": Load(
+                    port, [post("predict", Path(line["input"]).read_bytes()) for line in expected]
+                ),
+                "tensors": Load(port, [tensor_request(declared, seed) for seed in range(8)]),
+            }
+            assert [json.loads(one)["boxes"] for one in loads["pictures"].alone] == [
+                one["boxes"] for one in expected
+            ]
+            assert len(set(loads["tensors"].alone)) == 8
+            while min(load.seconds for load in loads.values()) < arguments.seconds:
+                for load in loads.values():
+                    rates.append(
+                        1000 / lines_from(program, "bench", engine, "--seconds", 1)[0]["latency_ms"]["p50"]
+                    )
+                    load.take_turn(arguments.clients, 4)
                 memory.append(resident_megabytes(server.pid))
         finally:
             server.terminate()
-    rate = load.replies / load.seconds
-    print(
-        f"{arguments.clients} clients for {load.seconds:.0f} s: {load.replies} replies, {load.wrong} wrong"
-    )
-    print(f"{rate:.1f} pictures a second, {rate / mean(rates):.0%} of the {mean(rates):.1f} of `assay bench`")
+    for name, load in loads.items():
+        rate = load.replies / load.seconds
+        print(f"{name}: {load.replies} replies in {load.seconds:.0f} s, {load.wrong} wrong; ", end="")
+        print(f"{rate:.1f} a second, {rate / mean(rates):.0%} of the {mean(rates):.1f} of `assay bench`")
     print("the server's MB after each turn:", *memory)
-    return 1 if load.wrong else 0
+    return 1 if any(load.wrong for load in loads.values()) else 0
 
 
 if __name__ == "__main__":

@@ -14,7 +14,9 @@ def test_its_commands_run(assay, serve, shared_data, tmp_path):
     (tmp_path / "photos").mkdir()
     photo = Path(shutil.copy(min((shared_data / "coco/images").iterdir()), tmp_path / "photos"))
     video = shared_data / "video/car-detection.mp4"
-    subprocess.run(["ffmpeg", "-v", "error", "-i", video, "-frames:v", "3", tmp_path / "drive.mp4"], check=True)
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-i", video, "-frames:v", "3", tmp_path / "drive.mp4"], check=True
+    )
 
     commands = re.findall(r"^build/bin/assay (.+)$", (ROOT / "README.md").read_text(), re.MULTILINE)
     assert [command.split()[0] for command in commands] == ["build", "run", "run", "serve"]
@@ -33,4 +35,6 @@ def test_its_links_and_those_of_the_docs_lead_somewhere():
             assert target.exists(), f"{page}: {path}"
             if anchor:
                 headings = re.findall(r"^#+ (.+)$", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings], page
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings
+                ], page

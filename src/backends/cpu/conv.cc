@@ -132,7 +132,8 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
 
 Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
   Expect(CanRun(choice, step), "an algorithm that fits the layer");
-  const ConvLayer layer(step, weights, choice.algorithm <= ConvAlgorithm::kBytes);
+  const ConvLayer layer(
+      step, weights, choice.algorithm == ConvAlgorithm::kGemm || choice.algorithm == ConvAlgorithm::kBytes);
   const bool is_alone = choice.share == Share::kNothing;
   const Machine used = {machine.unit, is_alone ? 1 : machine.threads};
   Routine routine = MakeByAlgorithm(layer, choice, used);

@@ -1,6 +1,8 @@
 #include "backends/cpu/executable.h"
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 
 #include "base/arithmetic.h"
 #include "base/interrupt.h"
@@ -14,6 +16,27 @@ namespace {
 // One table holds what steps read and what they write. No step writes to an input or a constant.
 float* Address(const Tensor& tensor) { return const_cast<float*>(tensor.values<float>().data()); }
 
+// Unlike a Team's loop, this one may allocate, throw and be interrupted.
+void ShareOut(size_t count, int threads, const std::function<void(size_t)>& body) {
+  constexpr int kMostThreads = 4;  // Page faults, not arithmetic, are then the limit.
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    try {
+      for (size_t i = next++; i < count; i = next++) {
+        PollInterrupt();
+        body(i);
+      }
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> helpers(std::clamp(threads, 1, kMostThreads) - 1);
+  for (std::future<void>& helper : helpers) helper = std::async(std::launch::async, work);
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
 }  // namespace
 
 Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices)
@@ -22,21 +45,25 @@ Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, 
   for (const Step& step : plan_.steps)
     chosen.push_back(std::holds_alternative<ConvOp>(step.operation) ? choices.For(step, machine)
                                                                     : ConvChoice{});
+  routines_.resize(chosen.size());
   for (size_t i = 0; i < chosen.size(); ++i) {
-    PollInterrupt();
-    Step& step = plan_.steps[i];
-    auto* conv = std::get_if<ConvOp>(&step.operation);
-    if (SkipRounding(plan_, i, chosen)) {
-      routines_.push_back(
-          {.description = "Quantize, done by the next layer", .run = [](const Workspace& /*workspace*/) {}});
-    } else {
-      routines_.push_back(conv != nullptr ? MakeConv(step, chosen[i], machine, weights)
-                                          : MakeRoutine(step, machine, weights));
-    }
-    scratch_size_ = std::max(scratch_size_, RoundUp(routines_.back().scratch_size, kLine));
-    // Only their shape is needed once they are packed.
-    if (conv != nullptr) conv->weights = Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);
+    if (SkipRounding(plan_, i, chosen))
+      routines_[i] = {.description = "Quantize, done by the next layer",
+                      .run = [](const Workspace& /*workspace*/) {}};
   }
+  // Packing the weights is most of an engine's loading.
+  ShareOut(routines_.size(), machine.threads, [&](size_t i) {
+    Step& step = plan_.steps[i];
+    if (auto* conv = std::get_if<ConvOp>(&step.operation)) {
+      routines_[i] = MakeConv(step, chosen[i], machine, weights);
+      conv->weights =
+          Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);  // Only their shape is needed now.
+    } else if (!routines_[i].run) {
+      routines_[i] = MakeRoutine(step, machine, weights);
+    }
+  });
+  for (const Routine& routine : routines_)
+    scratch_size_ = std::max(scratch_size_, RoundUp(routine.scratch_size, kLine));
   LayOutArena(plan_);  // Steps now read other buffers than they were planned with.
 }
 

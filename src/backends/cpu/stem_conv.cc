@@ -36,6 +36,12 @@ void GatherLines(const ConvLayer& layer, const Workspace& workspace, int64_t sam
       if (row >= 0 && row < shape[2]) {
         const float* source =
             workspace.Data(layer.input) + (sample * strides[0]) + (channel * strides[1]) + (row * strides[2]);
+        // Rows are short and far apart, so the hardware is late to fetch those of the next output row.
+        if (const int next = row + window.y.stride;
+            tap + window.y.stride >= window.y.size && next < shape[2]) {
+          for (int64_t x = 0; x < count; x += kLine)
+            __builtin_prefetch(source + (window.y.stride * strides[2]) + x, 0, 2);
+        }
         end = std::copy_n(source, count, std::fill_n(line, window.x.pad_before, 0.0F));
       }
       std::fill(end, line + lines.row_stride, 0.0F);
