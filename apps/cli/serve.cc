@@ -50,7 +50,10 @@ ExitStatus ServeCommand(Words words) {
     PrintWarning(Format("whoever can reach {} can use the server: --token requires a token", options.host));
 
   // Each connection's thread would otherwise get a heap of its own, and keep its largest request there.
-  mallopt(M_ARENA_MAX, 2);
+  // And what is given back to the system between requests costs a page fault for every 4 KB of the next.
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
   const CatchSignals signals;
   Server server(engines, options);
   server.Load();

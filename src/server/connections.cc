@@ -12,7 +12,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr size_t kBufferBytes = 64 << 10;
+constexpr size_t kBufferBytes = 16 << 10;
 
 // Well within the process's limit on files.
 int64_t MostConnections() {
@@ -52,6 +52,7 @@ ssize_t Connection::Read(std::span<char> buffer) {
   if (is_abandoned_) return -1;
   if (!HasUnreadBytes()) {
     if (IsLate() || !Await(POLLIN, deadline_)) return -1;
+    if (buffer.size() >= kBufferBytes) return recv(socket_, buffer.data(), buffer.size(), 0);
     buffer_.resize(kBufferBytes);
     const ssize_t count = recv(socket_, buffer_.data(), buffer_.size(), 0);
     if (count <= 0) return count;

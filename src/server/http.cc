@@ -1,7 +1,8 @@
 #include "server/http.h"
 
 // Its default of 5 would make a burst of clients wait a second for their second try.
-#define CPPHTTPLIB_LISTEN_BACKLOG 1024  // NOLINT(cppcoreguidelines-macro-usage, modernize-macro-to-enum)
+#define CPPHTTPLIB_LISTEN_BACKLOG 1024
+#define CPPHTTPLIB_RECV_BUFSIZ size_t{128 << 10}  // Tensors come by the megabyte.
 #include <httplib.h>
 
 #include "base/error.h"
@@ -70,6 +71,7 @@ Request HeadOf(const httplib::Request& given) {
 void Send(Reply reply, httplib::Response& response) {
   response.status = reply.status;
   for (const auto& [name, value] : reply.headers) response.set_header(name, value);
+  // A content provider would save a copy, but httplib abandons one as soon as the server stops listening.
   response.set_content(std::move(reply.body), reply.type);
 }
 

@@ -102,7 +102,11 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
   constexpr double kSmallFlops = 3e6;
   const ConvAlgorithm estimated = ChooseAlgorithm(step, machine);
   std::vector<ConvChoice> candidates = {{estimated}};
-  if (machine.threads > 1 && FlopsOf(step) < kSmallFlops) candidates.push_back({estimated, Share::kNothing});
+  // Large weights need every core's cache, though a moment's noise while they are timed may say otherwise.
+  const bool has_few_weights =
+      std::get<ConvOp>(step.operation).weights.size() * int64_t{sizeof(float)} < NearCacheBytes() / 4;
+  if (machine.threads > 1 && FlopsOf(step) < kSmallFlops && has_few_weights)
+    candidates.push_back({estimated, Share::kNothing});
   if (estimated == ConvAlgorithm::kDepthwise || estimated == ConvAlgorithm::kStem) return candidates;
 
   const auto cycles = [&](ConvAlgorithm algorithm) {
@@ -122,6 +126,7 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
     // Sharing the weights keeps all of a Winograd layer's tiles in memory at once.
     if (is_gemm ? step.output.shape()[1] > machine.unit.panel : units <= 256)
       candidates.push_back({algorithm, Share::kWeights});
+    if (units < machine.threads) continue;
     for (const int block : is_gemm ? std::array{24, 96, 384} : std::array{12, 30, 96}) {
       candidates.push_back({algorithm, Share::kPixels, block});
       if (int64_t{block} * machine.threads >= units) break;

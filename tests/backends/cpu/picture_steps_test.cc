@@ -221,6 +221,16 @@ void CheckByteConv(Random& random, bool is_extreme) {
   });
 }
 
+TEST(ConvStep, NeverLeavesALargeLayerOfOnePixelToOneThread) {
+  const auto pixel = [](int64_t channels) { return View{.layout = Layout::Dense({1, channels, 1, 1})}; };
+  Step step = {.inputs = {pixel(1024)}, .output = pixel(1024)};
+  step.operation = ConvOp{.weights = Tensor(DataType::kFloat32, {1024, 1024, 1, 1})};
+  const std::vector<ConvChoice> candidates = CandidatesFor(step, {.threads = 2});
+  ASSERT_FALSE(candidates.empty());
+  for (const ConvChoice& choice : candidates)
+    EXPECT_TRUE(choice.share == Share::kByEstimate || choice.share == Share::kWeights);
+}
+
 TEST(ConvStep, IsExactInEightBits) {
   ForEachSeed(40, [](Random& random) { CheckByteConv(random, false); });
 }
