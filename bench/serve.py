@@ -28,10 +28,8 @@ def lines_from(*command: object) -> list[Any]:
 
 
 def post(route: str, body: bytes, headers: str = "") -> bytes:
-    return (
-        f"POST /v2/models/model/{route} HTTP/1.1\r\nHost: a\r\n{headers}Content-Length: {len(body)}\r\n\r\n".encode()
-        + body
-    )
+    head = f"POST /v2/models/model/{route} HTTP/1.1\r\nHost: a\r\n{headers}"
+    return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
 def tensor_request(declared: Any, seed: int) -> bytes:
