@@ -114,14 +114,15 @@ class VideoRun {
     const int64_t index = item.frame.index;
     const int64_t dropped = index - std::exchange(next_index_, index + 1);
     item.job.frame = {index, item.frame.seconds, dropped};
+    // First, so that whoever stops us on seeing a line finds its frame in the video.
+    is_writing_ = true;
+    if (writer_) writer_->Write(item.frame.picture, item.frame.seconds);
+    is_writing_ = false;
     if (request_.json) {
       PrintJson(item.job, item.outcome);
     } else if (Prints()) {
       table_.Print(item.job, item.outcome);
     }
-    is_writing_ = true;
-    if (writer_) writer_->Write(item.frame.picture, item.frame.seconds);
-    is_writing_ = false;
     ++done_;
     bar_->Update(done_, next_index_ - done_);
   }

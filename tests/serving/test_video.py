@@ -198,7 +198,7 @@ def test_a_live_source_drops_stale_frames_and_counts_them(stream, tmp_path):
     assert dropped > 0
     assert f"{dropped} stale ones were dropped" in said
     assert "hunter2" not in printed + said
-    assert probe(tmp_path / "out.mp4")[2] == 500
+    assert probe(tmp_path / "out.mp4")[2] == 500 - lines[0]["frame"]
 
 
 def test_ctrl_c_leaves_a_playable_file(stream, tmp_path):
@@ -212,7 +212,7 @@ def test_ctrl_c_leaves_a_playable_file(stream, tmp_path):
         last = (first + process.stdout.read()).splitlines()[-1]
         process.communicate()
     assert process.returncode == -signal.SIGINT
-    assert probe(tmp_path / "out.mp4")[2] == json.loads(last)["frame"] + 1
+    assert probe(tmp_path / "out.mp4")[2] == json.loads(last)["frame"] + 1 - json.loads(first)["frame"]
 
 
 def test_a_terminal_gets_a_bar(program, engines, tmp_path):
