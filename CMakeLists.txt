@@ -22,15 +22,18 @@ add_compile_options(-fPIC -pthread)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/sanitize.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(src)
 add_subdirectory(apps/cli)
-add_subdirectory(bench)
-add_subdirectory(examples)
-# Its own build folder is not build/python/, which holds the finished packages.
-add_subdirectory(python python-module)
-include(cmake/install.cmake)
+if(NOT ASSAY_SANITIZE)
+  add_subdirectory(bench)
+  add_subdirectory(examples)
+  # Its own build folder is not build/python/, which holds the finished packages.
+  add_subdirectory(python python-module)
+  include(cmake/install.cmake)
+endif()
 
 if(ASSAY_BUILD_TESTS)
   enable_testing()

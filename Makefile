@@ -3,6 +3,9 @@
 # make python   compile the Python package too, into build/python/
 # make torch    and create .env-torch/, a Python with Assay and PyTorch, which `assay export` then uses
 # make test     run all tests
+# make sanitize  run the C++ tests, and the server's, under ASan and UBSan, then under TSan
+# make fuzz     fuzz each reader of files, or READERS="onnx recipe", for FUZZ_SECONDS=60
+# make arm      cross-compile the kernels for aarch64, and run their tests under qemu
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside the peers; with WORKLOADS="unet classifier", THREADS=1 or BATCH=8
 #               with trained models and pictures in DATA, INT8, a folder's rate and the server's too
@@ -14,6 +17,7 @@
 # The first run creates the environment in .env/. Only make and python3 need to be installed.
 
 WORKLOADS ?= unet unet_bilinear classifier yolo11n resnet50 mobilenet_v3 actpred
+FUZZ_SECONDS ?= 60
 THREADS ?= 2
 BATCH ?= 1
 WHEELS ?= build/dist
@@ -37,9 +41,9 @@ COMPARE := build/bin/assay-compare --threads $(THREADS)
 # An active conda or virtual environment sets these to its own compilers, headers and libraries.
 unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS AR CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH
 unexport CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE PKG_CONFIG_PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME
-unexport CONDA_PREFIX CONDA_BUILD_SYSROOT
+unexport CONDA_PREFIX CONDA_BUILD_SYSROOT CONDA_SUBDIR
 
-.PHONY: all program python torch demo test lint format bench package dist gpu-check clean always
+.PHONY: all program python torch demo test sanitize fuzz arm lint format bench package dist gpu-check clean always
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
@@ -62,6 +66,22 @@ test: all torch .env-serving/.ready
 	$(PYTHON) -m pytest --ignore tests/export --ignore tests/serving --numprocesses 2 --dist loadfile
 	OMP_NUM_THREADS=1 $(TORCH) -m pytest tests/export --numprocesses 2 --dist worksteal
 	$(SERVING) -m pytest tests/serving --numprocesses 2 --dist loadfile
+
+sanitize: sanitize-address sanitize-thread
+
+sanitize-%: build/%/.configured .env-serving/.ready
+	@$(BIN)/cmake --build build/$*
+	$(BIN)/ctest --test-dir build/$* --output-on-failure --no-tests=error --parallel 2
+	ASSAY_PROGRAM=build/$*/bin/assay $(SERVING) -m pytest tests/serving/test_protocol.py
+
+fuzz: build/address/.configured
+	@$(BIN)/cmake --build build/address --target fuzzer
+	$(PYTHON) tests/fuzz/run.py build/address/bin/fuzzer $(FUZZ_SECONDS) $(READERS)
+
+arm: .env/.ready .env-arm/.ready .env-arm-libraries/.ready
+	@$(BIN)/cmake -S tests/arm -B build/arm -G Ninja -D CMAKE_MAKE_PROGRAM=$(BIN)/ninja --log-level=WARNING
+	@$(BIN)/cmake --build build/arm
+	$(BIN)/ctest --test-dir build/arm --output-on-failure --no-tests=error --parallel 2
 
 demo: build/.configured
 	@$(BIN)/cmake --build build --target assay_cli assay_compare
@@ -110,6 +130,15 @@ clean:
 .env/.ready: always
 	@python3 tools/environment.py environment.yml .env
 
+.env-arm/.ready: always
+	@python3 tools/environment.py tests/arm/environment.yml .env-arm
+
+.env-arm-libraries/.ready: always
+	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py tests/arm/libraries.yml .env-arm-libraries
+
+.env-clang/.ready: always
+	@python3 tools/environment.py tests/fuzz/environment.yml .env-clang
+
 .env-bench/.ready: always
 	@python3 tools/environment.py bench/environment.yml .env-bench
 
@@ -127,6 +156,11 @@ clean:
 build/.configured: .env/.ready CMakePresets.json
 	$(BIN)/cmake --preset release --fresh --log-level=WARNING
 	@$(BIN)/cmake --build build --target clean >/dev/null
+	@touch $@
+
+build/address/.configured build/thread/.configured: build/%/.configured: .env/.ready .env-clang/.ready CMakePresets.json
+	$(BIN)/cmake --preset $* --fresh --log-level=WARNING --no-warn-unused-cli
+	@$(BIN)/cmake --build build/$* --target clean >/dev/null
 	@touch $@
 
 # Ultralytics would otherwise install packages by itself, and write its settings into the home folder.

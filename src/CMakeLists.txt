@@ -24,7 +24,11 @@ foreach(layer IN LISTS layers)
 endforeach()
 target_link_libraries(assay PRIVATE ${layers})
 target_link_options(assay PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                  LINKER:--no-undefined LINKER:--as-needed)
+                                  LINKER:--as-needed)
+# A sanitizer's runtime is in the program, so the library's calls to it stay undefined.
+if(NOT ASSAY_SANITIZE)
+  target_link_options(assay PRIVATE LINKER:--no-undefined)
+endif()
 
 # Modules, which link the shared library.
 add_subdirectory(backends/cuda)

@@ -16,3 +16,4 @@ set_source_files_properties(backends/cpu/step_trial.cc PROPERTIES COMPILE_OPTION
 add_subdirectory(backends/cuda)
 add_subdirectory(backends/hailo)
 add_subdirectory(engine)
+add_subdirectory(fuzz)

@@ -76,7 +76,10 @@ async def solve_and_install(pins: Pins, prefix: Path) -> None:
 
     # Its strict parser takes "name 1.2.* build", not conda's "name=1.2=build".
     specs = [re.sub(r"^([\w.-]+)=([\d.]+)=", r"\1 \2.* ", pin) for pin in pins.dependencies]
-    records = await rattler.solve(pins.channels, specs, virtual_packages=rattler.VirtualPackage.detect())
+    # The other managers read that variable by themselves.
+    platforms = [os.environ.get("CONDA_SUBDIR") or str(rattler.Platform.current()), "noarch"]
+    present = rattler.VirtualPackage.detect()
+    records = await rattler.solve(pins.channels, specs, platforms=platforms, virtual_packages=present)
     await rattler.install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
 
 

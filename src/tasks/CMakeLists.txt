@@ -5,4 +5,5 @@ assay_layer(tasks LAYERS base kernels media LIBRARIES hwy::hwy nlohmann_json::nl
 # A fused multiply-add would round differently from the libraries whose results we match.
 target_compile_options(assay_tasks PRIVATE -ffp-contract=off)
 # Their loops over pixels and scores rely on the vectoriser.
-set_source_files_properties(detect.cc prepare.cc resize_rows.cc scores.cc segment.cc PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(detect.cc prepare.cc resize_rows.cc scores.cc segment.cc
+                            PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
