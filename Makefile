@@ -43,6 +43,11 @@ unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS AR CPATH C_INCLUDE_PATH CPLUS_I
 unexport CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE PKG_CONFIG_PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME
 unexport CONDA_PREFIX CONDA_BUILD_SYSROOT CONDA_SUBDIR
 
+export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/fuzz/leaks.txt:print_suppressions=0
+export UBSAN_OPTIONS := print_stacktrace=1
+# It cannot see how ONNX Runtime's own threads wait for each other.
+export TSAN_OPTIONS := ignore_noninstrumented_modules=1
+
 .PHONY: all program python torch demo test sanitize fuzz arm lint format bench package dist gpu-check clean always
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.

@@ -16,7 +16,7 @@ std::string Shielded(const std::string& word) {
 
 void Take(const Flag& flag, const std::string& word) {
   const std::string name = flag.names.substr(flag.names.rfind(',') + 1);
-  if (word.empty()) Refuse("{} is empty", name);
+  if (word.empty()) Refuse("{} is empty: give it a value", name);
   try {
     flag.take(word.substr(0, word.find('\0')));
   } catch (const Error& error) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdio>
+#include <filesystem>
 #include <new>
 
 namespace assay::cli {
@@ -61,12 +62,15 @@ ExitStatus Guarded(const std::function<ExitStatus()>& body) {
   try {
     const ExitStatus status = body();
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-    PrintError("cannot write to standard output");
+    PrintError("cannot write to standard output: check the pipe, or the free space");
   } catch (const Error& error) {
     PrintError(error.what());
     if (error.kind() == ErrorKind::kFailedCheck) return kCheckFailed;
   } catch (const std::bad_alloc&) {
     PrintError("out of memory; try a smaller batch or size");
+  } catch (const std::filesystem::filesystem_error& error) {
+    PrintError(Format("cannot use '{}': {}; check its path and its permissions", error.path1().string(),
+                      error.code().message()));
   } catch (const std::exception& error) {
     PrintError(error.what());
   }

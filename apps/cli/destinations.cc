@@ -119,7 +119,7 @@ Claims ClaimInputs(std::span<const Job> jobs, const fs::path& output, const fs::
   if (claims.Has(output)) Refuse("-o '{}' would overwrite an input; give another name", output.string());
   std::error_code ignored;
   if (!NamesFile(output) && fs::exists(output, ignored) && !fs::is_directory(output, ignored))
-    Refuse("cannot write into '{}': it is not a folder", output.string());
+    Refuse("cannot write into '{}': it is not a folder; give -o another name", output.string());
   if (NamesFile(output) && jobs.size() != 1)
     Refuse("-o '{}' names one file, but there are {} inputs; give a folder", output.string(), jobs.size());
   return claims;

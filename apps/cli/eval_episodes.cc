@@ -18,12 +18,14 @@ std::optional<EpisodeRequest> EpisodeIn(const Policy& policy, const fs::path& fo
   }
   if (!policy.cameras().empty()) request.inputs.push_back(folder);
   if (request.inputs.empty() && !request.actions.empty())
-    Refuse("'{}' has actions, but no .npz file of observations", folder.string());
+    Refuse("'{}' has actions, but no .npz file of observations: add one", folder.string());
   return request.actions.empty() ? std::nullopt : std::optional(request);
 }
 
 std::vector<EpisodeRequest> FindEpisodes(const Policy& policy, const fs::path& folder) {
-  if (!fs::is_directory(folder)) Refuse("'{}' is not a folder of episodes", folder.string());
+  if (!fs::is_directory(folder))
+    Refuse("'{}' is not a folder of episodes: name the folder that holds their frames and CSV files",
+           folder.string());
   if (const std::optional<EpisodeRequest> only = EpisodeIn(policy, folder)) return {*only};
   std::vector<EpisodeRequest> episodes;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -69,7 +71,9 @@ Evaluation EvaluateEpisodes(const Engine& engine, const fs::path& folder) {
       ++report.samples;
     });
   }
-  if (report.samples == 0) Refuse("'{}' has no step with a recorded action", folder.string());
+  if (report.samples == 0)
+    Refuse("'{}' has no step with a recorded action: add a row to its CSV file for each step",
+           folder.string());
   for (NamedScore& joint : evaluation.joints)
     report.metrics["error"] += (joint.score /= report.samples) / policy.action_size();
   report.worst_classes = Worst(evaluation.joints);

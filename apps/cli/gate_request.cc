@@ -19,7 +19,7 @@ void SetPrecision(GateRequest& request, const std::string& precision) {
 
 void AddShape(BuildOptions& options, const std::string& text) {
   const auto [entry, is_new] = options.shapes.insert(ParseNamedShape(text));
-  if (!is_new) Refuse("'{}' is given twice", entry->first);
+  if (!is_new) Refuse("'{}' is given twice: give it once", entry->first);
 }
 
 Flag ListFlag(const std::string& name, const std::string& value, const std::string& help,

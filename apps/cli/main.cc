@@ -41,7 +41,7 @@ void PrintHelp() {
 ExitStatus Dispatch(Words words) {
   if (words.empty() || words.front() == "--help" || words.front() == "-h") {
     PrintHelp();
-    if (words.empty()) Refuse("no command was given");
+    if (words.empty()) Refuse("no command was given: choose one of those above");
     return kFine;
   }
   const auto command = std::ranges::find(kCommands, words.front(), &Command::name);

@@ -133,7 +133,9 @@ std::vector<Job> ListJobs(const Request& request) {
       std::erase_if(pictures, [&](const fs::path& picture) { return IsBelow(picture, request.output); });
     }
     WarnOfVideosIn(input);
-    if (pictures.empty()) Refuse("the folder '{}' holds no pictures", input.string());
+    if (pictures.empty())
+      Refuse("the folder '{}' holds no pictures: name one with JPEG, PNG, WebP, BMP, TIFF or GIF files",
+             input.string());
     for (const fs::path& picture : pictures)
       jobs.push_back({.input = picture, .name = picture.lexically_relative(input)});
   }
@@ -177,7 +179,7 @@ ExitStatus RunCommand(Words words) {
     return RunEpisode(engine, episode);
   }
   if (!request.actions.empty())
-    Refuse("--actions is for a policy, and '{}' is none", request.engine.string());
+    Refuse("--actions is for a policy, and '{}' is none: leave it out", request.engine.string());
   const bool tensors = !is_video && TakesTensors(request, engine.info());
   const Task task = tensors ? Task::kTensor : *engine.info().task;
   WarnOfIdleFlags(request, task);

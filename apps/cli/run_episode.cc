@@ -28,13 +28,14 @@ struct Episode {
 void AddFrames(const Policy& policy, const fs::path& input, Episode& episode) {
   const std::vector<std::string>& cameras = policy.cameras();
   if (cameras.empty())
-    Refuse("the policy takes no pictures, but '{}' is neither an .npz nor a .csv file", input.string());
+    Refuse("the policy takes no pictures, but '{}' is neither an .npz nor a .csv file: leave it out",
+           input.string());
   for (size_t i = 0; i < cameras.size(); ++i) {
     const fs::path own = cameras.size() == 1 ? input : input / cameras[i];
     if (cameras.size() > 1 && !fs::is_directory(own))
       Refuse("the policy has several cameras, so '{}' must be a folder of frames", own.string());
     const std::vector<fs::path> frames = fs::is_directory(own) ? ListPictures(own) : std::vector{own};
-    if (frames.empty()) Refuse("the folder '{}' holds no pictures", own.string());
+    if (frames.empty()) Refuse("the folder '{}' holds no pictures: put the frames in it", own.string());
     episode.frames[i].insert(episode.frames[i].end(), frames.begin(), frames.end());
   }
 }
@@ -42,9 +43,11 @@ void AddFrames(const Policy& policy, const fs::path& input, Episode& episode) {
 void CountSteps(const Policy& policy, Episode& episode) {
   std::string counted;
   const auto agree = [&](int64_t steps, const std::string& name) {
-    if (steps == 0) Refuse("the policy needs '{}' at every step, and there is none", name);
+    if (steps == 0)
+      Refuse("the policy needs '{}' at every step, and there is none: give it as an input", name);
     if (episode.steps > 0 && steps != episode.steps)
-      Refuse("'{}' has {}, but '{}' has {}", name, Counted(steps, "step"), counted, episode.steps);
+      Refuse("'{}' has {}, but '{}' has {}: give both as many", name, Counted(steps, "step"), counted,
+             episode.steps);
     episode.steps = steps;
     counted = name;
   };
@@ -71,13 +74,13 @@ Episode ReadEpisode(const Policy& policy, const EpisodeRequest& request) {
     }
     fs::path& place = HasExtension(input, ".npz") ? episode.tensors_file : actions;
     if (!place.empty())
-      Refuse("an episode has one {} file, but '{}' and '{}' were given", input.extension().string(),
-             place.string(), input.string());
+      Refuse("an episode has one {} file, but '{}' and '{}' were given: leave one out",
+             input.extension().string(), place.string(), input.string());
     place = input;
   }
   for (const fs::path& read : {actions, episode.tensors_file}) {
     if (!read.empty() && !request.output.empty() && RealPath(read) == RealPath(request.output))
-      Refuse("-o would replace the input '{}'", read.string());
+      Refuse("-o would replace the input '{}': give another name", read.string());
   }
   if (!episode.tensors_file.empty()) episode.tensors = ReadNpz(episode.tensors_file);
   for (const TensorInfo& output : policy.engine().info().outputs)
@@ -87,8 +90,8 @@ Episode ReadEpisode(const Policy& policy, const EpisodeRequest& request) {
   // The last frame need not have been acted on.
   if (const int64_t rows = episode.actions ? episode.actions->shape()[0] : episode.steps;
       rows != episode.steps && rows + 1 != episode.steps) {
-    Refuse("'{}' has {}, but the episode has {}", actions.string(), Counted(rows, "action"),
-           Counted(episode.steps, "step"));
+    Refuse("'{}' has {}, but the episode has {}: give an action for each step", actions.string(),
+           Counted(rows, "action"), Counted(episode.steps, "step"));
   }
   return episode;
 }

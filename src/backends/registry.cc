@@ -12,6 +12,7 @@
 #include "backends/half_simulator.h"
 #include "backends/onnxruntime/backend.h"
 #include "base/error.h"
+#include "base/installation.h"
 #include "base/text.h"
 
 namespace assay {
@@ -32,9 +33,7 @@ std::vector<std::filesystem::path> ModuleFolders() {
   const char* listed = std::getenv("ASSAY_MODULE_PATH");
   std::istringstream list(listed == nullptr ? "" : listed);
   for (std::string folder; std::getline(list, folder, ':');) folders.emplace_back(folder);
-  Dl_info library{};
-  if (dladdr(&kModulePrefix, &library) != 0)
-    folders.push_back(std::filesystem::path(library.dli_fname).parent_path());
+  folders.push_back(LibraryFolder());
   return folders;
 }
 
@@ -56,20 +55,22 @@ std::map<std::string, std::filesystem::path> Modules() {
 // The module is never unloaded: programs and exceptions may point into it.
 const Backend& Load(const std::filesystem::path& path) {
   // NVIDIA's libraries take a second to load, which a machine without a driver should not pay at every build.
-  if (path.parent_path() == ModuleFolders().back() &&
+  if (path.parent_path() == LibraryFolder() &&
       (path.stem() == "libassay_cuda" || path.stem() == "libassay_tensorrt") &&
       dlopen("libcuda.so.1", RTLD_NOW) == nullptr) {
-    ThrowUnavailable("there is no NVIDIA driver on this machine (libcuda.so.1 was not found)");
+    ThrowUnavailable("there is no NVIDIA driver on this machine (libcuda.so.1 was not found): install it");
   }
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module == nullptr)
-    ThrowUnavailable("a library that it needs cannot be loaded: {}", std::string_view(dlerror()));
+    ThrowUnavailable(
+        "a library that it needs cannot be loaded: {}; install it, or add its folder to LD_LIBRARY_PATH",
+        std::string_view(dlerror()));
   auto* version = reinterpret_cast<ModuleVersionFunction*>(dlsym(module, "AssayModuleVersion"));
   auto* backend = reinterpret_cast<ModuleBackendFunction*>(dlsym(module, "AssayBackend"));
   if (version == nullptr || backend == nullptr)
-    ThrowUnavailable("'{}' is not a back-end module", path.string());
+    ThrowUnavailable("'{}' is not a back-end module: remove it", path.string());
   if (version() != Version()) {
-    ThrowUnavailable("'{}' was built for Assay {}, and this is {}", path.string(),
+    ThrowUnavailable("'{}' was built for Assay {}, and this is {}: compile it again", path.string(),
                      std::string_view(version()), Version());
   }
   return *backend();

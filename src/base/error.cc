@@ -7,7 +7,10 @@ std::string FormatArguments(std::string_view pattern, std::format_args arguments
 }
 
 void Expect(bool condition, const char* what) {
-  if (!condition) throw Error(ErrorKind::kInternal, Format("a bug in Assay: expected {}", what));
+  if (!condition)
+    throw Error(ErrorKind::kInternal, Format("a bug in Assay: expected {}; please report it, with the "
+                                             "command and what `assay --version` prints",
+                                             what));
 }
 
 }  // namespace assay

@@ -50,4 +50,15 @@ decltype(auto) WithContext(std::string_view context, const Function& function) {
   }
 }
 
+// Calls `function`, whose messages give only causes. That of bad input gains "; advice".
+template <typename Function>
+decltype(auto) WithAdvice(std::string_view advice, const Function& function) {
+  try {
+    return function();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    ThrowInvalid("{}; {}", error.what(), advice);
+  }
+}
+
 }  // namespace assay

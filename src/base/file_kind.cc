@@ -67,7 +67,7 @@ Description Describe(FileKind kind) {
   constexpr std::string_view kUseOriginal = "build from the ONNX file that it was made from";
   switch (kind) {
     case FileKind::kEmpty:
-      return {"an empty file", ""};
+      return {"an empty file", "copy or make it again"};
     case FileKind::kEngine:
       return {"an Assay engine", "use it with `assay run`"};
     case FileKind::kOnnx:
@@ -105,7 +105,7 @@ Description Describe(FileKind kind) {
     case FileKind::kUnknown:
       break;
   }
-  return {"a file of an unknown kind", ""};
+  return {"a file of an unknown kind", "check its name, or copy it again"};
 }
 
 }  // namespace
@@ -132,7 +132,8 @@ FileKind KindOfFile(const std::filesystem::path& path) { return KindOfBytes(Read
 
 void RefuseFile(const std::filesystem::path& path, FileKind kind, std::string_view wanted) {
   const auto [what, advice] = Describe(kind);
-  ThrowInvalid("'{}' is {}, not {}{}{}", path.string(), what, wanted, advice.empty() ? "" : ": ", advice);
+  ThrowInvalid("'{}' is {}, not {}: {}", path.string(), what, wanted,
+               advice.empty() ? "check its name, and the order of the arguments" : advice);
 }
 
 }  // namespace assay

@@ -11,8 +11,10 @@
 #include <limits>
 #include <memory>
 #include <system_error>
+#include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace assay {
 namespace {
@@ -25,6 +27,16 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::string Cause(int code) { return std::generic_category().message(code); }
+
+[[noreturn]] void RefuseReading(const fs::path& path, int code) {
+  ThrowInvalid("cannot read '{}': {}; check its path and its permissions", path.string(), Cause(code));
+}
+
+[[noreturn]] void RefuseWriting(const fs::path& path, int code) {
+  const bool is_full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  ThrowUnavailable("cannot write '{}': {}; {}", path.string(), Cause(code),
+                   is_full ? "free some space, or write to another disk" : "choose another name or folder");
+}
 
 std::string ToUtf8(std::string bytes, const char* encoding) {
   std::string text(bytes.size() * 2, '\0');
@@ -46,14 +58,34 @@ std::string ToUtf8(std::string bytes, const char* encoding) {
 
 }  // namespace
 
-std::string ReadFile(const fs::path& path) { return ReadFileStart(path, std::numeric_limits<size_t>::max()); }
+void RefuseMissing(const fs::path& path) {
+  constexpr size_t kMostCompared = 2000;
+  std::error_code ignored;
+  std::vector<std::string> neighbours;
+  for (const auto& entry :
+       fs::directory_iterator(path.has_parent_path() ? path.parent_path() : ".", ignored)) {
+    if (entry.path().filename() != path.filename()) neighbours.push_back(entry.path().filename());
+    if (neighbours.size() == kMostCompared) break;
+  }
+  ThrowInvalid("'{}' does not exist{}: check its path", path.string(),
+               Suggestion(path.filename().string(), neighbours));
+}
+
+std::string ReadFile(const fs::path& path) {
+  // Such as /dev/zero, which has no end.
+  std::error_code ignored;
+  if (fs::is_character_file(path, ignored) || fs::is_block_file(path, ignored))
+    ThrowInvalid("'{}' is a device: name a file instead", path.string());
+  return ReadFileStart(path, std::numeric_limits<size_t>::max());
+}
 
 std::string ReadFileStart(const fs::path& path, size_t count) {
   std::error_code ignored;
-  if (fs::is_directory(path, ignored)) ThrowInvalid("'{}' is a folder, not a file", path.string());
+  if (fs::is_directory(path, ignored))
+    ThrowInvalid("'{}' is a folder, not a file: name the file in it", path.string());
   const File file(std::fopen(path.c_str(), "rbe"));
-  if (!file && errno == ENOENT) ThrowInvalid("'{}' does not exist", path.string());
-  if (!file) ThrowInvalid("cannot read '{}': {}", path.string(), Cause(errno));
+  if (!file && errno == ENOENT) RefuseMissing(path);
+  if (!file) RefuseReading(path, errno);
 
   // A pipe has no size, so the size is only the first guess.
   constexpr size_t kPipeChunk = size_t{1} << 16;
@@ -63,7 +95,7 @@ std::string ReadFileStart(const fs::path& path, size_t count) {
     const size_t start = bytes.size();
     bytes.resize(start + std::min(chunk, count - start));
     bytes.resize(start + std::fread(bytes.data() + start, 1, bytes.size() - start, file.get()));
-    if (std::ferror(file.get()) != 0) ThrowInvalid("cannot read '{}': {}", path.string(), Cause(errno));
+    if (std::ferror(file.get()) != 0) RefuseReading(path, errno);
     chunk = kPipeChunk;
   }
   return bytes;
@@ -93,15 +125,15 @@ void RequireWritable(const fs::path& path) {
     ThrowInvalid("cannot write '{}': it is a folder; give a file's name", path.string());
   }
   if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
-    ThrowInvalid("cannot write '{}': it is not an ordinary file", path.string());
+    ThrowInvalid("cannot write '{}': it is not an ordinary file; give a file's name", path.string());
   }
   fs::path folder = fs::absolute(path).parent_path();
   while (!fs::exists(folder, ignored)) folder = folder.parent_path();
   if (!fs::is_directory(folder, ignored)) {
-    ThrowInvalid("cannot write '{}': '{}' is not a folder", path.string(), folder.string());
+    ThrowInvalid("cannot write '{}': '{}' is not a folder; choose another path", path.string(),
+                 folder.string());
   }
-  if (access(folder.c_str(), W_OK) != 0)
-    ThrowUnavailable("cannot write '{}': {}", path.string(), Cause(errno));
+  if (access(folder.c_str(), W_OK) != 0) RefuseWriting(path, errno);
 }
 
 void WriteFileAtomically(const fs::path& path, std::string_view bytes) {
@@ -109,7 +141,7 @@ void WriteFileAtomically(const fs::path& path, std::string_view bytes) {
   const File file(std::fopen(partial.path().c_str(), "wbe"));
   if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
       std::fflush(file.get()) != 0)
-    ThrowUnavailable("cannot write '{}': {}", path.string(), Cause(errno));
+    RefuseWriting(path, errno);
   partial.Commit();
 }
 
@@ -131,7 +163,7 @@ PartialFile::~PartialFile() {
 void PartialFile::Commit() const {
   const File file(std::fopen(path_.c_str(), "rbe"));
   if (!file || fsync(fileno(file.get())) != 0 || std::rename(path_.c_str(), target_.c_str()) != 0)
-    ThrowUnavailable("cannot write '{}': {}", target_.string(), Cause(errno));
+    RefuseWriting(target_, errno);
 }
 
 }  // namespace assay

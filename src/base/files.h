@@ -7,6 +7,9 @@
 
 namespace assay {
 
+// Throws "'PATH' does not exist", with the nearest name beside it.
+[[noreturn]] void RefuseMissing(const std::filesystem::path& path);
+
 // Throws, naming the path and the cause, if it is missing, a folder or unreadable.
 std::string ReadFile(const std::filesystem::path& path);
 // At most the first `count` bytes.

@@ -19,7 +19,7 @@ Json ParseJson(std::string_view text) {
     if (in_string && c == '\\') ++i;
     if (!in_string && (c == ']' || c == '}')) --depth;
     if (!in_string && (c == '[' || c == '{') && ++depth > kDeepestNesting)
-      ThrowInvalid("its JSON is nested more than {} deep", kDeepestNesting);
+      ThrowInvalid("its JSON is nested more than {} deep: check that it is the right file", kDeepestNesting);
   }
   return Json::parse(text);
 }

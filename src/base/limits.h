@@ -9,6 +9,9 @@ namespace assay {
 // The largest camera sensors stay just below this.
 inline constexpr int64_t kMostPixels = 201'000'000;
 
+// Of a progressive JPEG. Encoders write about ten, and each is a pass over the whole picture.
+inline constexpr int kMostJpegScans = 100;
+
 inline constexpr int64_t kMostTensorElements = int64_t{1} << 32;
 // What a model's constant nodes may add to its weights, all together.
 inline constexpr int64_t kMostComputedElements = int64_t{1} << 26;

@@ -16,8 +16,10 @@ std::shared_ptr<void> Allocate(size_t bytes, size_t alignment) {
   static const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   void* data = nullptr;
   if (bytes > installed || posix_memalign(&data, alignment, bytes + 1) != 0) {
-    ThrowUnavailable("not enough memory: {} MB are needed at once, and this machine has {} MB", bytes >> 20,
-                     installed >> 20);
+    ThrowUnavailable(
+        "not enough memory: {} MB are needed at once, and this machine has {} MB; use a smaller batch or "
+        "size",
+        bytes >> 20, installed >> 20);
   }
   return {data, std::free};
 }

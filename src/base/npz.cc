@@ -7,9 +7,11 @@
 #include <cstring>
 
 #include "assay/tensor.h"
+#include "base/element_type.h"
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
+#include "base/layout.h"
 #include "base/npz.h"
 #include "base/zip.h"
 
@@ -113,34 +115,17 @@ void SwapByteOrder(Tensor& tensor) {
 
 // `source` has the right shape, but its first index varies fastest.
 Tensor ToRowMajor(const Tensor& source) {
-  const Shape& shape = source.shape();
-  Tensor result = Tensor::Uninitialized(source.type(), shape);
-  if (source.size() == 0) return result;
-  Shape strides(shape.size(), 1);
-  for (size_t axis = shape.size(); axis > 1; --axis) strides[axis - 2] = strides[axis - 1] * shape[axis - 1];
-
-  const size_t width = SizeOf(source.type());
-  const std::byte* from = source.bytes().data();
-  std::byte* to = result.bytes().data();
-  Shape index(shape.size(), 0);
-  int64_t offset = 0;
-  for (int64_t i = 0; i < source.size(); ++i) {
-    std::memcpy(to + (offset * width), from + (i * width), width);
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      offset += strides[axis];
-      if (++index[axis] < shape[axis]) break;
-      offset -= strides[axis] * shape[axis];
-      index[axis] = 0;
-    }
-  }
-  return result;
+  AxisOrder order = RowMajor(static_cast<int>(source.shape().size()));
+  std::ranges::reverse(order);
+  return source.size() == 0 ? source : Materialize(source, Layout::Dense(source.shape(), order));
 }
 
 Tensor DecodeArray(std::string_view bytes) {
   if (!bytes.starts_with(kSignature)) ThrowInvalid("it is not a NumPy array");
   bytes.remove_prefix(kSignature.size());
   const int version = static_cast<unsigned char>(Take(bytes, 2)[0]);
-  if (version < 1 || version > 3) ThrowUnsupported("version {} of the .npy format is not supported", version);
+  if (version < 1 || version > 3)
+    ThrowUnsupported("version {} of the .npy format is not supported; save it with an older NumPy", version);
   const std::string_view length_field = Take(bytes, version == 1 ? 2 : 4);
   uint32_t length = 0;
   std::memcpy(&length, length_field.data(), length_field.size());
@@ -172,7 +157,7 @@ std::string EncodeArray(const Tensor& tensor) {
   std::string bytes(kSignature);
   bytes += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
   bytes += header;
-  bytes.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+  bytes += BytesOf(tensor);
   return bytes;
 }
 
@@ -183,8 +168,9 @@ NamedTensors ReadArrays(const ZipReader& archive, const std::filesystem::path& p
     if (!member.ends_with(kExtension)) RefuseFile(path, FileKind::kZip, "a NumPy .npz file");
     const std::string name = member.substr(0, member.size() - kExtension.size());
     const std::string bytes = archive.Read(member);
-    tensors[name] =
-        WithContext(Format("array '{}' of '{}'", name, path.string()), [&] { return DecodeArray(bytes); });
+    tensors[name] = WithContext(Format("array '{}' of '{}'", name, path.string()), [&] {
+      return WithAdvice("save it again with numpy.savez", [&] { return DecodeArray(bytes); });
+    });
   }
   return tensors;
 }

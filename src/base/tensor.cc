@@ -66,14 +66,15 @@ size_t SizeOf(DataType type) {
 int64_t ElementCount(const Shape& shape) {
   // Far above any real tensor, and low enough that a size in bytes cannot overflow.
   constexpr int64_t kMostElements = int64_t{1} << 48;
+  // An empty tensor's strides are products of its other dimensions, so those are limited too.
   int64_t count = 1;
   for (const int64_t dimension : shape) {
     if (dimension < 0) ThrowInvalid("the shape {} has an open or negative dimension", ToString(shape));
-    if (__builtin_mul_overflow(count, dimension, &count) || count > kMostElements) {
-      ThrowInvalid("a tensor of shape {} is too large", ToString(shape));
+    if (__builtin_mul_overflow(count, std::max<int64_t>(dimension, 1), &count) || count > kMostElements) {
+      ThrowInvalid("a tensor of shape {} is too large: use a smaller batch or size", ToString(shape));
     }
   }
-  return count;
+  return std::ranges::count(shape, 0) > 0 ? 0 : count;
 }
 
 std::string ToString(const Shape& shape) {

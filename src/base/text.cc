@@ -36,6 +36,11 @@ std::string Join(std::span<const std::string> parts, std::string_view separator)
   return text;
 }
 
+std::string_view Trimmed(std::string_view text, std::string_view around) {
+  text.remove_prefix(std::min(text.find_first_not_of(around), text.size()));
+  return text.substr(0, text.find_last_not_of(around) + 1);
+}
+
 std::string QuotedList(std::span<const std::string> names) {
   constexpr size_t kMostNamed = 12;
   if (names.empty()) return "nothing";
@@ -49,6 +54,8 @@ std::string QuotedList(std::span<const std::string> names) {
 }
 
 std::string Suggestion(std::string_view word, std::span<const std::string> candidates) {
+  constexpr size_t kLongestWord = 256;  // The distance takes the square of that.
+  if (word.size() > kLongestWord) return "";
   const auto distance = [&](const std::string& candidate) { return EditDistance(word, candidate); };
   const auto nearest = std::ranges::min_element(candidates, {}, distance);
   if (nearest == candidates.end() || distance(*nearest) > std::max<size_t>(2, word.size() / 2)) return "";

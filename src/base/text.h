@@ -12,6 +12,8 @@ namespace assay {
 
 std::string Join(std::span<const std::string> parts, std::string_view separator);
 
+std::string_view Trimmed(std::string_view text, std::string_view around = " \t");
+
 // "'a', 'b' and 'c'", cut short when there are many; "nothing" when there are none.
 std::string QuotedList(std::span<const std::string> names);
 

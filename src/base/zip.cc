@@ -85,9 +85,10 @@ ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(nullptr, zip_
   int code = ZIP_ER_OK;
   archive_.reset(zip_open(path.c_str(), ZIP_RDONLY, &code));
   if (code == ZIP_ER_NOZIP || code == ZIP_ER_TRUNCATED_ZIP) {
-    ThrowInvalid("'{}' is cut short or damaged: the list of members at its end is missing", path.string());
+    ThrowInvalid("'{}' is cut short or damaged: the list of members at its end is missing; copy it again",
+                 path.string());
   }
-  if (!archive_) ThrowInvalid("'{}' is damaged: {}", path.string(), ZipCause(code));
+  if (!archive_) ThrowInvalid("'{}' is damaged: {}; copy it again", path.string(), ZipCause(code));
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
   file_size_ = error ? 0 : size;
@@ -99,14 +100,15 @@ ZipReader::ZipReader(std::string_view bytes, const std::string& name)
   archive_.reset(source == nullptr ? nullptr : zip_open_from_source(source, ZIP_RDONLY, nullptr));
   if (archive_) return;  // It now owns the source.
   zip_source_free(source);
-  ThrowInvalid("'{}' is cut short or damaged", name);
+  ThrowInvalid("'{}' is cut short or damaged: copy it again", name);
 }
 
 std::vector<std::string> ZipReader::names() const {
   std::vector<std::string> names;
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
     const char* name = zip_get_name(archive_.get(), i, 0);
-    if (name == nullptr) ThrowInvalid("'{}' is damaged: {}", path_.string(), zip_strerror(archive_.get()));
+    if (name == nullptr)
+      ThrowInvalid("'{}' is damaged: {}; copy it again", path_.string(), zip_strerror(archive_.get()));
     names.emplace_back(name);
   }
   return names;
@@ -132,7 +134,7 @@ void ZipReader::RequireModestSize() const {
 
 std::string ZipReader::Read(const std::string& name) const {
   const auto refuse = [&](std::string_view cause) {
-    ThrowInvalid("'{}' is damaged: member '{}' {}", path_.string(), name, cause);
+    ThrowInvalid("'{}' is damaged: member '{}' {}; copy it again", path_.string(), name, cause);
   };
   zip_stat_t declared;
   if (zip_stat(archive_.get(), name.c_str(), 0, &declared) != 0) refuse("is missing");

@@ -56,7 +56,8 @@ void RequirePlanPath(const std::filesystem::path& plan, const std::filesystem::p
                            KindOfFile(plan) != FileKind::kTensorRtPlan &&
                            KindOfFile(plan) != FileKind::kEmpty;
   if (holds_other || std::filesystem::weakly_canonical(plan) == std::filesystem::weakly_canonical(engine)) {
-    ThrowInvalid("--save-plan would replace '{}', which is no TensorRT plan", plan.string());
+    ThrowInvalid("--save-plan would replace '{}', which is no TensorRT plan: choose another name",
+                 plan.string());
   }
 }
 
@@ -133,7 +134,7 @@ BuildReport BuildCheckpoint(const std::string& source, const std::filesystem::pa
   const TemporaryFolder folder;
   const std::filesystem::path& kept = options.checkpoint.onnx;
   if (!kept.empty() && std::filesystem::weakly_canonical(kept) == std::filesystem::weakly_canonical(engine))
-    ThrowInvalid("--onnx and -o both name '{}'", engine.string());
+    ThrowInvalid("--onnx and -o both name '{}': choose another name for one", engine.string());
   const std::filesystem::path onnx = kept.empty() ? folder.path() / OnnxNameFor(source) : kept;
   BuildOptions exporting = options;
   exporting.require.clear();  // The build's own samples may yet satisfy it.
@@ -155,7 +156,7 @@ BuildReport Build(const std::filesystem::path& model, const std::filesystem::pat
     RequireReplaceable(engine);
   }
   if (!options.save_plan.empty()) RequirePlanPath(options.save_plan, engine);
-  if ((options.precision == "int8" || options.backend == kHailoBackend) && options.samples.empty())
+  if (NeedsCalibration(options) && options.samples.empty())
     ThrowInvalid(
         "{} needs real samples to find its ranges: give --samples, with a folder of pictures or an .npz file",
         std::string_view(options.backend == kHailoBackend ? "an NPU" : "INT8"));
@@ -167,8 +168,9 @@ BuildReport Build(const std::filesystem::path& model, const std::filesystem::pat
   if (IsCheckpoint(model)) return BuildCheckpoint(model, engine, options);
   if (options.checkpoint != CheckpointOptions{.python = options.checkpoint.python} &&
       KindOfFile(model) == FileKind::kOnnx)
-    ThrowInvalid("'{}' is an ONNX model already, so the flags for exporting a checkpoint do not apply",
-                 model.string());
+    ThrowInvalid(
+        "'{}' is an ONNX model already, so the flags for exporting a checkpoint do not apply: leave them out",
+        model.string());
   return BuildOnnx(model, model, engine, options);
 }
 

@@ -85,7 +85,7 @@ Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOpt
   proof.is_fresh = true;
   Prepared prepared = PrepareModel(draft / onnx.filename(), OptionsFor(draft, proof, options), onnx.string());
   if (!proof.transforms.empty() && !prepared.subject.recipe)
-    ThrowInvalid("a transform is compared with a recipe, but none was given");
+    ThrowInvalid("a transform is compared with a recipe, but none was given: give a recipe too");
   prepared.subject.record = std::move(proof);
   Verdict verdict = Judge(prepared, options);
   if (verdict.passed()) Publish(draft, prepared.subject, onnx);

@@ -23,6 +23,11 @@ std::optional<Graph> TryBatch(const Subject& subject, int batch, std::string& pr
   }
 }
 
+Check BrokenStructure(const std::string& problem) {
+  return {"structure", CheckStatus::kFail,
+          problem + "\nThe graph contradicts itself: export the model again."};
+}
+
 Check FrozenBatch(int batch, int working, const std::string& problem) {
   return {"batch", CheckStatus::kFail,
           Format("the export froze the batch, so the graph cannot take {}: {}.\nExport it with a dynamic "
@@ -43,7 +48,7 @@ void BlameChosenSize(const Subject& subject, const std::vector<TensorInfo>& decl
     ThrowInvalid(
         "the graph cannot honour the size {} for input '{}': {}. An export can freeze the size that it was "
         "traced at, and many "
-        "models need a multiple of 32",
+        "models need a multiple of 32: try another --size",
         Join(chosen, "x"), input.name, problem);
   }
 }
@@ -98,7 +103,7 @@ std::optional<Check> Fix(Subject& subject, const std::vector<TensorInfo>& declar
   }
   if (!fixed) {
     BlameChosenSize(subject, declared, problem);
-    return Check{"structure", CheckStatus::kFail, problem};
+    return BrokenStructure(problem);
   }
   subject.fixed = std::move(*fixed);
 
@@ -122,7 +127,7 @@ std::optional<Check> FixSubject(Subject& subject) {
     return Fix(subject, declared);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kFailedCheck) throw;
-    return Check{"structure", CheckStatus::kFail, error.what()};
+    return BrokenStructure(error.what());
   }
 }
 

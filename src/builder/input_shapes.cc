@@ -16,8 +16,9 @@ void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given, bool 
     return asked > 0 && (declared == kOpen || declared == asked);
   };
   if (!std::ranges::equal(input.shape, given, fits)) {
-    ThrowInvalid("--shape gives '{}' the shape {}, but the model declares {}", input.name, ToString(given),
-                 ToString(input.shape));
+    ThrowInvalid(
+        "--shape gives '{}' the shape {}, but the model declares {}: change only its open dimensions",
+        input.name, ToString(given), ToString(input.shape));
   }
   // A first axis that is given another length than 1 may be no batch at all, but time.
   const bool stays_open = !given.empty() && input.shape[0] == kOpen && (has_profile || given[0] == 1);

@@ -5,6 +5,7 @@
 #include "base/cores.h"
 #include "base/files.h"
 #include "builder/candidates.h"
+#include "builder/options.h"
 #include "engine/stages.h"
 #include "npu/simulate.h"
 #include "quantize/lower.h"
@@ -22,7 +23,7 @@ GateRules RulesFor(const Subject& subject, const BuildOptions& options) {
                      subject.recipe && subject.recipe->task == Task::kPolicy};
   rules.is_for_npu =
       rules.replays ? subject.manifest.precompiled != nullptr : options.backend == kHailoBackend;
-  rules.calibrates = (options.precision == "int8" || rules.is_for_npu) && !rules.replays;
+  rules.calibrates = NeedsCalibration(options) && !rules.replays;
   // An engine's own may be for checks that only a build has.
   ValidateRules(rules);
   rules.allow = info.verdict.allowed;

@@ -20,7 +20,8 @@ void ValidateHailoOptions(const BuildOptions& options) {
       hailo.hw_arch != "hailo10h")
     ThrowInvalid("--hw-arch must be hailo8, hailo8l or hailo10h, not '{}'", hailo.hw_arch);
   if (options.precision == "fp16" || !options.keep_float.empty())
-    ThrowInvalid("a Hailo NPU computes in 8 bits throughout, so --fp16 and --keep-float do not apply");
+    ThrowInvalid(
+        "a Hailo NPU computes in 8 bits throughout, so --fp16 and --keep-float do not apply: leave them out");
   if (!hailo.prepare_only.empty() && !hailo.hef.empty())
     ThrowInvalid("--prepare-only comes before the compiler, and --hef after it: give one of them");
   if (!(hailo.timeout > 0)) ThrowInvalid("--compiler-timeout must be above 0");
@@ -32,7 +33,7 @@ void ValidateHailoOptions(const BuildOptions& options) {
 
 void ValidateOptions(const BuildOptions& options) {
   ValidateHailoOptions(options);
-  const bool is_int8 = options.precision == "int8" || options.backend == kHailoBackend;
+  const bool is_int8 = NeedsCalibration(options);
   if (!is_int8 && (options.max_drop || options.all_int8 || !options.save_onnx.empty()))
     ThrowInvalid("--max-drop, --all-int8 and --save-onnx need --precision int8");
   if (options.precision == "fp32" && !options.keep_float.empty())
@@ -54,6 +55,10 @@ void ValidateOptions(const BuildOptions& options) {
     ThrowInvalid("the report is a web page, so '{}' must end in .html", options.report.string());
   }
   RequireWritable(options.report);
+}
+
+bool NeedsCalibration(const BuildOptions& options) {
+  return options.precision == "int8" || options.backend == kHailoBackend;
 }
 
 }  // namespace assay

@@ -12,16 +12,9 @@ namespace assay {
 namespace {
 
 // `own` is the one that the model or the engine brings.
-std::optional<Recipe> ChooseRecipe(const std::function<std::optional<Recipe>()>& own,
-                                   const BuildOptions& options) {
-  std::optional<Recipe> recipe = options.recipe.empty() ? own() : LoadRecipe(options.recipe);
-  // The preset says how to decode. The model still knows its own classes, and the size that it was trained
-  // at.
-  if (const auto known = options.recipe == "yolo" ? own() : std::nullopt;
-      recipe && known && known->task == Task::kDetect) {
-    recipe->labels = known->labels;
-    if (const auto size = known->inputs.begin()->second.size) recipe->inputs.begin()->second.size = size;
-  }
+std::optional<Recipe> RecipeFor(const std::function<std::optional<Recipe>()>& own,
+                                const BuildOptions& options) {
+  std::optional<Recipe> recipe = ChooseRecipe(options.recipe, own);
   if (!options.labels.empty()) {
     if (!recipe)
       ThrowInvalid("--labels needs a recipe, to say which output holds the classes: give --recipe");
@@ -36,7 +29,8 @@ void ReadGraph(Subject& subject, const std::filesystem::path& path) {
   subject.metadata = std::move(parsed.metadata);
   if (const auto entry = subject.metadata.extract(kRecordKey)) {
     subject.record = WithContext(Format("{}: the record of its export", path.string()), [&] {
-      return ParseExportRecord(ParseNpz(FromBase64(entry.mapped()), kRecordKey));
+      const NamedTensors arrays = ParseNpz(FromBase64(entry.mapped()), kRecordKey);
+      return WithAdvice("export the model again", [&] { return ParseExportRecord(arrays); });
     });
   }
 }
@@ -45,7 +39,8 @@ std::optional<Check> BindOwnRecipe(Subject& subject) {
   if (!subject.recipe) return std::nullopt;
   EngineInfo& info = subject.manifest.info;
   if (subject.recipe->task == Task::kPolicy && info.batch.min != 1) {
-    ThrowInvalid("a policy runs one sample at a time, but the batch is at least {}", info.batch.min);
+    ThrowInvalid("a policy runs one sample at a time, but the batch is at least {}: build it with --batch 1",
+                 info.batch.min);
   }
   try {
     subject.recipe = BindRecipe(*subject.recipe, info.inputs, info.outputs);
@@ -73,7 +68,7 @@ Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& op
                       const std::string& shown) {
   Subject subject = {.files = ReadModelFiles(model)};
   ReadGraph(subject, shown);
-  subject.recipe = ChooseRecipe([&] { return RecipeFromMetadata(subject.metadata); }, options);
+  subject.recipe = RecipeFor([&] { return RecipeFromMetadata(subject.metadata); }, options);
 
   Manifest& manifest = subject.manifest;
   manifest.info = {.format = kEngineFormat,
@@ -103,7 +98,7 @@ Prepared PrepareEngine(const std::filesystem::path& engine, const BuildOptions& 
         engine.string());
   }
   ReadGraph(subject, engine);
-  subject.recipe = ChooseRecipe(
+  subject.recipe = RecipeFor(
       [&] {
         return info.recipe.empty() ? std::nullopt : std::optional(ParseRecipe(info.recipe, "its recipe"));
       },

@@ -1,13 +1,12 @@
 #include "builder/python.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
+#include "base/installation.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -24,11 +23,7 @@ constexpr int kFailedCheck = 3;
 constexpr int kPackageMissing = 4;
 
 // build/ of a checkout, the root of an archive, or the `assay` folder of the Python package.
-fs::path Installation() {
-  Dl_info library{};
-  Expect(dladdr(&kTimmPrefix, &library) != 0, "the library to know its own path");
-  return fs::weakly_canonical(library.dli_fname).parent_path().parent_path();
-}
+fs::path Installation() { return LibraryFolder().parent_path(); }
 
 fs::path ExportPackage() {
   for (const fs::path& folder : {Installation() / "python", Installation().parent_path()}) {
@@ -93,7 +88,13 @@ void DraftInPython(const std::string& source, const fs::path& draft, const std::
   std::vector<std::string> command = {python, ExportPackage(), Format("--source={}", source),
                                       Format("--model={}", (draft / name).string())};
   std::ranges::move(FlagsFor(options), std::back_inserter(command));
-  const int status = Process(command).Wait().value();
+  std::optional<Process> process;
+  try {
+    process.emplace(command);
+  } catch (const Error& error) {
+    ThrowUnavailable("{}; name a Python that has PyTorch with --python", error.what());
+  }
+  const int status = process->Wait().value();
   if (status == 0 && fs::exists(draft / name)) return;
 
   const std::string cause = fs::exists(draft / "error.txt") ? ReadFile(draft / "error.txt") : "";

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/layout.h"
 #include "base/text.h"
+#include "engine/pipeline.h"
 
 namespace assay {
 namespace {
@@ -18,15 +19,16 @@ Tensor Converted(const Tensor& given, const TensorInfo& input) {
   const Tensor after = converted.As(DataType::kFloat64);
   const auto [changed, into] = std::ranges::mismatch(before.values<double>(), after.values<double>());
   if (changed == before.values<double>().end()) return converted;
-  ThrowInvalid("input '{}' takes {}, which would turn the given {} value {:g} into {:g}", input.name,
-               NameOf(input.type), NameOf(given.type()), *changed, *into);
+  ThrowInvalid(
+      "input '{}' takes {}, which would turn the given {} value {:g} into {:g}: convert the values first",
+      input.name, NameOf(input.type), NameOf(given.type()), *changed, *into);
 }
 
 void RequireShape(const Shape& given, const TensorInfo& input, bool is_batched) {
   Shape needed = input.shape;
   if (is_batched && !given.empty() && given[0] > 0) needed[0] = given[0];
   if (given == needed) return;
-  std::string hint;
+  std::string hint = ": reshape it, or build the engine for that shape";
   if (is_batched && std::ranges::equal(given, std::span(needed).subspan(1)))
     hint = ": add a first axis for the batch";
   if (given.size() == 4 && std::ranges::is_permutation(given, needed))
@@ -70,8 +72,8 @@ NamedTensors BindInputs(const Manifest& manifest, const NamedTensors& given) {
   const int64_t count = CountSamples(manifest, bound);
   for (const std::string& name : manifest.batched) {
     if (bound.at(name).shape()[0] == count) continue;
-    ThrowInvalid("input '{}' has {}, but '{}' has {}", name, Counted(bound.at(name).shape()[0], "sample"),
-                 *manifest.batched.begin(), count);
+    ThrowInvalid("input '{}' has {}, but '{}' has {}: give every input as many", name,
+                 Counted(bound.at(name).shape()[0], "sample"), *manifest.batched.begin(), count);
   }
   return bound;
 }
@@ -107,8 +109,10 @@ NamedTensors SelectOutputRows(const Manifest& manifest, NamedTensors outputs, in
     const std::optional<int> axis = BatchAxisOf(manifest, name);
     if (!axis) continue;
     if (*axis >= std::ssize(output.shape()) || output.shape()[*axis] != batch) {
-      ThrowInvalid("for a batch of {}, output '{}' is {}, with no row for each sample", batch, name,
-                   ToString(output.shape()));
+      ThrowInvalid(
+          "for a batch of {}, output '{}' is {}, with no row for each sample: build the engine with --batch "
+          "1",
+          batch, name, ToString(output.shape()));
     }
     output = *axis == 0 ? output.Rows(first, count)
                         : Materialize(output, Layout::Dense(output.shape()).Sliced(*axis, first, count));
@@ -116,10 +120,12 @@ NamedTensors SelectOutputRows(const Manifest& manifest, NamedTensors outputs, in
   return outputs;
 }
 
-NamedTensors RunInBatches(const Manifest& manifest, const BatchProfile& profile, const NamedTensors& inputs,
-                          const BatchFunction& run) {
+NamedTensors RunInBatches(const Manifest& manifest, const Pipeline& pipeline, const NamedTensors& inputs,
+                          std::vector<StepTime>* steps) {
+  const BatchProfile& profile = manifest.info.batch;
   const int64_t count = CountSamples(manifest, inputs);
-  if (manifest.batched.empty() || (count >= profile.min && count <= profile.max)) return run(inputs);
+  if (manifest.batched.empty() || (count >= profile.min && count <= profile.max))
+    return pipeline.Run(inputs, steps);
   if (!manifest.may_split) {
     const std::string& input = *manifest.batched.begin();
     ThrowInvalid(
@@ -134,7 +140,7 @@ NamedTensors RunInBatches(const Manifest& manifest, const BatchProfile& profile,
     const int64_t real = std::min<int64_t>(profile.max, count - first);
     std::vector<int64_t> rows(std::max<int64_t>(real, profile.min));
     for (int64_t i = 0; int64_t& row : rows) row = first + std::min(i++, real - 1);
-    const NamedTensors outputs = run(SelectSamples(manifest, inputs, rows));
+    const NamedTensors outputs = pipeline.Run(SelectSamples(manifest, inputs, rows), steps);
     for (const auto& [name, part] : SelectOutputRows(manifest, outputs, std::ssize(rows), 0, real))
       parts[name].push_back(part);
   }

@@ -1,7 +1,6 @@
 // From any number of samples to the batch sizes that a program takes.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 
@@ -22,11 +21,12 @@ NamedTensors SelectSamples(const Manifest& manifest, const NamedTensors& inputs,
 // The inputs' shapes at one batch size.
 std::vector<Shape> InputShapes(const Manifest& manifest, int64_t batch);
 
-using BatchFunction = std::function<NamedTensors(const NamedTensors&)>;
+class Pipeline;
 
-// Splits what is above the profile's maximum, and repeats the last row up to its minimum.
-NamedTensors RunInBatches(const Manifest& manifest, const BatchProfile& profile, const NamedTensors& inputs,
-                          const BatchFunction& run);
+// Splits what is above the profile's maximum, and repeats the last row up to its minimum. The inputs are
+// bound.
+NamedTensors RunInBatches(const Manifest& manifest, const Pipeline& pipeline, const NamedTensors& inputs,
+                          std::vector<StepTime>* steps = nullptr);
 
 // Empty for an output that is the same for every batch, and for a model that has no batch.
 std::optional<int> BatchAxisOf(const Manifest& manifest, const std::string& output);

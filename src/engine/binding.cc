@@ -30,7 +30,8 @@ std::span<float> Pipeline::Binding::Values(const std::string& name) {
   if (input != info.inputs.end()) return inputs_[input - info.inputs.begin()].values<float>();
   Tensor& output =
       outputs_.at(std::ranges::find(info.outputs, name, &TensorInfo::name) - info.outputs.begin());
-  if (output.size() == 0) ThrowUnsupported("the shape of output '{}' is not fixed", name);
+  if (output.size() == 0)
+    ThrowUnsupported("the shape of output '{}' is not fixed: export the policy with a fixed one", name);
   return output.values<float>();
 }
 
@@ -39,8 +40,7 @@ void Pipeline::Binding::Run() {
   const EngineInfo& info = manifest_.info;
   NamedTensors inputs;
   for (size_t i = 0; i < inputs_.size(); ++i) inputs[info.inputs[i].name] = inputs_[i];
-  const NamedTensors outputs = RunInBatches(manifest_, info.batch, BindInputs(manifest_, inputs),
-                                            [&](const NamedTensors& batch) { return pipeline_.Run(batch); });
+  const NamedTensors outputs = RunInBatches(manifest_, pipeline_, BindInputs(manifest_, inputs));
   for (size_t i = 0; i < outputs_.size(); ++i) {
     if (outputs_[i].size() == 0) continue;
     const Tensor floats = outputs.at(info.outputs[i].name).As(DataType::kFloat32);

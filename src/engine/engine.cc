@@ -90,11 +90,6 @@ Engine::State::State(ImportedPlan plan, int thread_count)
       threads(thread_count),
       pipeline(std::move(plan.program), manifest) {}
 
-NamedTensors Engine::State::Run(const NamedTensors& bound, std::vector<StepTime>* profile) const {
-  return RunInBatches(manifest, manifest.info.batch, bound,
-                      [&](const NamedTensors& batch) { return pipeline.Run(batch, profile); });
-}
-
 Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
   const int thread_count = ThreadCount(options.threads);
   const auto warn = [&](const std::string& what) {
@@ -103,7 +98,8 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
   };
   if (IsPlanFile(path)) {
     if (options.as_source)
-      ThrowInvalid("'{}' is a TensorRT plan, which holds no model to compare it with", path.string());
+      ThrowInvalid("'{}' is a TensorRT plan, which holds no model to compare it with: leave out --compare",
+                   path.string());
     state_ = std::make_shared<const State>(ImportPlan(path, options.recipe), thread_count);
     warn("is unverified: it is a TensorRT plan, with no model to check its answers against");
     return;
@@ -163,12 +159,12 @@ std::vector<Result> Engine::Run(std::span<const PictureView> pictures, const Run
 }
 
 NamedTensors Engine::Run(const NamedTensors& inputs) const {
-  return state_->Run(BindInputs(state_->manifest, inputs), nullptr);
+  return RunInBatches(state_->manifest, state_->pipeline, BindInputs(state_->manifest, inputs));
 }
 
 std::vector<StepTime> Engine::Profile(const NamedTensors& inputs) const {
   std::vector<StepTime> steps;
-  state_->Run(BindInputs(state_->manifest, inputs), &steps);
+  RunInBatches(state_->manifest, state_->pipeline, BindInputs(state_->manifest, inputs), &steps);
   return steps;
 }
 

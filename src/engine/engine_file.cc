@@ -69,7 +69,9 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
   ForEachExampleTensor(file.manifest.examples, [&](const std::string& member, Tensor& tensor) {
     const std::string bytes = archive.Read(member);
     tensor = WithContext(Format("'{}' is damaged", path.string()), [&] {
-      return Tensor::FromBytes(tensor.type(), tensor.shape(), std::as_bytes(std::span(bytes)));
+      return WithAdvice("build it again", [&] {
+        return Tensor::FromBytes(tensor.type(), tensor.shape(), std::as_bytes(std::span(bytes)));
+      });
     });
   });
   for (auto& [key, bytes] : file.manifest.caches) bytes = archive.Read("caches/" + key);

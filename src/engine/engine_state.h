@@ -14,8 +14,6 @@ struct Engine::State {
   State(Manifest stored, const Graph& graph, int thread_count, bool always_replays);
   State(ImportedPlan plan, int thread_count);
 
-  NamedTensors Run(const NamedTensors& bound, std::vector<StepTime>* profile) const;
-
   Manifest manifest;
   std::optional<Recipe> recipe;
   int threads;

@@ -46,25 +46,15 @@ Metadata TakeHeader(std::string_view& file) {
   for (size_t i = 0; i < kLengthBytes; ++i) length |= size_t{static_cast<unsigned char>(file[i])} << (8 * i);
   file.remove_prefix(kLengthBytes);
   if (length >= file.size())
-    ThrowInvalid("it is cut short: no plan follows its Ultralytics header of {} bytes", length);
+    ThrowInvalid("it is cut short: no plan follows its Ultralytics header of {} bytes; copy it again",
+                 length);
   const Json header = Json::parse(file.substr(0, length), nullptr, /*allow_exceptions=*/false);
-  if (!header.is_object()) ThrowInvalid("it is damaged: its Ultralytics header is not valid JSON");
+  if (!header.is_object())
+    ThrowInvalid("it is damaged: its Ultralytics header is not valid JSON; copy it again");
   file.remove_prefix(length);
   Metadata metadata;
   for (const auto& item : header.items()) metadata[item.key()] = MetadataText(item.value());
   return metadata;
-}
-
-std::optional<Recipe> ChooseRecipe(const std::string& given, const Metadata& metadata) {
-  if (given.empty()) return RecipeFromMetadata(metadata);
-  Recipe recipe = LoadRecipe(given);
-  // As in a build, this preset leaves the classes and the size to the model.
-  const std::optional<Recipe> own = given == "yolo" ? RecipeFromMetadata(metadata) : std::nullopt;
-  if (own && own->task == Task::kDetect) {
-    recipe.labels = own->labels;
-    if (const auto size = own->inputs.begin()->second.size) recipe.inputs.begin()->second.size = size;
-  }
-  return recipe;
 }
 
 std::optional<Size> PictureSize(const std::optional<Recipe>& recipe) {
@@ -121,7 +111,8 @@ ImportedPlan ImportPlan(const std::filesystem::path& path, const std::string& re
   const std::string file = ReadFile(path);
   return WithContext(path.string(), [&] {
     std::string_view plan = file;
-    const std::optional<Recipe> chosen = ChooseRecipe(recipe, TakeHeader(plan));
+    const Metadata header = TakeHeader(plan);
+    const std::optional<Recipe> chosen = ChooseRecipe(recipe, [&] { return RecipeFromMetadata(header); });
     ImportedProgram imported = backend->Import(plan, PictureSize(chosen));
     Manifest manifest = {.info = {.model = path.filename(),
                                   .backend = kBackend,

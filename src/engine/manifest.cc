@@ -19,7 +19,7 @@ void from_json(const OrderedJson& json, DataType& type) {
     type = static_cast<DataType>(code);
     if (NameOf(type) == json.get<std::string>()) return;
   }
-  ThrowInvalid("it names the unknown type {}", json.dump());
+  ThrowInvalid("it names the unknown type {}; build the engine again", json.dump());
 }
 
 void to_json(OrderedJson& json, CheckStatus status) { json = NameOf(status); }
@@ -30,7 +30,7 @@ void from_json(const OrderedJson& json, CheckStatus& status) {
     status = known;
     if (NameOf(status) == json.get<std::string>()) return;
   }
-  ThrowInvalid("it names the unknown status {}", json.dump());
+  ThrowInvalid("it names the unknown status {}; build the engine again", json.dump());
 }
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
 
@@ -120,12 +120,14 @@ Manifest ParseManifest(std::string_view text) {
     }
     json.at("build_hash").get_to(manifest.build_hash);
   } catch (const OrderedJson::exception& error) {
-    ThrowInvalid("its manifest is damaged: {}", error.what());
+    ThrowInvalid("its manifest is damaged: {}; build the engine again", error.what());
   }
   EngineInfo& info = manifest.info;
   if (info.batch.min < 1 || info.batch.opt < info.batch.min || info.batch.max < info.batch.opt ||
       info.stages.empty()) {
-    ThrowInvalid("its manifest is damaged: it has no stages, or its batch sizes are out of order");
+    ThrowInvalid(
+        "its manifest is damaged: it has no stages, or its batch sizes are out of order; build the engine "
+        "again");
   }
   if (!info.recipe.empty()) {
     const Recipe recipe = ParseRecipe(info.recipe, "its recipe");

@@ -71,10 +71,7 @@ std::vector<Result> RunPicturesOnHost(const Manifest& manifest, const Recipe& bo
   const NamedTensors inputs = {
       {input.name, PrepareInput(input, bound.inputs.at(input.name), pictures, transforms)}};
   NamedTensors outputs;
-  Schedule(options, [&] {
-    outputs = RunInBatches(manifest, manifest.info.batch, inputs,
-                           [&](const NamedTensors& batch) { return pipeline.Run(batch); });
-  });
+  Schedule(options, [&] { outputs = RunInBatches(manifest, pipeline, inputs); });
   return DecodeEach(manifest, bound, outputs, std::ssize(pictures), transforms, options);
 }
 
@@ -107,7 +104,7 @@ std::optional<std::vector<Result>> RunPicturesOnDevice(const Manifest& manifest,
 std::optional<std::string> CompareDeviceWithHost(const Manifest& manifest, const Recipe& bound,
                                                  const Pipeline& pipeline) {
   if (bound.task == Task::kPolicy) return std::nullopt;
-  const Size size = bound.inputs.begin()->second.size.value_or(Size{});
+  const Size size = InputSize(bound);
   // One shrinks and one grows, both with odd sides. A low threshold leaves some boxes to compare.
   const std::vector<Picture> pictures = {GeneratePicture((2 * size.width) + 1, size.height + 7, 1),
                                          GeneratePicture((size.width / 2) + 1, size.height + 1, 2)};

@@ -59,7 +59,7 @@ void ApplyInputShapes(Graph& graph, const Manifest& manifest) {
     if (manifest.batched.contains(value.name) && !inputs[i].shape.empty()) ++batched;
   }
   if (!fits || batched != manifest.batched.size())
-    ThrowInvalid("its manifest does not describe the model in it");
+    ThrowInvalid("its manifest does not describe the model in it; build the engine again");
 }
 
 Graph FixedAtBatch(Graph graph, const Manifest& manifest, int64_t batch) {
@@ -80,7 +80,8 @@ Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, PipelineOptions
     : options_(std::move(options)), outputs_(NamesOf(manifest.info.outputs)) {
   std::set<std::string> ready;
   const auto require_ready = [&](const std::string& name) {
-    if (!ready.contains(name)) ThrowInvalid("no stage computes '{}' before it is needed", name);
+    if (!ready.contains(name))
+      ThrowInvalid("no stage computes '{}' before it is needed; build the engine again", name);
   };
   for (const TensorInfo& input : manifest.info.inputs) ready.insert(input.name);
   for (const StageInfo& stage : manifest.info.stages) {
@@ -217,7 +218,9 @@ std::vector<StreamFault> Pipeline::Audit() const { return main_.stages.at(0).pro
 
 std::string Pipeline::Export() const {
   std::string file = main_.stages.size() == 1 ? main_.stages[0].program->Export() : "";
-  if (file.empty()) ThrowUnsupported("the back end '{}' has no plan to save", main_.stages[0].info.backend);
+  if (file.empty())
+    ThrowUnsupported("the back end '{}' has no plan to save: use --backend tensorrt",
+                     main_.stages[0].info.backend);
   return file;
 }
 

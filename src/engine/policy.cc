@@ -153,7 +153,10 @@ class Policy::State {
     for (int joint = 0; joint < action_size(); ++joint) {
       const float raw = (output_[joint] * policy.normalization.std[joint]) + policy.normalization.mean[joint];
       if (!std::isfinite(raw))
-        ThrowInvalid("the policy gave {} for joint {}, so there is no action for this step", raw, joint);
+        ThrowInvalid(
+            "the policy gave {} for joint {}, so there is no action for this step: check the observation and "
+            "the recipe's mean and std",
+            raw, joint);
       action_[joint] = policy.low.empty() ? raw : std::max(raw, policy.low[joint]);
       if (!policy.high.empty()) action_[joint] = std::min(action_[joint], policy.high[joint]);
       if (action_[joint] != raw) clamped_.push_back(joint);

@@ -22,7 +22,7 @@ std::vector<float> ValuesAt(const Tensor& tensor, const std::vector<int64_t>& pl
   std::vector<float> values;
   for (const int64_t place : places) {
     if (place < 0 || place >= floats.size())
-      ThrowInvalid("its manifest is damaged: a probe lies outside its output");
+      ThrowInvalid("its manifest is damaged: a probe lies outside its output; build the engine again");
     values.push_back(floats.values<float>()[place]);
   }
   return values;
@@ -37,7 +37,7 @@ double DistanceBetween(const std::vector<float>& a, const std::vector<float>& b)
 std::optional<std::string> JudgeProbe(const Probe& probe, const NamedTensors& outputs) {
   if (!outputs.contains(probe.output) || probe.right.size() != probe.places.size() ||
       (!probe.wrong.empty() && probe.wrong.size() != probe.places.size()))
-    ThrowInvalid("its manifest is damaged: a probe does not fit '{}'", probe.output);
+    ThrowInvalid("its manifest is damaged: a probe does not fit '{}'; build the engine again", probe.output);
   const std::vector<float> actual = ValuesAt(outputs.at(probe.output), probe.places);
   if (!probe.wrong.empty() && !(DistanceBetween(actual, probe.right) <= DistanceBetween(actual, probe.wrong)))
     return Format("{}, '{}' is nearer to what the model gives if {}", probe.description, probe.output,

@@ -10,14 +10,13 @@
 #include "tasks/result_distance.h"
 
 namespace assay {
-namespace {
 
-NamedTensors Run(const Manifest& manifest, const Pipeline& pipeline, const NamedTensors& inputs) {
-  return RunInBatches(manifest, manifest.info.batch, BindInputs(manifest, inputs),
-                      [&](const NamedTensors& batch) { return pipeline.Run(batch); });
+bool IsWaived(std::span<const std::string> waivers, std::string_view check, const std::string& culprit) {
+  const std::string named = Format("{}:{}", check, culprit);
+  return std::ranges::any_of(waivers, [&](const std::string& waiver) {
+    return waiver == check || waiver == named || named.starts_with(waiver + '[');
+  });
 }
-
-}  // namespace
 
 bool VerdictCoversThisTarget(const EngineInfo& info) {
   return info.verdict.version == Version() && info.verdict.target == TargetOf(info.stages);
@@ -26,10 +25,10 @@ bool VerdictCoversThisTarget(const EngineInfo& info) {
 std::optional<std::string> ReplayExamples(const Manifest& manifest, const Recipe* recipe,
                                           const Pipeline& pipeline) {
   for (int number = 1; const Example& example : manifest.examples) {
-    const NamedTensors outputs = Run(manifest, pipeline, example.inputs);
+    const NamedTensors outputs = RunInBatches(manifest, pipeline, BindInputs(manifest, example.inputs));
     for (const auto& [name, actual] : outputs) {
       if (!example.outputs.contains(name) || !example.limits.contains(name)) {
-        ThrowInvalid("its manifest is damaged: an example lacks '{}'", name);
+        ThrowInvalid("its manifest is damaged: an example lacks '{}'; build the engine again", name);
       }
       const double found = Discrepancy(example.outputs.at(name), actual);
       if (found <= example.limits.at(name)) continue;
@@ -50,21 +49,20 @@ std::optional<std::string> ReplayExamples(const Manifest& manifest, const Recipe
 std::optional<std::string> ReplayProbe(const Manifest& manifest, const Probe& probe,
                                        const Pipeline& pipeline) {
   if (probe.example >= manifest.examples.size())
-    ThrowInvalid("its manifest is damaged: a probe has no example");
-  return JudgeProbe(probe,
-                    Run(manifest, pipeline, Filled(manifest.examples[probe.example].inputs, probe.fills)));
+    ThrowInvalid("its manifest is damaged: a probe has no example; build the engine again");
+  const NamedTensors inputs =
+      BindInputs(manifest, Filled(manifest.examples[probe.example].inputs, probe.fills));
+  return JudgeProbe(probe, RunInBatches(manifest, pipeline, inputs));
 }
 
 std::optional<std::string> ReplayAll(const Manifest& manifest, const Recipe* recipe,
                                      const Pipeline& pipeline) {
-  const auto is_waived = [&](const std::string& waiver) {
-    return std::ranges::count(manifest.info.verdict.allowed, waiver) > 0;
-  };
+  const std::vector<std::string>& waivers = manifest.info.verdict.allowed;
   for (const StreamFault& fault : pipeline.Audit()) {
-    if (!is_waived("streams") && !is_waived("streams:" + fault.tensor)) return fault.message;
+    if (!IsWaived(waivers, "streams", fault.tensor)) return fault.message;
   }
   for (const Probe& probe : manifest.probes) {
-    if (is_waived(probe.check)) continue;
+    if (IsWaived(waivers, probe.check, "")) continue;
     if (std::optional<std::string> problem = ReplayProbe(manifest, probe, pipeline)) return problem;
   }
   return ReplayExamples(manifest, recipe, pipeline);

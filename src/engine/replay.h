@@ -9,6 +9,10 @@
 
 namespace assay {
 
+// Whether one of the waivers, each "CHECK" or "CHECK:NAME", covers that finding. "images" also covers
+// "images[2]".
+bool IsWaived(std::span<const std::string> waivers, std::string_view check, const std::string& culprit);
+
 // Whether the gate ran on this version of Assay, and on the targets that the stages have here.
 bool VerdictCoversThisTarget(const EngineInfo& info);
 

@@ -13,13 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string Trimmed(std::string_view text) {
-  constexpr std::string_view kAround = " \t,;\"";
-  const size_t first = text.find_first_not_of(kAround);
-  return first == std::string_view::npos
-             ? ""
-             : std::string(text.substr(first, text.find_last_not_of(kAround) + 1 - first));
-}
+std::string Bare(std::string_view text) { return std::string(Trimmed(text, kFieldSeparators)); }
 
 // Both the file's name and the label may hold spaces, so the line is cut where a file is found.
 std::optional<Labelled> ReadLine(const std::string& line, const fs::path& folder, const Classes& classes,
@@ -28,10 +22,10 @@ std::optional<Labelled> ReadLine(const std::string& line, const fs::path& folder
        cut = line.find_first_of(" \t,;", cut + 1)) {
     for (const fs::path& base : {folder / "images", folder}) {
       for (const char* ending : {"", ".jpg", ".png", ".jpeg", ".JPEG"}) {
-        const fs::path picture = base / (Trimmed(line.substr(0, cut)) + ending);
+        const fs::path picture = base / (Bare(line.substr(0, cut)) + ending);
         std::error_code ignored;
         if (fs::is_regular_file(picture, ignored))
-          return Labelled{picture, classes.Require(Trimmed(line.substr(cut)), place)};
+          return Labelled{picture, classes.Require(Bare(line.substr(cut)), place)};
       }
     }
   }
@@ -45,18 +39,22 @@ DataSet ReadList(const fs::path& file, const Classes& classes) {
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
     const std::string place = Format("{}:{}", file.string(), ++number);
-    line = Trimmed(line);
+    line = Bare(line);
     if (line.empty() || line.starts_with('#') || line.starts_with("sep=")) continue;
     const std::vector<std::string> fields = FieldsOf(line);
-    if (fields.size() < 2) ThrowInvalid("{}: '{}' is not a picture's name and its class", place, line);
+    if (fields.size() < 2)
+      ThrowInvalid("{}: '{}' is not a picture's name and its class: write one such pair on each line", place,
+                   line);
     std::optional<Labelled> item = ReadLine(line, file.parent_path(), classes, place);
     if (!item && fields.size() == 2)
       item = ReadLine(fields[1] + ',' + fields[0], file.parent_path(), classes, place);
     if (!item && set.items.empty() && line.find('.') == std::string::npos && !classes.Find(fields.back()))
       continue;  // A header.
-    if (!item) ThrowInvalid("{}: there is no picture '{}'", place, fields[0]);
+    if (!item)
+      ThrowInvalid("{}: there is no picture '{}': put it beside the list or in images/, or remove the line",
+                   place, fields[0]);
     if (!listed.insert(item->picture).second)
-      ThrowInvalid("{}: '{}' is listed twice", place, item->picture.string());
+      ThrowInvalid("{}: '{}' is listed twice: remove one line", place, item->picture.string());
     set.items.push_back(*item);
   }
   return set;
@@ -80,7 +78,8 @@ DataSet ReadFolders(const fs::path& root, const Classes& classes) {
                                : "class folders"};
   for (const fs::path& picture : pictures) {
     const std::string folder = folder_of(picture);
-    if (!folders.contains(folder)) ThrowInvalid("'{}' is in no class's folder", picture.string());
+    if (!folders.contains(folder))
+      ThrowInvalid("'{}' is in no class's folder: move it into one", picture.string());
     set.items.push_back({picture, goes_by_order
                                       ? static_cast<int>(std::distance(folders.begin(), folders.find(folder)))
                                       : classes.Require(folder, (root / folder).string())});

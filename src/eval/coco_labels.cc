@@ -38,7 +38,8 @@ fs::path FindPicture(const fs::path& file, const std::string& name) {
       if (fs::is_regular_file(place / name)) return place / name;
     }
   }
-  ThrowInvalid("there is no picture '{}' beside it, or in images/ or {}/", name, split);
+  ThrowInvalid("there is no picture '{}' beside it, or in images/ or {}/: move the pictures there", name,
+               split);
 }
 
 // By name if the engine knows any. Otherwise in the order of their ids, which COCO's own have gaps in.
@@ -66,17 +67,20 @@ DataSet Parse(const fs::path& file, const Classes& classes) {
     places[image.at("id")] = set.items.size();
     set.items.push_back({FindPicture(file, image.at("file_name"))});
   }
-  if (json.at("annotations").empty()) ThrowInvalid("it holds no boxes");
+  if (json.at("annotations").empty()) ThrowInvalid("it holds no boxes: name the file of instances");
   const std::map<Json, int> indices = IndicesOf(json.at("categories"), classes);
   for (int number = 1; const Json& annotation : json.at("annotations")) {
     const std::string place = Format("annotation {}", number++);
     const auto image = places.find(annotation.at("image_id"));
     const auto index = indices.find(annotation.at("category_id"));
     if (image == places.end())
-      ThrowInvalid("{}: no picture has the id {}", place, annotation.at("image_id").dump());
+      ThrowInvalid("{}: no picture has the id {}: add it to images, or remove the annotation", place,
+                   annotation.at("image_id").dump());
     if (index == indices.end() || index->second < 0)
-      ThrowInvalid("{}: the category {} is none of the engine's classes", place,
-                   annotation.at("category_id").dump());
+      ThrowInvalid(
+          "{}: the category {} is none of the engine's classes: rename it, or build the engine with these "
+          "labels",
+          place, annotation.at("category_id").dump());
     const auto [x, y, width, height] = annotation.at("bbox").get<std::array<float, 4>>();
     const Json crowd = annotation.value("iscrowd", Json(0));
     set.items[image->second].boxes.push_back(
@@ -97,7 +101,8 @@ DataSet ReadCocoLabels(const fs::path& path, const Classes& classes) {
   try {
     return WithContext(file.string(), [&] { return Parse(file, classes); });
   } catch (const Json::exception& error) {
-    ThrowInvalid("{}: it is not COCO's JSON: {}", file.string(), std::string_view(error.what()));
+    ThrowInvalid("{}: it is not COCO's JSON: {}; it needs images, categories and annotations", file.string(),
+                 std::string_view(error.what()));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "tasks/recipe.h"
 
@@ -35,16 +36,16 @@ std::optional<int> Classes::Find(std::string_view word) const {
 int Classes::Require(std::string_view word, const std::string& place) const {
   const std::optional<int> index = Find(word);
   if (!index)
-    ThrowInvalid("{}: '{}' is no number, and none of the engine's labels{}", place, word,
-                 Suggestion(word, labels));
+    ThrowInvalid(
+        "{}: '{}' is no number, and none of the engine's labels{}: correct it, or build the engine with "
+        "these labels",
+        place, word, Suggestion(word, labels));
   if (*index < 0 || (count > 0 && *index >= count))
-    ThrowInvalid("{}: the class {} is out of range: the engine's classes are from 0 to {}", place, *index,
-                 count - 1);
+    ThrowInvalid(
+        "{}: the class {} is out of range: the engine's classes are from 0 to {}; correct it, or check the "
+        "engine",
+        place, *index, count - 1);
   return *index;
-}
-
-std::string Classes::NameOf(int index) const {
-  return index < std::ssize(labels) ? labels[index] : std::to_string(index);
 }
 
 Classes ClassesOf(const EngineInfo& info) {
@@ -63,12 +64,11 @@ Classes ClassesOf(const EngineInfo& info) {
 }
 
 std::vector<std::string> FieldsOf(std::string_view line) {
-  constexpr std::string_view kSeparators = " \t,;\"";
   std::vector<std::string> fields;
-  for (size_t first = line.find_first_not_of(kSeparators); first != std::string_view::npos;) {
-    const size_t end = line.find_first_of(kSeparators, first);
+  for (size_t first = line.find_first_not_of(kFieldSeparators); first != std::string_view::npos;) {
+    const size_t end = line.find_first_of(kFieldSeparators, first);
     fields.emplace_back(line.substr(first, end - first));
-    first = line.find_first_not_of(kSeparators, end);
+    first = line.find_first_not_of(kFieldSeparators, end);
   }
   return fields;
 }
@@ -87,19 +87,22 @@ DataSet PairMasks(const std::filesystem::path& folder) {
   for (const std::filesystem::path& picture : pictures) {
     const auto [first, end] = masks.equal_range(picture.stem().string() + "_mask");
     if (first == end)
-      ThrowInvalid("'{}' has no file named {}_mask", picture.string(), picture.stem().string());
+      ThrowInvalid("'{}' has no file named {}_mask: add one, or move the picture away", picture.string(),
+                   picture.stem().string());
     // Of several, the one that shares most of its path.
     const auto nearest = std::ranges::max_element(first, end, {}, [&](const auto& mask) {
       return std::distance(picture.begin(), std::ranges::mismatch(picture, mask.second).in1);
     });
     set.items.push_back({.picture = picture, .mask = masks.extract(nearest).mapped()});
   }
-  if (!masks.empty()) ThrowInvalid("'{}' is the mask of no picture", masks.begin()->second.string());
+  if (!masks.empty())
+    ThrowInvalid("'{}' is the mask of no picture: add the picture, or move the mask away",
+                 masks.begin()->second.string());
   return set;
 }
 
 DataSet ReadDataSet(const std::filesystem::path& path, Task task, const Classes& classes) {
-  if (!std::filesystem::exists(path)) ThrowInvalid("'{}' does not exist", path.string());
+  if (!std::filesystem::exists(path)) RefuseMissing(path);
   if (task == Task::kClassify) return ReadClassLabels(path, classes);
   const bool is_folder = std::filesystem::is_directory(path);
   if (task == Task::kSegment) return is_folder ? PairMasks(path) : DataSet{};

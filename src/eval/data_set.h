@@ -37,7 +37,6 @@ struct Classes {
   std::optional<int> Find(std::string_view word) const;
   // Throws, after `place`, unless it is found and in range.
   int Require(std::string_view word, const std::string& place) const;
-  std::string NameOf(int index) const;
 };
 
 Classes ClassesOf(const EngineInfo& info);
@@ -51,7 +50,7 @@ DataSet PairMasks(const std::filesystem::path& folder);
 
 bool IsMaskFile(const std::filesystem::path& path);
 
-// Between spaces, tabs, commas and semicolons.
+inline constexpr std::string_view kFieldSeparators = " \t,;\"";
 std::vector<std::string> FieldsOf(std::string_view line);
 
 }  // namespace assay

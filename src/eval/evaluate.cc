@@ -29,7 +29,8 @@ EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set)
   const Task task = info.task.value_or(Task::kTensor);
   if (task == Task::kTensor || task == Task::kPolicy)
     ThrowInvalid(
-        "the engine has no recipe that classifies, detects or segments, so there is nothing to score");
+        "the engine has no recipe that classifies, detects or segments, so there is nothing to score: build "
+        "it with --recipe");
   const Classes classes = ClassesOf(info);
   const DataSet set = ReadDataSet(data_set, task, classes);
   if (set.items.empty())

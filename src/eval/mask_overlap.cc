@@ -79,8 +79,10 @@ Mask ReadMask(const std::filesystem::path& path, int class_count) {
             "'{}' holds colours, but a mask must hold classes, as grey levels or a palette's indices",
             path.string());
       if (index >= class_count && index != kIgnored)
-        ThrowInvalid("'{}' holds the class {}, but the engine's are from 0 to {}", path.string(), index,
-                     class_count - 1);
+        ThrowInvalid(
+            "'{}' holds the class {}, but the engine's are from 0 to {}: save the mask with class indices, "
+            "and 255 for pixels to ignore",
+            path.string(), index, class_count - 1);
     }
     mask.classes.push_back(static_cast<uint8_t>(index));
   }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "eval/mask_overlap.h"
+#include "tasks/scores.h"
 
 namespace assay {
 namespace {
@@ -39,7 +40,8 @@ double Scorer::Add(const Labelled& truth, const Result& result) {
 double Scorer::AddClass(const Labelled& truth, const Result& result) {
   const auto right = std::ranges::find(result.classes, truth.index, &ClassScore::index);
   if (right == result.classes.end())
-    ThrowInvalid("'{}' has the class {}, which the engine lacks", truth.picture.string(), truth.index);
+    ThrowInvalid("'{}' has the class {}, which the engine lacks: check the labels", truth.picture.string(),
+                 truth.index);
   const auto rank = right - result.classes.begin();
   metrics_["top1"].Add(rank == 0 ? 1 : 0);
   metrics_["top5"].Add(rank < 5 ? 1 : 0);
@@ -68,8 +70,8 @@ double Scorer::AddBoxes(const Labelled& truth, const Result& result) {
 double Scorer::AddMask(const Labelled& truth, const Result& result) {
   const Mask mask = ReadMask(truth.mask, result.mask.class_count);
   if (mask.width != result.mask.width || mask.height != result.mask.height) {
-    ThrowInvalid("'{}' is {}x{}, but its picture is {}x{}", truth.mask.string(), mask.height, mask.width,
-                 result.mask.height, result.mask.width);
+    ThrowInvalid("'{}' is {}x{}, but its picture is {}x{}: save the mask at the picture's size",
+                 truth.mask.string(), mask.height, mask.width, result.mask.height, result.mask.width);
   }
   const MaskOverlap overlap(mask, result.mask);
   metrics_["dice"].Add(overlap.Dice());
@@ -85,7 +87,8 @@ EvalReport Scorer::Report() const {
   if (task_ == Task::kDetect)
     report.metrics = {{"map", MeanOf(by_class)}, {"map50", MeanOf(precision_.ByClass(1))}};
   for (const auto& [index, mean] : by_class_) by_class[index] = mean.value();
-  for (const auto& [index, score] : by_class) report.worst_classes.push_back({classes_.NameOf(index), score});
+  for (const auto& [index, score] : by_class)
+    report.worst_classes.push_back({LabelOf(classes_.labels, index), score});
   report.worst_classes = Worst(report.worst_classes);
 
   int all = 0;

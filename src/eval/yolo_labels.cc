@@ -37,15 +37,20 @@ fs::path PicturesOf(const fs::path& folder) {
 // A class with a centre and a size, or with the corners of an outline.
 TrueBox ParseBox(const std::vector<std::string>& fields, const Classes& classes, const std::string& place) {
   if (fields.size() < 5 || fields.size() % 2 == 0) {
-    ThrowInvalid("{}: there are {} values, but a box is a class, a centre's x and y, a width and a height",
-                 place, fields.size());
+    ThrowInvalid(
+        "{}: there are {} values, but a box is a class, a centre's x and y, a width and a height: correct "
+        "that line",
+        place, fields.size());
   }
   std::vector<float> numbers;
   for (const std::string_view field : std::span(fields).subspan(1)) {
     const auto [stop, problem] = std::from_chars(field.begin(), field.end(), numbers.emplace_back());
-    if (problem != std::errc() || stop != field.end()) ThrowInvalid("{}: '{}' is not a number", place, field);
+    if (problem != std::errc() || stop != field.end())
+      ThrowInvalid("{}: '{}' is not a number: correct that line", place, field);
     if (!(numbers.back() >= -0.01F && numbers.back() <= 1.01F))
-      ThrowInvalid("{}: {} is not a share of the picture, from 0 to 1", place, field);
+      ThrowInvalid(
+          "{}: {} is not a share of the picture, from 0 to 1: divide by the picture's width or height", place,
+          field);
   }
   TrueBox box = {classes.Require(fields[0], place), {1, 1, 0, 0}};
   for (size_t i = 0; i < numbers.size(); ++i) {
@@ -73,7 +78,8 @@ void RequireNoStrays(const std::set<fs::path>& expected) {
         return field.find_first_not_of("0123456789.e-\r\n") == std::string::npos;
       };
       if (fields.size() >= 5 && std::all_of(fields.begin() + 1, fields.begin() + 5, is_number))
-        ThrowInvalid("{}:1: these are the labels of no picture", file.string());
+        ThrowInvalid("{}:1: these are the labels of no picture: add the picture, or move the file away",
+                     file.string());
     }
   }
 }

@@ -16,28 +16,26 @@ namespace fs = std::filesystem;
 
 using Tensors = std::vector<onnx::TensorProto*>;
 
-void Collect(onnx::GraphProto& graph, Tensors& tensors);
-
-void Collect(onnx::NodeProto& node, Tensors& tensors) {
-  for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-    if (attribute.has_t()) tensors.push_back(attribute.mutable_t());
-    if (attribute.has_g()) Collect(*attribute.mutable_g(), tensors);
+// By reflection, so that no place is missed from which ONNX Runtime would read a file itself.
+void CollectExternal(google::protobuf::Message& message, Tensors& tensors) {
+  if (auto* tensor = google::protobuf::DynamicCastMessage<onnx::TensorProto>(&message)) {
+    if (tensor->data_location() == onnx::TensorProto::EXTERNAL) tensors.push_back(tensor);
+    return;
   }
-}
-
-void Collect(onnx::GraphProto& graph, Tensors& tensors) {
-  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) tensors.push_back(&tensor);
-  for (onnx::NodeProto& node : *graph.mutable_node()) Collect(node, tensors);
+  const google::protobuf::Reflection& access = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  access.ListFields(message, &fields);
+  for (const auto* field : fields) {
+    if (field->message_type() == nullptr) continue;
+    if (!field->is_repeated()) CollectExternal(*access.MutableMessage(&message, field), tensors);
+    for (int i = 0; field->is_repeated() && i < access.FieldSize(message, field); ++i)
+      CollectExternal(*access.MutableRepeatedMessage(&message, field, i), tensors);
+  }
 }
 
 Tensors ExternalTensors(onnx::ModelProto& model) {
   Tensors tensors;
-  Collect(*model.mutable_graph(), tensors);
-  for (onnx::FunctionProto& function : *model.mutable_functions()) {
-    for (onnx::NodeProto& node : *function.mutable_node()) Collect(node, tensors);
-  }
-  std::erase_if(tensors,
-                [](const auto* tensor) { return tensor->data_location() != onnx::TensorProto::EXTERNAL; });
+  CollectExternal(model, tensors);
   return tensors;
 }
 
@@ -53,7 +51,8 @@ std::optional<size_t> NumberEntry(const onnx::TensorProto& tensor, std::string_v
   if (text.empty()) return std::nullopt;
   size_t number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
-    ThrowInvalid("the weight '{}' has the {} '{}', which is no count of bytes", tensor.name(), key, text);
+    ThrowInvalid("the weight '{}' has the {} '{}', which is no count of bytes: export the model again",
+                 tensor.name(), key, text);
   }
   return number;
 }
@@ -61,6 +60,22 @@ std::optional<size_t> NumberEntry(const onnx::TensorProto& tensor, std::string_v
 bool IsWithin(const fs::path& path, const fs::path& folder) {
   const fs::path relative = path.lexically_relative(folder);
   return !relative.empty() && *relative.begin() != "..";
+}
+
+[[noreturn]] void RefuseOutside(const onnx::TensorProto& tensor) {
+  ThrowInvalid(
+      "the weight '{}' is in '{}', which is outside the model's folder: save the model again, with its data "
+      "beside it",
+      tensor.name(), Entry(tensor, "location"));
+}
+
+std::string LocationOf(const onnx::TensorProto& tensor) {
+  std::string location = Entry(tensor, "location");
+  const fs::path path = fs::path(location).lexically_normal();
+  if (path.is_absolute() || (!path.empty() && *path.begin() == "..") ||
+      location.find('\0') != std::string::npos)
+    RefuseOutside(tensor);
+  return location;
 }
 
 }  // namespace
@@ -71,16 +86,11 @@ std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model, con
   const fs::path store = fs::weakly_canonical(path).parent_path();
   std::map<std::string, std::string> files;
   for (const onnx::TensorProto* tensor : ExternalTensors(model)) {
-    const std::string location = Entry(*tensor, "location");
+    const std::string location = LocationOf(*tensor);
     if (files.contains(location)) continue;
     std::error_code ignored;
-    const fs::path file = (folder / location).lexically_normal();
-    const fs::path target = fs::weakly_canonical(file, ignored);
-    if (fs::path(location).is_absolute() || !IsWithin(file, folder) ||
-        !(IsWithin(target, folder) || IsWithin(target, store))) {
-      ThrowInvalid("the weight '{}' is in '{}', which is outside the model's folder", tensor->name(),
-                   location);
-    }
+    const fs::path target = fs::weakly_canonical((folder / location).lexically_normal(), ignored);
+    if (!IsWithin(target, folder) && !IsWithin(target, store)) RefuseOutside(*tensor);
     if (!fs::is_regular_file(target, ignored)) {
       ThrowInvalid(
           "its weights are in the external data file '{}', which is missing: put it beside the model",
@@ -97,9 +107,10 @@ void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std
   uint64_t total = 0;
   std::vector<std::pair<onnx::TensorProto*, std::string_view>> pieces;
   for (onnx::TensorProto* tensor : ExternalTensors(model)) {
-    const std::string location = Entry(*tensor, "location");
+    const std::string location = LocationOf(*tensor);
     const auto file = files.find(location);
-    if (file == files.end()) ThrowInvalid("the external data file '{}' is missing", location);
+    if (file == files.end())
+      ThrowInvalid("the external data file '{}' is missing: build the engine again", location);
     const std::string& bytes = file->second;
     const size_t offset = NumberEntry(*tensor, "offset").value_or(0);
     const size_t available = bytes.size() - std::min(offset, bytes.size());
@@ -108,15 +119,17 @@ void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std
     const size_t length = NumberEntry(*tensor, "length").value_or(natural > 0 ? natural : available);
     if (offset > bytes.size() || length > available) {
       ThrowInvalid(
-          "the external data file '{}' is cut short: it has {} bytes, and the weight '{}' needs {} from {}",
+          "the external data file '{}' is cut short: it has {} bytes, and the weight '{}' needs {} from {}; "
+          "copy it again",
           location, bytes.size(), tensor->name(), length, offset);
     }
     pieces.emplace_back(tensor, std::string_view(bytes).substr(offset, length));
     total += length;
   }
   if (total > MostUnpackedBytes(stored))
-    ThrowUnsupported("its weights name the same external data over and over, and would take {} MB",
-                     total >> 20);
+    ThrowUnsupported(
+        "its weights name the same external data over and over, and would take {} MB: export the model again",
+        total >> 20);
   for (const auto& [tensor, bytes] : pieces) {
     tensor->mutable_raw_data()->assign(bytes);
     tensor->clear_external_data();

@@ -106,6 +106,18 @@ void RemoveDeadNodes(Graph& graph) {
   }
 }
 
+std::vector<bool> FindFeeders(const Graph& graph, const std::function<bool(const Node&)>& test) {
+  std::vector<bool> feeds(graph.nodes.size());
+  std::vector<bool> needed(graph.values.size());
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    feeds[i] = std::ranges::any_of(node.outputs, [&](ValueId id) { return id != kNoValue && needed[id]; });
+    if (!feeds[i] && !test(node)) continue;
+    for (const ValueId read : node.Reads()) needed[read] = true;
+  }
+  return feeds;
+}
+
 Graph ExtractSubgraph(const Graph& graph, const std::vector<ValueId>& inputs,
                       const std::vector<ValueId>& outputs) {
   Graph part = graph;

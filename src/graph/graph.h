@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -99,6 +100,9 @@ struct Graph {
 
 // Drops the nodes that no output depends on, and frees the constants that nothing reads.
 void RemoveDeadNodes(Graph& graph);
+
+// For each node, whether one that passes the test depends on it.
+std::vector<bool> FindFeeders(const Graph& graph, const std::function<bool(const Node&)>& test);
 
 // The part of the graph that computes `outputs` from `inputs`. Throws if it needs any other input.
 Graph ExtractSubgraph(const Graph& graph, const std::vector<ValueId>& inputs,

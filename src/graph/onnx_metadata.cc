@@ -21,7 +21,7 @@ std::string ToBase64(std::string_view bytes) { return absl::Base64Escape(bytes);
 
 std::string FromBase64(std::string_view text) {
   std::string bytes;
-  if (!absl::Base64Unescape(text, &bytes)) ThrowInvalid("it is damaged: export the model again");
+  if (!absl::Base64Unescape(text, &bytes)) ThrowInvalid("it is not Base64: encode or export it again");
   return bytes;
 }
 

@@ -20,6 +20,8 @@ namespace {
 // ONNX Runtime, our reference, runs nothing older.
 constexpr int kOldestOpset = 7;
 
+constexpr std::string_view kExportAgain = "it is not valid ONNX, so export it again";
+
 onnx::ModelProto ParseProto(const std::string& bytes) {
   onnx::ModelProto proto;
   if (!proto.ParseFromString(bytes) || !proto.has_graph() || proto.opset_import().empty()) {
@@ -103,7 +105,8 @@ class GraphReader {
   explicit GraphReader(Graph& graph) : graph_(graph) {}
 
   void Read(onnx::GraphProto& proto) {
-    if (!proto.sparse_initializer().empty()) ThrowUnsupported("sparse weights are not supported");
+    if (!proto.sparse_initializer().empty())
+      ThrowUnsupported("sparse weights are not supported: export the model with dense ones");
     for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
       WithContext(Format("the weight '{}'", initializer.name()), [&] { ReadInitializer(initializer); });
     }
@@ -206,9 +209,9 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path) {
 
 Model ParseModel(const ModelFiles& files) {
   onnx::ModelProto proto = ParseProto(files.onnx);
-  RequireFewEnoughNodes(proto);
+  WithAdvice(kExportAgain, [&] { RequireFewEnoughNodes(proto); });
   InlineExternalData(proto, files.external);
-  InlineFunctions(proto);
+  WithAdvice(kExportAgain, [&] { InlineFunctions(proto); });
 
   Model model{.producer = proto.producer_name()};
   if (!proto.producer_version().empty()) model.producer += " " + proto.producer_version();
@@ -223,10 +226,13 @@ Model ParseModel(const ModelFiles& files) {
     ThrowUnsupported("the model uses opset {}; export it with an opset from {} to {}", graph.opset(),
                      kOldestOpset, NewestOpset());
   }
-  GraphReader(graph).Read(*proto.mutable_graph());
-  SortNodes(graph);
-  RemoveDeadNodes(graph);
-  for (const Node& node : graph.nodes) WithContext(node.Describe(), [&] { CheckAgainstSchema(graph, node); });
+  WithAdvice(kExportAgain, [&] {
+    GraphReader(graph).Read(*proto.mutable_graph());
+    SortNodes(graph);
+    RemoveDeadNodes(graph);
+    for (const Node& node : graph.nodes)
+      WithContext(node.Describe(), [&] { CheckAgainstSchema(graph, node); });
+  });
   return model;
 }
 

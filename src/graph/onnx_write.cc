@@ -59,7 +59,8 @@ std::string WriteOnnx(const Graph& graph, bool with_output_shapes) {
     if (!names.insert(node.name).second) added.clear_name();
   }
 
-  if (model.ByteSizeLong() > INT_MAX) ThrowUnsupported("the graph is over ONNX's limit of 2 GB for one file");
+  if (model.ByteSizeLong() > INT_MAX)
+    ThrowUnsupported("the graph is over ONNX's limit of 2 GB for one file: export a smaller model");
   return model.SerializeAsString();
 }
 

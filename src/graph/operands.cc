@@ -146,6 +146,10 @@ std::vector<Padding> PaddingOf(const Graph& graph, const Node& node) {
   return padding;
 }
 
+bool IsHeavy(const Node& node) {
+  return node.op.starts_with("Conv") || node.op == "Gemm" || node.op == "MatMul";
+}
+
 bool IsReshape(const Node& node) {
   return node.op == "Reshape" || node.op == "Flatten" || node.op == "Squeeze" || node.op == "Unsqueeze" ||
          node.op == "Identity";

@@ -42,6 +42,9 @@ struct Padding {
 // Of a Pad node, for every axis.
 std::vector<Padding> PaddingOf(const Graph& graph, const Node& node);
 
+// A convolution or a matrix product.
+bool IsHeavy(const Node& node);
+
 // Reshape and its kin, which keep the elements in their order.
 bool IsReshape(const Node& node);
 

@@ -113,8 +113,7 @@ void ReadType(const onnx::TypeProto& proto, Value& value) {
 void ToProto(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_data_type(static_cast<int>(tensor.type()));
   for (const int64_t dimension : tensor.shape()) proto.add_dims(dimension);
-  proto.mutable_raw_data()->assign(reinterpret_cast<const char*>(tensor.bytes().data()),
-                                   tensor.bytes().size());
+  proto.mutable_raw_data()->assign(BytesOf(tensor));
 }
 
 void ToProto(const Value& value, onnx::TypeProto& proto) {

@@ -109,6 +109,12 @@ void CheckAgainstSchema(const Graph& graph, const Node& node) {
   } catch (const std::exception& error) {
     ThrowInvalid("{}", Cause(error));
   }
+  // That lets one of a list of operands be left out, which crashes ONNX Runtime.
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const auto& formal = schema->inputs()[std::min(i, schema->inputs().size() - 1)];
+    if (node.inputs[i] == kNoValue && formal.GetOption() != onnx::OpSchema::Optional)
+      ThrowInvalid("its input {} is left out", i);
+  }
 }
 
 void InferOutputs(Graph& graph, const Node& node) {

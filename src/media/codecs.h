@@ -29,7 +29,7 @@ std::string EncodePng(PictureView picture, std::span<const Rgb> palette = {});
 }
 
 [[noreturn]] inline void RefuseDamaged(std::string_view format, std::string_view cause) {
-  ThrowInvalid("the {} file is damaged: {}", format, cause);
+  ThrowInvalid("the {} file is damaged: {}; copy or save it again", format, cause);
 }
 
 // The light that gets through one coloured ink and the black ink, each from 0 to 255.

@@ -12,6 +12,7 @@
 
 #include <jerror.h>
 
+#include "base/limits.h"
 #include "media/codecs.h"
 #include "media/orientation.h"
 
@@ -34,6 +35,12 @@ class ErrorTrap : public jpeg_error_mgr {
     calls();
   }
 
+  static void LeaveAfterTooManyScans(j_common_ptr codec) {
+    if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number <= kMostJpegScans) return;
+    codec->err->msg_code = JERR_BAD_SCAN_SCRIPT;
+    Leave(codec);
+  }
+
  private:
   static void Leave(j_common_ptr codec) {
     auto& trap = *static_cast<ErrorTrap*>(codec->err);
@@ -53,9 +60,12 @@ class ErrorTrap : public jpeg_error_mgr {
 
   [[noreturn]] void Throw() const {
     if (msg_code == JWRN_JPEG_EOF) RefuseCut("JPEG");
+    if (msg_code == JERR_BAD_SCAN_SCRIPT)
+      ThrowUnsupported("the JPEG has over {} scans, which is the limit: save it again", kMostJpegScans);
     if (msg_code == JERR_BAD_PRECISION || msg_code == JERR_SOF_UNSUPPORTED ||
         msg_code == JERR_IMAGE_TOO_BIG || msg_code == JERR_CONVERSION_NOTIMPL) {
-      ThrowUnsupported("this kind of JPEG is not supported: {}", message_.data());
+      ThrowUnsupported("this kind of JPEG is not supported: {}; save it as an ordinary JPEG, or as PNG",
+                       message_.data());
     }
     RefuseDamaged("JPEG", message_.data());
   }
@@ -99,6 +109,8 @@ Picture DecodeJpeg(std::string_view file) {
   Picture picture = NewRgbPicture(codec.image_width, codec.image_height);
   const bool inked = codec.num_components == 4;
   std::vector<uint8_t> inks(inked ? codec.image_width * 4 : 0);
+  jpeg_progress_mgr progress = {.progress_monitor = ErrorTrap::LeaveAfterTooManyScans};
+  codec.progress = &progress;
   codec.out_color_space = inked ? JCS_CMYK : JCS_RGB;
   trap.Run([&] {
     jpeg_start_decompress(&codec);

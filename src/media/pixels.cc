@@ -8,10 +8,13 @@
 namespace assay {
 
 void RequirePictureSize(int64_t width, int64_t height) {
-  if (width < 1 || height < 1) ThrowInvalid("the picture is {} by {} pixels, so it is empty", width, height);
+  if (width < 1 || height < 1)
+    ThrowInvalid("the picture is {} by {} pixels, so it is empty: copy or save it again", width, height);
   if (width > kMostPixels / height) {
-    ThrowUnsupported("the picture is {} by {} pixels, which is over the limit of {} million", width, height,
-                     kMostPixels / 1'000'000);
+    ThrowUnsupported(
+        "the picture is {} by {} pixels, which is over the limit of {} million: scale it down, or cut it "
+        "into tiles",
+        width, height, kMostPixels / 1'000'000);
   }
 }
 

@@ -78,7 +78,9 @@ void AddPictures(const fs::path& folder, std::set<fs::path> ancestors, std::vect
        entry.increment(problem)) {
     if (!entry->path().filename().native().starts_with('.')) entries.push_back(entry->path());
   }
-  if (problem) ThrowInvalid("cannot list '{}': {}", folder.string(), problem.message());
+  if (problem)
+    ThrowInvalid("cannot list '{}': {}; check its path and its permissions", folder.string(),
+                 problem.message());
 
   std::ranges::sort(
       entries, [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -113,12 +114,17 @@ Picture DecodeTiff(std::string_view file) {
   const std::unique_ptr<TIFFRGBAImage, void (*)(TIFFRGBAImage*)> owner(&image, TIFFRGBAImageEnd);
   KeepValuesAsStored(image);
 
-  Picture picture = NewRgbPicture(image.width, image.height);
-  std::vector<uint32_t> packed(size_t{image.width} * image.height);
+  // Memory is only touched as pixels are decoded, so a file that has none costs little.
+  RequirePictureSize(image.width, image.height);
+  const size_t count = size_t{image.width} * image.height;
+  const std::unique_ptr<void, void (*)(void*)> zeros(std::calloc(count, sizeof(uint32_t)), std::free);
+  if (!zeros) throw std::bad_alloc();
+  const std::span packed(static_cast<uint32_t*>(zeros.get()), count);
   source.problem = {};
   if (TIFFRGBAImageGet(&image, packed.data(), image.width, image.height) == 0) source.Refuse();
 
   const bool premultiplied = IsPremultiplied(tiff.get());
+  Picture picture = NewRgbPicture(image.width, image.height);
   uint8_t* out = picture.pixels.data();
   for (const uint32_t pixel : packed) {
     const uint32_t alpha = TIFFGetA(pixel);

@@ -1,6 +1,5 @@
-// LooksLikeVideo and VideoReader.
+// VideoReader.
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <condition_variable>
@@ -16,46 +15,16 @@
 #include "base/file_kind.h"
 #include "base/interrupt.h"
 #include "base/stopwatch.h"
-#include "media/extension.h"
 #include "media/ffmpeg.h"
 #include "media/pixels.h"
+#include "media/video_source.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::string_view_literals;
 
 constexpr double kLongestSilenceSeconds = 20;
-
-bool IsAddress(const std::string& source) {
-  constexpr std::array kSchemes = {"rtsp://"sv,  "rtsps://"sv, "rtmp://"sv, "rtmps://"sv, "http://"sv,
-                                   "https://"sv, "srt://"sv,   "udp://"sv,  "tcp://"sv,   "rtp://"sv};
-  return std::ranges::any_of(kSchemes, [&](std::string_view scheme) { return source.starts_with(scheme); });
-}
-
-// Empty for anything else.
-std::string CameraOf(const std::string& source) {
-  std::error_code ignored;
-  if (source.starts_with("/dev/video") || source.starts_with("/dev/v4l/")) return source;
-  const bool is_number = source.size() == 1 && std::isdigit(static_cast<unsigned char>(source[0])) != 0;
-  return is_number && !fs::exists(source, ignored) ? "/dev/video" + source : "";
-}
-
-// ":PASSWORD@" of an address, or nothing.
-std::string PasswordIn(const std::string& source) {
-  const size_t host = source.find("//") + 2;
-  const size_t at = source.rfind('@', source.find('/', host));
-  const size_t colon = source.find(':', host);
-  return IsAddress(source) && at != std::string::npos && colon < at ? source.substr(colon, at + 1 - colon)
-                                                                    : "";
-}
-
-std::string Hiding(const std::string& password, std::string text) {
-  for (size_t at = 0; !password.empty() && (at = text.find(password, at)) != std::string::npos; ++at)
-    text.replace(at, password.size(), "@");
-  return text;
-}
 
 // Without that flag, ffmpeg repeats and drops frames to keep a steady rate.
 std::vector<std::string> ArgumentsFor(const std::string& source, const char* passthrough_flag) {
@@ -109,27 +78,6 @@ void ReadPreamble(const std::string& preamble, VideoInfo& info) {
 
 }  // namespace
 
-bool LooksLikeVideo(const std::string& source) {
-  constexpr std::array kExtensions = {".m4v"sv, ".ts"sv,  ".mts"sv,  ".m2ts"sv, ".mpg"sv,  ".mpeg"sv,
-                                      ".flv"sv, ".wmv"sv, ".h264"sv, ".h265"sv, ".hevc"sv, ".mjpeg"sv,
-                                      ".ogv"sv, ".3gp"sv, ".y4m"sv,  ".mjpg"sv, ".264"sv,  ".265"sv,
-                                      ".ivf"sv, ".mxf"sv, ".vob"sv,  ".m3u8"sv};
-  constexpr std::array kStills = {".heic"sv, ".heif"sv, ".avif"sv};
-  std::error_code ignored;
-  if (IsAddress(source) || !CameraOf(source).empty()) return true;
-  if (fs::is_directory(source, ignored) || LooksLikePicture(source) ||
-      std::ranges::count(kStills, ExtensionOf(source)) > 0)
-    return false;
-  if (NamesVideoFile(source) || std::ranges::count(kExtensions, ExtensionOf(source)) > 0) return true;
-  try {
-    return fs::is_regular_file(source, ignored) && KindOfFile(source) == FileKind::kVideo;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-std::string WithoutPassword(const std::string& source) { return Hiding(PasswordIn(source), source); }
-
 struct VideoReader::State {
   State(const std::string& source, const char* passthrough_flag)
       : password(PasswordIn(source)),
@@ -176,18 +124,20 @@ struct VideoReader::State {
     const Interruptible watching([&, outer = CurrentInterruption()] {
       if (outer) outer();
       if (!is_file && silence.milliseconds() > 1000 * kLongestSilenceSeconds)
-        ThrowUnavailable("'{}' has sent no frame for {} s", info.name, kLongestSilenceSeconds);
+        ThrowUnavailable("'{}' has sent no frame for {} s: check the source and the network", info.name,
+                         kLongestSilenceSeconds);
     });
     if (std::optional<Frame> frame = ReadPixels()) return frame;
     const bool has_failed = ffmpeg.process().Wait() != 0;
     const std::string errors = Hiding(password, ffmpeg.Errors());
     if (count == 0 && errors.find("matches no streams") != std::string::npos)
-      ThrowInvalid("'{}' has no video in it", info.name);
+      ThrowInvalid("'{}' has no video in it: name another file", info.name);
     if (count == 0)
-      ThrowInvalid("cannot read a frame of '{}': ffmpeg says: {}", info.name,
+      ThrowInvalid("cannot read a frame of '{}': ffmpeg says: {}; check that ffmpeg can play it", info.name,
                    errors.empty() ? "it has none" : errors);
     if (has_failed || (!info.is_live && !errors.empty()))
-      ThrowInvalid("'{}' is cut or damaged, and gave {} frames: ffmpeg says: {}", info.name, count, errors);
+      ThrowInvalid("'{}' is cut or damaged, and gave {} frames: ffmpeg says: {}; copy it again", info.name,
+                   count, errors);
     return std::nullopt;
   }
 
@@ -232,7 +182,8 @@ struct VideoReader::State {
 VideoReader::VideoReader(const std::string& source) {
   std::error_code ignored;
   const std::string camera = CameraOf(source);
-  if (!camera.empty() && !fs::exists(camera, ignored)) ThrowInvalid("there is no camera '{}'", camera);
+  if (!camera.empty() && !fs::exists(camera, ignored))
+    ThrowInvalid("there is no camera '{}': see `ls /dev/video*`", camera);
   if (camera.empty() && !IsAddress(source) && !fs::is_fifo(source, ignored)) {
     const FileKind kind = KindOfFile(source);
     if (kind == FileKind::kEmpty || kind == FileKind::kLfsPointer || kind == FileKind::kWebPage)

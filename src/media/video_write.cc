@@ -87,14 +87,17 @@ struct VideoWriter::State {
     ++written;
     if (ffmpeg->process().Write(std::as_bytes(std::span(last.pixels)))) return;
     RequireSuccess();
-    ThrowUnavailable("cannot write '{}': ffmpeg stopped early", path.string());
+    ThrowUnavailable("cannot write '{}': ffmpeg stopped early; check the free space, or try another format",
+                     path.string());
   }
 
   void RequireSuccess() {
     const int status = ffmpeg->process().Wait().value();
     const std::string errors = ffmpeg->Errors();
     if (status != 0 || !errors.empty())
-      ThrowUnavailable("cannot write '{}': ffmpeg ended with status {}: {}", path.string(), status, errors);
+      ThrowUnavailable(
+          "cannot write '{}': ffmpeg ended with status {}: {}; check the free space, or try another format",
+          path.string(), status, errors);
   }
 };
 

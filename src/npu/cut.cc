@@ -14,11 +14,11 @@ namespace assay {
 namespace {
 
 // A YOLO head weighs its box bins with a convolution after a softmax, which is decoding, and no layer.
-bool IsLayer(const Graph& graph, const Node& node) {
+bool IsLearnedLayer(const Graph& graph, const Node& node) {
   const auto is_constant = [&](ValueId id) { return graph.ConstantOf(id) != nullptr; };
   if (node.op == "Add" && std::ranges::any_of(node.inputs, is_constant)) {
     const Node* product = ProducerOf(graph, node.inputs[is_constant(node.inputs[0]) ? 1 : 0]);
-    return product != nullptr && IsHeavy(*product) && IsLayer(graph, *product);
+    return product != nullptr && IsHeavy(*product) && IsLearnedLayer(graph, *product);
   }
   if (!IsHeavy(node) || !is_constant(node.Input(kWeightsOperand))) return false;
   const Node* source = SourceOf(graph, node.inputs[0]);
@@ -26,18 +26,14 @@ bool IsLayer(const Graph& graph, const Node& node) {
 }
 
 std::vector<const Node*> AfterLastLayers(const Graph& graph) {
+  const auto is_layer = [&](const Node& node) { return IsLearnedLayer(graph, node); };
+  if (std::ranges::none_of(graph.nodes, is_layer)) return {};
+  const std::vector<bool> feeds_layer = FindFeeders(graph, is_layer);
   std::vector<const Node*> tail;
-  std::set<ValueId> needed;
-  for (size_t i = graph.nodes.size(); i-- > 0;) {
-    const Node& node = graph.nodes[i];
-    if (IsLayer(graph, node) ||
-        std::ranges::any_of(node.outputs, [&](ValueId id) { return needed.contains(id); })) {
-      for (const ValueId read : node.Reads()) needed.insert(read);
-    } else {
-      tail.push_back(&node);
-    }
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (!feeds_layer[i] && !is_layer(graph.nodes[i])) tail.push_back(&graph.nodes[i]);
   }
-  return needed.empty() ? std::vector<const Node*>() : tail;
+  return tail;
 }
 
 bool Squashes(const Node* node) {

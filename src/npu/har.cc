@@ -21,8 +21,10 @@ std::string RunTar(const std::vector<std::string>& command) {
   Process tar(command, {.log = folder.path() / "log", .is_read = true});
   std::string text(kMostBytes, '\0');
   text.resize(tar.Read(std::as_writable_bytes(std::span(text))));
-  if (text.size() == kMostBytes) ThrowUnsupported("its list of layers is above {} MiB", kMostBytes >> 20);
-  if (tar.Wait() != 0) ThrowInvalid("it is no whole HAR: {}", TailOfLog(folder.path() / "log", 2));
+  if (text.size() == kMostBytes)
+    ThrowUnsupported("its list of layers is above {} MiB: check that it is a HAR", kMostBytes >> 20);
+  if (tar.Wait() != 0)
+    ThrowInvalid("it is no whole HAR: {}; copy it again", TailOfLog(folder.path() / "log", 2));
   return text;
 }
 
@@ -108,7 +110,7 @@ HarLayers ParseHarLayers(std::string_view json) {
       layers[name] = {layer.at("type"), layer.value("output", Names()),
                       layer.value("original_names", Names())};
   } catch (const nlohmann::json::exception& error) {
-    ThrowInvalid("its list of layers is damaged: {}", std::string_view(error.what()));
+    ThrowInvalid("its list of layers is damaged: {}; copy it again", std::string_view(error.what()));
   }
   return layers;
 }
@@ -121,7 +123,7 @@ HarLayers ReadHar(const std::filesystem::path& path) {
       if (name.ends_with(".hn") && !name.ends_with(".fp.hn") && !name.ends_with(".native.hn"))
         return ParseHarLayers(RunTar({"tar", "-xOf", archive, "--", name}));
     }
-    ThrowInvalid("it holds no list of layers, NETWORK.hn");
+    ThrowInvalid("it holds no list of layers, NETWORK.hn: check that it is a HAR");
   });
 }
 

@@ -96,7 +96,9 @@ CompilerJob MakeCompilerJob(const Subject& subject, const std::string& architect
     StreamInfo& output = job.target.outputs.emplace_back(stream_of(id));
     const Node* producer = ProducerOf(graph, id);
     if (producer == nullptr)
-      ThrowUnsupported("no layer computes the output '{}', so an NPU cannot give it", output.tensor);
+      ThrowUnsupported(
+          "no layer computes the output '{}', so an NPU cannot give it: export the model without it",
+          output.tensor);
     std::string& name = graph.nodes[producer - graph.nodes.data()].name;
     if (!IsSafeArgument(name) || std::ranges::count(graph.nodes, name, &Node::name) > 1)
       name = Format("assay_output{}", job.target.outputs.size());

@@ -18,14 +18,12 @@ bool IsOneOf(const Node& node, std::initializer_list<std::string_view> ops) {
   return std::ranges::count(ops, node.op) > 0;
 }
 
-bool IsLayer(const Node& node) { return IsOneOf(node, {"Conv", "ConvTranspose", "Gemm", "MatMul"}); }
-
 bool Reduces(const Node& node) {
   return node.op.starts_with("Reduce") || node.op.starts_with("Global") || node.op == "CumSum";
 }
 
 bool HasHalfForm(const Graph& graph, const Node& node) {
-  return IsLayer(node) || IsView(graph, node) ||
+  return IsHeavy(node) || IsView(graph, node) ||
          IsOneOf(node, {"Abs",       "Add",       "AveragePool",  "BatchNormalization",
                         "Clip",      "Concat",    "DepthToSpace", "Div",
                         "Elu",       "Erf",       "Gelu",         "HardSigmoid",
@@ -60,7 +58,7 @@ class Audit {
       // A bound beyond FP16's range just becomes no bound.
       if (peak > (is_constant ? kLargestHalf : kLargestPeak) && !(is_constant && node.op == "Clip"))
         return "overflow";
-      const bool is_bias = IsLayer(node)
+      const bool is_bias = IsHeavy(node)
                                ? id == node.Input(kBiasOperand)
                                : node.op == "Add" && is_constant && ElementCount(graph_.ShapeOf(id)) > 1;
       if (peak > 0 && peak < kLeastNormalHalf && !is_bias) return "underflow";
@@ -84,21 +82,17 @@ class Audit {
   // All that follows the last layers. FP16 places a coordinate of 1000 only to half a pixel. YOLO's boxes
   // take the mean of a softmax by a convolution with one output, which is no layer in this sense.
   void FindOutputSteps() {
-    std::set<ValueId> feeds_layer;
     std::set<ValueId> from_softmax;
     for (const Node& node : graph_.nodes) {
       if (node.op == "Softmax" || (IsView(graph_, node) && from_softmax.contains(node.inputs[0])))
         from_softmax.insert(node.Output());
     }
-    for (size_t i = graph_.nodes.size(); i-- > 0;) {
-      const Node& node = graph_.nodes[i];
-      const bool is_mean = node.op == "Conv" && from_softmax.contains(node.inputs[0]);
-      if ((IsLayer(node) && !is_mean) ||
-          std::ranges::any_of(node.outputs, [&](ValueId id) { return feeds_layer.contains(id); })) {
-        for (const ValueId read : node.Reads()) feeds_layer.insert(read);
-      } else {
-        reasons_[i] = "coming after the last layers";
-      }
+    const auto is_layer = [&](const Node& node) {
+      return IsHeavy(node) && !(node.op == "Conv" && from_softmax.contains(node.inputs[0]));
+    };
+    const std::vector<bool> feeds_layer = FindFeeders(graph_, is_layer);
+    for (size_t i = 0; i < graph_.nodes.size(); ++i) {
+      if (!feeds_layer[i] && !is_layer(graph_.nodes[i])) reasons_[i] = "coming after the last layers";
     }
   }
 

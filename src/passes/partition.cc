@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/operands.h"
+
 namespace assay {
 namespace {
 
@@ -54,8 +56,8 @@ bool AbsorbLightParts(const Graph& graph, const Levels& levels, std::vector<bool
   for (size_t i = 0; i < levels.size(); ++i) {
     const Node& node = graph.nodes[i];
     if (levels[i] % 2 == 1) continue;
-    const bool is_heavy = node.op.starts_with("Conv") || node.op == "MatMul" || node.op == "Gemm";
-    work[levels[i]] += is_heavy ? kFewElements : ElementCount(graph.ShapeOf(node.outputs[0]));
+
+    work[levels[i]] += IsHeavy(node) ? kFewElements : ElementCount(graph.ShapeOf(node.outputs[0]));
   }
   bool has_changed = false;
   for (size_t i = 0; i < levels.size(); ++i) {

@@ -45,12 +45,6 @@ bool NeedsOnlyFeatures(const Graph& graph, const std::vector<ValueId>& inputs, c
   return std::ranges::none_of(graph.outputs, [&](ValueId id) { return is_raw[id] || is_feature[id]; });
 }
 
-bool HasLayer(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const Node& node) {
-    return node.op == "Conv" || node.op == "MatMul" || node.op == "Gemm";
-  });
-}
-
 // Features are kept between steps as floats.
 bool HasFloatFeatures(const Graph& graph) {
   return std::ranges::all_of(graph.Describe(graph.outputs), [](const TensorInfo& output) {
@@ -70,8 +64,8 @@ std::optional<FrameEncoder> FindFrameEncoder(const Graph& graph, const std::vect
   } else if (inputs.size() == 1) {
     encoder = FindBatchedEncoder(graph, inputs[0], frames);
   }
-  const bool is_useful = encoder && HasLayer(encoder->graph) && HasFloatFeatures(encoder->graph) &&
-                         NeedsOnlyFeatures(graph, inputs, *encoder);
+  const bool is_useful = encoder && std::ranges::any_of(encoder->graph.nodes, IsHeavy) &&
+                         HasFloatFeatures(encoder->graph) && NeedsOnlyFeatures(graph, inputs, *encoder);
   return is_useful ? encoder : std::nullopt;
 }
 

@@ -173,8 +173,10 @@ std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::str
       known.push_back(node.name);
     }
     if (!is_found)
-      ThrowInvalid("--keep-float names '{}'{}, but the model has no such node", name,
-                   Suggestion(name, known));
+      ThrowInvalid(
+          "--keep-float names '{}'{}, but the model has no such node: `assay bench --layers` lists their "
+          "names",
+          name, Suggestion(name, known));
   }
   return outputs;
 }

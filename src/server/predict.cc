@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "graph/onnx.h"
 #include "media/codecs.h"
-#include "server/protocol.h"
+#include "server/infer_reply.h"
 
 namespace assay::server {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "page.h"
+#include "server/infer_reply.h"
 #include "server/predict.h"
-#include "server/protocol.h"
 
 namespace assay::server {
 namespace {

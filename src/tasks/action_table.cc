@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <vector>
 
 #include "base/error.h"
@@ -20,12 +21,12 @@ struct Line {
   std::vector<std::string> cells;
 };
 
-std::string Trimmed(std::string text) {
+std::string WithoutBlanks(std::string_view cell) {
   constexpr std::string_view kNoBreakSpace = "\u00A0";
-  for (size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string::npos;)
-    text.replace(at, kNoBreakSpace.size(), " ");
-  text.erase(text.find_last_not_of(" \t") + 1);
-  return text.erase(0, text.find_first_not_of(" \t"));
+  std::string text;
+  for (const auto part : std::views::split(cell, kNoBreakSpace))
+    text.append(part.begin(), part.end()).push_back(' ');
+  return std::string(Trimmed(text));
 }
 
 // Takes Excel's "sep=;" line off the text.
@@ -67,9 +68,9 @@ std::vector<Line> Split(std::string_view text, char separator) {
       if (letter == '"') ++i;
     }
   }
-  if (is_quoted) ThrowInvalid("line {}: a quote is never closed", lines.back().number);
+  if (is_quoted) ThrowInvalid("line {}: a quote is never closed: close it", lines.back().number);
   for (Line& line : lines) {
-    for (std::string& cell : line.cells) cell = Trimmed(cell);
+    for (std::string& cell : line.cells) cell = WithoutBlanks(cell);
     while (!line.cells.empty() && line.cells.back().empty()) line.cells.pop_back();
   }
   std::erase_if(lines, [](const Line& line) { return line.cells.empty(); });
@@ -99,13 +100,14 @@ std::vector<size_t> ColumnsOf(const Line& first, bool is_header, std::span<const
   for (const std::string& joint : is_header ? joints : joints.first(0)) {
     const auto is_it = [&](const std::string& cell) { return AreSameName(cell, joint); };
     const auto count = std::ranges::count_if(first.cells, is_it);
-    if (count > 1) ThrowInvalid("line {}: {} columns are named '{}'", first.number, count, joint);
+    if (count > 1)
+      ThrowInvalid("line {}: {} columns are named '{}': rename all but one", first.number, count, joint);
     count == 0 ? missing.push_back(joint)
                : columns.push_back(std::ranges::find_if(first.cells, is_it) - first.cells.begin());
   }
   if (columns.size() == joints.size()) return columns;
   if (!columns.empty())
-    ThrowInvalid("line {}: the header names some of the joints, but not {}", first.number,
+    ThrowInvalid("line {}: the header names some of the joints, but not {}: add those columns", first.number,
                  QuotedList(missing));
   if (first.cells.size() != joints.size()) {
     ThrowInvalid(
@@ -131,7 +133,7 @@ Tensor ParseActions(std::string_view text, std::span<const std::string> joints) 
   if (text.starts_with('#')) text.remove_prefix(1);  // As numpy.savetxt marks its header.
   const char separator = FindSeparator(text);
   const std::vector<Line> lines = Split(text, separator);
-  if (lines.empty()) ThrowInvalid("it holds no actions");
+  if (lines.empty()) ThrowInvalid("it holds no actions: write a row for each step");
   const auto is_number = [](const std::string& cell) { return NumberIn(cell).has_value(); };
   // A typing error in the first row must not turn it into a header.
   const bool has_header =
@@ -141,15 +143,15 @@ Tensor ParseActions(std::string_view text, std::span<const std::string> joints) 
   std::vector<float> values;
   for (const Line& line : std::span(lines).subspan(has_header ? 1 : 0)) {
     if (line.cells.size() > lines[0].cells.size() || line.cells.size() <= std::ranges::max(columns)) {
-      ThrowInvalid("line {} has {}, but line {} has {}", line.number,
+      ThrowInvalid("line {} has {}, but line {} has {}: give every row the same columns", line.number,
                    Counted(std::ssize(line.cells), "column"), lines[0].number, lines[0].cells.size());
     }
     for (const size_t column : columns) {
       const std::optional<double> number = NumberIn(line.cells[column]);
       values.push_back(static_cast<float>(number.value_or(NAN)));
       if (std::isfinite(values.back())) continue;
-      ThrowInvalid("line {}, column {}: '{}' is not a finite number", line.number, column + 1,
-                   line.cells[column]);
+      ThrowInvalid("line {}, column {}: '{}' is not a finite number: correct that cell", line.number,
+                   column + 1, line.cells[column]);
     }
   }
   return Tensor::From({std::ssize(values) / std::ssize(joints), std::ssize(joints)}, values);

@@ -69,8 +69,9 @@ void BindSize(InputRecipe& input, const TensorInfo& tensor) {
       input.resize_to = std::max(1, static_cast<int>(std::lround(input.resize_to * growth)));
     }
     if (input.resize_to < side) {
-      ThrowInvalid("resize_to = {} is smaller than the {}x{} crop that input '{}' takes", input.resize_to,
-                   size.height, size.width, tensor.name);
+      ThrowInvalid(
+          "resize_to = {} is smaller than the {}x{} crop that input '{}' takes: raise it, or remove it",
+          input.resize_to, size.height, size.width, tensor.name);
     }
   }
   input.size = size;
@@ -82,8 +83,8 @@ const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& 
   const auto found = std::ranges::find(tensors, name, &TensorInfo::name);
   if (found != tensors.end()) return *found;
   const std::vector<std::string> names = NamesOf(tensors);
-  ThrowInvalid("the recipe names the {} '{}'{}, but the model has {}", kind, name, Suggestion(name, names),
-               QuotedList(names));
+  ThrowInvalid("the recipe names the {} '{}'{}, but the model has {}: use one of those", kind, name,
+               Suggestion(name, names), QuotedList(names));
 }
 
 void BindPicture(InputRecipe& input, const TensorInfo& tensor, bool may_stack) {

@@ -49,7 +49,7 @@ std::vector<ClassScore> DecodeClasses(const Recipe& bound, const Tensor& scores,
 
   std::vector<ClassScore> classes;
   for (const int index : std::span(order).first(count)) {
-    classes.push_back({.index = index, .label = LabelOf(bound, index), .score = probabilities[index]});
+    classes.push_back({.index = index, .label = LabelOf(bound.labels, index), .score = probabilities[index]});
   }
   return classes;
 }

@@ -34,7 +34,10 @@ NamedTensors DecodedOutputs(const Recipe& bound, const NamedTensors& outputs) {
 std::optional<std::string> CheckFinite(const NamedTensors& floats) {
   for (const auto& [name, tensor] : floats) {
     if (!AllFinite(tensor.values<float>()))
-      return Format("output '{}' holds NaN or infinite values, so it cannot be decoded", name);
+      return Format(
+          "output '{}' holds NaN or infinite values, so it cannot be decoded: `assay verify` with this input "
+          "as --samples shows where they begin",
+          name);
   }
   return std::nullopt;
 }
@@ -59,8 +62,10 @@ Result DecodeResult(const Recipe& bound, const NamedTensors& outputs, const Tran
   const NamedTensors floats = DecodedOutputs(bound, outputs);
   for (const auto& [name, tensor] : floats) {
     if (tensor.shape()[0] == 1) continue;
-    ThrowInvalid("output '{}' is {} for one picture, but its first axis must be the batch", name,
-                 ToString(tensor.shape()));
+    ThrowInvalid(
+        "output '{}' is {} for one picture, but its first axis must be the batch: export the model so, or "
+        "set task = \"tensor\"",
+        name, ToString(tensor.shape()));
   }
   if (const auto problem = CheckFinite(floats)) ThrowInvalid("{}", *problem);
 

@@ -86,7 +86,8 @@ Corners FromGrid(Corners raw, int64_t anchor, std::span<const int> strides, Size
     return {(raw[0] + static_cast<float>(anchor % columns)) * step, (raw[1] + static_cast<float>(row)) * step,
             std::exp(raw[2]) * step, std::exp(raw[3]) * step};
   }
-  ThrowInvalid("the yolox head has more anchors than a {}x{} input has places", input.height, input.width);
+  ThrowInvalid("the yolox head has more anchors than a {}x{} input has places: check the head and the size",
+               input.height, input.width);
 }
 
 // Reads boxes as corners in the network's pixels.
@@ -159,7 +160,7 @@ std::vector<Box> DecodeBoxes(const Recipe& bound, const NamedTensors& outputs, c
     };
     if (bound.head != Head::kEndToEnd && std::ranges::any_of(boxes, suppresses)) continue;
     boxes.push_back({.index = candidate.index,
-                     .label = LabelOf(bound, candidate.index),
+                     .label = LabelOf(bound.labels, candidate.index),
                      .score = candidate.score,
                      .xyxy = corners});
   }

@@ -16,7 +16,6 @@ namespace {
 
 // These two heads' rows stand alone. YOLOX's need their place in the grid.
 std::optional<AnchorFilter> FilterFor(const Recipe& bound, const TensorInfo& output, float confidence) {
-  constexpr int kBoxFields = 4;
   if (bound.head != Head::kYoloV8 && bound.head != Head::kYoloV5) return std::nullopt;
   if (bound.outputs.at(output.name).values != Values::kProbabilities) return std::nullopt;
   const bool fields_first = HasFieldsFirst(bound, output.name);
@@ -64,7 +63,10 @@ Result DecodeReduced(const Recipe& bound, const PictureWork& work, const Tensor&
     return result;
   }
   if (!AllFinite(reduced.values<float>()))
-    ThrowInvalid("output '{}' holds NaN or infinite values, so it cannot be decoded", name);
+    ThrowInvalid(
+        "output '{}' holds NaN or infinite values, so it cannot be decoded: `assay verify` with this input "
+        "as --samples shows where they begin",
+        name);
   if (reduced.size() == 0) return result;
   const Layout rows = Layout::Dense({1, reduced.shape()[0], reduced.shape()[1]});
   const Layout head =

@@ -40,7 +40,7 @@ std::optional<std::string> CheckBoxes(const Recipe& bound, const HeadOutputs& he
   }
 
   // Anchors cover the whole input, so some of their boxes must lie far from its corner.
-  const Size input = bound.inputs.begin()->second.size.value_or(Size{});
+  const Size input = InputSize(bound);
   const bool covers_input = bound.head == Head::kCorners || IsAnchorCount(head.boxes.anchors, input);
   const float reach = static_cast<float>(std::max(input.height, input.width)) / 4;
   const bool huddled = covers_input && greatest > 0 && greatest < std::min(reach, kSurelyPixels);
@@ -68,8 +68,8 @@ std::optional<std::string> CheckClassIndices(const Recipe& bound, const HeadOutp
           head.scores_name, index);
     }
     if (index >= limit) {
-      return Format("'{}' reports class {}, but there are only {} labels", head.scores_name, index,
-                    bound.labels.size());
+      return Format("'{}' reports class {}, but there are only {} labels: give one label for each class",
+                    head.scores_name, index, bound.labels.size());
     }
   }
   return std::nullopt;

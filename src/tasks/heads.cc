@@ -10,11 +10,8 @@
 namespace assay {
 namespace {
 
-constexpr int64_t kBoxFields = 4;
 constexpr int64_t kEndToEndFields = 6;
 constexpr int64_t kEndToEndBoxes = 300;  // What Ultralytics exports by default.
-
-Size InputSize(const Recipe& recipe) { return recipe.inputs.begin()->second.size.value_or(Size{}); }
 
 // The lengths of the axes alone prove nothing: a small input has fewer anchors than a large
 // vocabulary has classes. The evidence is the number of labels, and the number of anchors that the
@@ -63,8 +60,8 @@ void CheckSingleOutput(const Recipe& recipe, const TensorInfo& output) {
   const int64_t anchors = output.shape[fields_first ? 2 : 1];
   const Size size = InputSize(recipe);
   const auto refuse = [&](std::string_view wanted) {
-    ThrowInvalid("output '{}' is {}, but the {} head is {}", output.name, ToString(output.shape),
-                 WordFor(recipe.head), wanted);
+    ThrowInvalid("output '{}' is {}, but the {} head is {}: check the recipe's head", output.name,
+                 ToString(output.shape), WordFor(recipe.head), wanted);
   };
   if (fields == kOpen) return;
   if (recipe.head == Head::kEndToEnd) {
@@ -166,7 +163,7 @@ void CheckHeadShapes(const Recipe& bound, std::span<const TensorInfo> outputs) {
   if (!AreCorners(boxes, scores)) {
     ThrowInvalid(
         "the boxes '{}' are {} and the scores '{}' are {}, but the corners head has [batch, anchors, 4] and "
-        "[batch, anchors, classes]",
+        "[batch, anchors, classes]: check the recipe's head",
         boxes.name, ToString(boxes.shape), scores.name, ToString(scores.shape));
   }
   CheckClassCount(bound, scores, scores.shape[2]);

@@ -17,6 +17,8 @@
 
 namespace assay {
 
+inline constexpr int kBoxFields = 4;
+
 // Settles the recipe's head and its outputs' roles, and checks them against `outputs`, which are
 // the ones that the recipe names. The recipe's input must have its size.
 void BindHead(Recipe& recipe, std::span<const TensorInfo> outputs);

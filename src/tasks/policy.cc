@@ -34,8 +34,10 @@ void BindCameras(Recipe& recipe, std::span<const TensorInfo> inputs) {
       const TensorInfo& tensor = Named(inputs, frame, "input");
       BindPicture(recipe.inputs.at(frame), tensor, /*may_stack=*/true);
       if (tensor.shape == first.shape) continue;
-      ThrowInvalid("the frames of '{}' differ in shape: '{}' is {}, and '{}' is {}", camera, first.name,
-                   ToString(first.shape), tensor.name, ToString(tensor.shape));
+      ThrowInvalid(
+          "the frames of '{}' differ in shape: '{}' is {}, and '{}' is {}: list only one camera's inputs in "
+          "its frames",
+          camera, first.name, ToString(first.shape), tensor.name, ToString(tensor.shape));
     }
   }
 }
@@ -50,8 +52,9 @@ int64_t BindAction(Recipe& recipe, std::span<const TensorInfo> outputs) {
   const TensorInfo& action =
       policy.action == kSoleTensor ? outputs[0] : Named(outputs, policy.action, "output");
   if (action.shape.size() < 2 || action.shape.back() < 1) {
-    ThrowInvalid("output '{}' is {}, but an action is [batch, joints], or [batch, steps, joints]",
-                 action.name, ToString(action.shape));
+    ThrowInvalid(
+        "output '{}' is {}, but an action is [batch, joints], or [batch, steps, joints]: name another output",
+        action.name, ToString(action.shape));
   }
   const int64_t joints = action.shape.back();
   policy.action = action.name;
@@ -61,10 +64,10 @@ int64_t BindAction(Recipe& recipe, std::span<const TensorInfo> outputs) {
   Spread(policy.high, joints, "high", action);
   for (size_t i = 0; i < std::min(policy.low.size(), policy.high.size()); ++i) {
     if (policy.low[i] > policy.high[i])
-      ThrowInvalid("joint {} has low = {}, above its high = {}", i, policy.low[i], policy.high[i]);
+      ThrowInvalid("joint {} has low = {}, above its high = {}: swap them", i, policy.low[i], policy.high[i]);
   }
   if (!recipe.labels.empty() && std::ssize(recipe.labels) != joints) {
-    ThrowFailedCheck("the recipe has {}, but output '{}' {} has {}",
+    ThrowFailedCheck("the recipe has {}, but output '{}' {} has {}: give one label for each joint",
                      Counted(std::ssize(recipe.labels), "label"), action.name, ToString(action.shape),
                      Counted(joints, "joint"));
   }
@@ -82,7 +85,7 @@ void BindValue(ValueRecipe& value, const TensorInfo& input, int64_t joints) {
   if (value.feed != Feed::kHistory) return;
   if (input.shape.size() < 2 ||
       (input.shape.size() == 2 ? input.shape[1] % joints != 0 : input.shape.back() != joints)) {
-    ThrowInvalid("input '{}' is {}, but a history of {} is [batch, steps, {}]", input.name,
+    ThrowInvalid("input '{}' is {}, but a history of {} is [batch, steps, {}]: check its feed", input.name,
                  ToString(input.shape), Counted(joints, "joint"), joints);
   }
   Spread(value.values, joints, "rest", input);

@@ -34,4 +34,6 @@ OutputRecipe DefaultOutput(Task task) {
   return {.values = task == Task::kDetect ? Values::kProbabilities : Values::kLogits};
 }
 
+Size InputSize(const Recipe& recipe) { return recipe.inputs.begin()->second.size.value_or(Size{}); }
+
 }  // namespace assay

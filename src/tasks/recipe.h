@@ -7,6 +7,7 @@
 
 #include <array>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -119,8 +120,9 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 };
 
-// Errors start with "`source_name`:LINE". A `labels` file is looked for beside `source_name`.
-Recipe ParseRecipe(std::string_view toml, std::string_view source_name);
+// Errors start with "`source_name`:LINE". Only a recipe that is itself a file may name others, such as its
+// labels, which are looked for beside it.
+Recipe ParseRecipe(std::string_view toml, std::string_view source_name, bool is_file = false);
 
 // TOML that ParseRecipe turns back into an equal recipe. Labels are written out, and must be UTF-8,
 // as those from ParseRecipe, ReadLabels and RecipeFromMetadata are.
@@ -136,6 +138,11 @@ inline constexpr const char* kRecipeKey = "assay.recipe";
 // prepares pictures.
 std::optional<Recipe> RecipeFromMetadata(const std::map<std::string, std::string>& metadata);
 
+// `given` is as LoadRecipe takes it. If it is empty, the model's own recipe is used. The preset "yolo" says
+// how to decode, and leaves the classes and the size to that one.
+std::optional<Recipe> ChooseRecipe(const std::string& given,
+                                   const std::function<std::optional<Recipe>()>& own);
+
 // One label a line.
 std::vector<std::string> ReadLabels(const std::filesystem::path& path);
 
@@ -147,6 +154,9 @@ Recipe BindRecipe(Recipe recipe, std::span<const TensorInfo> inputs, std::span<c
 
 // What the recipe says of that input, or null. An entry for kSoleTensor answers to any name.
 const InputRecipe* FindInput(const Recipe& recipe, const std::string& input_name);
+
+// Of the one picture that a bound recipe takes.
+Size InputSize(const Recipe& recipe);
 
 bool IsConstantInput(const Recipe& recipe, const std::string& input_name);
 

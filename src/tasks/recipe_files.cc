@@ -1,4 +1,4 @@
-// LoadRecipe and ReadLabels.
+// LoadRecipe, ChooseRecipe and ReadLabels.
 #include <ranges>
 
 #include "base/error.h"
@@ -21,11 +21,6 @@ std::string ReadTextOrRefuse(const std::filesystem::path& path, std::string_view
   return ReadTextFile(path);
 }
 
-std::string_view WithoutBlanks(std::string_view line) {
-  const size_t first = line.find_first_not_of(" \t");
-  return first == std::string_view::npos ? "" : line.substr(first, line.find_last_not_of(" \t") + 1 - first);
-}
-
 }  // namespace
 
 Recipe LoadRecipe(const std::string& file_or_preset) {
@@ -39,7 +34,18 @@ Recipe LoadRecipe(const std::string& file_or_preset) {
     ThrowInvalid("the recipe '{}' does not exist as a file or a preset{}; the presets are {}", file_or_preset,
                  Suggestion(file_or_preset, names), QuotedList(names));
   }
-  return ParseRecipe(ReadTextOrRefuse(file_or_preset, "a TOML recipe"), file_or_preset);
+  return ParseRecipe(ReadTextOrRefuse(file_or_preset, "a TOML recipe"), file_or_preset, /*is_file=*/true);
+}
+
+std::optional<Recipe> ChooseRecipe(const std::string& given,
+                                   const std::function<std::optional<Recipe>()>& own) {
+  if (given.empty()) return own();
+  Recipe recipe = LoadRecipe(given);
+  if (const auto known = given == "yolo" ? own() : std::nullopt; known && known->task == Task::kDetect) {
+    recipe.labels = known->labels;
+    if (const auto size = known->inputs.begin()->second.size) recipe.inputs.begin()->second.size = size;
+  }
+  return recipe;
 }
 
 std::vector<std::string> ReadLabels(const std::filesystem::path& path) {
@@ -47,7 +53,7 @@ std::vector<std::string> ReadLabels(const std::filesystem::path& path) {
   std::vector<std::string> labels;
   // A blank line between labels is kept, since dropping it would shift every class after it.
   for (const auto line : std::views::split(text, '\n'))
-    labels.emplace_back(WithoutBlanks({line.begin(), line.end()}));
+    labels.emplace_back(Trimmed({line.begin(), line.end()}));
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty()) ThrowInvalid("'{}' holds no labels; write one on each line", path.string());
   return labels;

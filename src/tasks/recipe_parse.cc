@@ -1,8 +1,8 @@
 // ParseRecipe: TOML to a Recipe, refusing whatever would otherwise be silently ignored.
-#include "base/limits.h"
 #include "tasks/recipe.h"
 #include "tasks/scores.h"
 #include "tasks/setting.h"
+#include "tasks/toml.h"
 
 namespace assay {
 namespace {
@@ -175,7 +175,8 @@ std::vector<float> ReadConstant(const std::string& name, const Setting& table) {
   const NamedTensors arrays = WithContext(value.Where(), [&] { return ReadNpz(file); });
   const auto found = arrays.size() == 1 ? arrays.begin() : arrays.find(name);
   if (found == arrays.end())
-    value.Refuse(Format("'{}' has no array '{}', but {}", file.string(), name, QuotedList(NamesOf(arrays))));
+    value.Refuse(Format("'{}' has no array '{}', but {}: save it under that name", file.string(), name,
+                        QuotedList(NamesOf(arrays))));
   const Tensor floats = found->second.As(DataType::kFloat32);
   if (floats.size() == 0 || !AllFinite(floats.values<float>()))
     value.Refuse(Format("'{}' must hold finite numbers", file.string()));
@@ -187,7 +188,7 @@ void ReadPolicyInput(const std::string& name, const Setting& table, Recipe& reci
   table["feed"].Choose(feed);
   const auto claim = [&](const std::string& input) {
     if (recipe.inputs.contains(input) || recipe.policy.values.contains(input))
-      table.Refuse(Format("input '{}' is fed twice", input));
+      table.Refuse(Format("input '{}' is fed twice: list it in one table only", input));
   };
   if (feed == Feed::kPicture) {
     const InputRecipe input = ReadInput(table, &Sections::camera);
@@ -225,42 +226,11 @@ void ReadAction(const std::string& name, const Setting& table, PolicyRecipe& pol
   if (const Setting high = table["high"]) policy.high = high.Numbers();
 }
 
-// The library limits the nesting of brackets, but each dot of a key is a level of its recursion too.
-void RequireShallowKeys(std::string_view text, std::string_view source_name) {
-  int dots = 0;
-  char closer = 0;  // Of the string or comment that is being skipped.
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (closer == '"' && c == '\\') {
-      ++i;
-    } else if (c == '\n' || closer != 0) {
-      if (c == '\n') dots = 0;
-      if (c == '\n' || c == closer) closer = 0;
-    } else if (c == '"' || c == '\'' || c == '#') {
-      closer = c == '#' ? '\n' : c;
-    } else if (c == ',' || c == '=') {
-      dots = 0;
-    } else if (c == '.' && ++dots > kDeepestNesting) {
-      ThrowInvalid("{}: a key is nested more than {} deep", source_name, kDeepestNesting);
-    }
-  }
-}
-
-toml::table ParseToml(std::string_view text, std::string_view source_name) {
-  RequireShallowKeys(text, source_name);
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    ThrowInvalid("{}:{}: this is not valid TOML: {}", source_name, error.source().begin.line,
-                 error.description());
-  }
-}
-
 }  // namespace
 
-Recipe ParseRecipe(std::string_view toml, std::string_view source_name) {
+Recipe ParseRecipe(std::string_view toml, std::string_view source_name, bool is_file) {
   const toml::table document = ParseToml(toml, source_name);
-  const Setting top(source_name, "recipe", &document);
+  const Setting top({source_name, is_file}, "recipe", &document);
   RefuseUnknownKeys(top, &Sections::top);
 
   const Setting task = top["task"];

@@ -3,10 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-// A pixel fills 128 bits, so AVX-512 would cost compile time and gain nothing.
-#ifndef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS (HWY_AVX10_2 | HWY_AVX3_SPR | HWY_AVX3_ZEN4 | HWY_AVX3_DL | HWY_AVX3 | HWY_SSSE3)
-#endif
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tasks/resize_rows.cc"
 #include <hwy/foreach_target.h>  // Must come before highway.h.

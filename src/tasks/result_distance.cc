@@ -21,8 +21,6 @@ NamedTensors RowOf(const Recipe& recipe, const NamedTensors& outputs, int64_t ro
   return own;
 }
 
-Size InputSize(const Recipe& recipe) { return recipe.inputs.begin()->second.size.value_or(Size{}); }
-
 Distance ClassDistance(Result expected, Result actual) {
   std::ranges::sort(expected.classes, {}, &ClassScore::index);
   std::ranges::sort(actual.classes, {}, &ClassScore::index);
@@ -101,8 +99,8 @@ Distance CandidateDistance(const Recipe& recipe, const Candidates& expected, int
     const double distance = std::abs(found - right) / scales.score;
     weight = std::max(weight, std::min(1.0, right / scales.score));
     if (distance > worst.value)
-      worst = {distance,
-               Format("a box scores {:.4g} as '{}', not {:.4g}", found, LabelOf(recipe, label), right)};
+      worst = {distance, Format("a box scores {:.4g} as '{}', not {:.4g}", found,
+                                LabelOf(recipe.labels, label), right)};
   }
   for (int64_t field = 0; field < 4; ++field) {
     const float right = expected.Coordinate(one, field);

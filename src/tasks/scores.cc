@@ -48,9 +48,9 @@ bool AllFinite(std::span<const float> values) {
   return finite != 0;
 }
 
-std::string LabelOf(const Recipe& recipe, int index) {
-  const bool named = index < std::ssize(recipe.labels) && !recipe.labels[index].empty();
-  return named ? recipe.labels[index] : std::to_string(index);
+std::string LabelOf(std::span<const std::string> labels, int index) {
+  const bool named = index >= 0 && index < std::ssize(labels) && !labels[index].empty();
+  return named ? labels[index] : std::to_string(index);
 }
 
 void RequireLabelCount(const Recipe& recipe, const TensorInfo& output, int64_t classes) {

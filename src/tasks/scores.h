@@ -21,7 +21,7 @@ void ToProbabilities(const OutputRecipe& output, std::span<float> scores);
 bool AllFinite(std::span<const float> values);
 
 // The index in digits, where there is no label for it.
-std::string LabelOf(const Recipe& recipe, int index);
+std::string LabelOf(std::span<const std::string> labels, int index);
 
 // Throws unless the recipe has no labels, or one for each class of `output`.
 void RequireLabelCount(const Recipe& recipe, const TensorInfo& output, int64_t classes);

@@ -73,8 +73,9 @@ std::optional<std::string> CheckIndices(const Recipe& bound, std::span<const flo
   const auto wrong = std::ranges::find_if(
       values, [&](float value) { return value < 0 || value >= limit || value != std::trunc(value); });
   if (wrong == values.end()) return std::nullopt;
-  return Format("'{}' holds {}, but the recipe reads it as class indices from 0 to {}",
-                bound.outputs.begin()->first, *wrong, limit - 1);
+  return Format(
+      "'{}' holds {}, but the recipe reads it as class indices from 0 to {}: check its values and the labels",
+      bound.outputs.begin()->first, *wrong, limit - 1);
 }
 
 float CutFor(Values values, double threshold) {
@@ -179,7 +180,7 @@ void CheckSegmenterShape(const Recipe& recipe, const TensorInfo& output) {
   const ScoreGrid grid = GridOf(shape, settings.layout);
   const PictureLayout other =
       settings.layout == PictureLayout::kNchw ? PictureLayout::kNhwc : PictureLayout::kNchw;
-  const Size input = recipe.inputs.begin()->second.size.value_or(Size{1, 1});
+  const Size input = InputSize(recipe);
   if (!HasProportions(grid, input) && HasProportions(GridOf(shape, other), input)) {
     ThrowInvalid(
         R"(output '{}' is {}: as {}, that is a {}x{} mask for a {}x{} input; set layout = "{}" for the output)",
@@ -187,14 +188,18 @@ void CheckSegmenterShape(const Recipe& recipe, const TensorInfo& output) {
         input.width, WordFor(other));
   }
   if (std::max(grid.channels, std::ssize(recipe.labels)) > kMostClasses) {
-    ThrowInvalid("output '{}' is {}, with {}; a mask holds at most {} classes", output.name, ToString(shape),
-                 grid.channels > kMostClasses ? Format("{} classes", grid.channels)
-                                              : Format("{} labels", recipe.labels.size()),
-                 kMostClasses);
+    ThrowInvalid(
+        "output '{}' is {}, with {}; a mask holds at most {} classes: set task = \"tensor\" for the raw "
+        "scores",
+        output.name, ToString(shape),
+        grid.channels > kMostClasses ? Format("{} classes", grid.channels)
+                                     : Format("{} labels", recipe.labels.size()),
+        kMostClasses);
   }
   if (settings.values == Values::kIndices) {
     if (grid.channels == 1) return;
-    ThrowInvalid("output '{}' is {}, but class indices have one channel", output.name, ToString(shape));
+    ThrowInvalid("output '{}' is {}, but class indices have one channel: set values = \"logits\"",
+                 output.name, ToString(shape));
   }
   if (grid.channels == 1 && (output.type == DataType::kInt64 || output.type == DataType::kInt32)) {
     ThrowInvalid(R"(output '{}' holds {}, not scores; set values = "indices" for it)", output.name,

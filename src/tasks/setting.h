@@ -1,8 +1,6 @@
 // Reading one value of a recipe, with errors that say where it is.
 #pragma once
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -11,19 +9,25 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tasks/toml.h"
 #include "tasks/words.h"
 
 namespace assay {
 
 class Setting {
  public:
-  Setting(std::string_view source, std::string_view key, const toml::node* node)
+  struct Source {
+    std::string_view name;
+    bool is_file = false;
+  };
+
+  Setting(Source source, std::string_view key, const toml::node* node)
       : source_(source), key_(key), node_(node) {}
 
   explicit operator bool() const { return node_ != nullptr; }
   const toml::node& node() const { return *node_; }
   std::string_view key() const { return key_; }
-  std::string Where() const { return Format("{}:{}", source_, node_->source().begin.line); }
+  std::string Where() const { return Format("{}:{}", source_.name, node_->source().begin.line); }
 
   [[noreturn]] void Refuse(std::string_view problem) const { ThrowInvalid("{}: {}", Where(), problem); }
 
@@ -35,7 +39,8 @@ class Setting {
   }
 
   void AllowOnlyIf(bool applies, std::string_view condition) const {
-    if (node_ != nullptr && !applies) Refuse(Format("'{}' has an effect only with {}", key_, condition));
+    if (node_ != nullptr && !applies)
+      Refuse(Format("'{}' has an effect only with {}: remove it, or set that", key_, condition));
   }
 
   Setting operator[](std::string_view key) const { return {source_, key, Table().get(key)}; }
@@ -89,7 +94,13 @@ class Setting {
   }
 
   // The file that it names, beside the recipe.
-  std::filesystem::path File() const { return std::filesystem::path(source_).parent_path() / Text(); }
+  std::filesystem::path File() const {
+    if (!source_.is_file)
+      Refuse(Format(
+          "'{}' names a file, which a recipe inside a model or an engine may not: write its values out",
+          key_));
+    return std::filesystem::path(source_.name).parent_path() / Text();
+  }
 
   int Whole(int least, int most) const {
     const std::optional<int64_t> value = node_->is_number() ? node_->value<int64_t>() : std::nullopt;
@@ -117,7 +128,7 @@ class Setting {
     Need("one of " + QuotedList(known), Suggestion(word, known));
   }
 
-  std::string_view source_;
+  Source source_;
   std::string_view key_;
   const toml::node* node_;
 };

@@ -40,8 +40,8 @@ std::string HashesOf(const Graph& graph, const Node& node) {
   for (const ValueId id : node.inputs) {
     const Tensor* constant = graph.ConstantOf(id);
     if (constant == nullptr || !IsFloat(constant->type()) || constant->size() < 2) continue;
-    const std::span<const std::byte> bytes = constant->bytes();
-    hashes += HashOf({reinterpret_cast<const char*>(bytes.data()), bytes.size()}).substr(0, kDigits);
+
+    hashes += HashOf(BytesOf(*constant)).substr(0, kDigits);
   }
   return hashes;
 }

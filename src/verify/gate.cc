@@ -5,38 +5,51 @@
 
 #include "assay/inspect.h"
 #include "base/text.h"
+#include "engine/replay.h"
 #include "verify/checks.h"
 
 namespace assay {
 namespace {
 
+bool Always(const GateRules& /*rules*/) { return true; }
+bool ForNpu(const GateRules& rules) { return rules.is_for_npu; }
+bool BeforeNpuCompiler(const GateRules& rules) { return rules.is_for_npu && !rules.replays; }
+bool WhenCalibrating(const GateRules& rules) { return rules.calibrates; }
+bool ForPolicyOnHost(const GateRules& rules) { return rules.is_policy && !rules.is_for_npu; }
+bool ForEngineFile(const GateRules& rules) { return rules.replays; }
+
 struct Entry {
   std::string_view name;
   Findings (*run)(Trial&);
+  bool (*exists)(const GateRules&) = Always;
+  size_t most_shown = 4;  // Of its findings.
 };
 
-constexpr std::array kChecks = {
-    Entry{"structure", CheckStructure}, Entry{"connectivity", CheckConnectivity},
-    Entry{"compiler", CheckCompiler},   Entry{"calibration", CheckCalibration},
-    Entry{"parity", CheckParity},       Entry{"source_parity", CheckSourceParity},
-    Entry{"results", CheckResults},     Entry{"sensitivity", CheckSensitivity},
-    Entry{"batch", CheckBatch},         Entry{"frames", CheckFrames},
-    Entry{"ranges", CheckRanges},       Entry{"precision", CheckPrecision},
-    Entry{"recipe", CheckRecipe},       Entry{"streams", CheckStreams},
-    Entry{"corners", CheckCorners},     Entry{"swaps", CheckSwaps},
-    Entry{"replay", CheckReplay},
-};
+// Every deaf input counts, and so does all that the compiler would refuse.
+constexpr size_t kAllFindings = 32;
 
-bool Exists(const Entry& entry, const GateRules& rules) {
-  if (entry.name == "streams" || entry.name == "corners" || entry.name == "swaps") return rules.is_for_npu;
-  if (entry.name == "compiler") return rules.is_for_npu && !rules.replays;
-  if (entry.name == "frames") return rules.is_policy && !rules.is_for_npu;
-  if (entry.name == "calibration") return rules.calibrates;
-  return entry.name != "replay" || rules.replays;
-}
+constexpr auto kChecks = std::to_array<Entry>({
+    {"structure", CheckStructure},
+    {"connectivity", CheckConnectivity},
+    {"compiler", CheckCompiler, BeforeNpuCompiler, kAllFindings},
+    {"calibration", CheckCalibration, WhenCalibrating},
+    {"parity", CheckParity},
+    {"source_parity", CheckSourceParity},
+    {"results", CheckResults},
+    {"sensitivity", CheckSensitivity, Always, kAllFindings},
+    {"batch", CheckBatch},
+    {"frames", CheckFrames, ForPolicyOnHost},
+    {"ranges", CheckRanges},
+    {"precision", CheckPrecision},
+    {"recipe", CheckRecipe},
+    {"streams", CheckStreams, ForNpu},
+    {"corners", CheckCorners, ForNpu},
+    {"swaps", CheckSwaps, ForNpu},
+    {"replay", CheckReplay, ForEngineFile},
+});
 
 bool Applies(const Entry& entry, const GateRules& rules) {
-  return Exists(entry, rules) && (rules.only.empty() || std::ranges::count(rules.only, entry.name) > 0);
+  return entry.exists(rules) && (rules.only.empty() || std::ranges::count(rules.only, entry.name) > 0);
 }
 
 Findings Attempt(const Entry& entry, Trial& trial) {
@@ -48,12 +61,6 @@ Findings Attempt(const Entry& entry, Trial& trial) {
   }
 }
 
-// "images" also waives "images[2]".
-bool Waives(const std::string& waiver, std::string_view check, const std::string& culprit) {
-  const std::string named = Format("{}:{}", check, culprit);
-  return waiver == check || waiver == named || named.starts_with(waiver + '[');
-}
-
 int Gravity(CheckStatus status) {
   constexpr std::array kOrder = {CheckStatus::kPass, CheckStatus::kSkipped, CheckStatus::kWarn,
                                  CheckStatus::kFail};
@@ -61,16 +68,12 @@ int Gravity(CheckStatus status) {
 }
 
 // The gravest findings speak for the check.
-Check Summarize(std::string_view name, Findings findings, const GateRules& rules) {
-  // Every deaf input counts, and so does all that the compiler would refuse.
-  const size_t most_shown = name == "sensitivity" || name == "compiler" ? 32 : 4;
+Check Summarize(const Entry& entry, Findings findings, const GateRules& rules) {
+  const auto& [name, run, exists, most_shown] = entry;
   for (Finding& finding : findings) {
     if (finding.status == CheckStatus::kSkipped && std::ranges::count(rules.require, name) > 0) {
       finding = Fail("it is required, but was skipped: {}", finding.message);
-    } else if (finding.status == CheckStatus::kFail &&
-               std::ranges::any_of(rules.allow, [&](const std::string& waiver) {
-                 return Waives(waiver, name, finding.culprit);
-               })) {
+    } else if (finding.status == CheckStatus::kFail && IsWaived(rules.allow, name, finding.culprit)) {
       finding = Warn("waived by --allow: {}", finding.message);
     }
   }
@@ -94,7 +97,7 @@ Check Summarize(std::string_view name, Findings findings, const GateRules& rules
 void ValidateRules(const GateRules& rules) {
   std::vector<std::string> names;
   for (const Entry& entry : kChecks) {
-    if (Exists(entry, rules)) names.emplace_back(entry.name);
+    if (entry.exists(rules)) names.emplace_back(entry.name);
   }
   const auto require_known = [&](std::string_view flag, const std::string& name) {
     if (std::ranges::count(names, name) > 0) return;
@@ -111,7 +114,7 @@ Verdict RunGate(Trial& trial, const GateRules& rules, const Progress& progress) 
   for (const Entry& entry : kChecks) {
     if (!Applies(entry, rules)) continue;
     progress(Format("checking {}", entry.name));
-    verdict.checks.push_back(Summarize(entry.name, Attempt(entry, trial), rules));
+    verdict.checks.push_back(Summarize(entry, Attempt(entry, trial), rules));
     // The other checks could only repeat that in more words.
     if (entry.name == "structure" && !verdict.passed())
       return SkipGate(rules, "the model's structure is broken", verdict.checks[0]);
@@ -124,7 +127,7 @@ Verdict SkipGate(const GateRules& rules, const std::string& reason, const std::o
   for (const Entry& entry : kChecks) {
     if (!Applies(entry, rules)) continue;
     verdict.checks.push_back(
-        failed && failed->name == entry.name ? *failed : Summarize(entry.name, {Skip("{}", reason)}, rules));
+        failed && failed->name == entry.name ? *failed : Summarize(entry, {Skip("{}", reason)}, rules));
   }
   return verdict;
 }

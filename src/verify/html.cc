@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/error.h"
+#include "graph/onnx.h"
 #include "media/codecs.h"
 
 namespace assay {
@@ -17,17 +18,7 @@ std::string EscapeHtml(std::string_view text) {
 }
 
 std::string EmbedPicture(PictureView picture) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const std::string bytes = EncodeJpeg(picture);
-  std::string address = "data:image/jpeg;base64,";
-  for (size_t i = 0; i < bytes.size(); i += 3) {
-    uint32_t group = 0;
-    for (size_t j = i; j < i + 3; ++j)
-      group = (group << 8) | (j < bytes.size() ? static_cast<uint8_t>(bytes[j]) : 0);
-    for (size_t digit = 0; digit < 4; ++digit)
-      address += i + digit <= bytes.size() ? kDigits[(group >> (18 - (6 * digit))) & 63] : '=';
-  }
-  return address;
+  return "data:image/jpeg;base64," + ToBase64(EncodeJpeg(picture));
 }
 
 }  // namespace assay

@@ -16,16 +16,13 @@ bool Selects(const Node& node) {
 
 // The results of the convolutions and products that no other of known shape follows.
 std::vector<ValueId> LastLayers(const Graph& graph) {
+  const auto is_layer = [&](const Node& node) {
+    return IsHeavy(node) && graph.values[node.Output()].HasFixedShape();
+  };
+  const std::vector<bool> feeds_layer = FindFeeders(graph, is_layer);
   std::vector<ValueId> last;
-  std::set<ValueId> followed;
   for (size_t i = graph.nodes.size(); i-- > 0;) {
-    const Node& node = graph.nodes[i];
-    const bool is_layer = IsHeavy(node) && graph.values[node.Output()].HasFixedShape();
-    const bool is_followed =
-        std::ranges::any_of(node.outputs, [&](ValueId id) { return followed.contains(id); });
-    if (is_layer && !is_followed) last.push_back(node.Output());
-    if (!is_layer && !is_followed) continue;
-    for (const ValueId read : node.Reads()) followed.insert(read);
+    if (!feeds_layer[i] && is_layer(graph.nodes[i])) last.push_back(graph.nodes[i].Output());
   }
   return last;
 }

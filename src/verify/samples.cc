@@ -144,8 +144,8 @@ void AddRecords(const Subject& subject, NamedTensors arrays, int64_t pictures, S
   const NamedTensors answers = TakeAnswers(manifest, arrays);
   if (!arrays.empty()) arrays = BindInputs(manifest, arrays);
   if (!arrays.empty() && CountSamples(manifest, arrays) != pictures) {
-    ThrowInvalid("it has {}, but the folder has {}", Counted(CountSamples(manifest, arrays), "row"),
-                 Counted(pictures, "picture"));
+    ThrowInvalid("it has {}, but the folder has {}: save a row for each picture, in their order",
+                 Counted(CountSamples(manifest, arrays), "row"), Counted(pictures, "picture"));
   }
   for (size_t i = 0; const std::vector<int64_t>& rows : Spread(subject, pictures)) {
     Sample& sample = samples.items[i++];
@@ -190,7 +190,9 @@ Samples FromArrays(const Subject& subject, NamedTensors arrays) {
 std::vector<std::filesystem::path> PicturesIn(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> paths = ListPictures(folder);
   std::erase_if(paths, IsMaskFile);
-  if (paths.empty()) ThrowInvalid("there are no pictures in '{}' to use as samples", folder.string());
+  if (paths.empty())
+    ThrowInvalid("there are no pictures in '{}' to use as samples: name another folder, or an .npz file",
+                 folder.string());
   return paths;
 }
 

@@ -52,10 +52,6 @@ bool JoinsProbabilities(const Graph& graph, ValueId output) {
                              [&](ValueId part) { return MakesProbabilities(SourceOf(graph, part)); });
 }
 
-bool IsHeavy(const Node& node) {
-  return node.op.starts_with("Conv") || node.op == "Gemm" || node.op == "MatMul";
-}
-
 bool Quantizes(const Node& node) {
   return node.op.ends_with("QuantizeLinear") || node.op.find("QLinear") != std::string::npos;
 }

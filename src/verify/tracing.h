@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/operands.h"
 
 namespace assay {
 
@@ -20,8 +21,6 @@ const Node* SourceOf(const Graph& graph, ValueId value);
 bool MakesProbabilities(const Node* node);
 // As a detector's head does, which puts its scores beside coordinates.
 bool JoinsProbabilities(const Graph& graph, ValueId output);
-// A convolution or a matrix product.
-bool IsHeavy(const Node& node);
 // Whether its result is 8-bit numbers that stand for real ones.
 bool Quantizes(const Node& node);
 

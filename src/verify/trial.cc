@@ -6,8 +6,7 @@
 namespace assay {
 
 NamedTensors Trial::Run(const NamedTensors& inputs) const {
-  return RunInBatches(subject.manifest, subject.manifest.info.batch, inputs,
-                      [&](const NamedTensors& batch) { return pipeline.Run(batch); });
+  return RunInBatches(subject.manifest, pipeline, inputs);
 }
 
 bool Trial::IsLowered() const {

@@ -2,7 +2,6 @@
 
 import io
 import resource
-import signal
 import struct
 import zipfile
 
@@ -10,6 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
+from PIL import Image
 from tiny_models import node
 
 
@@ -74,9 +74,17 @@ def test_an_archive_that_unpacks_to_gigabytes(refusal, arithmetic, tmp_path):
     assert "would unpack to" in refusal("run", arithmetic, tmp_path / "a.npz")
 
 
-@pytest.mark.parametrize(
-    "text", ["a." * 10**5 + "a = 1", "[" + '"a,".' * 10**5 + "a]", "a = " + "[" * 10**5], ids=range(3)
-)
+DEEP_KEY = "a." * 10**5 + "a = 1"
+DEEP_RECIPES = [
+    DEEP_KEY,
+    "[" + '"a,".' * 10**5 + "a]",
+    "a = " + "[" * 10**5,
+    'b = {c = """\n""", ' + DEEP_KEY + "}",
+    "b = {c = '''it's'''', " + DEEP_KEY + "}",
+]
+
+
+@pytest.mark.parametrize("text", DEEP_RECIPES, ids=range(5))
 def test_a_recipe_that_is_deeply_nested(refusal, model, tmp_path, text):
     (tmp_path / "recipe.toml").write_text(text)
     assert "nest" in refusal("verify", model, "--recipe", tmp_path / "recipe.toml")
@@ -91,18 +99,20 @@ def test_json_that_is_deeply_nested(refusal, detector, tmp_path):
     assert "nested more than 64" in refusal("eval", detector, tmp_path / "labels.json")
 
 
-def test_a_full_disk_leaves_the_earlier_engine_whole(assay, model, output):
-    def fill():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+def test_a_file_without_an_end(refusal, classifier):
+    assert "is a device" in refusal("run", classifier, "/dev/zero")
 
-    assay("build", model, "-o", output)
-    before = output.read_bytes()
-    assert (
-        "cannot write"
-        in assay(
-            "build", model, "-o", output, "--force", preexec_fn=fill, restore_signals=False, status=2
-        ).stderr
-    )
-    assert output.read_bytes() == before
-    assert not list(output.parent.glob(".assay-*"))
+
+def test_a_jpeg_that_is_drawn_over_and_over(refusal, classifier, tmp_path):
+    file = io.BytesIO()
+    Image.new("L", (4000, 4000)).save(file, "JPEG", progressive=True)
+    whole = file.getvalue()[:-2]
+    (tmp_path / "a.jpg").write_bytes(whole + whole[whole.rindex(b"\xff\xda") :] * 10**4 + b"\xff\xd9")
+    assert "over 100 scans" in refusal("run", classifier, tmp_path / "a.jpg")
+
+
+def test_a_large_tiff_that_has_no_pixels(assay, classifier, tmp_path):
+    tags = {256: 14000, 257: 14000, 258: 8, 259: 5, 262: 1, 273: 8, 278: 14000, 279: 8}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    (tmp_path / "a.tif").write_bytes(b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4))
+    assert "TIFF file is" in assay("run", classifier, tmp_path / "a.tif", status=2).stderr

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <sstream>
 
 #include "assay/bench.h"
 #include "assay/policy.h"
@@ -16,7 +17,7 @@
 #include "eval/mask_overlap.h"
 #include "npu/har.h"
 #include "npu/hef.h"
-#include "server/protocol.h"
+#include "server/infer_reply.h"
 #include "tasks/action_table.h"
 #include "tasks/decode.h"
 
@@ -119,19 +120,29 @@ void ReadEngine(std::string_view bytes) { UseEngine(Saved("a.assay", bytes)); }
 
 // In place of the manifest of the released engine whose model it names.
 void ReadManifest(std::string_view bytes) {
-  for (const fs::path& released : fs::directory_iterator("tests/cli/released")) {
-    const ZipReader archive(released);
-    if (bytes.find(ParseManifest(archive.Read("manifest.json")).info.model_hash) == std::string::npos) continue;
-    std::map<std::string, std::string> contents;
+  using Members = std::map<std::string, std::string>;
+  static const auto kByModel = [] {
+    std::map<std::string, Members> engines;
+    for (const fs::path& released : fs::directory_iterator("tests/cli/released")) {
+      const ZipReader archive(released);
+      Members& members = engines[ParseManifest(archive.Read("manifest.json")).info.model_hash];
+      for (const std::string& name : archive.names()) members[name] = archive.Read(name);
+    }
+    return engines;
+  }();
+  for (const auto& [hash, contents] : kByModel) {
+    if (bytes.find(hash) == std::string::npos) continue;
     std::vector<ZipMember> members;
-    for (const std::string& name : archive.names())
-      members.push_back({name, name == "manifest.json" ? bytes : contents[name] = archive.Read(name)});
+    for (const auto& [name, content] : contents)
+      members.push_back({name, name == "manifest.json" ? bytes : content});
     WriteZip(Scratch() / "a.assay", members);
     UseEngine(Scratch() / "a.assay");
   }
 }
 
-Precompiled NpuTarget() { return {"hailo8", {{"a", "net/input_layer1", "a"}, {"b", "", "b"}}, {{"y", "", "y"}}}; }
+Precompiled NpuTarget() {
+  return {"hailo8", {{"a", "net/input_layer1", "a"}, {"b", "", "b"}}, {{"y", "", "y"}}};
+}
 
 void ReadHarLayers(std::string_view bytes) {
   Precompiled target = NpuTarget();
@@ -174,12 +185,22 @@ void ReadRequest(std::string_view bytes) {
 }  // namespace
 
 const std::map<std::string, Reader>& Readers() {
-  static const std::map<std::string, Reader> kReaders = {
-      {"actions", ReadActionTable}, {"class_list", ReadClassList}, {"class_names", ReadClassNames},
-      {"coco", ReadCoco}, {"engine", ReadEngine}, {"har", ReadHarLayers}, {"hef", ReadHef},
-      {"manifest", ReadManifest}, {"metadata", ReadMetadata}, {"npy", ReadArray}, {"npz", ReadNpzFile},
-      {"onnx", ReadOnnx}, {"picture", ReadPictureFile}, {"recipe", ReadRecipe}, {"request", ReadRequest},
-      {"yolo", ReadYolo}};
+  static const std::map<std::string, Reader> kReaders = {{"actions", ReadActionTable},
+                                                         {"class_list", ReadClassList},
+                                                         {"class_names", ReadClassNames},
+                                                         {"coco", ReadCoco},
+                                                         {"engine", ReadEngine},
+                                                         {"har", ReadHarLayers},
+                                                         {"hef", ReadHef},
+                                                         {"manifest", ReadManifest},
+                                                         {"metadata", ReadMetadata},
+                                                         {"npy", ReadArray},
+                                                         {"npz", ReadNpzFile},
+                                                         {"onnx", ReadOnnx},
+                                                         {"picture", ReadPictureFile},
+                                                         {"recipe", ReadRecipe},
+                                                         {"request", ReadRequest},
+                                                         {"yolo", ReadYolo}};
   return kReaders;
 }
 

@@ -46,7 +46,9 @@ def main():
     if unknown := set(names) - set(known):
         sys.exit(f"there is no reader {', '.join(unknown)}; the readers are {', '.join(known)}")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = pool.map(lambda name: fuzz(Path(fuzzer).resolve(), seconds, name, known[name]), names or known)
+        results = pool.map(
+            lambda name: fuzz(Path(fuzzer).resolve(), seconds, name, known[name]), names or known
+        )
     sys.exit(0 if all(results) else 1)
 
 

@@ -111,7 +111,9 @@ def seeds():
         "manifest": [zipfile.ZipFile(path).read("manifest.json") for path in ENGINES],
         "metadata": [METADATA + task for task in ["detect", "classify", "pose"]],
         "npy": [written(lambda file, array=array: np.save(file, array)) for array in arrays],
-        "npz": [written(lambda file, save=save: save(file, *arrays)) for save in [np.savez, np.savez_compressed]],
+        "npz": [
+            written(lambda file, save=save: save(file, *arrays)) for save in [np.savez, np.savez_compressed]
+        ],
         "onnx": operator_models(),
         "picture": pictures(),
         "recipe": RECIPES,

@@ -15,8 +15,6 @@
 namespace assay {
 namespace {
 
-std::string HashOfTensor(const Tensor& tensor) { return HashOf(BytesOf(tensor)); }
-
 // One core's cycles, very roughly. `tile_size` is 1 for a direct convolution.
 double EstimateCycles(const Step& step, int tile_size, const Machine& machine) {
   constexpr double kProductsPerCycle = 1.7;
@@ -158,8 +156,8 @@ ConvLayer::ConvLayer(const Step& step, WeightCache& weights, bool adds)
       residual(op.epilogue.residual == Residual::kNone ? step.output : step.inputs[1]),
       rest_(op.epilogue),
       weights_(weights),
-      hash_(
-          Format("{} {} {}", HashOfTensor(op.weights), HashOfTensor(op.bias), ToString(op.weights.shape()))) {
+      hash_(Format("{} {} {}", HashOf(BytesOf(op.weights)), HashOf(BytesOf(op.bias)),
+                   ToString(op.weights.shape()))) {
   adds_first = adds && rest_.residual == Residual::kBeforeActivation;
   if (adds_first) rest_.residual = Residual::kNone;
   if (rest_.activation.kind == Activation::kClamp && rest_.residual != Residual::kBeforeActivation) {

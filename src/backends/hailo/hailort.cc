@@ -72,7 +72,8 @@ class DeviceNetwork final : public Network {
  private:
   // HailoRT then rounds the floats to the stream's levels, and back.
   Stream Open(hailort::InferModel::InferStream given) {
-    if (given.is_nms()) ThrowUnsupported("the HEF suppresses boxes itself, in '{}'", given.name());
+    if (given.is_nms())
+      ThrowUnsupported("the HEF suppresses boxes itself, in '{}': compile it without NMS", given.name());
     const hailo_3d_image_shape_t shape = given.shape();
     Stream stream = {.name = given.name(),
                      .shape = {shape.height, shape.width, shape.features},

@@ -16,7 +16,8 @@ std::chrono::milliseconds TimeLimit() {
   char* end = nullptr;
   const int64_t count = std::strtoll(given, &end, 10);
   if (count < 1 || count > INT32_MAX || *end != '\0')
-    ThrowInvalid("ASSAY_HAILO_TIMEOUT_MS is '{}', not a count of milliseconds", std::string_view(given));
+    ThrowInvalid("ASSAY_HAILO_TIMEOUT_MS is '{}', not a count of milliseconds: correct it, or unset it",
+                 std::string_view(given));
   return std::chrono::milliseconds(count);
 }
 
@@ -28,7 +29,8 @@ std::vector<Link> LinksFor(const Graph& graph, const std::vector<ValueId>& ids,
     const auto info = std::ranges::find(known, graph.values[id].name, &StreamInfo::tensor);
     shapes.push_back(graph.ShapeOf(id));
     if (info == known.end() || shapes.back().empty())
-      ThrowInvalid("its manifest is damaged: it has no stream for '{}'", graph.values[id].name);
+      ThrowInvalid("its manifest is damaged: it has no stream for '{}'; build the engine again",
+                   graph.values[id].name);
     wanted.push_back(*info);
     shapes.back()[0] = 1;
   }
@@ -139,7 +141,9 @@ class HailoBackend final : public Backend {
   }
 
   std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
-    if (!options.precompiled) ThrowUnsupported("the back end 'hailo' runs nothing but an engine's HEF");
+    if (!options.precompiled)
+      ThrowUnsupported(
+          "the back end 'hailo' runs nothing but an engine's HEF: build one with --backend hailo");
     const std::string& architecture = options.precompiled->architecture;
     if (!RunsCodeFor(chip_, architecture)) {
       ThrowUnavailable("its HEF is for a {}, and this chip is a {}: build it with --hw-arch {}", architecture,

@@ -37,8 +37,10 @@ Link::Link(StreamInfo info, Shape shape, Stream stream)
   const bool fits_turned = turned.size() > 2 && Squeezed(turned) == Squeezed(theirs);
   const bool fits_straight = Squeezed(shape_) == Squeezed(theirs);
   if ((!fits_turned && !fits_straight) || std::ssize(stream_.frame) != ElementCount(shape_)) {
-    ThrowInvalid("'{}' has the shape {}, but the HEF's '{}' has {}: the HEF is from another model or size",
-                 info_.tensor, ToString(shape_), stream_.name, ToString(theirs));
+    ThrowInvalid(
+        "'{}' has the shape {}, but the HEF's '{}' has {}: the HEF is from another model or size; compile "
+        "the prepared model again",
+        info_.tensor, ToString(shape_), stream_.name, ToString(theirs));
   }
   if (fits_turned && (info_.is_channels_first || !fits_straight)) planes_ = shape_[1];
 }
@@ -99,7 +101,9 @@ std::vector<Link> LinkByName(std::span<const StreamInfo> wanted, std::span<const
   }
   std::erase_if(names, [&](const std::string& name) { return taken.contains(name); });
   if (!names.empty())
-    ThrowInvalid("the HEF has {}, which the model has not: it is from another model", QuotedList(names));
+    ThrowInvalid(
+        "the HEF has {}, which the model has not: it is from another model; compile the prepared model again",
+        QuotedList(names));
   return links;
 }
 

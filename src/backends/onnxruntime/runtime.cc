@@ -69,10 +69,13 @@ Ort::Value Borrow(const Tensor& tensor) {
 
 // A copy: the value may be an input or a weight, passed through.
 Tensor Own(const Ort::Value& value, const std::string& name) {
-  if (!value.IsTensor()) ThrowUnsupported("the output '{}' is a sequence or a map, not a tensor", name);
+  if (!value.IsTensor())
+    ThrowUnsupported(
+        "the output '{}' is a sequence or a map, not a tensor: export the model with plain outputs", name);
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
   const auto type = static_cast<DataType>(info.GetElementType());
-  if (SizeOf(type) == 0) ThrowUnsupported("the output '{}' is of type {}", name, NameOf(type));
+  if (SizeOf(type) == 0)
+    ThrowUnsupported("the output '{}' is of type {}: export it as float32", name, NameOf(type));
   const auto* data = static_cast<const std::byte*>(value.GetTensorRawData());
   return Tensor::FromBytes(type, info.GetShape(), {data, info.GetElementCount() * SizeOf(type)});
 }

@@ -17,10 +17,11 @@ auto& AnyOf(Items& items, std::mt19937& random) {
 }
 
 int64_t OtherNumber(int64_t number, std::mt19937& random) {
-  constexpr auto kEdges =
-      std::to_array<int64_t>({0, -1, -2, 255, 1 << 15, 1 << 16, INT32_MAX, INT32_MIN, int64_t{1} << 32, INT64_MAX, INT64_MIN});
+  constexpr auto kEdges = std::to_array<int64_t>(
+      {0, -1, -2, 255, 1 << 15, 1 << 16, INT32_MAX, INT32_MIN, int64_t{1} << 32, INT64_MAX, INT64_MIN});
   if (random() % 3 == 0) return AnyOf(kEdges, random);
-  return random() % 2 == 0 ? static_cast<int64_t>(random() % 9) : (number / 2 * 2) ^ static_cast<int64_t>(random() % 4);
+  return random() % 2 == 0 ? static_cast<int64_t>(random() % 9)
+                           : (number / 2 * 2) ^ static_cast<int64_t>(random() % 4);
 }
 
 // One value of a message: a field, or an element of a repeated one.
@@ -31,7 +32,8 @@ struct Place {
 
   std::string Text() const {
     const auto& access = *message->GetReflection();
-    return field->is_repeated() ? access.GetRepeatedString(*message, field, index) : access.GetString(*message, field);
+    return field->is_repeated() ? access.GetRepeatedString(*message, field, index)
+                                : access.GetString(*message, field);
   }
 };
 
@@ -69,14 +71,17 @@ void Change(const Place& place, const std::vector<Place>& places, std::mt19937& 
     if (is_list) access.SwapElements(message, field, index, access.FieldSize(*message, field) - 1);
     is_list ? access.RemoveLast(message, field) : access.ClearField(message, field);
   } else if (field->cpp_type() == Field::CPPTYPE_INT64) {
-    const int64_t number = OtherNumber(is_list ? access.GetRepeatedInt64(*message, field, index) : access.GetInt64(*message, field), random);
+    const int64_t number = OtherNumber(
+        is_list ? access.GetRepeatedInt64(*message, field, index) : access.GetInt64(*message, field), random);
     if (adds) return access.AddInt64(message, field, number);
-    is_list ? access.SetRepeatedInt64(message, field, index, number) : access.SetInt64(message, field, number);
+    is_list ? access.SetRepeatedInt64(message, field, index, number)
+            : access.SetInt64(message, field, number);
   } else if (field->cpp_type() == Field::CPPTYPE_INT32 && !is_list) {
     access.SetInt32(message, field, static_cast<int>(random() % 24));
   } else if (field->cpp_type() == Field::CPPTYPE_FLOAT) {
     constexpr std::array kEdges = {0.0F, -1.0F, 0.3F, 3.0F, 1e-30F, 1e30F, INFINITY, NAN};
-    is_list ? access.SetRepeatedFloat(message, field, index, AnyOf(kEdges, random)) : access.SetFloat(message, field, AnyOf(kEdges, random));
+    is_list ? access.SetRepeatedFloat(message, field, index, AnyOf(kEdges, random))
+            : access.SetFloat(message, field, AnyOf(kEdges, random));
   } else if (field->cpp_type() == Field::CPPTYPE_STRING) {
     const std::string text = OtherText(place, places, random);
     if (adds) return access.AddString(message, field, text);

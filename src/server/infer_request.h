@@ -1,4 +1,4 @@
-// The messages of the Open Inference Protocol, with Triton's binary tensors.
+// The requests of the Open Inference Protocol, with Triton's binary tensors.
 #pragma once
 
 #include <optional>
@@ -28,14 +28,7 @@ struct InferRequest {
 // Throws, naming the input, on all that does not add up, and on an output that the engine has not.
 InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine);
 
-Reply InferReply(const std::string& model, const InferRequest& request, const NamedTensors& outputs);
-Reply InferReply(const std::string& model, const InferRequest& request,
-                 const std::vector<std::string>& results);
-
 // "FP32"
 std::string_view DatatypeOf(DataType type);
-
-// A flat JSON list. What is not finite is null.
-std::string FormatElements(const Tensor& tensor);
 
 }  // namespace assay::server
