@@ -106,7 +106,8 @@ Candidates CompileCandidates(const Subject& subject, const std::string& backend,
   }
   if (candidates.compiled.empty()) {
     ThrowUnsupported("{}{}", Join(candidates.declined, ". "),
-                     backend == "auto" ? "" : ". --backend auto would try the others");
+                     backend == "auto" ? ". Export it again, with ONNX's standard operators"
+                                       : ". --backend auto would try the others");
   }
   if (candidates.compiled.size() > 1) {
     progress("timing the back ends");

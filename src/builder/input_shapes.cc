@@ -53,7 +53,9 @@ bool ApplySize(TensorInfo& input, const InputRecipe* recipe, const std::optional
 }
 
 void RequireSettled(const TensorInfo& input, const InputRecipe* recipe) {
-  if (SizeOf(input.type) == 0) ThrowUnsupported("input '{}' is not a tensor of numbers", input.name);
+  if (SizeOf(input.type) == 0)
+    ThrowUnsupported("input '{}' is not a tensor of numbers: export the model with inputs that are",
+                     input.name);
   if (input.shape.size() < 2 || std::count(input.shape.begin() + 1, input.shape.end(), kOpen) == 0) return;
   const std::optional<size_t> axis = HeightAxis(input.shape, recipe);
   if (axis && (input.shape[*axis] == kOpen || input.shape[*axis + 1] == kOpen)) {

@@ -65,7 +65,7 @@ NamedTensors BindInputs(const Manifest& manifest, const NamedTensors& given) {
   for (const TensorInfo& input : manifest.info.inputs) {
     const auto found = given.find(input.name);
     if (found == given.end())
-      ThrowInvalid("input '{}' is missing: the engine takes {}", input.name, QuotedList(names));
+      ThrowInvalid("input '{}' is missing: give all of {}", input.name, QuotedList(names));
     RequireShape(found->second.shape(), input, manifest.batched.contains(input.name));
     bound[input.name] = Converted(found->second, input);
   }

@@ -27,7 +27,7 @@ const Recipe& PolicyRecipeOf(const std::optional<Recipe>& recipe) {
 void RequireValues(std::span<const float> values, size_t count, std::string_view what) {
   if (values.size() != count)
     ThrowInvalid("'{}' has {}, but {} are needed", what, Counted(std::ssize(values), "value"), count);
-  if (!AllFinite(values)) ThrowInvalid("'{}' holds NaN or an infinity", what);
+  if (!AllFinite(values)) ThrowInvalid("'{}' holds NaN or an infinity: give finite values", what);
 }
 
 // Each of `names` exactly once, and no other.

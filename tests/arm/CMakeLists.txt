@@ -31,9 +31,8 @@ add_executable(arm_test ${kernels} ${others} ${tests} ${root}/src/plan/plan.cc)
 set_target_properties(arm_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${others} PROPERTIES UNITY_GROUP others)
 target_include_directories(arm_test PRIVATE ${root}/include ${root}/src ${root}/tests)
-target_include_directories(arm_test SYSTEM PRIVATE ${libraries}/include)
 target_compile_definitions(arm_test PRIVATE ${ASSAY_HIGHWAY_TARGETS} XXH_INLINE_ALL NDEBUG)
-# The host's environment has xxHash, which is all in its header.
+# The headers of Highway and xxHash are the host environment's, as they serve any processor.
 target_compile_options(arm_test PRIVATE -O2 -Wall -Wextra -Werror -Wno-missing-field-initializers -ffunction-sections
                                         -idirafter${root}/.env/include)
 target_link_libraries(arm_test PRIVATE googletest ${libraries}/lib/libhwy.so -pthread)

@@ -143,7 +143,7 @@ std::vector<Tensor> Runtime::Run(std::span<const Tensor> inputs) const {
     for (size_t i = 0; i < values.size(); ++i) outputs.push_back(Own(values[i], state_->outputs[i]));
     return outputs;
   } catch (const Ort::Exception& error) {
-    ThrowInvalid("ONNX Runtime cannot run the model: {}", Cause(error));
+    ThrowInvalid("ONNX Runtime cannot run the model: {}; check its inputs, or export it again", Cause(error));
   }
 }
 

@@ -46,12 +46,13 @@ ErrorLog& TheLog() {
 void RequireGpu() {
   int driver = 0;
   CheckCuda(cudaDriverGetVersion(&driver), "asking for the driver's version");
-  if (driver == 0) ThrowUnavailable("there is no NVIDIA driver on this machine");
+  if (driver == 0) ThrowUnavailable("there is no NVIDIA driver on this machine: install it");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
-    ThrowUnavailable("the NVIDIA driver is too old: it supports CUDA {}.{}, and CUDA {} is needed",
-                     driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+    ThrowUnavailable(
+        "the NVIDIA driver is too old: it supports CUDA {}.{}, and CUDA {} is needed; upgrade it",
+        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
   }
   if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
     ThrowUnavailable("there is no NVIDIA GPU on this machine, or CUDA_VISIBLE_DEVICES hides it");
@@ -64,8 +65,8 @@ std::string OpenDevice() {
   RequireGpu();
   // Enumerators change their values between major versions.
   if (getInferLibMajorVersion() != NV_TENSORRT_MAJOR) {
-    ThrowUnavailable("it was compiled for TensorRT {}, but this machine has TensorRT {}", NV_TENSORRT_MAJOR,
-                     getInferLibMajorVersion());
+    ThrowUnavailable("it was compiled for TensorRT {}, but this machine has TensorRT {}: compile Assay again",
+                     NV_TENSORRT_MAJOR, getInferLibMajorVersion());
   }
   if (!initLibNvInferPlugins(&Logger(), "")) Fail(ErrorKind::kUnavailable, "TensorRT's plug-ins do not load");
   cudaDeviceProp gpu{};

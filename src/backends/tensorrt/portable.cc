@@ -32,8 +32,10 @@ Shape ShapeAtSize(const InputRange& input, const std::optional<Size>& size) {
   for (const auto& [axis, side] : {std::pair(height, size->height), std::pair(width, size->width)}) {
     if (!Varies(input, axis)) continue;
     if (side < input.least[axis] || side > input.greatest[axis]) {
-      ThrowInvalid("the recipe's size is {}x{}, but the plan's input '{}' takes only {} to {}", size->height,
-                   size->width, input.name, ToString(input.least), ToString(input.greatest));
+      ThrowInvalid(
+          "the recipe's size is {}x{}, but the plan's input '{}' takes only {} to {}: give a recipe with a "
+          "size between those",
+          size->height, size->width, input.name, ToString(input.least), ToString(input.greatest));
     }
     shape[axis] = side;
   }

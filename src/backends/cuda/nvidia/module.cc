@@ -63,7 +63,7 @@ class GpuStream final : public Stream {
 void RequireGpu() {
   int driver = 0;
   Check(cudaDriverGetVersion(&driver), "asking for the driver");
-  if (driver == 0) ThrowUnavailable("there is no NVIDIA driver on this machine");
+  if (driver == 0) ThrowUnavailable("there is no NVIDIA driver on this machine: install it");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
@@ -71,7 +71,7 @@ void RequireGpu() {
                      driver / 1000, driver % 1000 / 10);
   }
   if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
-    ThrowUnavailable("the NVIDIA driver finds no GPU");
+    ThrowUnavailable("the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
   Check(status, "looking for a GPU");
 }
 
