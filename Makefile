@@ -77,7 +77,7 @@ sanitize: sanitize-address sanitize-thread
 sanitize-%: build/%/.configured .env-serving/.ready
 	@$(BIN)/cmake --build build/$*
 	$(BIN)/ctest --test-dir build/$* --output-on-failure --no-tests=error --parallel 2
-	ASSAY_PROGRAM=build/$*/bin/assay $(SERVING) -m pytest tests/serving/test_protocol.py
+	ASSAY_PROGRAM=build/$*/bin/assay $(SERVING) -m pytest tests/serving/test_protocol.py tests/serving/test_load.py -k 'not coco'
 
 fuzz: build/address/.configured
 	@$(BIN)/cmake --build build/address --target fuzzer

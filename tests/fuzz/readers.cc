@@ -209,6 +209,8 @@ void ReadOrRefuse(Reader reader, std::string_view bytes) {
     reader(bytes);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInternal) throw;
+  } catch (const std::bad_alloc&) {
+    return;  // Each front end has a message for that.
   }
 }
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from seeds import ROOT, seeds
 
-# A picture within the limit takes 600 MB, and the sanitizer has as much again.
+# The sanitizer makes a reader several times slower and larger.
 LIMITS = ["-timeout=25", "-rss_limit_mb=3000", "-malloc_limit_mb=1700", "-max_len=70000"]
 
 

@@ -108,6 +108,12 @@ TEST(RecipeFileTest, LoadsAsWindowsSavesIt) {
   }
 }
 
+TEST(RecipeFileTest, TakesNoLetterForWhiteSpace) {
+  EXPECT_THAT(Parse("task = 'classify'\nlabels = [\"\"\"a\\\n  \u00E9\"\"\"]").labels,
+              ElementsAre("a\u00E9"));
+  EXPECT_ERROR(Parse("task = 'classify'\n\u043D"), "r.toml:2: this is not valid TOML");
+}
+
 TEST(RecipeFileTest, RefusesWhatIsNoListOfLabels) {
   const TemporaryFolder folder;
   const auto read = [&](const std::string& bytes) {
