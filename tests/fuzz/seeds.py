@@ -34,7 +34,8 @@ RECIPES = [
     'task = "segment"\nlabels = ["a", "b"]\n[inputs.image]\nfit = "fit_height"\npad = [1, 2, 3]\n'
     "[output]\nthreshold = 0.4",
     'task = "detect"\nhead = "yolov8"\niou = 0.5\nmax_boxes = 3\n[input]\nfit = "letterbox"\nmean = 0.5',
-    'task = "detect"\nhead = "corners"\n[outputs.boxes]\nunits = "fractions"\n[outputs.scores]\nbackground = 0',
+    'task = "detect"\nhead = "corners"\n[outputs.boxes]\nunits = "fractions"\n'
+    "[outputs.scores]\nbackground = 0",
 ]
 METADATA = "names={0: 'a\\u00e9', 1: np.str_(\"b\")}\nimgsz=[32, 32]\nargs={'nms': False}\nstride=32\ntask="
 COCO = {
