@@ -95,7 +95,7 @@ def _as_file(name: str, value: Any, folder: Path) -> Any:
         np.savez(folder / "samples.npz", **arrays)
         return folder / "samples.npz"
     if name == "labels" and any("\n" in label or "\r" in label for label in map(str, value)):
-        raise InvalidError("a label cannot hold a line break")
+        raise InvalidError("a label cannot hold a line break: replace it with a space")
     (folder / name).write_text(
         to_toml(value) if name == "recipe" else "\n".join(map(str, value)), encoding="utf-8"
     )
@@ -140,7 +140,9 @@ def native_options(given: Mapping[str, Any], known: Any) -> Iterator[_core.Build
                     _as_file(name, value, Path(folder)) if name in ("recipe", "labels", "samples") else value,
                 )
             except (TypeError, AttributeError) as error:
-                raise TypeError(f"the option '{name}' cannot be {value!r}") from error
+                raise TypeError(
+                    f"the option '{name}' cannot be {value!r}: give a value of the type that docs/python.md lists"
+                ) from error
         yield options
 
 

@@ -32,7 +32,7 @@ def _draft(
 ) -> None:
     if stray := options.keys() & CheckpointOptions.__annotations__.keys() - {"opset", "output_names"}:
         raise InvalidError(
-            f"{errors.quoted(stray)} is for a checkpoint's file, but the model is loaded already"
+            f"{errors.quoted(stray)} is for a checkpoint's file, but the model is loaded already: leave it out"
         )
     try:
         errors.require("torch", "onnx")
@@ -84,6 +84,9 @@ def export(
         elif example_inputs is None and transform is None:
             verdict = _core.export_checkpoint(model, path, native, progress)
         else:
-            raise InvalidError("example inputs and a transform need a loaded model, not a checkpoint's file")
+            raise InvalidError(
+                "example inputs and a transform need a loaded model, not a checkpoint's file"
+                ": load it, or leave them out"
+            )
     require_passed(verdict, "model")
     return verdict

@@ -106,7 +106,9 @@ class Predictor:
     def __call__(self, batch: Mapping[str, Any] | pa.Table) -> pa.Table:
         names = batch.column_names if isinstance(batch, pa.Table) else list(batch)
         if self.column not in names:
-            raise InvalidError(f"there is no column '{self.column}', only {', '.join(names)}")
+            raise InvalidError(
+                f"there is no column '{self.column}', only {', '.join(names)}: name one of those"
+            )
         if taken := {_COLUMNS[str(self.engine.info.task)][0], "error"}.intersection(names):
             raise InvalidError(f"the results would replace the column '{taken.pop()}': rename it")
         given = batch[self.column]
@@ -128,7 +130,7 @@ class Predictor:
 
     def _read(self, picture: Any) -> Any:
         if picture is None:
-            raise InvalidError("there is no picture in this row")
+            raise InvalidError("there is no picture in this row: give its path, its bytes or an array")
         if self.filesystem is None or not isinstance(picture, str):
             return picture
         with self.filesystem.open_input_stream(picture.split("://")[-1], compression=None) as file:
@@ -199,7 +201,7 @@ def run_folder(
         raise TypeError(f"there is no option '{unknown.pop()}'; a run takes top, confidence, iou and threads")
     paths = _list(folder)
     if not paths:
-        raise InvalidError(f"the folder '{folder}' holds no pictures")
+        raise InvalidError(f"the folder '{folder}' holds no pictures: name one that does")
     filesystem, target = _locate(output)
     kind = filesystem.get_file_info(target).type
     if kind == pyarrow.fs.FileType.File or filesystem.get_file_info(
@@ -209,7 +211,7 @@ def run_folder(
             f"'{output}' is not empty, and its rows would be mixed with the new ones: name another"
         )
     if not Path(engine).is_file():
-        raise InvalidError(f"'{engine}' is no engine file")
+        raise InvalidError(f"'{engine}' is no engine file: name one that `assay build` wrote")
     if not ray.is_initialized():
         ray.init()
     blocks = -(-len(paths) // batch_size)
@@ -217,7 +219,9 @@ def run_folder(
     if (
         room := int(min(resources.get("CPU", 0) // cpus, resources.get("GPU", 0) // gpus if gpus else blocks))
     ) < 1:
-        raise UnavailableError(f"the cluster has no room for a worker of {cpus} CPUs and {gpus} GPUs")
+        raise UnavailableError(
+            f"the cluster has no room for a worker of {cpus} CPUs and {gpus} GPUs: ask for fewer"
+        )
 
     table = pa.table({"path": pa.array([os.fsencode(path) for path in paths], pa.binary())})
     results = ray.data.from_arrow(table, override_num_blocks=min(blocks, 10_000)).map_batches(

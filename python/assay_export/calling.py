@@ -31,10 +31,13 @@ def name_inputs(model: nn.Module, examples: Any) -> Tensors:
         names += [f"input{index}" for index in range(len(names), len(listed))]
         examples = dict(zip(names, listed, strict=False))
     if not examples:
-        raise Refusal("the model needs example inputs")
+        raise Refusal("the model needs example inputs: give a tensor for each")
     for name, value in examples.items():
         if not isinstance(value, Tensor) and not hasattr(value, "__array_interface__"):
-            raise Refusal(f"the example input '{name}' is a {type(value).__name__}, not a tensor")
+            raise Refusal(
+                f"the example input '{name}' is a {type(value).__name__}, not a tensor"
+                ": wrap the model so that it takes only tensors"
+            )
     return {str(name): torch.as_tensor(value).detach().cpu() for name, value in examples.items()}
 
 
@@ -49,17 +52,23 @@ def flatten(result: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
         for index, value in enumerate(result):
             yield from flatten(value, f"{name}{index}" if name else "")
     elif result is not None:
-        raise Refusal(f"the model returns a {type(result).__name__}, where only tensors can be exported")
+        raise Refusal(
+            f"the model returns a {type(result).__name__}, where only tensors can be exported"
+            ": wrap it so that it returns only those"
+        )
 
 
 def name_outputs(keys: Sequence[str], given: Sequence[str] | None, inputs: Tensors) -> list[str]:
     if not keys:
-        raise Refusal("the model returns no tensor")
+        raise Refusal("the model returns no tensor: make forward() return its result")
     names = list(
         given or [key or ("output" if len(keys) == 1 else f"output{i}") for i, key in enumerate(keys)]
     )
     if len(names) != len(keys):
-        raise Refusal(f"the output names are {quoted(names)}, but the model returns {len(keys)} tensors")
+        raise Refusal(
+            f"the output names are {quoted(names)}, but the model returns {len(keys)} tensors"
+            ": give one name for each"
+        )
     if twice := {name for name in names if names.count(name) > 1 or name in inputs}:
         raise Refusal(f"the name {quoted(twice)} is used twice: name the outputs otherwise")
     return names
@@ -96,7 +105,9 @@ class Flat(nn.Module):
 
 def unwrap(model: Any) -> nn.Module:
     if not isinstance(model, nn.Module):
-        raise Refusal(f"the model is a {type(model).__name__}, not a torch.nn.Module")
+        raise Refusal(
+            f"the model is a {type(model).__name__}, not a torch.nn.Module: give the network itself"
+        )
     while isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel) or hasattr(
         model, "_orig_mod"
     ):

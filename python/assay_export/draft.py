@@ -74,7 +74,10 @@ def write_evidence(job: Job, recorded: Sequence[runs.Run], folder: Path) -> None
             proof |= pair
             record |= pair if index == 0 else {}
     elif job.pictures is not None:
-        raise Refusal("pictures are for comparing the recipe with a transform, but no transform was given")
+        raise Refusal(
+            "pictures are for comparing the recipe with a transform, but no transform was given"
+            ": give one, or leave them out"
+        )
     np.savez(folder / "proof.npz", **proof)
     (folder / "record.npz").write_bytes(_packed(record))
     if job.recipe is not None:
@@ -100,7 +103,10 @@ def _output_keys(flat: calling.Flat, example: Tensors) -> list[str]:
             with suppress(Refusal):
                 return _output_keys(flat, example)
         shapes = ", ".join(f"'{name}' {list(value.shape)}" for name, value in example.items())
-        raise Refusal(f"PyTorch cannot run the model on {shapes}: {describe(error)}") from error
+        raise Refusal(
+            f"PyTorch cannot run the model on {shapes}: {describe(error)}"
+            "\nGive example inputs of the shapes and types that it was trained on."
+        ) from error
     found = list(calling.flatten(result))
     if any(value.dtype == torch.bfloat16 for value in [*example.values(), *(value for _, value in found)]):
         raise Refusal("the model works in bfloat16, which the reference cannot run: export model.float()")

@@ -23,7 +23,10 @@ def load_timm(name: str) -> Any:
             f"hf-hub:{name}" if "/" in name and ":" not in name else name, pretrained=True
         )
     except Exception as error:
-        raise Refusal(f"timm cannot load '{name}': {describe(error)}") from error
+        raise Refusal(
+            f"timm cannot load '{name}': {describe(error)}"
+            "\nCheck the name with timm.list_pretrained(), and that the model hub can be reached."
+        ) from error
 
 
 def _labels(model: Any) -> list[str]:

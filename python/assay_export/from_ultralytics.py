@@ -33,7 +33,10 @@ def load_ultralytics(path: Path) -> Any:
             link.symlink_to(path.resolve())
             return load_checkpoint(str(link))[0]
     except Exception as error:
-        raise Refusal(f"Ultralytics cannot load '{path}': {describe(error)}") from error
+        raise Refusal(
+            f"Ultralytics cannot load '{path}': {describe(error)}"
+            "\nCopy it again, or use the Python that trained it, with --python."
+        ) from error
 
 
 def _transform(metadata: dict[str, str], size: tuple[int, int], channels: int) -> Callable[..., Any] | None:
@@ -67,7 +70,10 @@ def _export(network: Any, size: tuple[int, int], job: Job, opset: int, path: Pat
         with tracing.quietly():
             Path(Exporter(overrides=settings)(model=network)).rename(path)
     except Exception as error:
-        raise Refusal(f"Ultralytics cannot export the model: {describe(error)}") from error
+        raise Refusal(
+            f"Ultralytics cannot export the model: {describe(error)}"
+            "\nTry another --opset, or upgrade Ultralytics."
+        ) from error
     finally:
         torch.set_num_threads(threads)
 
@@ -92,7 +98,9 @@ def _size_of(network: Any, job: Job) -> tuple[int, int]:
     height, width = (size, size) if isinstance(size, int) else (size[0], size[-1])
     stride = int(max(network.stride))
     if height % stride or width % stride:
-        raise Refusal(f"the model takes sides that are multiples of {stride}, not {height}x{width}")
+        raise Refusal(
+            f"the model takes sides that are multiples of {stride}, not {height}x{width}: give another --size"
+        )
     return height, width
 
 
@@ -101,7 +109,10 @@ def draft_ultralytics(job: Job, path: Path) -> None:
     import onnx
 
     if job.output_names:
-        raise Refusal("an Ultralytics model's outputs keep the names that Ultralytics gives them")
+        raise Refusal(
+            "an Ultralytics model's outputs keep the names that Ultralytics gives them"
+            ": leave out the output names"
+        )
     network = job.model if hasattr(type(job.model), "_predict_once") else job.model.model
     size = _size_of(network, job)
     opset = job.opset or (_OPSET_FOR_DETR if "RTDETR" in type(network.model[-1]).__name__ else _OPSET)

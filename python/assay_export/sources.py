@@ -9,8 +9,9 @@ import re
 import sys
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 
@@ -29,7 +30,7 @@ def _find(reference: str) -> Callable[..., Any]:
         raise Refusal(f"'{reference}' must be MODULE:NAME, such as model:UNet or nets/model.py:UNet")
     if module.endswith(".py"):
         if not Path(module).is_file():
-            raise Refusal(f"'{module}' does not exist")
+            raise Refusal(f"'{module}' does not exist: give the path of the file that defines the model")
         sys.path.insert(0, str(Path(module).resolve().parent))
         module = Path(module).stem
     try:
@@ -37,7 +38,10 @@ def _find(reference: str) -> Callable[..., Any]:
         for part in name.split("."):
             found = getattr(found, part)
     except Exception as error:
-        raise Refusal(f"cannot import '{reference}' from {Path.cwd()}: {describe(error)}") from error
+        raise Refusal(
+            f"cannot import '{reference}' from {Path.cwd()}: {describe(error)}"
+            "\nRun from the folder that holds it, or name the Python that has it with --python."
+        ) from error
     return found  # type: ignore[no-any-return]
 
 
@@ -52,7 +56,7 @@ def _example(inputs: list[str]) -> calling.Tensors | None:
                 f"--input must be like images=1x3x224x224, or pixels=1x224x224x3:uint8, not '{text}'"
             )
         if match[1] in example:
-            raise Refusal(f"--input names '{match[1]}' twice")
+            raise Refusal(f"--input names '{match[1]}' twice: give each input once")
         span = 1 if dtype.is_floating_point else 256 if dtype == torch.uint8 else 2
         values = torch.rand([int(length) for length in re.split("[x,]", match[2])], generator=random) * span
         example[match[1]] = (values if dtype.is_floating_point else values.floor()).to(dtype)
@@ -72,6 +76,7 @@ def _construct(reference: str, arguments: str | None) -> Any:
     except Exception as error:
         raise Refusal(
             f"cannot make {reference} with --model-args {json.dumps(values)}: {describe(error)}"
+            "\nGive the arguments that its constructor takes."
         ) from error
 
 
@@ -85,23 +90,34 @@ def _from_factory(reference: str, checkpoint: Any) -> Job:
             for kind in ("Missing", "Unexpected")
         ]
         missing, unexpected = (re.findall(r'"(.*?)"', found[1]) if found else [] for found in listed)
-        cause = weights.explain_keys(missing, unexpected) if missing or unexpected else describe(error)
+        cause = f"{describe(error)}\nIt must take the loaded checkpoint, and return the model."
+        if missing or unexpected:
+            cause = weights.explain_keys(missing, unexpected)
         raise Refusal(f"the factory {reference} failed: {cause}") from error
     model, example = made if isinstance(made, tuple) and len(made) == 2 else (made, None)
     weights.require_loaded(calling.unwrap(model), checkpoint)
     return Job(model, example)
 
 
-def _from_program(path: Path, opset: int | None) -> Job:
-    if opset and opset < DEFAULT_OPSET:
-        raise Refusal(f"a .pt2 file needs opset {DEFAULT_OPSET} or later")
+def _load(path: Path, load: Callable[[BinaryIO], Any]) -> Any:
     try:
         with path.open("rb") as file:
-            program = torch.export.load(file)
+            return load(file)
     except Exception as error:
-        raise Refusal(f"PyTorch cannot load '{path}': {describe(error)}") from error
+        raise Refusal(
+            f"PyTorch cannot load '{path}': {describe(error)}\n"
+            "Copy it again, or use the Python that saved it, with --python."
+        ) from error
+
+
+def _from_program(path: Path, opset: int | None) -> Job:
+    if opset and opset < DEFAULT_OPSET:
+        raise Refusal(f"a .pt2 file needs opset {DEFAULT_OPSET} or later: leave out --opset")
+    program = _load(path, torch.export.load)
     if program.example_inputs is None:
-        raise Refusal(f"'{path}' was saved without its example inputs")
+        raise Refusal(
+            f"'{path}' was saved without its example inputs: save it again, as torch.export.export made it"
+        )
     arguments, keywords = program.example_inputs
     names = program.graph_signature.user_inputs
     example = dict(zip(names, [*arguments, *keywords.values()], strict=False))
@@ -138,7 +154,7 @@ def _open(request: argparse.Namespace) -> Job:
     path = Path(request.source)
     if request.source.startswith("timm:"):
         if request.model_class or request.factory:
-            raise Refusal("a timm model needs no --model-class or --factory")
+            raise Refusal("a timm model needs no --model-class or --factory: leave them out")
         return Job(load_timm(request.source.removeprefix("timm:")))
     if request.model_class or request.factory:
         return _from_state(path, request)
@@ -146,7 +162,7 @@ def _open(request: argparse.Namespace) -> Job:
     if members & {"archive_format", "serialized_exported_program.json"}:
         return _from_program(path, request.opset)
     if "constants.pkl" in members:
-        return Job(torch.jit.load(path, map_location="cpu"))
+        return Job(_load(path, partial(torch.jit.load, map_location="cpu")))
     if "ultralytics" in weights.pickled_modules(path):
         return Job(load_ultralytics(path))
     return _from_state(path, request)

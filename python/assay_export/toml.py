@@ -23,7 +23,7 @@ def _spelled(value: Any) -> str:
         return repr(value)
     if isinstance(value, str | int):
         return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    raise TypeError(f"a recipe cannot hold {value!r}")
+    raise TypeError(f"a recipe cannot hold {value!r}: give text, numbers, lists or dictionaries")
 
 
 def to_toml(recipe: Mapping[str, Any]) -> str:

@@ -94,10 +94,12 @@ def check_interface(path: Path, inputs: Tensors, batched: set[str], opset: int) 
     if dropped := [name for name in inputs if name not in declared]:
         raise FailedCheck(
             f"the export dropped the input {quoted(dropped)}: the model ignores it, or reads it only through "
-            ".item(), .data or NumPy, which makes its value a constant"
+            ".item(), .data or NumPy, which makes its value a constant. Leave it out, or keep it a tensor"
         )
     if frozen := [name for name in inputs if name in batched and declared[name][0].HasField("dim_value")]:
         raise FailedCheck(_frozen(quoted(frozen)))
     written = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
     if written != opset:
-        raise Refusal(f"PyTorch cannot write this model in opset {opset}, only in {written}")
+        raise Refusal(
+            f"PyTorch cannot write this model in opset {opset}, only in {written}: ask for that one"
+        )

@@ -31,7 +31,9 @@ def _read(picture: Any) -> NDArray[np.uint8]:
             with Image.open(io.BytesIO(picture) if isinstance(picture, bytes) else picture) as opened:
                 return _read(opened)
         except OSError as error:
-            raise Refusal(f"cannot read a picture for the transform: {error}") from error
+            raise Refusal(
+                f"cannot read a picture for the transform: {error}; replace it, or leave it out"
+            ) from error
     if not isinstance(picture, Image.Image):
         raise Refusal(f"the pictures must be paths, bytes or Pillow images, not {type(picture).__name__}")
     return np.array(ImageOps.exif_transpose(picture).convert("RGB"))
@@ -42,7 +44,7 @@ def _listed(pictures: Any) -> list[Any]:
         known = Image.registered_extensions()
         found = sorted(path for path in Path(pictures).rglob("[!.]*") if path.suffix.lower() in known)
         if not found:
-            raise Refusal(f"there are no pictures in '{pictures}'")
+            raise Refusal(f"there are no pictures in '{pictures}': name a folder that has some")
         return found[:_MOST_PICTURES]
     is_many = isinstance(pictures, Iterable) and not isinstance(pictures, str | bytes | np.ndarray)
     return list(pictures) if is_many else [pictures]
@@ -74,6 +76,7 @@ def _apply(transform: Transform, pixels: NDArray[np.uint8]) -> NDArray[np.float3
         return array[0] if array.ndim == 4 and len(array) == 1 else array
     raise Refusal(
         f"the transform fails on a Pillow image ({problems[0]}) and on an RGB array ({problems[1]})"
+        ": give one that takes a picture alone"
     )
 
 

@@ -79,7 +79,9 @@ def read_checkpoint(path: Path) -> Any:
             "Save model.state_dict() instead, or load the file yourself and call assay.export"
         ) from error
     except Exception as error:
-        raise Refusal(f"'{path}' is cut short, damaged or no checkpoint: {describe(error)}") from error
+        raise Refusal(
+            f"'{path}' is cut short, damaged or no checkpoint: {describe(error)}\nCopy or save it again."
+        ) from error
 
 
 def _is_state(value: Any) -> bool:
@@ -105,11 +107,9 @@ def _state_in(checkpoint: Any) -> dict[str, Tensor]:
 
 
 def _likely_prefix(longer: list[str], shorter: list[str]) -> str | None:
+    wanted = set(shorter)
     prefixes = collections.Counter(
-        key[: dot.end()]
-        for key in longer
-        for dot in re.finditer(r"\.", key)
-        if key[dot.end() :] in set(shorter)
+        key[: dot.end()] for key in longer for dot in re.finditer(r"\.", key) if key[dot.end() :] in wanted
     )
     return next((prefix for prefix, count in prefixes.most_common(1) if 2 * count > len(shorter)), None)
 
@@ -123,7 +123,12 @@ def explain_keys(missing: list[str], unexpected: list[str]) -> str:
     if prefix := _likely_prefix(unexpected, missing):
         lines.append(f"Its keys have the prefix '{prefix}', as a wrapper adds: give --strip-prefix {prefix}")
     elif prefix := _likely_prefix(missing, unexpected):
-        lines.append(f"The model's keys have the prefix '{prefix}', so it wraps the one that was saved.")
+        lines.append(
+            f"The model's keys have the prefix '{prefix}', so it wraps the one that was saved: "
+            "name the inner one's class."
+        )
+    else:
+        lines.append("Name the class that it was trained with, and the same --model-args.")
     return "\n".join(lines)
 
 
@@ -184,4 +189,7 @@ def require_loaded(model: nn.Module, checkpoint: Any) -> None:
     if all(name in strays for name, value in weights.items() if value.ndim > 1) and strays:
         load_strictly(model, checkpoint)
     elif strays:
-        raise Refusal(f"the factory's model has weights that are not in the checkpoint: {quoted(strays)}")
+        raise Refusal(
+            f"the factory's model has weights that are not in the checkpoint: {quoted(strays)}"
+            ". Load all of them, with strict=True"
+        )

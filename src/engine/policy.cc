@@ -26,7 +26,8 @@ const Recipe& PolicyRecipeOf(const std::optional<Recipe>& recipe) {
 
 void RequireValues(std::span<const float> values, size_t count, std::string_view what) {
   if (values.size() != count)
-    ThrowInvalid("'{}' has {}, but {} are needed", what, Counted(std::ssize(values), "value"), count);
+    ThrowInvalid("'{}' has {}, but {} are needed: give exactly those", what,
+                 Counted(std::ssize(values), "value"), count);
   if (!AllFinite(values)) ThrowInvalid("'{}' holds NaN or an infinity: give finite values", what);
 }
 
@@ -41,7 +42,8 @@ void RequireNames(std::span<const Item> given, Name Item::* name, const std::vec
   }
   for (const std::string& needed : names) {
     const auto count = std::ranges::count(given, needed, name);
-    if (count != 1) ThrowInvalid("the {} '{}' is {}", kind, needed, count == 0 ? "missing" : "given twice");
+    if (count != 1)
+      ThrowInvalid("the {} '{}' is {}: give it once", kind, needed, count == 0 ? "missing" : "given twice");
   }
 }
 
@@ -77,8 +79,8 @@ class Policy::State {
 
   StepReport Step(const Observation& observation, std::span<float> action) {
     if (action.size() != action_.size())
-      ThrowInvalid("the action's buffer has room for {}, but an action has {}", action.size(),
-                   action_.size());
+      ThrowInvalid("the action's buffer has room for {}, but an action has {}: size it by action_size()",
+                   action.size(), action_.size());
     Fill(observation);
     binding_.Run();
     Decode();

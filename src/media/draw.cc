@@ -100,8 +100,9 @@ void DrawClasses(std::span<const ClassScore> classes, Picture& picture) {
 void DrawMask(const Mask& mask, Picture& picture) {
   ValidateMask(mask);
   if (mask.width != picture.width || mask.height != picture.height) {
-    ThrowInvalid("the mask is {} by {} pixels, but the picture is {} by {}", mask.width, mask.height,
-                 picture.width, picture.height);
+    ThrowInvalid(
+        "the mask is {} by {} pixels, but the picture is {} by {}: draw it on the picture that was run",
+        mask.width, mask.height, picture.width, picture.height);
   }
   constexpr int kTint = 115;
   std::array<Rgb, 256> colors{};

@@ -20,7 +20,7 @@ void RequirePictureSize(int64_t width, int64_t height) {
 
 void ValidateView(PictureView picture) {
   RequirePictureSize(picture.width, picture.height);
-  if (picture.data == nullptr) ThrowInvalid("the picture has a size, but no pixels");
+  if (picture.data == nullptr) ThrowInvalid("the picture has a size, but no pixels: set its data");
   const ptrdiff_t row_bytes = ptrdiff_t{picture.width} * ChannelCount(picture.format);
   if (std::abs(picture.row_stride) < row_bytes) {
     ThrowInvalid("the picture's row_stride is {} bytes, but a row of {} pixels takes {}", picture.row_stride,

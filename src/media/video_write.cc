@@ -116,8 +116,8 @@ void VideoWriter::Write(PictureView frame, double seconds) {
   ValidateView(frame);
   if (!state_->ffmpeg) state_->Start(frame);
   if (frame.width != state_->width || frame.height != state_->height) {
-    ThrowInvalid("a frame of {}x{} cannot follow those of {}x{}", frame.width, frame.height, state_->width,
-                 state_->height);
+    ThrowInvalid("a frame of {}x{} cannot follow those of {}x{}: resize it, or start another video",
+                 frame.width, frame.height, state_->width, state_->height);
   }
   const double due = std::round(seconds * state_->frames_per_second);
   const double gap = due - static_cast<double>(state_->written);

@@ -34,7 +34,7 @@ int64_t Apply(char sign, int64_t a, int64_t b) {
   if (sign == '+') return static_cast<int64_t>(left + right);
   if (sign == '-') return static_cast<int64_t>(left - right);
   if (sign == '*' || b == -1) return static_cast<int64_t>(left * right);
-  if (b == 0) ThrowInvalid("it divides an integer by zero");
+  if (b == 0) ThrowInvalid("it divides an integer by zero: give a larger --size, or export the model again");
   return a / b;
 }
 

@@ -79,7 +79,7 @@ void Lower(Planner& planner, const Node& node) {
       ThrowUnsupported("it computes in {}", NameOf(type));
     }
     planner.Begin(node.name, node.half);
-    rule->second.lower(planner, node);
+    WithAdvice("export the model again", [&] { rule->second.lower(planner, node); });
   });
 }
 

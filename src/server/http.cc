@@ -167,9 +167,12 @@ class HttpServer::Listener final : public httplib::Server {
   Reply Unreadable(int status) const {
     if (status == kTooLarge) return TooLarge();
     if (current->IsLate())
-      return ErrorReply(kTooSlow, Format("the request did not arrive within {:g} s", options_.timeout));
+      return ErrorReply(kTooSlow,
+                        Format("the request did not arrive within {:g} s: send it faster, or raise --timeout",
+                               options_.timeout));
     if (status > kBadRequest) return ErrorReply(status, httplib::status_message(status));
-    return ErrorReply(kBadRequest, "the request is cut short, or is not HTTP");
+    return ErrorReply(kBadRequest,
+                      "the request is cut short, or is not HTTP: send it again, over plain HTTP");
   }
 
   Reply ReadAndAnswer(const httplib::Request& given, const httplib::Response& response,

@@ -69,27 +69,30 @@ class Reader final : public nlohmann::json_sax<Json> {
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
     const std::string_view what = error.what();
-    ThrowInvalid("the request is not JSON: {}", what.substr(what.find("] ") + 2));
+    ThrowInvalid("the request is not JSON: {}; send KServe's JSON here, or a picture to .../predict",
+                 what.substr(what.find("] ") + 2));
   }
 
  private:
   static constexpr size_t kInputDepth = 3;  // The request, its inputs, and one of them.
 
   [[noreturn]] static void RefuseRagged() {
-    ThrowInvalid("'data' is ragged: its lists differ in length or in depth");
+    ThrowInvalid("'data' is ragged: its lists differ in length or in depth; send one flat list");
   }
 
   bool InData() const { return !lengths_.empty(); }
 
   void RequireShallow() const {
     if (open_.size() + lengths_.size() > kDeepestNesting)
-      ThrowInvalid("the request is nested more than {} deep", kDeepestNesting);
+      ThrowInvalid("the request is nested more than {} deep: send 'data' as one flat list", kDeepestNesting);
   }
 
   void CountValue() {
     constexpr int kMostValues = 1 << 16;
     if (++values_ > kMostValues)
-      ThrowInvalid("the request has over {} values that are no tensor's numbers", kMostValues);
+      ThrowInvalid(
+          "the request has over {} values that are no tensor's numbers: put numbers under an input's 'data'",
+          kMostValues);
   }
 
   void CountElement() {

@@ -65,7 +65,8 @@ Shape ShapeOf(const Json& input) {
 
 std::string_view TakeBytes(std::string_view& rest, uint64_t count) {
   if (count > rest.size())
-    ThrowInvalid("it needs {} more bytes, but the body has {} left", count, rest.size());
+    ThrowInvalid("it needs {} more bytes, but the body has {} left: correct its binary_data_size", count,
+                 rest.size());
   const std::string_view taken = rest.substr(0, count);
   rest.remove_prefix(count);
   return taken;
@@ -74,13 +75,15 @@ std::string_view TakeBytes(std::string_view& rest, uint64_t count) {
 Tensor FromNumbers(DataType type, const Shape& shape, const JsonData& data) {
   if (!data.strings.empty()) ThrowInvalid("'data' must hold numbers, not text");
   if (std::ssize(data.numbers) != ElementCount(shape) || (data.nesting.size() > 1 && data.nesting != shape))
-    ThrowInvalid("'data' is {}, which does not fit the shape {}", ToString(data.nesting), ToString(shape));
+    ThrowInvalid("'data' is {}, which does not fit the shape {}: correct one of them", ToString(data.nesting),
+                 ToString(shape));
   const Tensor given = Tensor::Borrow(DataType::kFloat64, shape, const_cast<double*>(data.numbers.data()));
   Tensor tensor = type == DataType::kFloat64 ? given.Clone() : given.As(type);
   if (IsFloat(type)) return tensor;
   if (!data.is_exact) ThrowInvalid("whole numbers from 2^53 on must be sent as binary data");
   if (!std::ranges::equal(tensor.As(DataType::kFloat64).values<double>(), data.numbers))
-    ThrowInvalid("'data' has a number that {} cannot hold", DatatypeOf(type));
+    ThrowInvalid("'data' has a number that {} cannot hold: correct it, or send another datatype",
+                 DatatypeOf(type));
   return tensor;
 }
 
@@ -96,8 +99,8 @@ std::vector<std::string> FilesOf(const Shape& shape, const JsonData* data, std::
     files.emplace_back(TakeBytes(bytes, length));
   }
   if (files.empty() || !bytes.empty() || std::ssize(files) != ElementCount(shape))
-    ThrowInvalid("it holds {}, which does not fit the shape {}", Counted(std::ssize(files), "picture"),
-                 ToString(shape));
+    ThrowInvalid("it holds {}, which does not fit the shape {}: give their count as the shape",
+                 Counted(std::ssize(files), "picture"), ToString(shape));
   return files;
 }
 
@@ -117,7 +120,7 @@ void AddInput(const std::string& name, const Json& input, const InferJson& json,
   }
   const auto* known = std::ranges::find(kDatatypes, datatype, [](const auto& pair) { return pair.first; });
   if (known == kDatatypes.end()) ThrowInvalid("there is no datatype '{}': use one such as FP32", datatype);
-  if (request.inputs.contains(name)) ThrowInvalid("it is given twice");
+  if (request.inputs.contains(name)) ThrowInvalid("it is given twice: send it once");
   if (known->second == DataType::kBool && std::ranges::any_of(bytes, [](uint8_t byte) { return byte > 1; }))
     ThrowInvalid("a BOOL's byte must be 0 or 1");
   request.inputs[name] = data != nullptr
@@ -137,9 +140,9 @@ std::vector<WantedOutput> WantedOutputs(const Json& document, const std::vector<
   for (const Json& output : *listed) {
     const std::string name = Require(output, "name", &Json::is_string, "an output's name");
     if (std::ranges::count(known, name) == 0)
-      ThrowInvalid("there is no output '{}', only {}", name, QuotedList(known));
+      ThrowInvalid("there is no output '{}', only {}: ask for one of those", name, QuotedList(known));
     if (std::ranges::count(wanted, name, &WantedOutput::name) > 0)
-      ThrowInvalid("output '{}' is asked for twice", name);
+      ThrowInvalid("output '{}' is asked for twice: list it once", name);
     const Json* classes = Parameter(output, "classification", &Json::is_number, "a count");
     if (classes != nullptr && *classes != 0)
       ThrowInvalid("'classification' is not supported: send the picture to .../predict, which gives classes");
@@ -157,8 +160,8 @@ InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine)
   if (const std::string& text = request.json_length; !text.empty()) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), length);
     if (error != std::errc() || *end != '\0' || length > rest.size())
-      ThrowInvalid("{} is '{}', but the body has {} bytes", std::string_view(kJsonLengthHeader), text,
-                   rest.size());
+      ThrowInvalid("{} is '{}', but the body has {} bytes: give the length of its JSON part",
+                   std::string_view(kJsonLengthHeader), text, rest.size());
   }
   // A number takes four times the room of its text, so large requests are read one at a time.
   static std::mutex large_parse;
@@ -172,7 +175,9 @@ InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine)
     const std::string name = Require(input, "name", &Json::is_string, "an input's name");
     WithContext(Format("input '{}'", name), [&] { AddInput(name, input, json, rest, parsed); });
   }
-  if (!rest.empty()) ThrowInvalid("the body has {} bytes that no input accounts for", rest.size());
+  if (!rest.empty())
+    ThrowInvalid("the body has {} bytes that no input accounts for: correct each binary_data_size",
+                 rest.size());
   if (!parsed.pictures.empty() && inputs.size() > 1)
     ThrowInvalid("pictures, as BYTES, must be the only input");
   for (const char* key : {"top", "confidence", "iou", "overlay"}) {

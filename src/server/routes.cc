@@ -150,8 +150,8 @@ std::optional<Reply> Routes::Screen(const Request& request) const {
   if (!model && !is_index && !IsPublic(path) && path != "/v2" && path != "/metrics")
     return ErrorReply(kNotFound, "there is no such route: see /v2/models/NAME, and its /infer and /predict");
   if (model && !models_.contains(model->model))
-    return ErrorReply(kNotFound,
-                      Format("there is no model '{}', only {}", model->model, QuotedList(names())));
+    return ErrorReply(kNotFound, Format("there is no model '{}', only {}: name one of those", model->model,
+                                        QuotedList(names())));
   if (model && model->version != "1") return ErrorReply(kNotFound, "a model's only version is 1");
   if (const std::string method = is_index || (model && model->Runs()) ? "POST" : "GET";
       request.method != method) {
@@ -160,7 +160,7 @@ std::optional<Reply> Routes::Screen(const Request& request) const {
     return reply;
   }
   if (model && !is_loaded_)
-    return ErrorReply(kUnavailable, "the engines are still being loaded and replayed");
+    return ErrorReply(kUnavailable, "the engines are still being loaded and replayed: try again");
   return std::nullopt;
 }
 
@@ -206,7 +206,7 @@ Reply Routes::Answer(const Request& request) {
     if (options_.warn) options_.warn(error.what());
     return ErrorReply(error.kind() == ErrorKind::kUnavailable ? kUnavailable : kInternalError, error.what());
   } catch (const std::bad_alloc&) {
-    return ErrorReply(kUnavailable, "the server is out of memory");
+    return ErrorReply(kUnavailable, "the server is out of memory: send fewer samples, or try again");
   } catch (const std::exception& error) {
     if (options_.warn) options_.warn(error.what());
     return ErrorReply(kInternalError, error.what());

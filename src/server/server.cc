@@ -22,7 +22,7 @@ struct Server::State {
 Server::Server(const std::vector<std::filesystem::path>& engines, const ServerOptions& options) {
   constexpr double kDay = 24 * 3600;
   constexpr int64_t kTerabyte = int64_t{1} << 40;
-  if (engines.empty()) ThrowInvalid("there is no engine to serve");
+  if (engines.empty()) ThrowInvalid("there is no engine to serve: name at least one");
   if (options.port < 0 || options.port > UINT16_MAX)
     ThrowInvalid("the port must be from 0 to {}", UINT16_MAX);
   if (options.queue < 1) ThrowInvalid("the queue must hold at least one request");

@@ -33,11 +33,7 @@ NamedTensors DecodedOutputs(const Recipe& bound, const NamedTensors& outputs) {
 
 std::optional<std::string> CheckFinite(const NamedTensors& floats) {
   for (const auto& [name, tensor] : floats) {
-    if (!AllFinite(tensor.values<float>()))
-      return Format(
-          "output '{}' holds NaN or infinite values, so it cannot be decoded: `assay verify` with this input "
-          "as --samples shows where they begin",
-          name);
+    if (!AllFinite(tensor.values<float>())) return NotFinite(name);
   }
   return std::nullopt;
 }
@@ -47,6 +43,13 @@ void RequireFraction(std::string_view name, std::optional<float> value) {
 }
 
 }  // namespace
+
+std::string NotFinite(std::string_view output) {
+  return Format(
+      "output '{}' holds NaN or infinite values, so it cannot be decoded: `assay verify` with this input "
+      "as --samples shows where they begin",
+      output);
+}
 
 void ValidateOptions(const RunOptions& options) {
   if (options.top < 0) ThrowInvalid("top must be a number of classes, not {}", options.top);

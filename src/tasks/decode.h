@@ -18,6 +18,9 @@ void ValidateOptions(const RunOptions& options);
 Result DecodeResult(const Recipe& bound, const NamedTensors& outputs, const Transform& transform,
                     const RunOptions& options);
 
+// What is wrong with an output that holds a NaN or an infinity.
+std::string NotFinite(std::string_view output);
+
 // What is wrong, if the values contradict the recipe in a way that no healthy model's would.
 // `outputs` may hold any number of samples.
 std::optional<std::string> CheckOutputValues(const Recipe& bound, const NamedTensors& outputs);

@@ -5,6 +5,7 @@
 #include "base/element_type.h"
 #include "base/error.h"
 #include "base/layout.h"
+#include "tasks/decode.h"
 #include "tasks/detect.h"
 #include "tasks/heads.h"
 #include "tasks/prepare.h"
@@ -62,11 +63,7 @@ Result DecodeReduced(const Recipe& bound, const PictureWork& work, const Tensor&
                    .classes = {classes.begin(), classes.end()}};
     return result;
   }
-  if (!AllFinite(reduced.values<float>()))
-    ThrowInvalid(
-        "output '{}' holds NaN or infinite values, so it cannot be decoded: `assay verify` with this input "
-        "as --samples shows where they begin",
-        name);
+  if (!AllFinite(reduced.values<float>())) ThrowInvalid("{}", NotFinite(name));
   if (reduced.size() == 0) return result;
   const Layout rows = Layout::Dense({1, reduced.shape()[0], reduced.shape()[1]});
   const Layout head =

@@ -142,7 +142,10 @@ std::vector<Tensor> PictureRun::Reduce(const Place& output, char* block) {
 Tensor PictureRun::Collect(const PictureWork& work, const Parts& parts) const {
   const int count = *reinterpret_cast<const int*>(mirror_.OnHost(parts.counter));
   if (const auto* mask = std::get_if<MaskChoice>(&work.reduction)) {
-    if (count != 0) ThrowInvalid("the mask's scores hold NaN or infinite values, so they cannot be decoded");
+    if (count != 0)
+      ThrowInvalid(
+          "the mask's scores hold NaN or infinite values, so they cannot be decoded: `assay verify` with "
+          "this input as --samples shows where they begin");
     return Tensor::Borrow(DataType::kUint8, {std::ssize(mask->rows), std::ssize(mask->columns)},
                           mirror_.OnHost(parts.result))
         .Clone();
