@@ -36,9 +36,8 @@ def copy_licenses(sources: set[Path], folder: Path) -> None:
         "tomlplusplus",
         "libhwy",
         "font-ttf-dejavu-sans-mono",
+        "freetype",  # It has the texts that its library's package lacks.
     }
-    if any(source.name in ("libassay_cuda.so", "libassay_tensorrt.so") for source in sources):
-        built_in |= {"cuda-cudart-static", "cudnn-frontend"}
     lines = []
     for record in sorted(prefix.glob("conda-meta/*.json")):
         package = json.loads(record.read_text(encoding="utf-8"))
@@ -47,6 +46,12 @@ def copy_licenses(sources: set[Path], folder: Path) -> None:
             texts = Path(package.get("extracted_package_dir") or os.devnull) / "info/licenses"
             if texts.is_dir():
                 shutil.copytree(texts, folder / package["name"])
+            for name in package["files"]:
+                if name.startswith("share/licenses/"):
+                    (folder / package["name"]).mkdir(exist_ok=True)
+                    shutil.copy(prefix / name, folder / package["name"])
+    if any(source.name in ("libassay_cuda.so", "libassay_tensorrt.so") for source in sources):
+        lines.append("cudart_static, within the NVIDIA back ends: https://docs.nvidia.com/cuda/eula/\n")
     (folder / "packages.txt").write_text("".join(lines), encoding="utf-8")
 
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "assay/video.h"
@@ -18,6 +19,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kFrameDigits = 6;
+
+// A data set's labels are named as our masks are.
+bool IsLabel(const fs::path& mask) {
+  std::error_code ignored;
+  return fs::is_regular_file(mask, ignored) && !IsWrittenByAssay(mask);
+}
 
 // The files that are spoken for.
 class Claims {
@@ -66,7 +73,10 @@ Destination InFile(const fs::path& file, Task task) {
     return {.tensors = file};
   }
   if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
-    Refuse("cannot write a picture to '{}': give a folder, a .png or a .jpg file", file.string());
+    Refuse(
+        "cannot write a picture to '{}': give a folder, a .png or a .jpg file. For JSON lines, give --json > "
+        "FILE",
+        file.string());
   }
   if (task != Task::kSegment) return {.overlay = file};
   if (extension == ".png") return {.mask = file};
@@ -76,11 +86,18 @@ Destination InFile(const fs::path& file, Task task) {
 using Naming = std::function<Destination(const std::string& stem)>;
 
 void InFolder(std::span<Job> jobs, const Naming& naming, const fs::path& folder, Claims& claims) {
+  bool has_warned = false;
   const auto claim = [&](Job& job, const std::string& tag) {
     // Escaped, because a name that is not UTF-8 could not be told to the caller in JSON.
     const std::string stem = Escaped(fs::path(job.name).replace_extension().string() + tag, "%");
     job.destination = naming(folder / stem);
-    return claims.TryAdd(job.destination);
+    if (!IsLabel(job.destination.mask)) return claims.TryAdd(job.destination);
+    if (!std::exchange(has_warned, true)) {
+      PrintWarning(
+          Format("'{}' is not Assay's, and may be a label: such masks are kept, and ours get a number",
+                 job.destination.mask.string()));
+    }
+    return false;
   };
   // Plain names go first, so that "a.png" does not take "a-2" from a picture that is really called so.
   std::vector<Job*> clashing;
@@ -138,6 +155,8 @@ void ChooseDestinations(std::span<Job> jobs, Task task, const fs::path& output, 
   if (!claims.TryAdd(destination)) {
     Refuse("the mask '{}' would overwrite an input; give another name", destination.mask.string());
   }
+  if (destination.mask != output && IsLabel(destination.mask))
+    Refuse("'{}' is not Assay's, and may be a label: give -o another name", destination.mask.string());
 }
 
 void ChooseTemporaryDestinations(std::span<Job> jobs, Task task) {
@@ -171,8 +190,7 @@ std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, Task 
   if (is_file && !NamesVideoFile(output)) {
     Refuse(
         "cannot write a video to '{}': give a folder, or an .mp4, .mov, .mkv, .webm or .avi file. For JSON "
-        "lines, "
-        "give --json > FILE",
+        "lines, give --json > FILE",
         output.string());
   }
   if (is_file && task == Task::kTensor) Refuse("raw tensors cannot be drawn on a video: give -o a folder");

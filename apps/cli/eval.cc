@@ -99,7 +99,9 @@ ExitStatus EvalCommand(Words words) {
   if (compares) evaluation.source = Score(Engine(path, load), data_set).report;
   for (const std::string& warning : evaluation.report.warnings) PrintWarning(warning);
   json ? PrintJson(evaluation) : Print(evaluation);
-  return evaluation.failures.empty() ? kFine : kCheckFailed;
+  if (evaluation.failures.empty()) return kFine;
+  PrintProgress(Format("{} not met", Counted(std::ssize(evaluation.failures), "limit")));
+  return kCheckFailed;
 }
 
 }  // namespace assay::cli

@@ -56,7 +56,7 @@ void GateRequest::AddFlags(std::vector<Flag>& flags) {
   flags.insert(
       flags.end(),
       {
-          {"--backend", "NAME", "auto (default), hailo, or one that `assay --version` lists",
+          {"--backend", "NAME", "auto (default), hailo, cpu+onnxruntime, or one that `assay --version` lists",
            Into(options.backend)},
           {"--hw-arch", "CHIP", "With --backend hailo: hailo8, hailo8l or hailo10h",
            Into(options.hailo.hw_arch)},

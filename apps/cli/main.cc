@@ -39,7 +39,9 @@ void PrintHelp() {
 }
 
 ExitStatus Dispatch(Words words) {
-  if (words.empty() || words.front() == "--help" || words.front() == "-h") {
+  if (words.size() > 1 && words.front() == "help")
+    return Dispatch(std::vector<std::string>{words[1], "--help"});
+  if (words.empty() || words.front() == "--help" || words.front() == "-h" || words.front() == "help") {
     PrintHelp();
     if (words.empty()) Refuse("no command was given: choose one of those above");
     return kFine;

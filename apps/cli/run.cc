@@ -120,6 +120,11 @@ void WarnOfVideosIn(const fs::path& folder) {
   }
 }
 
+bool IsEarlierResult(const fs::path& picture) {
+  const std::string name = picture.filename();
+  return (name.ends_with("_overlay.jpg") || name.ends_with("_mask.png")) && IsWrittenByAssay(picture);
+}
+
 std::vector<Job> ListJobs(const Request& request) {
   std::vector<Job> jobs;
   for (const fs::path& input : request.inputs) {
@@ -132,6 +137,8 @@ std::vector<Job> ListJobs(const Request& request) {
     if (!request.output.empty() && IsFolder(request.output) && IsBelow(request.output, input)) {
       std::erase_if(pictures, [&](const fs::path& picture) { return IsBelow(picture, request.output); });
     }
+    if (!request.output.empty() && RealPath(request.output) == RealPath(input))
+      std::erase_if(pictures, IsEarlierResult);
     WarnOfVideosIn(input);
     if (pictures.empty())
       Refuse("the folder '{}' holds no pictures: name one with JPEG, PNG, WebP, BMP, TIFF or GIF files",
@@ -142,11 +149,23 @@ std::vector<Job> ListJobs(const Request& request) {
   return jobs;
 }
 
+void WarnOfRawPixels(const EngineInfo& engine, const NamedTensors& inputs) {
+  for (const TensorInfo& input : engine.inputs) {
+    const auto given = inputs.find(input.name);
+    const bool is_float = NameOf(input.type).starts_with("float");
+    if (given == inputs.end() || given->second.type() != DataType::kUint8 || !is_float) continue;
+    PrintWarning(
+        Format("'{}' is uint8, and becomes {} unscaled: if it holds pixels, prepare them as in training",
+               input.name, NameOf(input.type)));
+  }
+}
+
 Outcome RunTensors(const Engine& engine, const Job& job) {
   Outcome outcome;
   const Stopwatch stopwatch;
   const NamedTensors inputs = ReadNpz(job.input);
   outcome.load_ms = stopwatch.Milliseconds();
+  WarnOfRawPixels(engine.info(), inputs);
   outcome.result.tensors = engine.Run(inputs);
   outcome.run_ms = stopwatch.Milliseconds() - outcome.load_ms;
   if (!job.destination.tensors.empty()) WriteNpz(job.destination.tensors, outcome.result.tensors);

@@ -53,4 +53,7 @@ std::vector<std::filesystem::path> ListPictures(const std::filesystem::path& fol
 // Writes PNG or JPEG, by the path's extension. The file appears whole or not at all.
 void WritePicture(const std::filesystem::path& path, PictureView picture);
 
+// Whether it is a picture or a mask just as Assay wrote it, which a comment in the file says.
+bool IsWrittenByAssay(const std::filesystem::path& path);
+
 }  // namespace assay

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import reprlib
 import sys
 import tempfile
 import warnings
@@ -26,7 +27,7 @@ class ModelOptions(TypedDict, total=False):
     """Each is the flag of the same name in docs/commands.md. None is the same as leaving it out."""
 
     recipe: AnyPath | Mapping[str, Any] | None
-    labels: AnyPath | Sequence[str] | None
+    labels: AnyPath | Sequence[str] | Mapping[Any, str] | None
     size: int | Sequence[int] | None
     dynamic: bool
     allow: str | Sequence[str]
@@ -86,6 +87,24 @@ def listed(value: str | Sequence[str]) -> list[str]:
     return value.split(",") if isinstance(value, str) else list(value)
 
 
+def _labels(given: Any) -> str:
+    if isinstance(given, set | frozenset):
+        raise InvalidError("labels cannot be a set, which has no order: give a list")
+    pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
+    names = {str(index): str(label) for index, label in pairs}
+    if names.keys() != set(map(str, range(len(names)))):
+        raise InvalidError("a dictionary of labels must have the class indices as keys, from 0, with no gap")
+    if any("\n" in label or "\r" in label for label in names.values()):
+        raise InvalidError("a label cannot hold a line break: replace it with a space")
+    return json.dumps(names, ensure_ascii=False) if names else ""
+
+
+def as_path(what: str, value: Any, advice: str = "") -> AnyPath:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{what} must be a file's path, not a {type(value).__name__}{advice}")
+    return value
+
+
 def _as_file(name: str, value: Any, folder: Path) -> Any:
     """What is given in memory is written where the native code can read it."""
     if isinstance(value, str | os.PathLike):
@@ -94,11 +113,7 @@ def _as_file(name: str, value: Any, folder: Path) -> Any:
         arrays: dict[str, Any] = {key: to_dense(key, array) for key, array in value.items()}
         np.savez(folder / "samples.npz", **arrays)
         return folder / "samples.npz"
-    if name == "labels" and any("\n" in label or "\r" in label for label in map(str, value)):
-        raise InvalidError("a label cannot hold a line break: replace it with a space")
-    (folder / name).write_text(
-        to_toml(value) if name == "recipe" else "\n".join(map(str, value)), encoding="utf-8"
-    )
+    (folder / name).write_text(to_toml(value) if name == "recipe" else _labels(value), encoding="utf-8")
     return folder / name
 
 
@@ -140,8 +155,9 @@ def native_options(given: Mapping[str, Any], known: Any) -> Iterator[_core.Build
                     _as_file(name, value, Path(folder)) if name in ("recipe", "labels", "samples") else value,
                 )
             except (TypeError, AttributeError) as error:
+                wanted = known.__annotations__[name].__forward_arg__.replace("AnyPath", "Path")
                 raise TypeError(
-                    f"the option '{name}' cannot be {value!r}: give a value of the type that docs/python.md lists"
+                    f"the option '{name}' cannot be {reprlib.repr(value)}: give {wanted}"
                 ) from error
         yield options
 

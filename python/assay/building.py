@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from . import _core
 from ._core import EngineInfo, Verdict
-from ._options import AnyPath, BuildOptions, GateOptions, native_options, require_passed
+from ._options import AnyPath, BuildOptions, GateOptions, as_path, native_options, require_passed
+from .errors import InvalidError
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -17,6 +18,9 @@ def build(model: AnyPath, engine: AnyPath = "", **options: Unpack[BuildOptions])
 
     Raises CheckError, and writes nothing, if a check fails. With `prepare_only`, no engine is needed.
     """
+    model = as_path("the model", model, ": assay.export writes one from a PyTorch model")
+    if not as_path("the engine", engine) and not options.get("prepare_only"):
+        raise InvalidError("the engine's file is not named: call build(model, 'model.assay')")
     with native_options(options, BuildOptions) as native:
         info = _core.build(model, engine, native, options.get("progress"))
     require_passed(info.verdict, "engine")
@@ -25,5 +29,6 @@ def build(model: AnyPath, engine: AnyPath = "", **options: Unpack[BuildOptions])
 
 def verify(model_or_engine: AnyPath, **options: Unpack[GateOptions]) -> Verdict:
     """Runs the gate alone. A failed check is not raised: the verdict is then false."""
+    model_or_engine = as_path("the model or the engine", model_or_engine)
     with native_options(options, GateOptions) as native:
         return _core.verify(model_or_engine, native, options.get("progress")).verdict

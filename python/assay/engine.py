@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, overload
 
@@ -30,6 +31,7 @@ class Engine:
         self._reload = partial(Engine, Path(path).absolute(), threads=threads, recipe=recipe)
         messages: list[str] = []
         self._native = _core.Engine.load(path, threads, messages.append, recipe)
+        self._float_inputs = {one.name for one in self.info.inputs if one.dtype.startswith("float")}
         for message in messages:
             warnings.warn(message, stacklevel=2)
 
@@ -86,8 +88,7 @@ class Engine:
         if len(source) > 1:
             raise InvalidError(f"inputs are bound by name, never by position: {self._usage()}")
         if not source or isinstance(source[0], Mapping):
-            arrays = {**(source[0] if source else {}), **keywords}
-            return self._native.run_tensors({name: to_dense(name, value) for name, value in arrays.items()})
+            return self._run_arrays({**(source[0] if source else {}), **keywords})
         if self.info.task is None and is_array(source[0]):
             raise InvalidError(f"the engine has no recipe, so it takes arrays by name: {self._usage()}")
         if unknown := keywords.keys() - {"color", "top", "confidence", "iou"}:
@@ -99,6 +100,18 @@ class Engine:
     def _usage(self) -> str:
         return "engine({" + ", ".join(f"{one.name!r}: ..." for one in self.info.inputs) + "})"
 
+    def _run_arrays(self, given: Mapping[str, Any]) -> Arrays:
+        if not all(isinstance(name, str) for name in given):
+            raise InvalidError(f"inputs are bound by name, never by position: {self._usage()}")
+        arrays = {name: to_dense(name, value) for name, value in given.items()}
+        for name, array in arrays.items():
+            if array.dtype == np.uint8 and name in self._float_inputs:
+                warnings.warn(
+                    f"'{name}' is uint8, and becomes float unscaled: if it holds pixels, prepare them as in training",
+                    stacklevel=3,
+                )
+        return self._native.run_tensors(arrays)
+
     def _run_pictures(
         self,
         pictures: Any,
@@ -108,6 +121,10 @@ class Engine:
         confidence: float | None = None,
         iou: float | None = None,
     ) -> list[Result]:
+        if not isinstance(top, Integral | None):
+            raise TypeError(f"top must be a whole number, or None for all classes, not {top!r}")
+        if any(isinstance(share, str) for share in (confidence, iou)):
+            raise TypeError("confidence and iou must be numbers from 0 to 1, not text")
         results = []
         most = self.info.batch[2]  # A long list of paths is never decoded all at once.
         for first in range(0, len(pictures), most):
@@ -118,6 +135,8 @@ class Engine:
 
 def draw(picture: Any, result: Result, *, color: Color | None = None) -> NDArray[np.uint8]:
     """An RGB copy of the picture, with the boxes, the mask or the best classes drawn on it."""
+    if not isinstance(result, Result):
+        raise TypeError(f"draw takes one picture and its Result, not a {type(result).__name__}")
     return _core.draw(to_frame(picture, color), result)
 
 

@@ -39,7 +39,9 @@ def main() -> int:
     from assay_export.errors import Refusal, describe, require
 
     try:
-        require("torch", "numpy", "onnx")
+        require(
+            "torch", "numpy", "onnx", later=["onnxscript", *["timm"] * request.source.startswith("timm:")]
+        )
         import torch
 
         from assay_export.draft import write_draft

@@ -25,8 +25,12 @@ class MissingPackage(Refusal):
     status = 4
 
 
-def require(*modules: str) -> None:
-    if missing := [_PACKAGES.get(name, name) for name in modules if not importlib.util.find_spec(name)]:
+def require(*modules: str, later: Iterable[str] = ()) -> None:
+    """`later` are named with them, so that one command installs all."""
+    if not all(map(importlib.util.find_spec, modules)):
+        missing = [
+            _PACKAGES.get(name, name) for name in (*modules, *later) if not importlib.util.find_spec(name)
+        ]
         raise MissingPackage(
             f"exporting needs {', '.join(missing)}, which {sys.executable} lacks. Install with:\n"
             f"{shlex.quote(sys.executable)} -m pip install {' '.join(missing)}"

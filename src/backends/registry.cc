@@ -58,7 +58,8 @@ const Backend& Load(const std::filesystem::path& path) {
   if (path.parent_path() == LibraryFolder() &&
       (path.stem() == "libassay_cuda" || path.stem() == "libassay_tensorrt") &&
       dlopen("libcuda.so.1", RTLD_NOW) == nullptr) {
-    ThrowUnavailable("there is no NVIDIA driver on this machine (libcuda.so.1 was not found): install it");
+    ThrowUnavailable(
+        "there is no NVIDIA driver on this machine (libcuda.so.1 was not found): install one to use a GPU");
   }
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module == nullptr)
@@ -101,8 +102,8 @@ const Backend& FindBackend(const std::string& name) {
         "again",
         name, vendor->sdk);
   }
-  ThrowInvalid("there is no back end '{}'{}: this Assay has {}", name, Suggestion(name, names),
-               QuotedList(names));
+  ThrowInvalid("there is no back end '{}'{}: this Assay has {}", name,
+               Suggestion(name == "gpu" ? "cuda" : name, names), QuotedList(names));
 }
 
 std::vector<BackendInfo> ListBackends() {

@@ -62,10 +62,17 @@ void RefuseMissing(const fs::path& path) {
   constexpr size_t kMostCompared = 2000;
   std::error_code ignored;
   std::vector<std::string> neighbours;
+  size_t count = 0;
   for (const auto& entry :
        fs::directory_iterator(path.has_parent_path() ? path.parent_path() : ".", ignored)) {
-    if (entry.path().filename() != path.filename()) neighbours.push_back(entry.path().filename());
-    if (neighbours.size() == kMostCompared) break;
+    if (++count > kMostCompared) break;
+    const fs::path name = entry.path().filename();
+    if (name == path.filename()) continue;
+    if (name.stem() == path.filename())
+      ThrowInvalid("'{}' does not exist (did you mean '{}'?): check its path", path.string(), name.string());
+    // A shared extension alone would make any two short names look alike.
+    if (!Suggestion(path.stem().string(), std::vector{name.stem().string()}).empty())
+      neighbours.push_back(name);
   }
   ThrowInvalid("'{}' does not exist{}: check its path", path.string(),
                Suggestion(path.filename().string(), neighbours));
@@ -82,7 +89,8 @@ std::string ReadFile(const fs::path& path) {
 std::string ReadFileStart(const fs::path& path, size_t count) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored))
-    ThrowInvalid("'{}' is a folder, not a file: name the file in it", path.string());
+    ThrowInvalid("'{}' is a folder, not a file: name a file, and check the order of the arguments",
+                 path.string());
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file && errno == ENOENT) RefuseMissing(path);
   if (!file) RefuseReading(path, errno);

@@ -10,7 +10,8 @@ namespace assay {
 
 // Json is one of nlohmann's types. It parses any depth, but copies and prints by recursion.
 template <typename Json>
-Json ParseJson(std::string_view text) {
+Json ParseJson(std::string_view text, int64_t most_values = kMostJsonValues) {
+  int64_t values = 0;
   int depth = 0;
   bool in_string = false;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -20,8 +21,16 @@ Json ParseJson(std::string_view text) {
     if (!in_string && (c == ']' || c == '}')) --depth;
     if (!in_string && (c == '[' || c == '{') && ++depth > kDeepestNesting)
       ThrowInvalid("its JSON is nested more than {} deep: check that it is the right file", kDeepestNesting);
+    if (!in_string && (c == '[' || c == '{' || c == ',') && ++values > most_values)
+      ThrowInvalid("its JSON has over {} values: check that it is the right file", most_values);
   }
   return Json::parse(text);
+}
+
+// One of the library's messages, without the code that it starts with.
+inline std::string_view JsonCause(const std::exception& error) {
+  const std::string_view what = error.what();
+  return what.substr(what.find("] ") + 2);
 }
 
 }  // namespace assay

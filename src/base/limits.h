@@ -18,6 +18,12 @@ inline constexpr int64_t kMostComputedElements = int64_t{1} << 26;
 // With its functions expanded.
 inline constexpr int64_t kMostNodes = 200'000;
 
+// Its names, attributes, dimensions and so on. An exporter writes about 40 for a node.
+inline constexpr int64_t kMostModelParts = 40 * kMostNodes;
+
+// In a manifest, a HAR's list of layers, or a plan's header. A node has a few.
+inline constexpr int64_t kMostJsonValues = 10 * kMostNodes;
+
 // Of JSON, of TOML's keys, and of ONNX's functions.
 inline constexpr int kDeepestNesting = 64;
 

@@ -17,8 +17,7 @@ std::shared_ptr<void> Allocate(size_t bytes, size_t alignment) {
   void* data = nullptr;
   if (bytes > installed || posix_memalign(&data, alignment, bytes + 1) != 0) {
     ThrowUnavailable(
-        "not enough memory: {} MB are needed at once, and this machine has {} MB; use a smaller batch or "
-        "size",
+        "not enough memory: {} MB more are needed, of this machine's {} MB; use a smaller batch or size",
         bytes >> 20, installed >> 20);
   }
   return {data, std::free};

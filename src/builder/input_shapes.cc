@@ -35,12 +35,23 @@ std::optional<size_t> HeightAxis(const Shape& shape, const InputRecipe* recipe) 
   return shape[shape.size() - 3] == kOpen ? std::nullopt : std::optional(shape.size() - 2);
 }
 
+// Otherwise the channels would be taken for a side, and a side that is open for the channels.
+void RequireLayout(const TensorInfo& input, const InputRecipe& recipe) {
+  const bool is_planar = recipe.layout == PictureLayout::kNchw;
+  const InputRecipe other = {.layout = is_planar ? PictureLayout::kNhwc : PictureLayout::kNchw};
+  if (input.shape[AxesOf(other, input.shape.size()).channel] != ChannelsOf(recipe)) return;
+  ThrowInvalid(R"(input '{}' is {}, with its channels {}: set layout = "{}" in the recipe)", input.name,
+               ToString(input.shape), std::string_view(is_planar ? "last" : "first"),
+               std::string_view(is_planar ? "nhwc" : "nchw"));
+}
+
 // Returns whether the input now has the size that was asked for.
 bool ApplySize(TensorInfo& input, const InputRecipe* recipe, const std::optional<Size>& asked) {
   const std::optional<size_t> axis = HeightAxis(input.shape, recipe);
   if (!axis) return false;
   if (recipe != nullptr) {
     int64_t& channels = input.shape[AxesOf(*recipe, input.shape.size()).channel];
+    if (channels == kOpen) RequireLayout(input, *recipe);
     if (channels == kOpen) channels = ChannelsOf(*recipe);
   }
   const std::optional<Size> size = asked || recipe == nullptr ? asked : recipe->size;

@@ -14,9 +14,7 @@ constexpr const char* kManifestMember = "manifest.json";
 constexpr const char* kGraphName = "model.onnx";
 constexpr const char* kHefMember = "hailo/model.hef";
 
-std::string InModelFolder(const std::string& name) {
-  return "model/" + std::filesystem::path(name).lexically_normal().string();
-}
+std::string InModelFolder(const std::string& name) { return "model/" + name; }
 
 // Calls visit(member's name, tensor) for each tensor of the examples.
 template <typename Examples, typename Visit>
@@ -60,8 +58,10 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
   const std::string text = archive.Read(kManifestMember);
   EngineFile file{.manifest = WithContext(path.string(), [&] { return ParseManifest(text); })};
   file.model.onnx = archive.Read(InModelFolder(kGraphName));
-  for (const std::string& name : file.manifest.external_data)
-    file.model.external[name] = archive.Read(InModelFolder(name));
+  for (const std::string& listed : file.manifest.external_data) {
+    const std::string name = std::filesystem::path(listed).lexically_normal();
+    if (!file.model.external.contains(name)) file.model.external[name] = archive.Read(InModelFolder(name));
+  }
   if (HashOfModel(file.model) != file.manifest.info.model_hash) {
     ThrowInvalid("'{}' is damaged: the model in it is not the one that was verified. Build it again",
                  path.string());

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "tasks/recipe.h"
 
@@ -48,7 +49,8 @@ Metadata TakeHeader(std::string_view& file) {
   if (length >= file.size())
     ThrowInvalid("it is cut short: no plan follows its Ultralytics header of {} bytes; copy it again",
                  length);
-  const Json header = Json::parse(file.substr(0, length), nullptr, /*allow_exceptions=*/false);
+  const std::string_view text = file.substr(0, length);
+  const Json header = Json::accept(text) ? ParseJson<Json>(text) : Json();
   if (!header.is_object())
     ThrowInvalid("it is damaged: its Ultralytics header is not valid JSON; copy it again");
   file.remove_prefix(length);

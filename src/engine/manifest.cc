@@ -94,7 +94,8 @@ std::string FormatManifest(const Manifest& manifest) {
 Manifest ParseManifest(std::string_view text) {
   Manifest manifest;
   try {
-    const OrderedJson json = ParseJson<OrderedJson>(text);
+    // Parsed in order, each key would be compared with all those before it.
+    const OrderedJson json(ParseJson<nlohmann::json>(text));
     if (const int format = json.at("format"); format > kEngineFormat) {
       ThrowUnsupported("it has format {}, from Assay {}, and this Assay reads up to format {}: upgrade Assay",
                        format, json.value("version", "?"), kEngineFormat);
@@ -120,7 +121,7 @@ Manifest ParseManifest(std::string_view text) {
     }
     json.at("build_hash").get_to(manifest.build_hash);
   } catch (const OrderedJson::exception& error) {
-    ThrowInvalid("its manifest is damaged: {}; build the engine again", error.what());
+    ThrowInvalid("its manifest is damaged: {}; build the engine again", JsonCause(error));
   }
   EngineInfo& info = manifest.info;
   if (info.batch.min < 1 || info.batch.opt < info.batch.min || info.batch.max < info.batch.opt ||

@@ -60,7 +60,7 @@ std::map<Json, int> IndicesOf(const Json& categories, const Classes& classes) {
 }
 
 DataSet Parse(const fs::path& file, const Classes& classes) {
-  const Json json = ParseJson<Json>(ReadTextFile(file));
+  const Json json = ParseJson<Json>(ReadTextFile(file), /*most_values=*/INT64_MAX);
   DataSet set = {Format("the COCO annotations of {}", file.filename().string())};
   std::map<Json, size_t> places;
   for (const Json& image : json.at("images")) {
@@ -102,7 +102,7 @@ DataSet ReadCocoLabels(const fs::path& path, const Classes& classes) {
     return WithContext(file.string(), [&] { return Parse(file, classes); });
   } catch (const Json::exception& error) {
     ThrowInvalid("{}: it is not COCO's JSON: {}; it needs images, categories and annotations", file.string(),
-                 std::string_view(error.what()));
+                 JsonCause(error));
   }
 }
 

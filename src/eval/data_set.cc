@@ -77,6 +77,9 @@ bool IsMaskFile(const std::filesystem::path& path) { return path.stem().string()
 
 DataSet PairMasks(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> pictures = ListPictures(folder);
+  std::erase_if(pictures, [](const std::filesystem::path& path) {
+    return path.stem().string().ends_with("_overlay") && IsWrittenByAssay(path);
+  });
   std::multimap<std::string, std::filesystem::path> masks;
   for (const std::filesystem::path& path : pictures) {
     if (IsMaskFile(path)) masks.emplace(path.stem(), path);
@@ -95,6 +98,7 @@ DataSet PairMasks(const std::filesystem::path& folder) {
     });
     set.items.push_back({.picture = picture, .mask = masks.extract(nearest).mapped()});
   }
+  std::erase_if(masks, [](const auto& mask) { return IsWrittenByAssay(mask.second); });
   if (!masks.empty())
     ThrowInvalid("'{}' is the mask of no picture: add the picture, or move the mask away",
                  masks.begin()->second.string());

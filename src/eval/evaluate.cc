@@ -49,6 +49,10 @@ EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set)
   }
   EvalReport report = scorer.Report();
   report.settings = set.layout + SettingsOf(info);
+  if (const auto own = std::ranges::count_if(set.items, IsWrittenByAssay, &Labelled::mask); own > 0) {
+    report.warnings.push_back(Format(
+        "{} of the labels are masks that Assay wrote, so the score shows only agreement with that run", own));
+  }
   return report;
 }
 

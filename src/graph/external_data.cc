@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/error.h"
@@ -69,13 +70,20 @@ bool IsWithin(const fs::path& path, const fs::path& folder) {
       tensor.name(), Entry(tensor, "location"));
 }
 
+[[noreturn]] void RefuseRepeats(uint64_t bytes) {
+  ThrowUnsupported(
+      "its weights name the same external data over and over, and would take {} MB: export the model again",
+      bytes >> 20);
+}
+
+// One spelling for each file.
 std::string LocationOf(const onnx::TensorProto& tensor) {
-  std::string location = Entry(tensor, "location");
+  const std::string location = Entry(tensor, "location");
   const fs::path path = fs::path(location).lexically_normal();
   if (path.is_absolute() || (!path.empty() && *path.begin() == "..") ||
       location.find('\0') != std::string::npos)
     RefuseOutside(tensor);
-  return location;
+  return path;
 }
 
 }  // namespace
@@ -85,17 +93,21 @@ std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model, con
   const fs::path folder = fs::canonical(fs::absolute(path).parent_path());
   const fs::path store = fs::weakly_canonical(path).parent_path();
   std::map<std::string, std::string> files;
+  std::set<fs::path> targets;
+  uint64_t repeated = 0;  // Such a cache also links equal files to one.
   for (const onnx::TensorProto* tensor : ExternalTensors(model)) {
     const std::string location = LocationOf(*tensor);
     if (files.contains(location)) continue;
     std::error_code ignored;
-    const fs::path target = fs::weakly_canonical((folder / location).lexically_normal(), ignored);
+    const fs::path target = fs::weakly_canonical(folder / location, ignored);
     if (!IsWithin(target, folder) && !IsWithin(target, store)) RefuseOutside(*tensor);
     if (!fs::is_regular_file(target, ignored)) {
       ThrowInvalid(
           "its weights are in the external data file '{}', which is missing: put it beside the model",
           location);
     }
+    if (!targets.insert(target).second) repeated += fs::file_size(target);
+    if (repeated > kUnpackedBytesAlwaysAllowed / 2) RefuseRepeats(repeated);
     files[location] = ReadFile(target);
   }
   return files;
@@ -126,15 +138,26 @@ void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std
     pieces.emplace_back(tensor, std::string_view(bytes).substr(offset, length));
     total += length;
   }
-  if (total > MostUnpackedBytes(stored))
-    ThrowUnsupported(
-        "its weights name the same external data over and over, and would take {} MB: export the model again",
-        total >> 20);
+  if (total > MostUnpackedBytes(stored)) RefuseRepeats(total);
   for (const auto& [tensor, bytes] : pieces) {
     tensor->mutable_raw_data()->assign(bytes);
     tensor->clear_external_data();
     tensor->clear_data_location();
   }
+}
+
+void InlineNestedData(onnx::ModelProto& model, const std::map<std::string, std::string>& files) {
+  google::protobuf::RepeatedPtrField<onnx::TensorProto> weights;
+  weights.Swap(model.mutable_graph()->mutable_initializer());
+  InlineExternalData(model, files);
+  for (onnx::TensorProto& weight : weights) {
+    if (weight.data_location() != onnx::TensorProto::EXTERNAL) continue;
+    const std::string location = LocationOf(weight);
+    for (auto& entry : *weight.mutable_external_data()) {
+      if (entry.key() == "location") entry.set_value(location);
+    }
+  }
+  weights.Swap(model.mutable_graph()->mutable_initializer());
 }
 
 }  // namespace assay

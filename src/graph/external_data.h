@@ -16,4 +16,7 @@ std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model,
 // Moves the data into the tensors that refer to it.
 void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std::string>& files);
 
+// The same, but the main graph's weights, which may outgrow a protobuf, go on naming keys of `files`.
+void InlineNestedData(onnx::ModelProto& model, const std::map<std::string, std::string>& files);
+
 }  // namespace assay

@@ -1,11 +1,17 @@
-// Counting a model's nodes as they will be once its functions are expanded, without expanding them.
+// Measuring a model before it is parsed, and before its functions are expanded.
 #pragma once
+
+#include <string_view>
 
 #include "graph/proto.h"
 
 namespace assay {
 
-// Throws above kMostNodes, and for functions that call each other too deeply, or in a circle.
-void RequireFewEnoughNodes(const onnx::ModelProto& model);
+// Throws above kMostNodes or kMostModelParts. Parsed, a part of two bytes takes hundreds.
+void RequireFewEnoughParts(std::string_view serialised);
+
+// Throws if expanding the functions would exceed kMostNodes or MostUnpackedBytes, and for functions that
+// call each other too deeply, or in a circle.
+void RequireModestExpansion(const onnx::ModelProto& model);
 
 }  // namespace assay

@@ -13,7 +13,7 @@ namespace assay {
 // A model exactly as its exporter wrote it.
 struct ModelFiles {
   std::string onnx;
-  std::map<std::string, std::string> external;  // Weight files, by the names that the model gives them.
+  std::map<std::string, std::string> external;  // Weight files, by their normalised names.
 };
 
 struct Model {
@@ -30,6 +30,10 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path);
 // nodes, and checks each against its operator's schema. Only inputs, outputs and constants get shapes:
 // those that an exporter records for other values are often stale.
 Model ParseModel(const ModelFiles& files);
+
+// `files.onnx`, changed so that only the main graph's weights are external, under the keys of
+// `files.external`. ONNX Runtime would look for any others in the current folder.
+std::string WithOnlyWeightsExternal(const ModelFiles& files);
 
 // A self-contained model. The graph must not have been through the passes that fuse.
 std::string WriteOnnx(const Graph& graph, bool with_output_shapes = false);

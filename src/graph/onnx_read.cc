@@ -23,6 +23,7 @@ constexpr int kOldestOpset = 7;
 constexpr std::string_view kExportAgain = "it is not valid ONNX, so export it again";
 
 onnx::ModelProto ParseProto(const std::string& bytes) {
+  RequireFewEnoughParts(bytes);
   onnx::ModelProto proto;
   if (!proto.ParseFromString(bytes) || !proto.has_graph() || proto.opset_import().empty()) {
     ThrowInvalid("the ONNX file is cut short or damaged ({} bytes): copy or export it again", bytes.size());
@@ -209,8 +210,8 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path) {
 
 Model ParseModel(const ModelFiles& files) {
   onnx::ModelProto proto = ParseProto(files.onnx);
-  WithAdvice(kExportAgain, [&] { RequireFewEnoughNodes(proto); });
   InlineExternalData(proto, files.external);
+  WithAdvice(kExportAgain, [&] { RequireModestExpansion(proto); });
   WithAdvice(kExportAgain, [&] { InlineFunctions(proto); });
 
   Model model{.producer = proto.producer_name()};
@@ -234,6 +235,12 @@ Model ParseModel(const ModelFiles& files) {
       WithContext(node.Describe(), [&] { CheckAgainstSchema(graph, node); });
   });
   return model;
+}
+
+std::string WithOnlyWeightsExternal(const ModelFiles& files) {
+  onnx::ModelProto proto = ParseProto(files.onnx);
+  InlineNestedData(proto, files.external);
+  return proto.SerializeAsString();
 }
 
 Tensor ParseTensor(std::string_view bytes) {

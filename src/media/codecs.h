@@ -20,6 +20,9 @@ Picture DecodePng(std::string_view file);
 Picture DecodeTiff(std::string_view file);
 Picture DecodeWebp(std::string_view file);
 
+// A comment near the start of each file that we encode.
+inline constexpr std::string_view kOwnMark = "Written by Assay";
+
 // Both take RGB or grey. With a palette, grey values are indices into it.
 std::string EncodeJpeg(PictureView picture);
 std::string EncodePng(PictureView picture, std::span<const Rgb> palette = {});

@@ -35,12 +35,6 @@ class ErrorTrap : public jpeg_error_mgr {
     calls();
   }
 
-  static void LeaveAfterTooManyScans(j_common_ptr codec) {
-    if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number <= kMostJpegScans) return;
-    codec->err->msg_code = JERR_BAD_SCAN_SCRIPT;
-    Leave(codec);
-  }
-
  private:
   static void Leave(j_common_ptr codec) {
     auto& trap = *static_cast<ErrorTrap*>(codec->err);
@@ -60,8 +54,6 @@ class ErrorTrap : public jpeg_error_mgr {
 
   [[noreturn]] void Throw() const {
     if (msg_code == JWRN_JPEG_EOF) RefuseCut("JPEG");
-    if (msg_code == JERR_BAD_SCAN_SCRIPT)
-      ThrowUnsupported("the JPEG has over {} scans, which is the limit: save it again", kMostJpegScans);
     if (msg_code == JERR_BAD_PRECISION || msg_code == JERR_SOF_UNSUPPORTED ||
         msg_code == JERR_IMAGE_TOO_BIG || msg_code == JERR_CONVERSION_NOTIMPL) {
       ThrowUnsupported("this kind of JPEG is not supported: {}; save it as an ordinary JPEG, or as PNG",
@@ -80,6 +72,22 @@ std::string_view SegmentStarting(const jpeg_decompress_struct& codec, std::strin
     if (segment.starts_with(header)) return segment;
   }
   return {};
+}
+
+// `rest` starts with the first scan's data.
+void RequireFewEnoughScans(std::span<const uint8_t> rest) {
+  constexpr uint8_t kFirstWithLength = 0xC0;
+  constexpr uint8_t kStartOfScan = 0xDA;
+  int scans = 1;
+  for (size_t at = 0; at + 3 < rest.size(); ++at) {
+    const uint8_t marker = rest[at + 1];
+    if (rest[at] != 0xFF || marker < kFirstWithLength || marker == 0xFF) continue;
+    if (marker == JPEG_EOI) return;
+    if (marker >= JPEG_RST0 && marker < JPEG_EOI) continue;
+    if (marker == kStartOfScan && ++scans > kMostJpegScans)
+      ThrowUnsupported("the JPEG has over {} scans, which is the limit: save it again", kMostJpegScans);
+    at += 1 + (rest[at + 2] << 8) + rest[at + 3];
+  }
 }
 
 // Adobe's programs store inks inverted, and every other writer has followed them.
@@ -103,14 +111,14 @@ Picture DecodeJpeg(std::string_view file) {
     jpeg_save_markers(&codec, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(&codec, TRUE);
   });
+  if (jpeg_has_multiple_scans(&codec) != 0)
+    RequireFewEnoughScans({codec.src->next_input_byte, codec.src->bytes_in_buffer});
   const int orientation = OrientationFrom(SegmentStarting(codec, kExifHeader),
                                           SegmentStarting(codec, "http://ns.adobe.com/xap/1.0/"));
 
   Picture picture = NewRgbPicture(codec.image_width, codec.image_height);
   const bool inked = codec.num_components == 4;
   std::vector<uint8_t> inks(inked ? codec.image_width * 4 : 0);
-  jpeg_progress_mgr progress = {.progress_monitor = ErrorTrap::LeaveAfterTooManyScans};
-  codec.progress = &progress;
   codec.out_color_space = inked ? JCS_CMYK : JCS_RGB;
   trap.Run([&] {
     jpeg_start_decompress(&codec);
@@ -147,6 +155,7 @@ std::string EncodeJpeg(PictureView picture) {
     codec.comp_info[0].h_samp_factor = 1;
     codec.comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(&codec, TRUE);
+    jpeg_write_marker(&codec, JPEG_COM, reinterpret_cast<const JOCTET*>(kOwnMark.data()), kOwnMark.size());
     for (int y = 0; y < picture.height; ++y) {
       auto* row = const_cast<JSAMPROW>(picture.data + y * picture.row_stride);
       jpeg_write_scanlines(&codec, &row, 1);

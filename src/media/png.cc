@@ -115,6 +115,10 @@ std::string EncodePng(PictureView picture, std::span<const Rgb> palette) {
                      &image.message[0]);
   }
   bytes.resize(size);
+  // This part of libpng writes no text, so a chunk goes in after the header: length, type, text and CRC.
+  constexpr size_t kHeaderEnd = 33;
+  using std::string_literals::operator""s;
+  bytes.insert(kHeaderEnd, "\0\0\0\x18tEXtComment\0"s.append(kOwnMark).append("\xCE\x40\x37\x3C"));
   return bytes;
 }
 

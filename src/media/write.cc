@@ -1,4 +1,4 @@
-// WritePicture and WriteMask.
+// WritePicture and WriteMask, and knowing their files again.
 #include <algorithm>
 
 #include "assay/picture.h"
@@ -23,6 +23,17 @@ void WritePicture(const std::filesystem::path& path, PictureView picture) {
     picture = rgb;
   }
   WriteFileAtomically(path, extension == ".png" ? EncodePng(picture) : EncodeJpeg(picture));
+}
+
+bool IsWrittenByAssay(const std::filesystem::path& path) {
+  constexpr size_t kMarkEnd = 65;
+  std::error_code ignored;
+  try {
+    return std::filesystem::is_regular_file(path, ignored) &&
+           ReadFileStart(path, kMarkEnd).find(kOwnMark) != std::string::npos;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void WriteMask(const std::filesystem::path& path, const Mask& mask) {

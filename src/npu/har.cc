@@ -110,7 +110,7 @@ HarLayers ParseHarLayers(std::string_view json) {
       layers[name] = {layer.at("type"), layer.value("output", Names()),
                       layer.value("original_names", Names())};
   } catch (const nlohmann::json::exception& error) {
-    ThrowInvalid("its list of layers is damaged: {}; copy it again", std::string_view(error.what()));
+    ThrowInvalid("its list of layers is damaged: {}; copy it again", JsonCause(error));
   }
   return layers;
 }

@@ -56,7 +56,6 @@ bool AbsorbLightParts(const Graph& graph, const Levels& levels, std::vector<bool
   for (size_t i = 0; i < levels.size(); ++i) {
     const Node& node = graph.nodes[i];
     if (levels[i] % 2 == 1) continue;
-
     work[levels[i]] += IsHeavy(node) ? kFewElements : ElementCount(graph.ShapeOf(node.outputs[0]));
   }
   bool has_changed = false;

@@ -26,7 +26,10 @@ int64_t RowsOf(const NamedTensors& inputs) {
 }
 
 Picture Decode(const PictureTask& task) {
-  const auto decode = [&] { return DecodePicture(std::as_bytes(std::span(task.file))); };
+  const auto decode = [&] {
+    return WithAdvice("curl sends a file unchanged with --data-binary @FILE, or -F file=@FILE",
+                      [&] { return DecodePicture(std::as_bytes(std::span(task.file))); });
+  };
   return task.name.empty() ? decode() : WithContext(task.name, decode);
 }
 

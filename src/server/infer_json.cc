@@ -1,6 +1,7 @@
 #include "server/infer_json.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/limits.h"
 
 namespace assay::server {
@@ -68,9 +69,8 @@ class Reader final : public nlohmann::json_sax<Json> {
   }
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
-    const std::string_view what = error.what();
     ThrowInvalid("the request is not JSON: {}; send KServe's JSON here, or a picture to .../predict",
-                 what.substr(what.find("] ") + 2));
+                 JsonCause(error));
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/text.h"
 #include "graph/onnx.h"
 #include "media/codecs.h"
@@ -45,8 +46,9 @@ PictureTask TaskFor(std::string_view file, const Request& request, const EngineI
     ThrowInvalid("the model {}, so it takes only tensors: send them to .../infer",
                  std::string_view(engine.task ? "is a policy" : "has no recipe"));
   }
-  if (file.empty())
-    ThrowInvalid("the body is empty: send a picture's file, as with `curl --data-binary @cat.jpg`");
+  if (file.empty() || KindOfBytes(file) == FileKind::kText)
+    ThrowInvalid("the body is {}: send a picture's file, as with `curl --data-binary @cat.jpg`",
+                 std::string_view(file.empty() ? "empty" : "text"));
   PictureTask task = {file};
   std::string name = request.file_name;
   bool has_overlay = false;

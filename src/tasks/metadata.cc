@@ -1,7 +1,6 @@
 // RecipeFromMetadata: what our exporter and Ultralytics' record in a model.
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "base/error.h"
 #include "tasks/presets.h"
@@ -25,31 +24,6 @@ auto ReadEntry(const Metadata& metadata, const std::string& key, const Read& rea
   } catch (const Error& error) {
     ThrowInvalid("cannot read '{}' in the model's metadata: {}; give a recipe instead", key, error.what());
   }
-}
-
-int WholeNumber(const std::string& text, int least) {
-  int value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, problem] = std::from_chars(text.data(), end, value);
-  if (problem != std::errc() || stop != end || value < least) {
-    ThrowInvalid("'{}' is not a whole number of at least {}", text, least);
-  }
-  return value;
-}
-
-// A list, or a dictionary by class index in any order.
-std::vector<std::string> LabelsFrom(const PythonLiteral& names) {
-  if (!names.is_container) ThrowInvalid("it is not a list or a dictionary");
-  std::map<int, std::string> by_index;
-  for (size_t i = 0; i < names.items.size(); ++i) {
-    by_index[names.keys.empty() ? static_cast<int>(i) : WholeNumber(names.keys[i], 0)] = names.items[i].text;
-  }
-  std::vector<std::string> labels;
-  for (const auto& [index, label] : by_index) {
-    if (index != std::ssize(labels)) ThrowInvalid("class {} has no name", labels.size());
-    labels.push_back(label);
-  }
-  return labels;
 }
 
 Size SizeFrom(const PythonLiteral& size) {

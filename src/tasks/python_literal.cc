@@ -6,6 +6,7 @@
 #include <cctype>
 #include <charconv>
 #include <cstdint>
+#include <map>
 #include <memory>
 
 #include "base/error.h"
@@ -126,12 +127,20 @@ class Parser {
       case 'x':
         return Hexadecimal(2);
       case 'u':
-        return Hexadecimal(4);
+        return Utf16();
       case 'U':
         return Hexadecimal(8);
       default:
         return Character(letter);
     }
+  }
+
+  // JSON writes a character above U+FFFF as two halves.
+  uint32_t Utf16() {
+    const uint32_t high = Hexadecimal(4);
+    if (high >> 10 != 0x36 || !source_.substr(at_).starts_with("\\u")) return high;
+    at_ += 2;
+    return 0x10000 + ((high & 0x3FF) << 10) + (Hexadecimal(4) & 0x3FF);
   }
 
   uint32_t Hexadecimal(size_t count) {
@@ -152,5 +161,30 @@ class Parser {
 }  // namespace
 
 PythonLiteral ParsePythonLiteral(std::string_view source) { return Parser(source).Whole(); }
+
+int WholeNumber(const std::string& text, int least) {
+  int value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, problem] = std::from_chars(text.data(), end, value);
+  if (problem != std::errc() || stop != end || value < least) {
+    ThrowInvalid("'{}' is not a whole number of at least {}", text, least);
+  }
+  return value;
+}
+
+std::vector<std::string> LabelsFrom(const PythonLiteral& names) {
+  if (!names.is_container) ThrowInvalid("it is not a list or a dictionary");
+  std::map<int, std::string> by_index;
+  for (size_t i = 0; i < names.items.size(); ++i) {
+    if (names.items[i].is_container) ThrowInvalid("item {} is not a name", i + 1);
+    by_index[names.keys.empty() ? static_cast<int>(i) : WholeNumber(names.keys[i], 0)] = names.items[i].text;
+  }
+  std::vector<std::string> labels;
+  for (const auto& [index, label] : by_index) {
+    if (index != std::ssize(labels)) ThrowInvalid("class {} has no name", labels.size());
+    labels.push_back(label);
+  }
+  return labels;
+}
 
 }  // namespace assay

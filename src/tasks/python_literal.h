@@ -17,4 +17,9 @@ struct PythonLiteral {
 // Throws if `source` is anything else. Nothing is evaluated.
 PythonLiteral ParsePythonLiteral(std::string_view source);
 
+int WholeNumber(const std::string& text, int least);
+
+// From a list, or a dictionary by class index in any order.
+std::vector<std::string> LabelsFrom(const PythonLiteral& names);
+
 }  // namespace assay

@@ -143,7 +143,7 @@ std::optional<Recipe> RecipeFromMetadata(const std::map<std::string, std::string
 std::optional<Recipe> ChooseRecipe(const std::string& given,
                                    const std::function<std::optional<Recipe>()>& own);
 
-// One label a line.
+// One label a line; or a list, or a dictionary by class index, as JSON or Python writes it.
 std::vector<std::string> ReadLabels(const std::filesystem::path& path);
 
 // Names the recipe's tensors as the model does, settles the head, and checks all that shapes can

@@ -1,4 +1,5 @@
 // LoadRecipe, ChooseRecipe and ReadLabels.
+#include <algorithm>
 #include <ranges>
 
 #include "base/error.h"
@@ -6,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "tasks/presets.h"
+#include "tasks/python_literal.h"
 #include "tasks/recipe.h"
 
 namespace assay {
@@ -19,6 +21,14 @@ std::string ReadTextOrRefuse(const std::filesystem::path& path, std::string_view
     if (kind != FileKind::kText && kind != FileKind::kUnknown) RefuseFile(path, kind, wanted);
   }
   return ReadTextFile(path);
+}
+
+// A label may itself be in brackets, as "[background]" is, but then it has no quotes.
+bool IsListOrDictionary(std::string_view text) {
+  text = Trimmed(text, " \t\n");
+  const std::string_view inner = Trimmed(text, " \t\n[{0123456789:");
+  return (text.starts_with('[') || text.starts_with('{')) &&
+         (inner.starts_with('"') || inner.starts_with('\''));
 }
 
 }  // namespace
@@ -50,12 +60,20 @@ std::optional<Recipe> ChooseRecipe(const std::string& given,
 
 std::vector<std::string> ReadLabels(const std::filesystem::path& path) {
   const std::string text = ReadTextOrRefuse(path, "a list of labels");
+  if (IsListOrDictionary(text)) {
+    return WithContext(path.string(), [&] {
+      return WithAdvice("write one label on each line", [&] { return LabelsFrom(ParsePythonLiteral(text)); });
+    });
+  }
   std::vector<std::string> labels;
   // A blank line between labels is kept, since dropping it would shift every class after it.
   for (const auto line : std::views::split(text, '\n'))
     labels.emplace_back(Trimmed({line.begin(), line.end()}));
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty()) ThrowInvalid("'{}' holds no labels; write one on each line", path.string());
+  if (std::ranges::any_of(labels, [](const std::string& line) { return line.starts_with("names:"); }) ||
+      path.extension() == ".yaml" || path.extension() == ".yml")
+    ThrowInvalid("'{}' is YAML: copy its names into a text file, one on each line", path.string());
   return labels;
 }
 

@@ -7,6 +7,7 @@
 // let the compiler rely on that.
 #pragma push_macro("NDEBUG")
 #undef NDEBUG
+#define TOML_MAX_NESTED_VALUES 16
 #define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/impl/preprocessor.h>
 // Its test for white space takes most Latin, Greek and Cyrillic letters to be unreachable.

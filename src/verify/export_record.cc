@@ -40,7 +40,6 @@ std::string HashesOf(const Graph& graph, const Node& node) {
   for (const ValueId id : node.inputs) {
     const Tensor* constant = graph.ConstantOf(id);
     if (constant == nullptr || !IsFloat(constant->type()) || constant->size() < 2) continue;
-
     hashes += HashOf(BytesOf(*constant)).substr(0, kDigits);
   }
   return hashes;

@@ -220,7 +220,12 @@ Samples LoadSamples(const Subject& subject, const std::filesystem::path& path) {
     }
     return samples;
   }
-  if (KindOfFile(path) == FileKind::kPicture) return FromPictures(subject, {path});
+  const FileKind kind = KindOfFile(path);
+  if (kind == FileKind::kPicture) return FromPictures(subject, {path});
+  if (kind == FileKind::kVideo) {
+    ThrowInvalid("'{}' is a video: give a folder of its frames, which `ffmpeg -i VIDEO frames/%d.png` makes",
+                 path.string());
+  }
   NamedTensors arrays = ReadNpz(path);
   return WithContext(path.string(), [&] { return FromArrays(subject, std::move(arrays)); });
 }

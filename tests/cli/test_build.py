@@ -178,3 +178,13 @@ def test_recipes_and_labels_load_as_windows_saves_them(make_engine, describe, mo
     labels.write_bytes("rot\r\ngrün\r\nblau\r\n\r\n\r\n".encode(encoding))
     engine = describe(make_engine(model, "--recipe", recipe, "--labels", labels))
     assert (engine["task"], engine["labels"]) == ("classify", ["rot", "grün", "blau"])
+
+
+@pytest.mark.parametrize(
+    ("shape", "wrong", "right"), [([1, 3, "h", "w"], "nhwc", "nchw"), ([1, "h", "w", 3], "nchw", "nhwc")]
+)
+def test_a_wrong_layout_is_named_though_the_size_is_open(assay, save, tmp_path, shape, wrong, right):
+    path = save([tiny_models.node("Relu", ["x"], ["y"])], {"x": shape}, {"y": shape})
+    (tmp_path / "r.toml").write_text(f'task = "segment"\n[input]\nlayout = "{wrong}"')
+    refusal = assay("verify", path, "--recipe", tmp_path / "r.toml", "--size", 64, status=2)
+    assert f'set layout = "{right}"' in refusal.stderr

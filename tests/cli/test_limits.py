@@ -1,14 +1,16 @@
 """Small files that ask for a great deal are refused before it is spent."""
 
 import io
+import os
 import resource
 import struct
+import subprocess
 import zipfile
 
 import numpy as np
 import onnx
 import pytest
-from onnx import helper
+from onnx import helper, numpy_helper
 from PIL import Image
 from tiny_models import node
 
@@ -40,28 +42,68 @@ def test_constants_that_are_computed_to_be_huge(refusal, save, count, size):
     )
 
 
-@pytest.mark.parametrize(("step", "phrase"), [(1, "over 200000 nodes"), (0, "call themselves")])
-def test_functions_that_expand_without_end(refusal, save, step, phrase):
-    path = save([node("f0", ["x"], ["y"], domain="d")], {"x": [1]}, {"y": [1]}, valid=False)
+def with_functions(save, functions, **attributes):
+    path = save([node("f0", ["x"], ["y"], domain="d", **attributes)], {"x": [1]}, {"y": [1]}, valid=False)
     model = onnx.load(path)
     model.opset_import.append(helper.make_opsetid("d", 1))
-    for i in range(40):
-        inner = {"op_type": f"f{i + step}", "domain": "d"} if i < 39 else {"op_type": "Relu"}
-        body = [node(inputs=["a"], outputs=["b"], **inner), node(inputs=["b"], outputs=["c"], **inner)]
-        model.functions.append(helper.make_function("d", f"f{i}", ["a"], ["c"], body, model.opset_import))
+    for i, body in enumerate(functions):
+        model.functions.append(
+            helper.make_function("d", f"f{i}", ["a"], ["c"], body, model.opset_import, list(attributes))
+        )
     onnx.save(model, path)
-    assert phrase in refusal("inspect", path)
+    return path
 
 
-def test_weights_that_all_name_the_same_bytes(refusal, save, tmp_path):
+def calling_twice(index):
+    return [node(f"f{index}", ["a"], ["b"], domain="d"), node(f"f{index}", ["b"], ["c"], domain="d")]
+
+
+@pytest.mark.parametrize(("step", "phrase"), [(1, "over 200000 nodes"), (0, "call themselves")])
+def test_functions_that_expand_without_end(refusal, save, step, phrase):
+    functions = [*(calling_twice(i + step) for i in range(39)), [node("Relu", ["a"], ["c"])]]
+    assert phrase in refusal("inspect", with_functions(save, functions))
+
+
+def test_functions_that_copy_a_constant_over_and_over(refusal, save):
+    constant = node("Constant", [], ["c"], value=numpy_helper.from_array(np.ones(2**16, np.float32)))
+    functions = [*(calling_twice(i + 1) for i in range(14)), [constant]]
+    assert "would expand to" in refusal("inspect", with_functions(save, functions))
+
+
+def test_a_function_that_repeats_its_callers_subgraph(refusal, save):
+    body = helper.make_graph([node("Relu", ["x"], [f"r{i}"]) for i in range(3000)], "body", [], [])
+    branch = node("If", ["a"], ["c"])
+    branch.attribute.add(name="then_branch", type=onnx.AttributeProto.GRAPH, ref_attr_name="body")
+    assert "over 200000 nodes" in refusal("inspect", with_functions(save, [[branch] * 3000], body=body))
+
+
+@pytest.mark.parametrize(("part", "phrase"), [(b"\x0a\0", "200000 nodes"), (b"\x6a\0", "other parts")])
+def test_a_graph_of_millions_of_empty_parts(refusal, model, part, phrase):
+    more_graph = b"\x3a\x80\x80\x80\x10" + part * 2**24
+    model.write_bytes(model.read_bytes() + more_graph)
+    assert phrase in refusal("inspect", model)
+
+
+@pytest.mark.parametrize("location", ["data", "d{}/../data", "link{}"])
+def test_weights_that_all_name_the_same_bytes(refusal, save, tmp_path, location):
     path = save([node("Relu", ["x"], ["y"])], {"x": [1]}, {"y": [1]})
     (tmp_path / "data").write_bytes(bytes(2**22))
     model = onnx.load(path)
     for i in range(2000):
+        (tmp_path / f"link{i}").symlink_to("data")
         weight = model.graph.initializer.add(name=f"w{i}", data_type=1, dims=[2**20], data_location=1)
-        weight.external_data.add(key="location", value="data")
+        weight.external_data.add(key="location", value=location.format(i))
     path.write_bytes(model.SerializeToString())
     assert "over and over" in refusal("inspect", path)
+
+
+@pytest.mark.parametrize(
+    ("item", "phrase"), [('"{}":[{{}},{{}},{{}}],', "over 2000000 values"), ('"{}":1,', "damaged")]
+)
+def test_a_manifest_of_millions_of_values(refusal, tmp_path, item, phrase):
+    with zipfile.ZipFile(tmp_path / "a.assay", "w") as engine:
+        engine.writestr("manifest.json", "{" + "".join(map(item.format, range(10**6))) + '"format":1}')
+    assert phrase in refusal("inspect", tmp_path / "a.assay")
 
 
 def test_an_archive_that_unpacks_to_gigabytes(refusal, arithmetic, tmp_path):
@@ -79,12 +121,13 @@ DEEP_RECIPES = [
     DEEP_KEY,
     "[" + '"a,".' * 10**5 + "a]",
     "a = " + "[" * 10**5,
+    ("a." * 60 + "a = {") * 250 + "}" * 250,
     'b = {c = """\n""", ' + DEEP_KEY + "}",
     "b = {c = '''it's'''', " + DEEP_KEY + "}",
 ]
 
 
-@pytest.mark.parametrize("text", DEEP_RECIPES, ids=range(5))
+@pytest.mark.parametrize("text", DEEP_RECIPES, ids=range(6))
 def test_a_recipe_that_is_deeply_nested(refusal, model, tmp_path, text):
     (tmp_path / "recipe.toml").write_text(text)
     assert "nest" in refusal("verify", model, "--recipe", tmp_path / "recipe.toml")
@@ -105,14 +148,19 @@ def test_a_file_without_an_end(refusal, classifier):
 
 def test_a_jpeg_that_is_drawn_over_and_over(refusal, classifier, tmp_path):
     file = io.BytesIO()
-    Image.new("L", (4000, 4000)).save(file, "JPEG", progressive=True)
+    Image.new("L", (14000, 14000)).save(file, "JPEG", progressive=True)
     whole = file.getvalue()[:-2]
-    (tmp_path / "a.jpg").write_bytes(whole + whole[whole.rindex(b"\xff\xda") :] * 10**4 + b"\xff\xd9")
+    (tmp_path / "a.jpg").write_bytes(whole + whole[whole.rindex(b"\xff\xda") :] * 200 + b"\xff\xd9")
     assert "over 100 scans" in refusal("run", classifier, tmp_path / "a.jpg")
 
 
-def test_a_large_tiff_that_has_no_pixels(assay, classifier, tmp_path):
+def test_a_large_tiff_that_has_no_pixels(program, classifier, tmp_path):
     tags = {256: 14000, 257: 14000, 258: 8, 259: 5, 262: 1, 273: 8, 278: 14000, 279: 8}
     entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
     (tmp_path / "a.tif").write_bytes(b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4))
-    assert "TIFF file is" in assay("run", classifier, tmp_path / "a.tif", status=2).stderr
+    # Its memory is reserved but never touched, which only the peak shows.
+    with subprocess.Popen(
+        [program, "run", classifier, tmp_path / "a.tif"], stderr=subprocess.PIPE
+    ) as process:
+        assert b"TIFF file is" in process.stderr.read()
+        assert os.wait4(process.pid, 0)[2].ru_maxrss < 2**20

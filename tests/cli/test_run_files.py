@@ -4,7 +4,9 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 from support import BLUE, RED, files_in, json_of, lines_of, paint, pixels
 
 
@@ -36,6 +38,41 @@ def test_an_input_is_never_overwritten(assay, segmenter, tmp_path):
     lines = lines_of(assay("run", segmenter, "in", "-o", "link", "--json", cwd=tmp_path))
     assert (tmp_path / "in/car_mask.png").read_bytes() == truth
     assert {line["mask"] for line in lines} == {"link/car-2_mask.png", "link/car_mask_mask.png"}
+
+
+def test_a_data_sets_labels_survive_runs_into_its_folder(assay, segmenter, tmp_path):
+    picture = paint(tmp_path / "car.png", RED)
+    Image.new("L", Image.open(picture).size, 0).save(tmp_path / "car_mask.png")
+    truth = (tmp_path / "car_mask.png").read_bytes()
+    before = json_of(assay("eval", segmenter, tmp_path, "--json"))
+    for _ in range(2):
+        assert "may be a label" in assay("run", segmenter, picture, "-o", tmp_path).stderr
+    assert files_in(tmp_path) == ["car-2_mask.png", "car-2_overlay.jpg", "car.png", "car_mask.png"]
+    assert "may be a label" in assay("run", segmenter, picture, "-o", tmp_path / "car.jpg", status=2).stderr
+    assert (tmp_path / "car_mask.png").read_bytes() == truth
+    assert json_of(assay("eval", segmenter, tmp_path, "--json")) == before
+
+
+def test_results_beside_their_pictures_are_neither_inputs_nor_labels(assay, segmenter, tmp_path):
+    paint(tmp_path / "a.png", RED)
+    for _ in range(2):
+        assay("run", segmenter, tmp_path, "-o", tmp_path)
+    assert files_in(tmp_path) == ["a.png", "a_mask.png", "a_overlay.jpg"]
+    Image.open(tmp_path / "a_mask.png").verify()
+    assert "masks that Assay wrote" in assay("eval", segmenter, tmp_path).stderr
+
+
+def test_raw_pixels_for_a_float_input_are_warned_of(assay, describe, classifier, tmp_path):
+    (given,) = describe(classifier)["inputs"]
+    for dtype in (np.uint8, np.float32):
+        np.savez(tmp_path / "a.npz", **{given["name"]: np.ones([1, *given["shape"][1:]], dtype)})
+        assert ("unscaled" in assay("run", classifier, tmp_path / "a.npz").stderr) == (dtype == np.uint8)
+
+
+def test_a_missing_file_is_guessed_by_its_stem(assay, classifier, tmp_path):
+    paint(tmp_path / "cut.jpg", RED)
+    for name, is_near in {"cut": True, "cat.jpg": True, "nope.jpg": False}.items():
+        assert ("did you mean" in assay("run", classifier, tmp_path / name, status=2).stderr) == is_near
 
 
 def test_results_below_the_input_folder_are_not_run_again(assay, segmenter, tmp_path):

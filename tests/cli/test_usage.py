@@ -43,7 +43,7 @@ def test_every_flag_is_documented(assay, command):
     docs = Path(__file__).resolve().parents[2] / "docs"
     reference = "".join(
         (docs / f"{page}.md").read_text()
-        for page in ("commands", "export", "int8", "eval", "hailo", "serving")
+        for page in ("commands", "export", "precision", "eval", "hailo", "serving")
     )
     assert {"--json", "--threads"} <= flags
     assert flags <= set(re.findall(r"--[a-z][a-z0-9-]+", reference))
@@ -94,3 +94,7 @@ def test_output_that_cannot_be_written_is_an_error(program):
         )
     assert result.returncode == 2
     assert "standard output" in result.stderr
+
+
+def test_help_is_a_command_too(assay):
+    assert assay("help", "build").stdout == assay("build", "--help").stdout

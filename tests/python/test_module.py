@@ -151,6 +151,39 @@ def test_a_failed_build_raises_and_a_failed_verify_is_false(tmp_path):
         module.verify(model, recipy="yolo")
 
 
+def test_labels_may_be_a_dictionary_but_no_set(tmp_path):
+    options = {"recipe": {"task": "classify"}}
+    labels = dict(reversed(list(enumerate(tiny_models.COLORS))))
+    assert load(tmp_path, tiny_models.classifier, labels=labels, **options).info.labels == tiny_models.COLORS
+    for wrong, cause in [({"a", "b", "c"}, "no order"), ({"a": 0, "b": 1, "c": 2}, "indices as keys")]:
+        with pytest.raises(module.InvalidError, match=cause):
+            load(tmp_path, tiny_models.classifier, labels=wrong, **options)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda engine: module.build(object(), "a.assay"), "assay.export writes one"),
+        (lambda engine: module.build("a.onnx"), "is not named"),
+        (lambda engine: module.build("a.onnx", "a.assay", max_drop="1%"), "give float"),
+        (module.verify, "must be a file's path"),
+        (lambda engine: engine("a.jpg", top="all"), "None for all"),
+        (lambda engine: engine("a.jpg", confidence="0.5"), "not text"),
+        (lambda engine: engine({0: np.ones(3)}), "never by position"),
+        (lambda engine: module.draw("a.jpg", []), "its Result"),
+    ],
+)
+def test_a_wrong_argument_is_explained(classifier, call, cause):
+    with pytest.raises((TypeError, module.InvalidError), match=cause):
+        call(classifier)
+
+
+def test_raw_pixels_for_a_float_input_are_warned_of(classifier):
+    (given,) = classifier.info.inputs
+    with pytest.warns(UserWarning, match="unscaled"):
+        classifier({given.name: np.ones([1, *given.shape[1:]], np.uint8)})
+
+
 def test_an_unverified_engine_warns(tmp_path):
     with pytest.warns(UserWarning, match="unverified"):
         load(tmp_path, tiny_models.arithmetic, verify=False)

@@ -18,7 +18,7 @@ def test_its_commands_run(assay, serve, shared_data, tmp_path):
         ["ffmpeg", "-v", "error", "-i", video, "-frames:v", "3", tmp_path / "drive.mp4"], check=True
     )
 
-    commands = re.findall(r"^build/bin/assay (.+)$", (ROOT / "README.md").read_text(), re.MULTILINE)
+    commands = re.findall(r"^assay (.+)$", (ROOT / "README.md").read_text(), re.MULTILINE)
     assert [command.split()[0] for command in commands] == ["build", "run", "run", "serve"]
     for command in commands[:-1]:
         assay(*shlex.split(command), cwd=tmp_path)

@@ -123,6 +123,21 @@ TEST(RecipeFileTest, RefusesWhatIsNoListOfLabels) {
   EXPECT_ERROR(read("\n\n"), "holds no labels");
   EXPECT_ERROR(read("tea\ncaf\xE9\n"), "line 2 is not UTF-8");
   EXPECT_ERROR(read("\x89PNG\r\n"), "is a picture, not a list of labels");
+  EXPECT_ERROR(read("nc: 2\nnames:\n  0: a\n"), "is YAML");
+  EXPECT_ERROR(read(R"({"0": "a", "2": "b"})"), "class 1 has no name");
+  EXPECT_ERROR(read(R"({"0": ["n01", "tench"]})"), "item 1 is not a name");
+}
+
+TEST(RecipeFileTest, ReadsLabelsAsJsonAndPythonWriteThem) {
+  const TemporaryFolder folder;
+  const auto read = [&](const std::string& bytes) {
+    WriteFileAtomically(folder / "names", bytes);
+    return ReadLabels(folder / "names");
+  };
+  for (const char* text :
+       {"[\n  \"a, b\",\n  \"\\ud83d\\ude00\"\n]\n", R"({"1": "😀", "0": "a, b"})", "{0: 'a, b',\n 1: '😀'}"})
+    EXPECT_THAT(read(text), ElementsAre("a, b", "😀"));
+  EXPECT_THAT(read("[background]\n[other]"), ElementsAre("[background]", "[other]"));
 }
 
 std::optional<Recipe> FromMetadata(std::map<std::string, std::string> metadata) {

@@ -114,8 +114,10 @@ struct Runtime::State {
 Runtime::Runtime(const ModelFiles& files, const RuntimeOptions& options) {
   try {
     const Ort::Env& environment = Environment();
+    const std::string changed = files.external.empty() ? "" : WithOnlyWeightsExternal(files);
+    const std::string& onnx = changed.empty() ? files.onnx : changed;
     state_ = std::make_shared<State>(
-        Ort::Session(environment, files.onnx.data(), files.onnx.size(), SessionOptionsFor(files, options)));
+        Ort::Session(environment, onnx.data(), onnx.size(), SessionOptionsFor(files, options)));
   } catch (const Ort::Exception& error) {
     ThrowUnsupported("ONNX Runtime {} cannot load the model: {}", RuntimeVersion(), Cause(error));
   }
