@@ -163,7 +163,10 @@ def test_actpred_hailo(assay, trained_policy, hailo_stand_ins):
         np.loadtxt(run("actpred/control.py", engine, "frames", **options).splitlines())
         for engine in ("cpu.assay", "npu.assay")
     )
-    np.testing.assert_allclose(npu, cpu, atol=4)
+    # An 8-bit output ends where its calibration did, and the first step, with no history, may lie beyond.
+    seen = np.load(trained_policy / "npu_samples.npz")["predicted_action"] * 40 + 100
+    np.testing.assert_allclose(npu, cpu.clip(seen.min(), seen.max()), atol=4)
+    assert np.abs(npu - cpu).mean() < 1
 
 
 def test_actpred(assay, program, trained_policy):
