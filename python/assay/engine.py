@@ -107,7 +107,8 @@ class Engine:
         for name, array in arrays.items():
             if array.dtype == np.uint8 and name in self._float_inputs:
                 warnings.warn(
-                    f"'{name}' is uint8, and becomes float unscaled: if it holds pixels, prepare them as in training",
+                    f"'{name}' is uint8, and becomes float unscaled: "
+                    "if it holds pixels, prepare them as in training",
                     stacklevel=3,
                 )
         return self._native.run_tensors(arrays)

@@ -32,7 +32,8 @@ def _draft(
 ) -> None:
     if stray := options.keys() & CheckpointOptions.__annotations__.keys() - {"opset", "output_names"}:
         raise InvalidError(
-            f"{errors.quoted(stray)} is for a checkpoint's file, but the model is loaded already: leave it out"
+            f"{errors.quoted(stray)} is for a checkpoint's file, but the model is loaded already: "
+            "leave it out"
         )
     try:
         errors.require("torch", "onnx")

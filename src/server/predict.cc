@@ -46,9 +46,6 @@ PictureTask TaskFor(std::string_view file, const Request& request, const EngineI
     ThrowInvalid("the model {}, so it takes only tensors: send them to .../infer",
                  std::string_view(engine.task ? "is a policy" : "has no recipe"));
   }
-  if (file.empty() || KindOfBytes(file) == FileKind::kText)
-    ThrowInvalid("the body is {}: send a picture's file, as with `curl --data-binary @cat.jpg`",
-                 std::string_view(file.empty() ? "empty" : "text"));
   PictureTask task = {file};
   std::string name = request.file_name;
   bool has_overlay = false;
@@ -67,6 +64,15 @@ PictureTask TaskFor(std::string_view file, const Request& request, const EngineI
   }
   task.name = name;
   task.describe = std::bind_front(Describe, name, has_overlay);
+  return task;
+}
+
+PictureTask TaskForBody(const Request& request, const EngineInfo& engine) {
+  const std::string_view file = request.body;
+  PictureTask task = TaskFor(file, request, engine);
+  if (file.empty() || KindOfBytes(file) == FileKind::kText)
+    ThrowInvalid("the body is {}: send a picture's file, as with `curl --data-binary @cat.jpg`",
+                 std::string_view(file.empty() ? "empty" : "text"));
   return task;
 }
 

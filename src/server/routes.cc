@@ -176,7 +176,7 @@ Reply Routes::Route(const Request& request) {
     if (model->action == "infer") return Infer(model->model, batcher, request);
     if (model->action == "ready") return JsonReply({{"name", model->model}, {"ready", true}});
     if (model->action != "predict") return Describe(model->model, batcher.info(), model->action == "config");
-    const PictureTask task = TaskFor(request.body, request, batcher.info());
+    const PictureTask task = TaskForBody(request, batcher.info());
     return {kOk, std::move(batcher.Run({&task, 1})[0]) + '\n'};
   }
   if (path == "/") return Page();

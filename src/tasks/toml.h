@@ -1,6 +1,7 @@
 // Parsing TOML that comes from outside.
 #pragma once
 
+#include <cstdint>  // The Unicode tables, below, need it and do not include it.
 #include <string_view>
 
 // Bad input, such as "[+a]", breaks what the library assumes on its way to refusing it. With NDEBUG it would

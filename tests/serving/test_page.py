@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 from selenium import webdriver
@@ -35,8 +36,9 @@ def page(tmp_path_factory):
     options = webdriver.FirefoxOptions()
     options.add_argument("-headless")
     options.binary_location = os.path.realpath(shutil.which("firefox"))
-    home = {"HOME": str(tmp_path_factory.mktemp("home"))}
-    service = webdriver.FirefoxService(shutil.which("geckodriver"), env=os.environ | home)
+    # Firefox has no run path, so it would take GTK from the system, which may have none.
+    own = {"HOME": str(tmp_path_factory.mktemp("home")), "LD_LIBRARY_PATH": f"{sys.prefix}/lib"}
+    service = webdriver.FirefoxService(shutil.which("geckodriver"), env=os.environ | own)
     with webdriver.Firefox(options, service) as browser:
         yield Page(browser)
 

@@ -176,6 +176,7 @@ def test_binary_sizes_that_do_not_add_up_get_400(server, length, extra):
         (INFER, None, 405, "takes POST"),
         ("/v2/models/classifier/predict", b"\xff\xd8\xff\xe0", 400, "cut short"),
         ("/v2/models/classifier/predict", b"", 400, "empty"),
+        ("/v2/models/classifier/predict", b"cat.jpg", 400, "--data-binary @cat.jpg"),
         ("/v2/models/classifier/predict?top=0", b"x", 400, "'top' must be"),
         ("/v2/models/classifier/predict?conf=0.5", b"x", 400, "no parameter 'conf'"),
         ("/v2/models/arithmetic/predict", b"x", 400, "has no recipe"),

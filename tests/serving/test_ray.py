@@ -132,6 +132,7 @@ def test_the_actor_keeps_the_columns_that_it_is_given(engines, tmp_path):
     paths = np.array([str(paint(tmp_path / "a.png", RED)), None], object)
     table = predictor({"path": paths, "ragged": np.array([np.ones((1, 2)), np.ones((2, 3))], object)})
     assert table.column_names == ["path", "ragged", "classes", "error"]
-    assert table["error"].to_pylist() == [None, "there is no picture in this row"]
+    advice = "there is no picture in this row: give its path, its bytes or an array"
+    assert table["error"].to_pylist() == [None, advice]
     with pytest.raises(package.InvalidError, match="replace the column 'error'"):
         predictor({"path": paths, "error": paths})

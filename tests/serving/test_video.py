@@ -201,6 +201,7 @@ def test_a_live_source_drops_stale_frames_and_counts_them(stream, tmp_path):
     assert probe(tmp_path / "out.mp4")[2] == 500 - lines[0]["frame"]
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_leaves_a_playable_file(stream, tmp_path):
     process, connection = stream("-o", tmp_path / "out.mp4")
     with connection:
