@@ -65,6 +65,10 @@ std::vector<std::string> ReadLabels(const std::filesystem::path& path) {
       return WithAdvice("write one label on each line", [&] { return LabelsFrom(ParsePythonLiteral(text)); });
     });
   }
+  if (path.extension() == ".json") {
+    ThrowInvalid(R"('{}' does not start as JSON labels do: keep only the list, as in ["cat", "dog"])",
+                 path.string());
+  }
   std::vector<std::string> labels;
   // A blank line between labels is kept, since dropping it would shift every class after it.
   for (const auto line : std::views::split(text, '\n'))

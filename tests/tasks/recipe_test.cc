@@ -138,6 +138,10 @@ TEST(RecipeFileTest, ReadsLabelsAsJsonAndPythonWriteThem) {
        {"[\n  \"a, b\",\n  \"\\ud83d\\ude00\"\n]\n", R"({"1": "😀", "0": "a, b"})", "{0: 'a, b',\n 1: '😀'}"})
     EXPECT_THAT(read(text), ElementsAre("a, b", "😀"));
   EXPECT_THAT(read("[background]\n[other]"), ElementsAre("[background]", "[other]"));
+
+  WriteFileAtomically(folder / "names.json", "// Pets\n[\"cat\", \"dog\"]");
+  EXPECT_THAT([&] { ReadLabels(folder / "names.json"); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("keep only the list")));
 }
 
 std::optional<Recipe> FromMetadata(std::map<std::string, std::string> metadata) {
