@@ -54,13 +54,13 @@ export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 .NOTPARALLEL:
 
 program: build/.configured
-	@$(BIN)/cmake --build build --target assay_cli
+	@$(BIN)/cmake --build build --target assay_program
 
 all: build/.configured
 	@$(BIN)/cmake --build build
 
 python: build/.configured
-	@$(BIN)/cmake --build build --target assay_cli assay_python
+	@$(BIN)/cmake --build build --target assay_program assay_python
 	@echo $(CURDIR)/build/python > .env/lib/python3.12/site-packages/assay.pth
 
 torch: python .env-torch/.ready
@@ -99,6 +99,7 @@ demo: build/.configured
 	build/bin/assay build build/demo/broken.onnx --recipe examples/demo/recipe.toml -o build/demo/broken.assay; test $$? = 1
 	@echo
 	@echo "Open build/demo/shapes1_overlay.jpg to see what the engine found."
+	@echo "The demo runs on the CPU. Run make to compile the back ends for GPUs and NPUs too."
 
 bench: torch .env-bench/.ready $(WORKLOADS:%=build/workloads/%.onnx)
 	@$(BIN)/cmake --build build --target assay_peak
