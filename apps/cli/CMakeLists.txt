@@ -13,7 +13,7 @@ target_precompile_headers(assay_cli REUSE_FROM assay_standard_headers)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
 target_link_libraries(assay_cli PRIVATE assay_terminal nlohmann_json::nlohmann_json Threads::Threads)
 
-# The program with the modules that it finds beside its library. The demo needs none, and is a minute sooner for it.
+# The program with the modules that it finds beside its library. The demo does not wait for them.
 add_custom_target(assay_program)
 add_dependencies(assay_program assay_cli)
 foreach(module assay_cuda assay_tensorrt assay_hailo)

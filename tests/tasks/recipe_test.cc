@@ -140,8 +140,7 @@ TEST(RecipeFileTest, ReadsLabelsAsJsonAndPythonWriteThem) {
   EXPECT_THAT(read("[background]\n[other]"), ElementsAre("[background]", "[other]"));
 
   WriteFileAtomically(folder / "names.json", "// Pets\n[\"cat\", \"dog\"]");
-  EXPECT_THAT([&] { ReadLabels(folder / "names.json"); },
-              testing::ThrowsMessage<Error>(testing::HasSubstr("keep only the list")));
+  EXPECT_ERROR(ReadLabels(folder / "names.json"), "keep only the list");
 }
 
 std::optional<Recipe> FromMetadata(std::map<std::string, std::string> metadata) {
