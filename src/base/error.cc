@@ -2,10 +2,6 @@
 
 namespace assay {
 
-std::string FormatArguments(std::string_view pattern, std::format_args arguments) {
-  return std::vformat(pattern, arguments);
-}
-
 void Expect(bool condition, const char* what) {
   if (!condition)
     throw Error(ErrorKind::kInternal, Format("a bug in Assay: expected {}; please report it, with the "

@@ -1,39 +1,31 @@
-// Formatting and throwing errors. A message says where, what was found, what was needed, and what to do.
+// Throwing errors. A message says where, what was found, what was needed, and what to do.
 #pragma once
 
-#include <format>
 #include <string>
 #include <string_view>
 
 #include "assay/error.h"
+#include "base/format.h"  // IWYU pragma: export
 
 namespace assay {
 
-std::string FormatArguments(std::string_view pattern, std::format_args arguments);
-
-// std::format, with its machinery compiled once instead of in every file.
 template <typename... Args>
-std::string Format(std::format_string<const Args&...> pattern, const Args&... arguments) {
-  return FormatArguments(pattern.get(), std::make_format_args(arguments...));
-}
-
-template <typename... Args>
-[[noreturn]] void ThrowInvalid(std::format_string<const Args&...> pattern, const Args&... arguments) {
+[[noreturn]] void ThrowInvalid(FormatPattern<Args...> pattern, const Args&... arguments) {
   throw Error(ErrorKind::kInvalid, Format<Args...>(pattern, arguments...));
 }
 
 template <typename... Args>
-[[noreturn]] void ThrowUnsupported(std::format_string<const Args&...> pattern, const Args&... arguments) {
+[[noreturn]] void ThrowUnsupported(FormatPattern<Args...> pattern, const Args&... arguments) {
   throw Error(ErrorKind::kUnsupported, Format<Args...>(pattern, arguments...));
 }
 
 template <typename... Args>
-[[noreturn]] void ThrowUnavailable(std::format_string<const Args&...> pattern, const Args&... arguments) {
+[[noreturn]] void ThrowUnavailable(FormatPattern<Args...> pattern, const Args&... arguments) {
   throw Error(ErrorKind::kUnavailable, Format<Args...>(pattern, arguments...));
 }
 
 template <typename... Args>
-[[noreturn]] void ThrowFailedCheck(std::format_string<const Args&...> pattern, const Args&... arguments) {
+[[noreturn]] void ThrowFailedCheck(FormatPattern<Args...> pattern, const Args&... arguments) {
   throw Error(ErrorKind::kFailedCheck, Format<Args...>(pattern, arguments...));
 }
 
