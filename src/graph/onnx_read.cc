@@ -11,6 +11,7 @@
 #include "graph/external_data.h"
 #include "graph/node_count.h"
 #include "graph/onnx.h"
+#include "graph/opset.h"
 #include "graph/proto.h"
 #include "graph/schema.h"
 
@@ -28,6 +29,7 @@ onnx::ModelProto ParseProto(const std::string& bytes) {
   if (!proto.ParseFromString(bytes) || !proto.has_graph() || proto.opset_import().empty()) {
     ThrowInvalid("the ONNX file is cut short or damaged ({} bytes): copy or export it again", bytes.size());
   }
+  LowerOpset(proto);
   return proto;
 }
 
@@ -225,7 +227,7 @@ Model ParseModel(const ModelFiles& files) {
   graph.opsets.try_emplace("", kOldestOpset);
   if (graph.opset() < kOldestOpset || graph.opset() > NewestOpset()) {
     ThrowUnsupported("the model uses opset {}; export it with an opset from {} to {}", graph.opset(),
-                     kOldestOpset, NewestOpset());
+                     kOldestOpset, kNewestReadableOpset);
   }
   WithAdvice(kExportAgain, [&] {
     GraphReader(graph).Read(*proto.mutable_graph());
@@ -237,7 +239,8 @@ Model ParseModel(const ModelFiles& files) {
   return model;
 }
 
-std::string WithOnlyWeightsExternal(const ModelFiles& files) {
+std::optional<std::string> RewriteForOnnxRuntime(const ModelFiles& files) {
+  if (files.external.empty() && !NeedsLowerOpset(files.onnx)) return std::nullopt;
   onnx::ModelProto proto = ParseProto(files.onnx);
   InlineNestedData(proto, files.external);
   return proto.SerializeAsString();

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "graph/proto.h"
+#include "graph/schema.h"
 #include "support/graph_builder.h"
 #include "support/tensors.h"
 #include "support/testing.h"
@@ -112,6 +113,32 @@ TEST_F(OnnxFile, ACutFileOrAnOldOpsetIsRefused) {
   EXPECT_ERROR(ParseModel({model_.SerializeAsString().substr(0, 100)}), "cut short");
   model_.mutable_opset_import(0)->set_version(6);
   EXPECT_ERROR(Read(), "uses opset 6");
+}
+
+TEST_F(OnnxFile, ANewerOpsetIsReadAsTheNewestWithSchemas) {
+  EXPECT_EQ(RewriteForOnnxRuntime({model_.SerializeAsString()}), std::nullopt);
+  model_.set_ir_version(14);
+  model_.mutable_opset_import(0)->set_version(29);
+  EXPECT_EQ(Read().opset(), NewestOpset());
+
+  onnx::ModelProto rewritten;
+  ASSERT_TRUE(rewritten.ParseFromString(RewriteForOnnxRuntime({model_.SerializeAsString()}).value_or("")));
+  EXPECT_EQ(rewritten.opset_import(0).version(), NewestOpset());
+}
+
+TEST_F(OnnxFile, ANewerOpsetIsRefusedWhereItChangesAnOperator) {
+  model_.mutable_opset_import(0)->set_version(29);
+  onnx::NodeProto& node = *proto().mutable_node(1);
+  node.set_op_type("MeanVarianceNormalization");
+  EXPECT_ERROR(Read(), "uses MeanVarianceNormalization as opset 29 defines it");
+
+  node.set_op_type("ScatterND");
+  node.add_attribute()->set_name("reduction");
+  node.mutable_attribute(0)->set_s("mean");
+  EXPECT_ERROR(Read(), "uses ScatterND with the reduction 'mean'");
+
+  model_.mutable_opset_import(0)->set_version(30);
+  EXPECT_ERROR(Read(), "uses opset 30; export it with an opset from 7 to 29");
 }
 
 TEST(Operands, ThatDoNotFitAreRefusedWithTheirShapes) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <future>
 
 #include "backends/onnxruntime/unsigned_weights.h"
@@ -13,6 +14,10 @@
 
 namespace assay {
 namespace {
+
+// Its makers' library would store an identifier in the home folder and send usage data, from the moment that an
+// Ort::Env is made. Only this variable prevents that. It is set on loading, before any thread of ours can read it.
+[[gnu::constructor]] void DisableTelemetry() { setenv("ORT_DISABLE_TELEMETRY", "1", /*replace=*/0); }
 
 // Failures reach the user as errors, so its log stays silent.
 const Ort::Env& Environment() {
@@ -114,8 +119,8 @@ struct Runtime::State {
 Runtime::Runtime(const ModelFiles& files, const RuntimeOptions& options) {
   try {
     const Ort::Env& environment = Environment();
-    const std::string changed = files.external.empty() ? "" : WithOnlyWeightsExternal(files);
-    const std::string& onnx = changed.empty() ? files.onnx : changed;
+    const std::optional<std::string> changed = RewriteForOnnxRuntime(files);
+    const std::string& onnx = changed ? *changed : files.onnx;
     state_ = std::make_shared<State>(
         Ort::Session(environment, onnx.data(), onnx.size(), SessionOptionsFor(files, options)));
   } catch (const Ort::Exception& error) {
