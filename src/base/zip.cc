@@ -3,6 +3,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/file_kind.h"
@@ -20,6 +21,12 @@ using OpenMember = std::unique_ptr<zip_file_t, int (*)(zip_file_t*)>;
 
 // 1 January 1980, the earliest date that the format can hold.
 constexpr zip_uint16_t kFixedDate = (1U << 5U) | 1U;
+
+#ifdef ZIP_ER_TRUNCATED_ZIP
+constexpr int kZipCutShort = ZIP_ER_TRUNCATED_ZIP;
+#else
+constexpr int kZipCutShort = ZIP_ER_NOZIP;  // Older releases do not tell the two apart.
+#endif
 
 std::string ZipCause(int code) {
   zip_error_t error;
@@ -42,12 +49,15 @@ bool Add(zip_t* archive, const ZipMember& member) {
 }
 
 std::string Pack(std::span<const ZipMember> members) {
+  // Debian 12's libzip cannot write an archive without members, which is its end record alone.
+  constexpr std::array<char, 22> kEndRecord = {'P', 'K', 5, 6};
+  if (members.empty()) return {kEndRecord.begin(), kEndRecord.end()};
+
   const Source buffer(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
   Archive archive(zip_open_from_source(buffer.get(), ZIP_TRUNCATE, nullptr), zip_discard);
   if (!archive) ThrowUnavailable("no memory for a ZIP archive");
   // The archive took our reference to the buffer, which must outlive it.
   zip_source_keep(buffer.get());
-  zip_set_archive_flag(archive.get(), ZIP_AFL_CREATE_OR_KEEP_FILE_FOR_EMPTY_ARCHIVE, 1);
 
   for (const ZipMember& member : members) {
     if (!Add(archive.get(), member))
@@ -84,7 +94,7 @@ ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(nullptr, zip_
 
   int code = ZIP_ER_OK;
   archive_.reset(zip_open(path.c_str(), ZIP_RDONLY, &code));
-  if (code == ZIP_ER_NOZIP || code == ZIP_ER_TRUNCATED_ZIP) {
+  if (code == ZIP_ER_NOZIP || code == kZipCutShort) {
     ThrowInvalid("'{}' is cut short or damaged: the list of members at its end is missing; copy it again",
                  path.string());
   }
