@@ -12,6 +12,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # Private names must therefore differ within a folder. A file with flags of its own stays apart.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several files as one")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 18)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)  # So that ccache serves every checkout.
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -22,8 +23,12 @@ add_compile_options(-fPIC -pthread)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/dependencies.cmake)
 include(cmake/sanitize.cmake)
+include(cmake/onnx.cmake)
 include(cmake/layers.cmake)
+include(cmake/modules.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(src)
 add_subdirectory(apps/cli)

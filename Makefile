@@ -5,28 +5,47 @@
 # make test     run all tests
 # make sanitize  run the C++ tests, and the server's, under ASan and UBSan, then under TSan
 # make fuzz     fuzz each reader of files, or READERS="onnx recipe", for FUZZ_SECONDS=60
-# make arm      cross-compile the kernels for aarch64, and run their tests under qemu
+# make arm      cross-compile everything for aarch64, and test it under qemu
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside the peers; with WORKLOADS="unet classifier", THREADS=1 or BATCH=8
 #               with trained models and pictures in DATA, INT8, a folder's rate and the server's too
 # make package  pack a wheel into build/dist/
 # make dist     pack the program and its libraries into build/dist/
+#               with ARCH=aarch64, either is cross-compiled for a Jetson or a Raspberry Pi
 # make gpu-check  pack build/gpu-check/, which checks and times a back end on a machine with a GPU
 # make clean    remove build/, and keep the environment
 #
 # The first run creates the environment in .env/. Only make and python3 need to be installed.
 
+# Only the command line sets it: other tools export a variable of this name, with other values.
+ARCH := $(shell uname -m)
 WORKLOADS ?= unet unet_bilinear classifier yolo11n resnet50 mobilenet_v3 actpred
 FUZZ_SECONDS ?= 60
 THREADS ?= 2
 BATCH ?= 1
 WHEELS ?= build/dist
-PYTHON_MINOR ?= $(shell python3 -c "import sys; print(max(sys.version_info.minor, 10))")
+# JetPack 6 has Python 3.10.
+PYTHON_MINOR ?= $(if $(filter build,$(BUILD)),$(shell python3 -c "import sys; print(max(sys.version_info.minor, 10))"),10)
 DATA ?= $(wildcard ../shared/data)
 
 # gpu-check carries the small workloads whole, and the large ones without their weights.
 CARRIED := actpred actpred_npu yolo11n
 HOLLOW := classifier classifier_fp16 unet unet_bilinear resnet50 mobilenet_v3
+
+BUILD := build
+PRESET := release
+ENVIRONMENTS := .env/.ready .env-headers/.ready
+ifeq ($(shell uname -m)-$(ARCH),aarch64-aarch64)
+  PRESET := aarch64
+  ENVIRONMENTS += .env-aarch64/.ready
+else ifeq ($(shell uname -m)-$(ARCH),x86_64-aarch64)
+  BUILD := build/aarch64
+  ifneq ($(filter-out program all dist package,$(MAKECMDGOALS)),)
+    $(error ARCH=aarch64 goes with program, all, dist or package. `make arm` tests for aarch64)
+  endif
+else ifneq ($(shell uname -m)-$(ARCH),x86_64-x86_64)
+  $(error Assay cannot be compiled for ARCH=$(ARCH) on $(shell uname -m): it is for x86_64 and aarch64, and cross-compiles only to aarch64)
+endif
 
 BIN := $(CURDIR)/.env/bin
 PYTHON := $(BIN)/python -s
@@ -53,11 +72,11 @@ export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
 
-program: build/.configured
-	@$(BIN)/cmake --build build --target assay_program
+program: $(BUILD)/.configured
+	@$(BIN)/cmake --build $(BUILD) --target assay_program
 
-all: build/.configured
-	@$(BIN)/cmake --build build
+all: $(BUILD)/.configured
+	@$(BIN)/cmake --build $(BUILD)
 
 python: build/.configured
 	@$(BIN)/cmake --build build --target assay_program assay_python
@@ -68,7 +87,7 @@ torch: python .env-torch/.ready
 
 test: all torch .env-serving/.ready
 	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
-	$(PYTHON) -m pytest --ignore tests/export --ignore tests/serving --numprocesses 2 --dist loadfile
+	$(PYTHON) -m pytest --ignore tests/arm --ignore tests/export --ignore tests/serving --numprocesses 2 --dist loadfile
 	OMP_NUM_THREADS=1 $(TORCH) -m pytest tests/export --numprocesses 2 --dist worksteal
 	$(SERVING) -m pytest tests/serving --numprocesses 2 --dist loadfile
 
@@ -83,10 +102,12 @@ fuzz: build/address/.configured
 	@$(BIN)/cmake --build build/address --target fuzzer
 	$(PYTHON) tests/fuzz/run.py build/address/bin/fuzzer $(FUZZ_SECONDS) $(READERS)
 
-arm: .env/.ready .env-arm/.ready .env-arm-libraries/.ready
-	@$(BIN)/cmake -S tests/arm -B build/arm -G Ninja -D CMAKE_MAKE_PROGRAM=$(BIN)/ninja --log-level=WARNING
-	@$(BIN)/cmake --build build/arm
-	$(BIN)/ctest --test-dir build/arm --output-on-failure --no-tests=error --parallel 2
+# The cores are those of a Raspberry Pi 4 and 5.
+arm: .env-aarch64-python/.ready
+	@$(MAKE) --no-print-directory all dist package ARCH=aarch64 WHEELS=build/dist
+	QEMU_CPU=cortex-a72 $(BIN)/ctest --test-dir build/aarch64 --output-on-failure --no-tests=error --parallel 2
+	QEMU_CPU=cortex-a76 $(BIN)/ctest --test-dir build/aarch64 --output-on-failure --no-tests=error --parallel 2
+	$(PYTHON) -m pytest tests/arm --numprocesses 2
 
 demo: build/.configured
 	@$(BIN)/cmake --build build --target assay_cli assay_compare
@@ -113,11 +134,12 @@ ifneq ($(DATA),)
 	$(PEERS) bench/int8.py build/bin/assay build/workloads/timm_resnet50.onnx $(DATA)/imagenet
 endif
 
-package: python
-	@$(PYTHON) tools/package.py build "$(WHEELS)" --minor $(PYTHON_MINOR)
+package: $(BUILD)/.configured
+	@$(BIN)/cmake --build $(BUILD) --target assay_program assay_python
+	@$(PYTHON) tools/package.py $(BUILD) "$(WHEELS)" --minor $(PYTHON_MINOR)
 
 dist: program
-	@$(PYTHON) tools/dist.py build build/dist
+	@$(PYTHON) tools/dist.py $(BUILD) build/dist
 
 gpu-check: all $(CARRIED:%=build/workloads/%.onnx) $(HOLLOW:%=build/hollow/%.onnx)
 	@$(PYTHON) tools/pack_gpu_check.py build build/gpu-check $(filter %.onnx,$^)
@@ -136,11 +158,17 @@ clean:
 .env/.ready: always
 	@python3 tools/environment.py environment.yml .env
 
-.env-arm/.ready: always
-	@python3 tools/environment.py tests/arm/environment.yml .env-arm
+.env-headers/.ready: always
+	@CONDA_SUBDIR=linux-64 python3 tools/environment.py environments/headers.yml .env-headers
 
-.env-arm-libraries/.ready: always
-	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py tests/arm/libraries.yml .env-arm-libraries
+.env-aarch64/.ready: always | .env/.ready
+	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py environments/aarch64.yml .env-aarch64
+
+.env-cross/.ready: always
+	@python3 tools/environment.py environments/cross.yml .env-cross
+
+.env-aarch64-python/.ready: always | .env/.ready
+	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py tests/arm/environment.yml .env-aarch64-python
 
 .env-clang/.ready: always
 	@python3 tools/environment.py tests/fuzz/environment.yml .env-clang
@@ -159,12 +187,17 @@ clean:
 	@touch $@
 
 # Packages keep their own, older, file times, so Ninja cannot see that a header was replaced.
-build/.configured: .env/.ready CMakePresets.json
-	$(BIN)/cmake --preset release --fresh --log-level=WARNING
+build/.configured: $(ENVIRONMENTS) CMakePresets.json
+	$(BIN)/cmake --preset $(PRESET) --fresh --log-level=WARNING
 	@$(BIN)/cmake --build build --target clean >/dev/null
 	@touch $@
 
-build/address/.configured build/thread/.configured: build/%/.configured: .env/.ready .env-clang/.ready CMakePresets.json
+build/aarch64/.configured: $(ENVIRONMENTS) .env-aarch64/.ready .env-cross/.ready CMakePresets.json cmake/aarch64.cmake
+	$(BIN)/cmake --preset aarch64-cross --fresh --log-level=WARNING
+	@$(BIN)/cmake --build build/aarch64 --target clean >/dev/null
+	@touch $@
+
+build/address/.configured build/thread/.configured: build/%/.configured: $(ENVIRONMENTS) .env-clang/.ready CMakePresets.json
 	$(BIN)/cmake --preset $* --fresh --log-level=WARNING --no-warn-unused-cli
 	@$(BIN)/cmake --build build/$* --target clean >/dev/null
 	@touch $@

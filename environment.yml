@@ -1,4 +1,5 @@
-# Everything that compiling and testing Assay needs. `make` creates it in .env/.
+# The tools that compile and test Assay, and on x86-64 its libraries too. `make` creates it in .env/.
+# A line marked [x86_64] is left out on other processors. environments/ has the headers, and the libraries for aarch64.
 name: assay
 channels:
   - conda-forge
@@ -12,33 +13,25 @@ dependencies:
   - pkg-config=0.29
   - patchelf=0.19
   # Models and kernels
-  - onnxruntime-cpp=1.24.2=*cpu*
-  - libonnx=1.22
-  - libprotobuf=7.35
-  - libhwy=1.4
-  # Pictures
-  - libjpeg-turbo=3.2
-  - libpng=1.6
-  - libwebp-base=1.6
-  - libtiff=4.7
-  - giflib=6.1
-  - libexif=0.6.26
-  - freetype=2.14
-  - font-ttf-dejavu-sans-mono=2.37
-  - zlib=1.3
-  # Files, the command line and the server
-  - cli11=2.7
-  - cpp-httplib=0.43
-  - nlohmann_json=3.12
-  - tomlplusplus=3.3
-  - libzip=1.12
-  - xxhash=0.8
+  - libonnx=1.22  # [x86_64]
+  - libprotobuf=7.35  # [x86_64]
+  - libhwy=1.4  # [x86_64]
+  # Pictures and files
+  - libjpeg-turbo=3.2  # [x86_64]
+  - libpng=1.6  # [x86_64]
+  - libwebp-base=1.6  # [x86_64]
+  - libtiff=4.7  # [x86_64]
+  - giflib=6.1  # [x86_64]
+  - libexif=0.6.26  # [x86_64]
+  - freetype=2.14  # [x86_64]
+  - zlib=1.3  # [x86_64]
+  - libzip=1.12  # [x86_64]
   # The Python module
   - python=3.12
   - nanobind=2.12
   # Tests
-  - gtest=1.17
-  - gmock=1.17
+  - gtest=1.17  # [x86_64]
+  - gmock=1.17  # [x86_64]
   - pip=26
   # Installed without their dependencies, so this list is complete and nothing in it drifts.
   - pip:
@@ -54,3 +47,6 @@ dependencies:
       - pygments==2.21.1
       - pytest==9.2.0
       - pytest-xdist==3.9.0
+# Unpacked into wheels/ for the libraries inside them, and never imported.
+wheels:
+  - onnxruntime==1.32.0  # [x86_64]

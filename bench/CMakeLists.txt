@@ -1,5 +1,3 @@
-find_package(onnxruntime REQUIRED)
-
 add_executable(assay_compare compare.cc peer.cc)
 set_target_properties(assay_compare PROPERTIES OUTPUT_NAME assay-compare)
 target_link_libraries(assay_compare PRIVATE assay_terminal onnxruntime::onnxruntime)

@@ -2,57 +2,47 @@
 """Pack the program and its libraries into one archive: dist.py BUILD_FOLDER OUT_FOLDER
 
 The archive needs only glibc, and for a GPU back end the machine's own NVIDIA libraries. It is written only
-after it has been unpacked elsewhere, and has built and run the demo with an empty environment.
+after it has been unpacked elsewhere, and has built and run the demo with an empty environment: under an
+emulator, if it is for another processor.
 """
 
 import argparse
-import json
-import os
-import platform
 import shutil
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
-from binaries import copy_binary, libraries_of, output_of
-from layout import ENVIRONMENT, ROOT
+from binaries import (
+    binaries_in,
+    copy_binary,
+    glibc_minor_of,
+    libraries_of,
+    output_of_program,
+    require_any_page_size,
+    version_of,
+)
+from layout import ROOT
+from licenses import copy_licenses
+from toolchain import Toolchain
 
 MOST_BYTES = 30_000_000
 
 
-def copy_licenses(sources: set[Path], folder: Path) -> None:
-    """Lists the packages that `sources` came from, with the texts that the package cache still has."""
-    folder.mkdir()
-    shutil.copy(ROOT / "LICENSE", folder)
-    prefix = ENVIRONMENT.resolve()
-    names = {str(source.relative_to(prefix)) for source in sources if source.is_relative_to(prefix)}
-    # These are compiled into the program, so no library file leads to them.
-    built_in = {
-        "cli11",
-        "cpp-httplib",
-        "nanobind",
-        "nlohmann_json",
-        "tomlplusplus",
-        "libhwy",
-        "font-ttf-dejavu-sans-mono",
-        "freetype",  # It has the texts that its library's package lacks.
-    }
-    lines = []
-    for record in sorted(prefix.glob("conda-meta/*.json")):
-        package = json.loads(record.read_text(encoding="utf-8"))
-        if package["name"] in built_in or names.intersection(package["files"]):
-            lines.append(f"{package['name']} {package['version']}: {package.get('license')}\n")
-            texts = Path(package.get("extracted_package_dir") or os.devnull) / "info/licenses"
-            if texts.is_dir():
-                shutil.copytree(texts, folder / package["name"])
-            for name in package["files"]:
-                if name.startswith("share/licenses/"):
-                    (folder / package["name"]).mkdir(exist_ok=True)
-                    shutil.copy(prefix / name, folder / package["name"])
-    if any(source.name in ("libassay_cuda.so", "libassay_tensorrt.so") for source in sources):
-        lines.append("cudart_static, within the NVIDIA back ends: https://docs.nvidia.com/cuda/eula/\n")
-    (folder / "packages.txt").write_text("".join(lines), encoding="utf-8")
+def copy_module_kit(folder: Path, version: str) -> None:
+    """What bin/assay-build-module needs to compile a vendor's back end on the user's machine."""
+    kit, share = ROOT / "cmake/module_kit", folder / "share/assay"
+    files = [ROOT / "cmake/modules.cmake", ROOT / "cmake/cuda.cmake", *ROOT.glob("include/**/*.h")]
+    for layer in ("base", "graph", "passes", "plan", "backends"):
+        files += (ROOT / "src" / layer).glob("*.h")
+    for module in ("cuda", "tensorrt", "hailo"):
+        files += filter(Path.is_file, (ROOT / "src/backends" / module).rglob("*"))
+    for file in files:
+        (share / file.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, share / file.relative_to(ROOT))
+    shutil.copy(kit / "CMakeLists.txt", share)
+    (share / "VERSION").write_text(f"{version}\n")
+    shutil.copy(kit / "assay-build-module", folder / "bin")
 
 
 def gather(build: Path, folder: Path) -> None:
@@ -65,7 +55,8 @@ def gather(build: Path, folder: Path) -> None:
         copy_binary(source, target, folder / "lib")
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "python/assay_export", folder / "python/assay_export", ignore=ignored)
-    copy_licenses(set(sources.values()), folder / "licenses")
+    copy_module_kit(folder, version_of(build))
+    copy_licenses(set(sources.values()), Toolchain.of(ours[0]).libraries, folder / "licenses")
 
 
 def install(build: Path, prefix: Path) -> None:
@@ -84,14 +75,17 @@ def check(archive: Path, name: str) -> None:
         folder = Path(scratch).resolve()
         packed.extractall(folder, filter="data")
         program = folder / name / "bin/assay"
-        for binary in [program, *(folder / name / "lib").rglob("*.so*")]:
+        for binary in binaries_in(folder):
+            require_any_page_size(binary)
             for path in libraries_of(binary).values():
                 if not path.is_relative_to(folder):
                     sys.exit(f"{binary.name} still loads {path}, from outside the archive")
         demo = ROOT / "examples/demo"
         recipe = demo / "recipe.toml"
-        output_of(program, "build", demo / "shapes.onnx", "--recipe", recipe, "-o", "a.assay", folder=folder)
-        output_of(program, "run", "a.assay", demo / "pictures", "-o", "results", folder=folder)
+        output_of_program(
+            program, "build", demo / "shapes.onnx", "--recipe", recipe, "-o", "a.assay", folder=folder
+        )
+        output_of_program(program, "run", "a.assay", demo / "pictures", "-o", "results", folder=folder)
         if not any(folder.glob("results/*_overlay.jpg")):
             sys.exit("the unpacked program wrote no overlay")
 
@@ -106,15 +100,16 @@ def main() -> None:
         install(arguments.build, arguments.folder)
         return
 
-    version = output_of(arguments.build / "bin/assay", "--version").split()[1]
-    name = f"assay-{version}-linux-{platform.machine()}"
+    name = f"assay-{version_of(arguments.build)}-linux-{Toolchain.of(arguments.build / 'bin/assay').machine}"
     with tempfile.TemporaryDirectory() as scratch:
         gather(arguments.build, Path(scratch) / name)
         archive = Path(shutil.make_archive(f"{scratch}/{name}", "gztar", scratch, name))
         check(archive, name)
+        glibc = f"glibc 2.{glibc_minor_of(binaries_in(Path(scratch) / name))}"
         arguments.folder.mkdir(parents=True, exist_ok=True)
         result = Path(shutil.move(archive, arguments.folder / archive.name))
-    print(f"{result}: {result.stat().st_size / 1e6:.1f} MB; unpack it anywhere and run {name}/bin/assay")
+    size = f"{result.stat().st_size / 1e6:.1f} MB"
+    print(f"{result}: {size}, for {glibc} or later; unpack it anywhere and run {name}/bin/assay")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 """Create or update a conda-forge environment: environment.py ENVIRONMENT.yml PREFIX
 
 Uses micromamba, mamba or conda if one is on PATH, and otherwise py-rattler, which it fetches with pip.
+Beside conda's own keys, the file may list `wheels` and `debian` packages, which are unpacked for their
+libraries. CONDA_SUBDIR chooses another processor's packages.
 Does nothing, and leaves PREFIX/.ready untouched, while the pins and the prefix stay the same.
 
 This runs before any environment exists, so it keeps to the standard library of Python 3.9.
@@ -14,6 +16,7 @@ import asyncio
 import importlib.util
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -21,6 +24,8 @@ import sys
 import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+from layout import TOOLS
 
 MANAGERS = ("micromamba", "mamba", "conda")
 RATTLER = "py-rattler==0.30.0"
@@ -32,14 +37,19 @@ class Pins:
     channels: list[str] = field(default_factory=list)
     dependencies: list[str] = field(default_factory=list)
     pip: list[str] = field(default_factory=list)
+    wheels: list[str] = field(default_factory=list)
+    debian: list[str] = field(default_factory=list)
 
 
 def read_pins(path: Path) -> Pins:
-    """Reads the block lists of an environment file, in which `pip:` comes last."""
+    """Reads the block lists of an environment file, less the lines marked for another processor."""
     lists: dict[str, list[str]] = {}
     items: list[str] = []
     for line in path.read_text(encoding="utf-8").splitlines():
         text = line.partition("#")[0].strip()
+        only_on = re.search(r"# \[(\w+)\]$", line)
+        if only_on and only_on[1] != platform.machine():
+            continue
         if text.endswith(":"):
             items = lists.setdefault(text.strip("- :"), [])
         elif text.startswith("- "):
@@ -91,6 +101,64 @@ def install_with_rattler(pins: Pins, prefix: Path) -> None:
         asyncio.run(solve_and_install(pins, prefix))
 
 
+def wanted_machine() -> str:
+    subdirs = {"linux-64": "x86_64", "linux-aarch64": "aarch64"}
+    return subdirs.get(os.environ.get("CONDA_SUBDIR", ""), platform.machine())
+
+
+def unpack_wheels(wheels: list[str], prefix: Path) -> None:
+    """Into wheels/. Each versioned library gets the links in lib/ that the linker and the loader look for."""
+    folder = prefix / "wheels"
+    shutil.rmtree(folder, ignore_errors=True)
+    options = [
+        "--no-deps",
+        "--no-compile",
+        f"--platform=manylinux_2_28_{wanted_machine()}",
+        f"--target={folder}",
+    ]
+    run(TOOLS / "python", "-I", "-m", "pip", *PIP_INSTALL, *options, *wheels)
+    for library in folder.rglob("lib*.so.*"):
+        stem, _, version = library.name.partition(".so.")
+        for name in (f"{stem}.so", f"{stem}.so.{version.partition('.')[0]}"):
+            (prefix / "lib" / name).unlink(missing_ok=True)
+            (prefix / "lib" / name).symlink_to(Path("..") / library.relative_to(prefix))
+
+
+def unpack_debian(packages: list[str], prefix: Path) -> None:
+    """Into debian/. apt keeps its lists in a scratch folder, so this needs no root."""
+    if shutil.which("apt-get") is None:
+        sys.exit(f"{prefix} takes some libraries from apt, so it needs Debian, Raspberry Pi OS or Ubuntu")
+    architecture = {"x86_64": "amd64", "aarch64": "arm64"}[wanted_machine()]
+    shutil.rmtree(prefix / "debian", ignore_errors=True)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        (scratch / "partial").mkdir()
+        (scratch / "status").touch()
+        settings = {
+            "APT::Architecture": architecture,
+            "APT::Architectures": architecture,
+            "APT::Sandbox::User": "root",  # Its own user may not write there. Only root would switch to it.
+            "Dir::State::Lists": scratch,
+            "Dir::State::Status": scratch / "status",
+            "Dir::Cache": scratch,
+        }
+        apt = ["apt-get", "-qq", *(f"--option={key}={value}" for key, value in settings.items())]
+        downloads = scratch / "downloads"
+        subprocess.run([*apt, "update"], check=False)  # A source without this architecture need not matter.
+        downloads.mkdir()
+        try:
+            run(*apt, "download", *packages, folder=downloads)
+        except subprocess.CalledProcessError:
+            sys.exit(
+                f"{prefix} is not ready: apt could not download its {architecture} packages. "
+                "Debian's sources serve every processor; on Ubuntu for x86-64, add its ports archive to them."
+            )
+        for package in downloads.glob("*.deb"):
+            run("dpkg-deb", "--extract", package, prefix / "debian")
+            control = subprocess.check_output(["dpkg-deb", "--field", package])
+            (prefix / "debian" / f"{package.stem}.control").write_bytes(control)  # For the list of licences.
+
+
 def install(pins: Pins, prefix: Path) -> None:
     # With a history file, every manager takes the folder for an environment, so one command serves to
     # create it, to update it, and to finish an interrupted run.
@@ -105,6 +173,14 @@ def install(pins: Pins, prefix: Path) -> None:
         install_with_rattler(pins, prefix)
     if pins.pip:
         run(prefix / "bin/python", "-I", "-m", "pip", *PIP_INSTALL, "--no-deps", *pins.pip)
+    if pins.wheels:
+        unpack_wheels(pins.wheels, prefix)
+    if pins.debian:
+        unpack_debian(pins.debian, prefix)
+
+
+def package_names(pins: list[str]) -> set[str]:
+    return {pin.partition("=")[0] for pin in pins}
 
 
 def main() -> None:
@@ -122,10 +198,14 @@ def main() -> None:
     wanted = {"prefix": str(prefix), **asdict(pins)}
     stamp = prefix / ".ready"
     installed = json.loads(stamp.read_text()) if stamp.exists() else None
-    if installed == wanted:
+    if installed and asdict(Pins()) | installed == wanted:
         return
-    if installed and installed["prefix"] != wanted["prefix"]:
-        shutil.rmtree(prefix)  # The checkout has moved, and installed files hold their old path.
+    # Installed files hold the path of a checkout that has moved, and installing never removes a package.
+    if installed and (
+        installed["prefix"] != wanted["prefix"]
+        or package_names(installed["dependencies"]) - package_names(pins.dependencies)
+    ):
+        shutil.rmtree(prefix)
     stamp.unlink(missing_ok=True)
     try:
         install(pins, prefix)

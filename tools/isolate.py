@@ -18,6 +18,7 @@ from pathlib import Path
 
 from binaries import copy_binary, libraries_of, output_of, system_libraries_of
 from layout import TOOLS
+from toolchain import Toolchain
 
 PREFIX = "assay_"
 # A process must have one unwinder. Ours is used if none is loaded yet.
@@ -25,9 +26,8 @@ SHARED = {"libgcc_s.so.1"}
 
 
 def symbols_of(library: Path) -> set[str]:
-    rows = [
-        line.split() for line in output_of(TOOLS / "nm", "--dynamic", "--defined-only", library).splitlines()
-    ]
+    listing = output_of(Toolchain.of(library).tool("nm"), "--dynamic", "--defined-only", library)
+    rows = [line.split() for line in listing.splitlines()]
     return {name.partition("@")[0] for _, kind, name in rows if kind != "A"}  # Those are version names.
 
 

@@ -7,7 +7,6 @@ One module serves Python 3.12 and all later. For an older one, a module is compi
 import argparse
 import base64
 import hashlib
-import platform
 import shutil
 import subprocess
 import sys
@@ -16,14 +15,14 @@ import zipfile
 from pathlib import Path
 
 import nanobind
-from binaries import libraries_of, output_of
-from dist import copy_licenses
+from binaries import binaries_in, glibc_minor_of, libraries_of, require_any_page_size, version_of
 from environment import Pins, install
 from isolate import isolate, private_names
-from layout import ROOT, TOOLS
+from layout import ROOT
+from licenses import copy_licenses
+from toolchain import Toolchain
 
 OLDEST_MINOR, STABLE_MINOR = 10, 12
-GLIBC = "2_34"  # That of the environment's sysroot.
 
 # It does not import the package, which would cost a quarter of a second.
 LAUNCHER = """#!python
@@ -50,10 +49,12 @@ Description-Content-Type: text/markdown
 
 
 def compile_for(minor: int, build: Path) -> Path:
+    """With this machine's headers: nothing that a module uses differs between x86-64 and aarch64."""
+    toolchain = Toolchain.of(build / "bin/assay")
     folder = build / f"python3.{minor}"
     if not (folder / f"include/python3.{minor}/Python.h").exists():
         install(Pins(["conda-forge"], [f"python=3.{minor}"]), folder)
-    module = folder / f"_core.cpython-3{minor}-{platform.machine()}-linux-gnu.so"
+    module = folder / f"_core.cpython-3{minor}-{toolchain.machine}-linux-gnu.so"
     binder = Path(nanobind.source_dir())
     sources = sorted((ROOT / "python/module").glob("*.cc"))
     (folder / "all.cc").write_text("".join(f'#include "{source}"\n' for source in sources))
@@ -74,7 +75,7 @@ def compile_for(minor: int, build: Path) -> Path:
     ]
     links = [f"-L{build / 'lib'}", "-lassay", f"-Wl,--version-script={ROOT / 'python/module/exports.map'}"]
     subprocess.run(
-        [TOOLS / "g++", *flags, folder / "all.cc", binder / "nb_combined.cpp", *links, "-o", module],
+        [toolchain.tool("g++"), *flags, folder / "all.cc", binder / "nb_combined.cpp", *links, "-o", module],
         check=True,
     )
     return module
@@ -118,11 +119,15 @@ def main() -> None:
     if arguments.minor < OLDEST_MINOR:
         sys.exit(f"Assay needs Python 3.{OLDEST_MINOR} or later, and this is for 3.{arguments.minor}")
     build, minor = arguments.build.resolve(), min(arguments.minor, STABLE_MINOR)
-    version = output_of(build / "bin/assay", "--version").split()[1]
-    name, tag = f"assay-{version}", f"cp3{minor}-abi3-manylinux_{GLIBC}_{platform.machine()}"
+    version = version_of(build)
+    name, toolchain = f"assay-{version}", Toolchain.of(build / "bin/assay")
     with tempfile.TemporaryDirectory() as scratch:
         stage = Path(scratch, "stage")
         gather(build, stage, minor)
+        binaries = binaries_in(stage)
+        for binary in binaries:
+            require_any_page_size(binary)
+        tag = f"cp3{minor}-abi3-manylinux_2_{glibc_minor_of(binaries)}_{toolchain.machine}"
         launcher = stage / f"{name}.data/scripts/assay"
         launcher.parent.mkdir(parents=True)
         launcher.write_text(LAUNCHER)
@@ -130,7 +135,11 @@ def main() -> None:
         about = stage / f"{name}.dist-info"
         about.mkdir()
         ours = list((build / "lib").glob("libassay*.so"))
-        copy_licenses({*ours, *libraries_of(build / "lib/libassay.so").values()}, about / "licenses")
+        copy_licenses(
+            {*ours, *libraries_of(build / "lib/libassay.so").values()},
+            toolchain.libraries,
+            about / "licenses",
+        )
         readme = (ROOT / "README.md").read_text(encoding="utf-8")
         (about / "METADATA").write_text(
             METADATA.format(version=version, minor=minor) + readme, encoding="utf-8"

@@ -55,7 +55,9 @@ def sources_of(entry: dict[str, str]) -> list[Path]:
     path = Path(entry["file"]).resolve()
     if path.parent.name != "Unity":
         return [path]
-    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', path.read_text())]
+    return [
+        ROOT / name for name in re.findall(r'#include "(.+)"', path.read_text()) if (ROOT / name).exists()
+    ]
 
 
 def read_unit(entry: dict[str, str]) -> Unit:
@@ -108,7 +110,8 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
     entries = {source: entry for source, entry in entries.items() if source.suffix != ".cu"}
     flags = system_flags()
     version = subprocess.check_output([TOOLS / "clang-tidy", "--version"], text=True)
-    setup = " ".join([*re.findall(r"version \S+", version), (ROOT / "environment.yml").read_text()])
+    pins = [(ROOT / name).read_text() for name in ("environment.yml", "environments/headers.yml")]
+    setup = " ".join([*re.findall(r"version \S+", version), *pins])
     recorded = CLEAN.read_text() if CLEAN.exists() else ""
     clean = dict(line.split() for line in recorded.splitlines())
 

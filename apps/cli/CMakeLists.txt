@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # Reading flags and printing text, which bench/ does too.
 add_library(assay_terminal STATIC command_line.cc console.cc values.cc)
 target_include_directories(assay_terminal PUBLIC ${PROJECT_SOURCE_DIR}/apps)

@@ -1,6 +1,3 @@
-find_package(Protobuf CONFIG REQUIRED GLOBAL)
-find_package(ONNX REQUIRED GLOBAL)
-
 assay_layer(graph LAYERS base LIBRARIES ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::strings)
 # Under ThreadSanitizer, Protobuf's messages gain a field that they do not have in ONNX's library.
 if(ASSAY_SANITIZE STREQUAL thread)

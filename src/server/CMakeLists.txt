@@ -1,8 +1,4 @@
-# Its CMake package would link OpenSSL, which we leave to a proxy.
-find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
-
-assay_layer(server LAYERS engine LIBRARIES nlohmann_json::nlohmann_json Threads::Threads)
-target_include_directories(assay_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+assay_layer(server LAYERS engine LIBRARIES httplib::httplib nlohmann_json::nlohmann_json Threads::Threads)
 # It only moves bytes, and takes twice as long to compile at -O2.
 set_source_files_properties(http.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 

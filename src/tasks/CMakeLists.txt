@@ -1,6 +1,3 @@
-find_package(nlohmann_json REQUIRED GLOBAL)
-find_package(tomlplusplus REQUIRED GLOBAL)
-
 assay_layer(tasks LAYERS base kernels media LIBRARIES hwy::hwy nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 # A fused multiply-add would round differently from the libraries whose results we match.
 target_compile_options(assay_tasks PRIVATE -ffp-contract=off)

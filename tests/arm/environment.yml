@@ -1,7 +1,7 @@
-# A cross-compiler and an emulator. `make arm` creates it in .env-arm/.
-name: assay-arm
+# JetPack 6's release of Python, for aarch64, in which to try the wheel. `make arm` creates it in .env-aarch64-python/.
+name: assay-aarch64-python
 channels:
   - conda-forge
 dependencies:
-  - gxx_impl_linux-aarch64=14.3
-  - qemu-execve-aarch64=10.2
+  - python=3.10
+  - numpy

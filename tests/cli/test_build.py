@@ -2,6 +2,7 @@ import os
 import zipfile
 
 import numpy as np
+import onnx
 import pytest
 import tiny_models
 from support import BLUE, GREEN, RED, json_of, paint
@@ -188,3 +189,20 @@ def test_a_wrong_layout_is_named_though_the_size_is_open(assay, save, tmp_path, 
     (tmp_path / "r.toml").write_text(f'task = "segment"\n[input]\nlayout = "{wrong}"')
     refusal = assay("verify", path, "--recipe", tmp_path / "r.toml", "--size", 64, status=2)
     assert f'set layout = "{right}"' in refusal.stderr
+
+
+@pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
+def test_builds_a_model_with_the_onnx_package_s_default_versions(assay, tmp_path, output, backend):
+    graph = onnx.load(tiny_models.classifier(tmp_path / "old.onnx")).graph
+    model = onnx.helper.make_model(graph)
+    assert model.ir_version >= 14
+    onnx.save(model, tmp_path / "new.onnx")
+    report = json_of(assay("build", tmp_path / "new.onnx", "-o", output, "--backend", backend, "--json"))
+    assert (report["passed"], report["backend"]) == (True, backend)
+
+
+def test_onnx_runtime_keeps_no_usage_data(assay, model, output, tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    assay("build", model, "-o", output, "--backend", "onnxruntime", env={"HOME": str(home)})
+    assert [path for path in home.rglob("*") if "Microsoft" in path.parts] == []
