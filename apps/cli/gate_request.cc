@@ -67,6 +67,7 @@ void GateRequest::AddFlags(std::vector<Flag>& flags) {
           {"--max-drop", "1%", "With int8: the most accuracy to lose (default: 1%)",
            [this](const std::string& text) { options.max_drop = ParseShare(text); }},
           {"--all-int8", "", "With int8: lower every layer", Sets(options.all_int8)},
+          {"--symmetric", "", "With int8: signed, with zero points of 0, as TensorRT needs", Sets(options.symmetric)},
           ListFlag("--keep-float", "NODE,...", "Never lower these; a name may end in *", options.keep_float),
           {"--batch", "MIN,OPT,MAX", "The batch sizes to run, or N for one (default: the model's own, or 1)",
            [this](const std::string& text) { options.batch = ParseBatch(text); }},

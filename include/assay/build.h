@@ -44,6 +44,7 @@ struct HailoOptions {
   std::filesystem::path prepare_only;  // A folder for all that the compiler needs. No engine is written.
   std::filesystem::path hef;           // What the compiler made of that folder.
   double timeout = 6 * 3600;           // Seconds for each of the compiler's three steps.
+  std::filesystem::path model_script;  // An .alls file of commands for its optimiser and allocator.
 
   bool operator==(const HailoOptions&) const = default;
 };
@@ -76,6 +77,8 @@ struct BuildOptions {
   // Told of each long step as it starts.
   std::function<void(const std::string&)> progress;
   HailoOptions hailo;
+  // For "int8": signed tensors with zero points of 0, as TensorRT needs. The TensorRT back ends imply it.
+  bool symmetric = false;
 };
 
 struct BuildReport {

@@ -56,6 +56,7 @@ class GateOptions(ModelOptions, total=False):
     report: AnyPath | None
     max_drop: float | None
     all_int8: bool
+    symmetric: bool
     keep_float: str | Sequence[str]
     hw_arch: str
 

@@ -40,6 +40,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("save_plan", &BuildOptions::save_plan)
       .def_rw("max_drop", &BuildOptions::max_drop)
       .def_rw("all_int8", &BuildOptions::all_int8)
+      .def_rw("symmetric", &BuildOptions::symmetric)
       .def_rw("keep_float", &BuildOptions::keep_float)
       .def_rw("save_onnx", &BuildOptions::save_onnx)
       .def_rw("verify", &BuildOptions::verify)

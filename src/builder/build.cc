@@ -69,6 +69,7 @@ std::string BuildHash(Manifest manifest, const BuildOptions& options) {
                             Join(options.allow, "\n"), Join(options.require, "\n"));
   text +=
       Format(" {} {} {}", options.max_drop.value_or(-1), options.all_int8, Join(options.keep_float, "\n"));
+  if (options.symmetric) text += " symmetric";
   if (options.backend == kHailoBackend) {
     const HailoOptions& hailo = options.hailo;
     return HashOf(Format(
@@ -121,6 +122,7 @@ BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& sho
   if (manifest.info.verdict.passed() && options.hailo.prepare_only.empty()) {
     if (options.progress) options.progress(Format("writing {}", engine.filename().string()));
     manifest.build_hash = hash;
+    manifest.info.format = OldestFormatFor(manifest);
     WriteEngineFile(engine, manifest, prepared.subject.files);
     if (!options.save_onnx.empty()) {
       WriteFileAtomically(options.save_onnx, WriteOnnx(Quantized(prepared.subject), true));

@@ -22,6 +22,7 @@ void ValidateHailoOptions(const BuildOptions& options) {
   if (options.precision == "fp16" || !options.keep_float.empty())
     ThrowInvalid(
         "a Hailo NPU computes in 8 bits throughout, so --fp16 and --keep-float do not apply: leave them out");
+  if (options.symmetric) ThrowInvalid("a Hailo NPU quantises with zero points of its own: leave out --symmetric");
   if (!hailo.prepare_only.empty() && !hailo.hef.empty())
     ThrowInvalid("--prepare-only comes before the compiler, and --hef after it: give one of them");
   if (!(hailo.timeout > 0)) ThrowInvalid("--compiler-timeout must be above 0");
@@ -40,10 +41,11 @@ void ValidateOptions(const BuildOptions& options) {
     ThrowInvalid("--keep-float needs --precision fp16 or int8");
   if (options.max_drop && !(*options.max_drop >= 0 && *options.max_drop <= 1))
     ThrowInvalid("--max-drop must be from 0 to 100%");
-  if (is_int8 && (options.backend == "cuda" || options.backend == "tensorrt"))
-    ThrowUnsupported(
-        "INT8 runs only on the CPU: for a GPU, use --fp16, or give TensorRT the file that --save-onnx "
-        "writes");
+  if (options.symmetric && options.precision != "int8") ThrowInvalid("--symmetric needs --precision int8");
+  if (is_int8 && (options.backend == "cuda" || options.backend == "onnxruntime-cuda")) {
+    ThrowUnsupported("the back end '{}' has no INT8: use --fp16, or --backend tensorrt or onnxruntime-tensorrt",
+                     options.backend);
+  }
   if (options.precision != "fp32" && options.precision != "fp16" && !is_int8)
     ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);
   if (options.backend != "auto" && options.backend != kMixedBackend && options.backend != kHailoBackend)

@@ -8,7 +8,7 @@ namespace assay {
 // Throws on those that are wrong, or that do not go together.
 void ValidateOptions(const BuildOptions& options);
 
-// For the CPU's INT8, or for an NPU.
+// For INT8, or for an NPU.
 bool NeedsCalibration(const BuildOptions& options);
 
 }  // namespace assay

@@ -63,6 +63,11 @@ NamedTensors WithoutData(const std::vector<TensorInfo>& infos) {
 
 }  // namespace
 
+int OldestFormatFor(const Manifest& manifest) {
+  // A reader of format 1 would derive unsigned scales from a symmetric engine's ranges.
+  return manifest.quantization.is_symmetric || manifest.info.backend.starts_with("onnxruntime-") ? 2 : 1;
+}
+
 std::string FormatManifest(const Manifest& manifest) {
   OrderedJson json = manifest.info;
   json["batched"] = manifest.batched;
@@ -72,6 +77,7 @@ std::string FormatManifest(const Manifest& manifest) {
   json["half_nodes"] = manifest.half_nodes;
   json["float_nodes"] = manifest.float_nodes;
   json["quantization"] = manifest.quantization;
+  if (manifest.quantization.is_symmetric) json["quantization"]["is_symmetric"] = true;
   json["workspace"] = manifest.workspace;
   json["caches"] = OrderedJson::array();
   for (const auto& [key, bytes] : manifest.caches) json["caches"].push_back(key);
@@ -108,6 +114,7 @@ Manifest ParseManifest(std::string_view text) {
     json.at("half_nodes").get_to(manifest.half_nodes);
     json.at("float_nodes").get_to(manifest.float_nodes);
     json.at("quantization").get_to(manifest.quantization);
+    manifest.quantization.is_symmetric = json.at("quantization").value("is_symmetric", false);
     json.at("workspace").get_to(manifest.workspace);
     for (const std::string key : json.at("caches")) manifest.caches[key];
     json.at("external_data").get_to(manifest.external_data);

@@ -15,7 +15,8 @@
 
 namespace assay {
 
-inline constexpr int kEngineFormat = 1;
+// The newest that this release reads. docs/engine-format.md says what each adds.
+inline constexpr int kEngineFormat = 2;
 
 // Inputs and the reference's outputs, with how closely an engine that passed the gate matches them.
 struct Example {
@@ -47,6 +48,9 @@ struct Manifest {
   std::vector<Probe> probes;
   std::string build_hash;  // Of all that the build depended on.
 };
+
+// The oldest format that describes the engine, so that older releases read all that they can run.
+int OldestFormatFor(const Manifest& manifest);
 
 // As JSON. It has only the types and shapes of the examples' tensors, so parsing leaves them without data.
 std::string FormatManifest(const Manifest& manifest);

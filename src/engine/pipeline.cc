@@ -12,6 +12,7 @@
 #include "base/thread_pool.h"
 #include "base/user_cache.h"
 #include "engine/batching.h"
+#include "engine/stages.h"
 #include "passes/half_precision.h"
 
 namespace assay {
@@ -24,6 +25,14 @@ std::string CacheKey(const Manifest& manifest, const StageInfo& stage) {
                             info.batch.max, Join(stage.inputs, "\n"), Join(stage.outputs, "\n"));
   for (const TensorInfo& input : info.inputs) text += ToString(input.shape);
   for (const std::string& name : manifest.half_nodes) text += '\n' + name;
+  // A TensorRT plan holds its scales and biases, so one from other samples must not be taken for this one.
+  if (const Quantization& quantization = manifest.quantization; quantization.is_symmetric) {
+    for (const auto& [name, range] : quantization.ranges) text += Format("\n{} {} {}", name, range[0], range[1]);
+    for (const auto& [name, means] : quantization.layers) {
+      text += '\n' + name;
+      text.append(reinterpret_cast<const char*>(means.data()), means.size() * sizeof(float));
+    }
+  }
   return HashOf(text);
 }
 
@@ -114,9 +123,10 @@ Pipeline::Compiled Pipeline::Compile(const Graph& graph, const Manifest& manifes
   for (const StageInfo& stage : manifest.info.stages) {
     Graph part = ExtractSubgraph(whole, whole.FindAll(stage.inputs), whole.FindAll(stage.outputs));
     MarkHalf(part, manifest.half_nodes);
+    // TensorRT runs a layer in INT8 only if its weights come from a DequantizeLinear too.
+    const WeightForm form = RunsOnHost({stage}) ? WeightForm::kRounded : WeightForm::kStored;
     // A HEF has its own rounding, and the host takes its outputs as they are.
-    if (!manifest.precompiled)
-      part = InsertQuantization(std::move(part), manifest.quantization, WeightForm::kRounded);
+    if (!manifest.precompiled) part = InsertQuantization(std::move(part), manifest.quantization, form);
     const auto shapes_at = [&](int64_t rows) {
       if (!graph_) return InputShapes(manifest, rows);
       std::vector<Shape> shapes;

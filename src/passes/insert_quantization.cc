@@ -11,6 +11,10 @@
 namespace assay {
 namespace {
 
+float SymmetricScaleFor(std::array<float, 2> range) {
+  return std::max(std::max(-range[0], range[1]) / INT8_MAX, 1e-12F);
+}
+
 // Exporters leave these between a layer and weights that are shared, or that they would rather not copy.
 void FoldWeightViews(Graph& graph) {
   std::erase_if(graph.nodes, [&](const Node& node) {
@@ -66,10 +70,14 @@ class Inserter {
 
   void AddPair(ValueId tensor, ValueId from, ValueId to) {
     const std::string name = NameOf(tensor);
-    const Grid grid = GridFor(quantization_.ranges.at(name));
-    const ValueId scale = graph_.AddConstant(name + " (scale)", Tensor::From<float>({}, {grid.scale}));
-    const ValueId zero =
-        graph_.AddConstant(name + " (zero)", Tensor::From<uint8_t>({}, {static_cast<uint8_t>(grid.zero)}));
+    const std::array<float, 2> range = quantization_.ranges.at(name);
+    const Grid grid = GridFor(range);
+    const bool is_signed = quantization_.is_symmetric;
+    const ValueId scale = graph_.AddConstant(
+        name + " (scale)", Tensor::From<float>({}, {is_signed ? SymmetricScaleFor(range) : grid.scale}));
+    const ValueId zero = graph_.AddConstant(
+        name + " (zero)", is_signed ? Tensor::From<int8_t>({}, {0})
+                                    : Tensor::From<uint8_t>({}, {static_cast<uint8_t>(grid.zero)}));
     const ValueId levels = NewValue(tensor, "levels");
     graph_.nodes.push_back({name + " (quantise)", "QuantizeLinear", {from, scale, zero}, {levels}});
     graph_.nodes.push_back({name + " (dequantise)", "DequantizeLinear", {levels, scale, zero}, {to}});

@@ -1,7 +1,8 @@
 // Lowering an FP32 graph to 8 bits: the decisions that an engine keeps, and the Q/DQ graph that they make.
 //
-// Tensors are unsigned with a zero point, and weights signed with a scale for each output channel. Only
-// ranges are kept, so each target derives its own scales. A layer is known by the name of its output.
+// Tensors are unsigned with a zero point, or signed and symmetric. Weights are signed, with a scale for each
+// output channel. Only ranges are kept, so each target derives its own scales. A layer is known by the name of
+// its output.
 #pragma once
 
 #include <array>
@@ -20,6 +21,7 @@ struct Quantization {
   std::map<std::string, std::vector<float>> layers;
   std::set<std::string> tensors;  // Further ones that are 8-bit for all their readers, as on an NPU.
   bool is_narrow = false;         // The weights suit MultiplyBytes without a dot-product instruction.
+  bool is_symmetric = false;      // Tensors are signed, with zero points of 0, as TensorRT needs.
 
   bool empty() const { return layers.empty() && tensors.empty(); }
 };

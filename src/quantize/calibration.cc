@@ -51,7 +51,7 @@ Findings SettleRanges(const Subject& subject, const std::map<std::string, Histog
         std::ranges::count(ends, name) + std::ranges::count(subject.fixed.inputs, subject.fixed.Find(name)) >
         0;
     const std::array<float, 2> range = quantization.ranges[name] =
-        is_edge ? histogram.Extremes() : histogram.LeastErrorRange();
+        is_edge ? histogram.Extremes() : histogram.LeastErrorRange(quantization.is_symmetric);
     if (range[0] == range[1]) dead.push_back(name);
     clipping = std::max(clipping, {histogram.ShareOutside(range), name});
   }

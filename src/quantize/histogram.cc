@@ -29,13 +29,13 @@ std::vector<Histogram::Bin> Histogram::Bins() const {
   return bins;
 }
 
-std::array<float, 2> Histogram::LeastErrorRange() const {
+std::array<float, 2> Histogram::LeastErrorRange(bool is_symmetric) const {
   // The largest values are often those that say an object is there, so their error counts for more.
   constexpr double kClippingWeight = 4;
   constexpr int kTrials = 50;
   const std::vector<Bin> bins = Bins();
   const auto error_of = [&](std::array<float, 2> range) {
-    const double step = (double{range[1]} - range[0]) / 255;
+    const double step = is_symmetric ? std::max(-range[0], range[1]) / 127.0 : (double{range[1]} - range[0]) / 255;
     double sum = 0;
     for (const auto& [value, count] : bins) {
       const double beyond = value - std::clamp(value, range[0], range[1]);
@@ -46,10 +46,13 @@ std::array<float, 2> Histogram::LeastErrorRange() const {
   };
   std::array<float, 2> best = Extremes();
   double least = error_of(best);
-  for (const int end : {1, 0}) {
+  const int further_end = -least_ > greatest_ ? 0 : 1;
+  for (const int end : is_symmetric ? std::vector{further_end} : std::vector{1, 0}) {
     std::array<float, 2> range = best;
     for (int trial = 0; trial < kTrials; ++trial) {
       range[end] *= 0.96F;
+      // One scale serves both ends, so it shrinks only if neither lies further out.
+      if (is_symmetric) range[1 - end] = std::clamp(range[1 - end], -std::abs(range[end]), std::abs(range[end]));
       if (const double error = error_of(range); error < least) {
         least = error;
         best = range;

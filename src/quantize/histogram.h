@@ -14,8 +14,9 @@ class Histogram {
   void Add(std::span<const float> values);
 
   std::array<float, 2> Extremes() const { return {least_, greatest_}; }
-  // The part of that with the least squared error, from rounding and clipping together.
-  std::array<float, 2> LeastErrorRange() const;
+  // The part of that with the least squared error, from rounding and clipping together. A symmetric scale
+  // is set by the end that is further from zero.
+  std::array<float, 2> LeastErrorRange(bool is_symmetric) const;
   double ShareOutside(std::array<float, 2> range) const;
 
  private:

@@ -46,9 +46,12 @@ bool HasStoredWeights(const Graph& graph, ValueId weights) {
   return (node->op == "Identity" || is_matrix_swap) && HasStoredWeights(graph, node->inputs[0]);
 }
 
-Quantization MarkLayers(const Subject& subject, const std::set<std::string>& kept, Reach reach) {
+Quantization MarkLayers(const Subject& subject, const std::set<std::string>& kept, Reach reach, bool is_symmetric) {
   const Graph& graph = subject.npu ? subject.npu->graph : subject.fixed;
-  Quantization quantization = {.is_narrow = reach != Reach::kThroughout && NeedsNarrowWeights()};
+  // A symmetric model is meant for a GPU, so nothing in it depends on this processor.
+  Quantization quantization = {
+      .is_narrow = reach != Reach::kThroughout && !is_symmetric && NeedsNarrowWeights(),
+      .is_symmetric = is_symmetric};
   for (const Node& node : graph.nodes) {
     if (!CanQuantize(graph, node) || !graph.values[node.inputs[0]].HasFixedShape() ||
         !HasStoredWeights(subject.graph, node.inputs[kWeightsOperand]))
@@ -134,8 +137,9 @@ Finding Summarize(const Manifest& manifest, const BuildOptions& options, double 
   // Without a stated budget, all that was asked is whether the model survives.
   constexpr double kRuinous = 0.25;
   const double budget = options.max_drop.value_or(kDefaultDrop);
-  std::string text = Format("{} in INT8; the drop is {:.2g}% on {}, where {:.3g}% is allowed",
-                            Counted(std::ssize(manifest.quantization.layers), "layer"), 100 * drop,
+  std::string text = Format("{} in {}INT8; the drop is {:.2g}% on {}, where {:.3g}% is allowed",
+                            Counted(std::ssize(manifest.quantization.layers), "layer"),
+                            std::string_view(manifest.quantization.is_symmetric ? "symmetric " : ""), 100 * drop,
                             Counted(static_cast<int64_t>(held_out), "held-out sample"), 100 * budget);
   for (const auto& [reason, names] : manifest.float_nodes) {
     text += Format("\nkept in FP32, for {}: {}", reason,
@@ -181,6 +185,11 @@ std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::str
   return outputs;
 }
 
+bool QuantizesSymmetrically(const BuildOptions& options) {
+  return options.precision == "int8" &&
+         (options.symmetric || options.backend == "tensorrt" || options.backend == "onnxruntime-tensorrt");
+}
+
 std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, Reach reach, int threads,
                                  const Progress& progress) {
   const Graph& fixed = subject.fixed;
@@ -208,7 +217,7 @@ std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, 
   const SampleSplit split = SplitSamples(source);
   if (split.calibration.empty()) return Check{"calibration", CheckStatus::kFail, split.findings[0].message};
 
-  Quantization all = MarkLayers(subject, kept, reach);
+  Quantization all = MarkLayers(subject, kept, reach, QuantizesSymmetrically(options));
   subject.calibration = split.findings;
   subject.constant_inputs = split.constant_inputs;
   std::ranges::move(Calibrate(subject, source, split, threads, all), std::back_inserter(subject.calibration));
@@ -222,7 +231,7 @@ std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, 
   for (const auto& [name, means] : all.layers) layers.push_back(name);
   Manifest& manifest = subject.manifest;
   if (!options.keep_float.empty()) manifest.float_nodes["--keep-float"] = options.keep_float;
-  if (reach == Reach::kWithinBudget) {
+  if (reach == Reach::kWithinBudget && !all.is_symmetric) {
     progress("timing each layer in INT8 and in FP32");
     const std::vector<std::string> gaining = bench.Gaining(source.read(0));
     for (const std::string& layer : std::exchange(layers, gaining)) {

@@ -7,10 +7,13 @@
 namespace assay {
 
 enum class Reach : uint8_t {
-  kWithinBudget,  // The layers that gain speed, less those that hurt most.
+  kWithinBudget,  // The layers that gain speed, or all if symmetric, less those that hurt most.
   kAllLayers,
   kThroughout,  // Every tensor between layers too, as on an NPU.
 };
+
+// Whether the options ask for signed tensors with zero points of 0: by name, or by a back end that needs them.
+bool QuantizesSymmetrically(const BuildOptions& options);
 
 // Records the decisions in the manifest, and what it found for the `calibration` and `precision` checks.
 // Returns a failed check if the samples are no use.

@@ -11,6 +11,7 @@
 #include "backends/onnxruntime/runtime.h"
 #include "backends/tensorrt/portable.h"
 #include "graph/onnx.h"
+#include "parser_rules.h"
 
 namespace assay::tensorrt {
 namespace {
@@ -25,6 +26,8 @@ std::string Gpu() { return Variable("ASSAY_MOCK_GPU"); }
 std::string FirstLine() { return "ftrt" + Gpu() + '\n'; }
 
 std::string BuildPlan(const Graph& graph, const CompileOptions& options) {
+  if (const std::vector<std::string> errors = QuantizationErrors(graph); !errors.empty())
+    throw Error(ErrorKind::kUnsupported, errors[0]);
   std::ofstream(Variable("ASSAY_MOCK_BUILDS"), std::ios::app) << Gpu() << '\n';
   std::string plan = FirstLine();
   for (const InputRange& range : RangesOf(graph, options)) {
@@ -83,7 +86,8 @@ class MockBackend final : public Backend {
   bool ComputesInHalf() const override { return true; }
 
   std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& options) const override {
-    return CpuBackend().Unsupported(graph, options);
+    const std::vector<std::string> errors = QuantizationErrors(graph);
+    return errors.empty() ? CpuBackend().Unsupported(graph, options) : errors;
   }
 
   std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
