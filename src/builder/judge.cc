@@ -107,8 +107,9 @@ std::optional<Check> Quantize(Subject& subject, const GateRules& rules, const Bu
   const int threads = ThreadCount(options.threads);
   if (rules.is_for_npu) return SimulateNpu(subject, options, threads, progress);
   const Reach kept = options.all_int8 ? Reach::kAllLayers : Reach::kWithinBudget;
-  return LowerToInt8(subject, options, purpose == Purpose::kBuild ? kept : Reach::kThroughout, threads,
-                     progress);
+  // No NPU is symmetric, so such a model is verified as it would be built.
+  const bool is_as_built = purpose == Purpose::kBuild || QuantizesSymmetrically(options);
+  return LowerToInt8(subject, options, is_as_built ? kept : Reach::kThroughout, threads, progress);
 }
 
 Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& options, Purpose purpose) {
