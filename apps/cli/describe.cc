@@ -1,15 +1,34 @@
 #include "cli/describe.h"
 
+#include <algorithm>
+
 #include "cli/console.h"
 
 namespace assay::cli {
+namespace {
+
+// For a single input, the check's own message has both figures.
+std::vector<std::string> SensitivityLines(const Verdict& verdict) {
+  if (verdict.sensitivity.size() < 2) return {};
+  std::vector<Row> rows = {{"input", "model", "engine"}};
+  for (const auto& [input, model, engine] : verdict.sensitivity)
+    rows.push_back({input, Format("{:.2g}", model), Format("{:.2g}", engine)});
+  Table table("lrr");
+  for (const Row& row : rows) table.Fit(row);
+  std::vector<std::string> lines;
+  for (const Row& row : rows) lines.push_back(table.Line(row));
+  return lines;
+}
+
+}  // namespace
 
 void PrintChecks(const Verdict& verdict) {
   Table table("lll");
   for (const Check& check : verdict.checks) table.Fit({std::string(NameOf(check.status)), check.name});
   for (const Check& check : verdict.checks) {
     const std::string status(check.status == CheckStatus::kFail ? "FAIL" : NameOf(check.status));
-    const std::vector<std::string> lines = Lines(check.message);
+    std::vector<std::string> lines = Lines(check.message);
+    if (check.name == "sensitivity") std::ranges::move(SensitivityLines(verdict), std::back_inserter(lines));
     PrintLine("  " + table.Line({status, check.name, lines.empty() ? "" : lines.front()}));
     for (size_t i = 1; i < lines.size(); ++i) PrintLine("  " + table.Line({"", lines[i]}));
   }

@@ -25,6 +25,10 @@ Json ToJson(const Check& check) {
   return {{"name", check.name}, {"status", NameOf(check.status)}, {"message", check.message}};
 }
 
+Json ToJson(const Sensitivity& entry) {
+  return {{"input", entry.input}, {"model", entry.model}, {"engine", entry.engine}};
+}
+
 Json ToJson(const NamedScore& entry) { return {{"name", entry.name}, {"score", entry.score}}; }
 
 Json ToJson(const TensorInfo& tensor) {
@@ -83,7 +87,8 @@ Json ToJson(const EngineInfo& engine) {
           {"target", engine.verdict.target},
           {"passed", engine.verdict.passed()},
           {"allowed", engine.verdict.allowed},
-          {"checks", ListOf(engine.verdict.checks)}};
+          {"checks", ListOf(engine.verdict.checks)},
+          {"sensitivity", ListOf(engine.verdict.sensitivity)}};
 }
 
 }  // namespace
@@ -95,6 +100,7 @@ void PrintJson(const BuildReport& report, const std::filesystem::path& engine,
          {"backend", report.engine.backend},
          {"backend_reason", report.engine.backend_reason},
          {"checks", ListOf(verdict.checks)},
+         {"sensitivity", ListOf(verdict.sensitivity)},
          {"engine", verdict.passed() && prepared.empty() ? Json(engine.string()) : Json()},
          {"prepared", verdict.passed() && !prepared.empty() ? Json(prepared.string()) : Json()},
          {"up_to_date", report.up_to_date}});
@@ -125,7 +131,8 @@ void PrintJson(const EngineInfo& verified) {
   Print({{"passed", verified.verdict.passed()},
          {"backend", verified.backend},
          {"backend_reason", verified.backend_reason},
-         {"checks", ListOf(verified.verdict.checks)}});
+         {"checks", ListOf(verified.verdict.checks)},
+         {"sensitivity", ListOf(verified.verdict.sensitivity)}});
 }
 
 void PrintJson(const EpisodeStep& step) {

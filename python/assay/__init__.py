@@ -5,7 +5,7 @@ assay.build("model.onnx", "model.assay")
 print(assay.Engine("model.assay")("cat.jpg").classes[0].label)
 """
 
-from ._core import Box, Check, ClassScore, EngineInfo, Result, TensorInfo, Transform, Verdict
+from ._core import Box, Check, ClassScore, EngineInfo, Result, Sensitivity, TensorInfo, Transform, Verdict
 from ._core import version as _version
 from .building import build, verify
 from .engine import Engine, draw, list_pictures
@@ -25,6 +25,7 @@ __all__ = [
     "InvalidError",
     "Policy",
     "Result",
+    "Sensitivity",
     "TensorInfo",
     "Transform",
     "UnavailableError",

@@ -1,5 +1,6 @@
 #include "engine/manifest.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -70,6 +71,8 @@ int OldestFormatFor(const Manifest& manifest) {
 
 std::string FormatManifest(const Manifest& manifest) {
   OrderedJson json = manifest.info;
+  for (const auto& [input, model, engine] : manifest.info.verdict.sensitivity)
+    json["verdict"]["sensitivity"].push_back({{"input", input}, {"model", model}, {"engine", engine}});
   json["batched"] = manifest.batched;
   json["batch_axes"] = manifest.batch_axes;
   json["may_split"] = manifest.may_split;
@@ -107,6 +110,11 @@ Manifest ParseManifest(std::string_view text) {
                        format, json.value("version", "?"), kEngineFormat);
     }
     json.get_to(manifest.info);
+    for (const OrderedJson& one : json.at("verdict").value("sensitivity", OrderedJson::array())) {
+      // JSON has no infinity, and gets null for it.
+      const double engine = one.at("engine").is_null() ? HUGE_VAL : one.at("engine").get<double>();
+      manifest.info.verdict.sensitivity.push_back({one.at("input"), one.at("model"), engine});
+    }
     json.at("batched").get_to(manifest.batched);
     json.at("batch_axes").get_to(manifest.batch_axes);
     json.at("may_split").get_to(manifest.may_split);

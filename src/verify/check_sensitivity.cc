@@ -23,12 +23,13 @@ struct Part {
   std::string name;  // As --allow spells it.
   std::vector<std::string> inputs;
   std::optional<Layout> frame;
+  bool is_all_inputs = false;
 };
 
 std::vector<Part> PartsOf(const Subject& subject) {
   const Graph& graph = subject.fixed;
   std::vector<Part> parts;
-  Part together = {"zeroing all observations together", "all"};
+  Part together = {.description = "zeroing all observations together", .name = "all", .is_all_inputs = true};
   for (const ValueId id : graph.inputs) {
     // An input that reaches no output is the connectivity check's to report.
     if (!Reaches(graph, id, subject.OutputsInUse(graph)) || ElementCount(graph.ShapeOf(id)) == 0) continue;
@@ -72,6 +73,11 @@ std::optional<double> Movement(const NamedTensors& before, const NamedTensors& a
   return largest;
 }
 
+// Written so that NaN fails.
+bool IsWithinShare(const Response& response, double share) {
+  return response.engine >= share * response.model && response.engine <= response.model / share;
+}
+
 class Prober {
  public:
   explicit Prober(Trial& trial) : trial_(trial), raw_(trial) {
@@ -82,10 +88,9 @@ class Prober {
   std::optional<Response> Measure(const Part& part) {
     std::optional<Response> response;
     for (size_t base = 0; base < std::min(kMostBases, trial_.samples.items.size()); ++base) {
-      if (part.name != "all") Probe(part, Inputs(base), OtherData(part, base), response);
+      if (!part.is_all_inputs) Probe(part, Inputs(base), OtherData(part, base), response);
       Probe(part, Inputs(base), WithPartOf(Inputs(base), part, zeros_), response);
-      if (response && response->model > 10 * kFaint && response->engine >= kLeastShare * response->model)
-        break;
+      if (response && response->model > 10 * kFaint && IsWithinShare(*response, kLeastShare)) break;
     }
     if (response && response->model == 0) ProbeAwake(part, response);
     return response;
@@ -163,12 +168,11 @@ std::optional<Finding> Judge(const Trial& trial, const Response& response) {
   }
   // In 8 bits, a small response is a few steps, and one of them is rounding.
   const double share = trial.rounding() == Rounding::kEightBit ? kLeastShare / 2 : kLeastShare;
-  // Our own rounding is noise on top of a small response, and the precision check bounds it.
-  const bool is_too_strong =
-      trial.IsQuantized() ? std::isinf(response.engine) : !(response.engine <= response.model / share);
-  if (response.engine >= share * response.model && !is_too_strong) return std::nullopt;
-  return Fail("{} moves the model's output by {:.2g}, the engine's by {:.2g}", response.input, response.model,
-              response.engine);
+  if (IsWithinShare(response, share)) return std::nullopt;
+  const bool is_noise = trial.IsQuantized() && response.engine > response.model;
+  return Fail("{} moves the model's output by {:.2g}, the engine's by {:.2g}{}", response.input, response.model,
+              response.engine,
+              std::string_view(is_noise ? ": what it adds is smaller than the noise of 8-bit rounding" : ""));
 }
 
 }  // namespace
@@ -177,14 +181,20 @@ Findings CheckSensitivity(Trial& trial) {
   Prober prober(trial);
   Findings findings;
   trial.responses.clear();
+  trial.sensitivity.clear();
   for (const Part& part : PartsOf(trial.subject)) {
     const std::optional<Response> response = prober.Measure(part);
     if (!response) continue;
     trial.responses.push_back(*response);
+    if (!part.is_all_inputs) trial.sensitivity.push_back({part.name, response->model, response->engine});
     // Changes to several inputs can cancel, so only the engine's side of that probe is judged.
-    if (part.name == "all" && response->model <= kFaint) continue;
+    if (part.is_all_inputs && response->model <= kFaint) continue;
     if (const std::optional<Finding> finding = Judge(trial, *response))
       findings.push_back(finding->About(part.name));
+  }
+  const Graph& graph = trial.subject.fixed;
+  for (const ValueId id : graph.inputs) {
+    if (!Reaches(graph, id, trial.subject.OutputsInUse(graph))) trial.sensitivity.push_back({graph.values[id].name});
   }
   if (trial.responses.empty()) return {Skip("no input reaches a finite output")};
   const Response& least = *std::ranges::min_element(trial.responses, {}, &Response::model);

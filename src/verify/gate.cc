@@ -119,7 +119,12 @@ Verdict RunGate(Trial& trial, const GateRules& rules, const Progress& progress) 
     if (entry.name == "structure" && !verdict.passed())
       return SkipGate(rules, "the model's structure is broken", verdict.checks[0]);
   }
+  verdict.sensitivity = trial.sensitivity;
   return verdict;
+}
+
+Check SummarizeCheck(std::string_view name, Findings findings, const GateRules& rules) {
+  return Summarize(*std::ranges::find(kChecks, name, &Entry::name), std::move(findings), rules);
 }
 
 Verdict SkipGate(const GateRules& rules, const std::string& reason, const std::optional<Check>& failed) {

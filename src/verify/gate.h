@@ -26,6 +26,9 @@ void ValidateRules(const GateRules& rules);
 // A check that throws on the model's account has failed. `progress` is told of each one.
 Verdict RunGate(Trial& trial, const GateRules& rules, const Progress& progress);
 
+// One check's findings, as the verdict has them, with the waivers applied.
+Check SummarizeCheck(std::string_view name, Findings findings, const GateRules& rules);
+
 // Every check skipped for that reason, but for one that has already failed, if that is given.
 Verdict SkipGate(const GateRules& rules, const std::string& reason, const std::optional<Check>& failed = {});
 

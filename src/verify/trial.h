@@ -21,7 +21,7 @@ struct LayerError {
 
 // The most that changing one input, or one frame of it, moves the outputs.
 struct Response {
-  std::string input;
+  std::string input;  // As a message describes it.
   double model = 0;
   double engine = 0;
 };
@@ -58,6 +58,7 @@ struct Trial {
   // Left by the frames check, if it passed.
   std::optional<std::map<std::string, std::string>> frame_caches;
   std::vector<Response> responses;  // Left by the sensitivity check, for the report.
+  std::vector<Sensitivity> sensitivity;  // And for the verdict.
   std::vector<Probe> probes;        // Left by the corners and swaps checks, for the manifest.
 };
 
