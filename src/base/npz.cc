@@ -140,14 +140,14 @@ Tensor DecodeArray(std::string_view bytes) {
   return header.column_major ? ToRowMajor(tensor) : tensor;
 }
 
-std::string EncodeArray(const Tensor& tensor) {
-  const auto* known = std::ranges::find(kTypeCodes, tensor.type(), &TypeCode::type);
+std::string EncodeHeader(DataType type, const Shape& shape) {
+  const auto* known = std::ranges::find(kTypeCodes, type, &TypeCode::type);
   if (known == kTypeCodes.end()) ThrowInvalid("it has no element type");
-  if (tensor.shape().size() > kMostDimensions) ThrowUnsupported("it has more dimensions than NumPy allows");
+  if (shape.size() > kMostDimensions) ThrowUnsupported("it has more dimensions than NumPy allows");
   std::string dimensions;
-  for (const int64_t dimension : tensor.shape()) dimensions += Format("{},", dimension);
+  for (const int64_t dimension : shape) dimensions += Format("{},", dimension);
   std::string header = Format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}",
-                              SizeOf(tensor.type()) == 1 ? '|' : '<', known->code, dimensions);
+                              SizeOf(type) == 1 ? '|' : '<', known->code, dimensions);
 
   // The format pads the header so that the elements start at a multiple of 64 bytes.
   constexpr size_t kBlock = 64;
@@ -156,7 +156,11 @@ std::string EncodeArray(const Tensor& tensor) {
 
   std::string bytes(kSignature);
   bytes += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
-  bytes += header;
+  return bytes + header;
+}
+
+std::string EncodeArray(const Tensor& tensor) {
+  std::string bytes = EncodeHeader(tensor.type(), tensor.shape());
   bytes += BytesOf(tensor);
   return bytes;
 }
@@ -189,6 +193,26 @@ NamedTensors ReadNpz(const std::filesystem::path& path) {
 
 NamedTensors ParseNpz(std::string_view bytes, const std::string& name) {
   return ReadArrays(ZipReader(bytes, name), name);
+}
+
+Tensor ReadNpy(const std::filesystem::path& path) {
+  const std::string bytes = ReadFile(path);
+  return WithContext(path.string(), [&] {
+    return WithAdvice("save it again with numpy.save", [&] { return DecodeArray(bytes); });
+  });
+}
+
+void WriteStreamedNpz(const std::filesystem::path& path, std::span<const StreamedArray> arrays) {
+  std::vector<StreamedZipMember> members;
+  for (const auto& [info, row] : arrays) {
+    const std::string header = EncodeHeader(info.type, info.shape);
+    const uint64_t row_bytes = ElementCount({info.shape.begin() + 1, info.shape.end()}) * SizeOf(info.type);
+    members.push_back({info.name + std::string(kExtension), header.size() + (info.shape[0] * row_bytes),
+                       [header, &row](int64_t piece) {
+                         return piece == 0 ? header : std::string(BytesOf(row(piece - 1)));
+                       }});
+  }
+  WriteStreamedZip(path, members);
 }
 
 void WriteNpz(const std::filesystem::path& path, const NamedTensors& tensors) {

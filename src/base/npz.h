@@ -1,6 +1,9 @@
-// .npz files that are held in memory. Those on disk are in assay/tensor.h.
+// The forms of NumPy files that only Assay itself needs. Plain .npz files are in assay/tensor.h.
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,5 +13,16 @@ namespace assay {
 
 // Messages call the bytes `name`.
 NamedTensors ParseNpz(std::string_view bytes, const std::string& name);
+
+// The one array of an .npy file.
+Tensor ReadNpy(const std::filesystem::path& path);
+
+// An array that is too large for memory. `row` returns one index of its first axis.
+struct StreamedArray {
+  TensorInfo info;
+  std::function<Tensor(int64_t)> row;
+};
+
+void WriteStreamedNpz(const std::filesystem::path& path, std::span<const StreamedArray> arrays);
 
 }  // namespace assay

@@ -36,10 +36,10 @@ std::string ZipCause(int code) {
   return cause;
 }
 
-bool Add(zip_t* archive, const ZipMember& member) {
-  zip_source_t* source = zip_source_buffer(archive, member.bytes.data(), member.bytes.size(), 0);
+// Takes the source over, which may be null.
+bool Add(zip_t* archive, const std::string& name, zip_source_t* source) {
   if (source == nullptr) return false;
-  const zip_int64_t index = zip_file_add(archive, member.name.c_str(), source, ZIP_FL_ENC_GUESS);
+  const zip_int64_t index = zip_file_add(archive, name.c_str(), source, ZIP_FL_ENC_GUESS);
   if (index < 0) {
     zip_source_free(source);
     return false;
@@ -60,7 +60,7 @@ std::string Pack(std::span<const ZipMember> members) {
   zip_source_keep(buffer.get());
 
   for (const ZipMember& member : members) {
-    if (!Add(archive.get(), member))
+    if (!Add(archive.get(), member.name, zip_source_buffer(archive.get(), member.bytes.data(), member.bytes.size(), 0)))
       ThrowInvalid("member '{}': {}", member.name, zip_strerror(archive.get()));
   }
   zip_t* const closing = archive.release();  // zip_close frees it, unless it fails.
@@ -80,7 +80,82 @@ std::string Pack(std::span<const ZipMember> members) {
   return bytes;
 }
 
+// A libzip source that pulls a member's pieces.
+struct PieceReader {
+  const StreamedZipMember* member = nullptr;
+  uint64_t left = 0;
+  int64_t next = 0;
+  std::string piece;
+  size_t used = 0;
+  std::exception_ptr failure;  // An exception must not pass through libzip.
+
+  zip_int64_t Read(char* target, size_t room) {
+    if (left == 0) return 0;
+    try {
+      if (used == piece.size()) {
+        piece = member->piece(next++);
+        used = 0;
+        Expect(!piece.empty() && piece.size() <= left, "a member's pieces to add up to its size");
+      }
+    } catch (...) {
+      failure = std::current_exception();
+      return -1;
+    }
+    const size_t count = piece.copy(target, room, used);
+    used += count;
+    left -= count;
+    return static_cast<zip_int64_t>(count);
+  }
+
+  static zip_int64_t Call(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+    auto& reader = *static_cast<PieceReader*>(self);
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_READABLE;
+      case ZIP_SOURCE_OPEN:
+        reader = {.member = reader.member, .left = reader.member->size};
+        return 0;
+      case ZIP_SOURCE_READ:
+        return reader.Read(static_cast<char*>(data), size);
+      case ZIP_SOURCE_STAT: {
+        auto* status = static_cast<zip_stat_t*>(data);
+        status->size = reader.member->size;
+        status->valid |= ZIP_STAT_SIZE;
+        return sizeof(zip_stat_t);
+      }
+      case ZIP_SOURCE_ERROR: {
+        const zip_error_t error = {.zip_err = ZIP_ER_READ};
+        return zip_error_to_data(&error, data, size);
+      }
+      default:
+        return 0;
+    }
+  }
+};
+
 }  // namespace
+
+void WriteStreamedZip(const fs::path& path, std::span<const StreamedZipMember> members) {
+  const PartialFile partial(path);
+  std::vector<PieceReader> readers(members.size());
+  int code = ZIP_ER_OK;
+  Archive archive(zip_open(partial.path().c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code), zip_discard);
+  if (!archive) ThrowUnavailable("cannot write '{}': {}", path.string(), ZipCause(code));
+  for (size_t i = 0; i < members.size(); ++i) {
+    readers[i].member = &members[i];
+    if (!Add(archive.get(), members[i].name, zip_source_function(archive.get(), PieceReader::Call, &readers[i])))
+      ThrowInvalid("cannot write '{}': member '{}': {}", path.string(), members[i].name, zip_strerror(archive.get()));
+  }
+  zip_t* const closing = archive.release();  // zip_close frees it, unless it fails.
+  if (zip_close(closing) != 0) {
+    archive.reset(closing);
+    for (const PieceReader& reader : readers) {
+      if (reader.failure) std::rethrow_exception(reader.failure);
+    }
+    ThrowUnavailable("cannot write '{}': {}", path.string(), zip_strerror(closing));
+  }
+  partial.Commit();
+}
 
 void WriteZip(const fs::path& path, std::span<const ZipMember> members) {
   const std::string bytes =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,6 +21,16 @@ struct ZipMember {
 // Stores the members uncompressed and in order, with a fixed date, so that the same members always
 // make the same file. Uses ZIP64 where a size needs it. The file appears whole or not at all.
 void WriteZip(const std::filesystem::path& path, std::span<const ZipMember> members);
+
+// A member that is too large for memory. `piece` is called with 0, 1, 2... until it has given `size` bytes.
+struct StreamedZipMember {
+  std::string name;
+  uint64_t size = 0;
+  std::function<std::string(int64_t)> piece;
+};
+
+// As WriteZip, but with one piece in memory at a time. What `piece` throws comes out of this call.
+void WriteStreamedZip(const std::filesystem::path& path, std::span<const StreamedZipMember> members);
 
 // Reads stored and compressed members. A cut or damaged archive is a kInvalid error that names the
 // path. One reader serves one thread at a time.

@@ -1,4 +1,6 @@
 // ParseRecipe: TOML to a Recipe, refusing whatever would otherwise be silently ignored.
+#include "base/file_kind.h"
+#include "base/npz.h"
 #include "tasks/recipe.h"
 #include "tasks/scores.h"
 #include "tasks/setting.h"
@@ -166,13 +168,15 @@ Normalization ReadNormalization(const Setting& table) {
   return normalization;
 }
 
-// Numbers, or an .npz file with an array of the input's name, or with only one.
+// Numbers, an .npy file, or an .npz file with an array of the input's name, or with only one.
 std::vector<float> ReadConstant(const std::string& name, const Setting& table) {
   const Setting value = table["value"];
-  if (!value) table.Refuse("a constant needs a 'value': numbers, or the name of an .npz file");
+  if (!value) table.Refuse("a constant needs a 'value': numbers, or the name of an .npy or .npz file");
   if (!value.node().is_string()) return value.Numbers();
   const std::filesystem::path file = value.File();
-  const NamedTensors arrays = WithContext(value.Where(), [&] { return ReadNpz(file); });
+  const NamedTensors arrays = WithContext(value.Where(), [&] {
+    return KindOfFile(file) == FileKind::kNpy ? NamedTensors{{name, ReadNpy(file)}} : ReadNpz(file);
+  });
   const auto found = arrays.size() == 1 ? arrays.begin() : arrays.find(name);
   if (found == arrays.end())
     value.Refuse(Format("'{}' has no array '{}', but {}: save it under that name", file.string(), name,
