@@ -47,11 +47,8 @@ void RequireNames(std::span<const Item> given, Name Item::* name, const std::vec
   }
 }
 
-std::vector<std::string> JointNames(const Policy& policy) {
-  std::vector<std::string> names = policy.engine().info().labels;
-  for (auto joint = std::ssize(names); joint < policy.action_size(); ++joint)
-    names.push_back(Format("joint{}", joint));
-  return names;
+std::vector<std::string> JointsOf(const Policy& policy) {
+  return JointNames(policy.engine().info().labels, policy.action_size());
 }
 
 }  // namespace
@@ -205,7 +202,7 @@ void Policy::Reset(std::span<const float> resting) { state_->Reset(resting); }
 
 Tensor ReadActions(const std::filesystem::path& path, const Policy& policy) {
   const std::string text = ReadTextFile(path);
-  return WithContext(path.string(), [&] { return ParseActions(text, JointNames(policy)); });
+  return WithContext(path.string(), [&] { return ParseActions(text, JointsOf(policy)); });
 }
 
 void WriteActions(const std::filesystem::path& path, const Policy& policy, const Tensor& actions) {
@@ -213,7 +210,7 @@ void WriteActions(const std::filesystem::path& path, const Policy& policy, const
     ThrowInvalid("the actions have shape {}, not [steps, {}]", ToString(actions.shape()),
                  policy.action_size());
   }
-  WriteFileAtomically(path, FormatActions(actions.As(DataType::kFloat32), JointNames(policy)));
+  WriteFileAtomically(path, FormatActions(actions.As(DataType::kFloat32), JointsOf(policy)));
 }
 
 }  // namespace assay

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <vector>
 
 #include "base/error.h"
@@ -93,6 +95,66 @@ bool AreSameName(std::string_view cell, std::string_view name) {
       cell, name, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
 }
 
+// "elbow.pos" is not taken for "elbow", but neither may it be taken for the joint whose place it has.
+void RequireSameOrder(const Line& header, std::span<const std::string> joints) {
+  const auto mentions = [](std::string_view cell, std::string_view joint) {
+    return !std::ranges::search(cell, joint, [](unsigned char a, unsigned char b) {
+              return std::tolower(a) == std::tolower(b);
+            }).empty();
+  };
+  for (size_t i = 0; i < joints.size(); ++i) {
+    const auto found = std::ranges::find_if(header.cells, [&](const std::string& cell) { return mentions(cell, joints[i]); });
+    if (found == header.cells.end() || mentions(header.cells[i], joints[i])) continue;
+    ThrowInvalid("line {}: the header has '{}' in column {}, but '{}' is joint {}: name the columns {}", header.number,
+                 *found, found - header.cells.begin() + 1, joints[i], i + 1, QuotedList(joints));
+  }
+}
+
+// pandas writes these as the header of an unnamed array.
+void RequireNoColumnNumbers(const Line& first) {
+  for (size_t i = 0; i < first.cells.size(); ++i) {
+    if (first.cells[i] != std::to_string(i)) return;
+  }
+  if (first.cells.size() < 2) return;
+  ThrowInvalid(
+      "line {} counts from 0, so it could be a header or an action: remove it if it is a header, or else write its "
+      "first number as 0.0",
+      first.number);
+}
+
+// As "2,048" is, with `mark` a comma.
+bool CouldGroupThousands(std::string_view cell, char mark) {
+  cell = Trimmed(cell, "+-");
+  const size_t at = cell.find(mark);
+  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell[0] != '0';
+}
+
+// A mark is decimal unless it could group thousands, and the table gives a reason to think so.
+void RequireClearMarks(std::span<const Line> rows, const std::vector<size_t>& columns, char separator) {
+  std::map<char, std::pair<const Line*, size_t>> doubtful;
+  std::set<char> decimal;
+  for (const Line& line : rows) {
+    for (const size_t column : columns) {
+      for (const char mark : {',', '.'}) {
+        if (line.cells[column].find(mark) == std::string::npos) continue;
+        if (CouldGroupThousands(line.cells[column], mark)) {
+          doubtful.try_emplace(mark, &line, column);
+        } else {
+          decimal.insert(mark);
+        }
+      }
+    }
+  }
+  for (const auto& [mark, place] : doubtful) {
+    const char other = mark == ',' ? '.' : ',';
+    const bool has_rival = decimal.contains(other) || (mark == ',' && (separator != ';' || doubtful.contains(other)));
+    if (decimal.contains(mark) || !has_rival) continue;
+    ThrowInvalid("line {}, column {}: in '{}', the '{}' could mark decimals or thousands: save the numbers with "
+                 "decimal points, and without thousands separators",
+                 place.first->number, place.second + 1, place.first->cells[place.second], mark);
+  }
+}
+
 // By name if the header has every joint. Otherwise in order, and then there must be no other column.
 std::vector<size_t> ColumnsOf(const Line& first, bool is_header, std::span<const std::string> joints) {
   std::vector<size_t> columns;
@@ -115,6 +177,7 @@ std::vector<size_t> ColumnsOf(const Line& first, bool is_header, std::span<const
         "names {}",
         first.number, Counted(std::ssize(first.cells), "column"), joints.size(), QuotedList(joints));
   }
+  is_header ? RequireSameOrder(first, joints) : RequireNoColumnNumbers(first);
   columns.resize(joints.size());
   std::iota(columns.begin(), columns.end(), 0);
   return columns;
@@ -128,6 +191,11 @@ std::string AsCell(const std::string& name) {
 }
 
 }  // namespace
+
+std::vector<std::string> JointNames(std::vector<std::string> labels, int64_t joints) {
+  for (auto joint = std::ssize(labels); joint < joints; ++joint) labels.push_back(Format("joint{}", joint));
+  return labels;
+}
 
 Tensor ParseActions(std::string_view text, std::span<const std::string> joints) {
   if (text.starts_with('#')) text.remove_prefix(1);  // As numpy.savetxt marks its header.
@@ -154,6 +222,7 @@ Tensor ParseActions(std::string_view text, std::span<const std::string> joints) 
                    column + 1, line.cells[column]);
     }
   }
+  RequireClearMarks(std::span(lines).subspan(has_header ? 1 : 0), columns, separator);
   return Tensor::From({std::ssize(values) / std::ssize(joints), std::ssize(joints)}, values);
 }
 

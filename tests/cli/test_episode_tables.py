@@ -38,6 +38,7 @@ SAVED = {
     "a semicolon in a note": table("shoulder,elbow,note\n", "{0},{1},slipped; retried\n").encode(),
     "header in capitals": table("Elbow,Shoulder\n", "{1},{0}\n").encode(),
     "numpy.savetxt's header": table("# elbow,shoulder\n", "{1:.18e},{0:.18e}\n").encode(),
+    "longer names in the same order": table("shoulder.pos,elbow.pos\n").encode(),
     "empty rows": (table() + ",\n,\n\n").encode(),
     "exponents": table(row="{0:+E},{1:E}\n").encode(),
 }
@@ -57,8 +58,12 @@ def test_actions_load_as_spreadsheets_save_them(replay, form):
         (table().replace("1.125", ""), "executed.csv"),
         (table("", "{0},{1},0\n"), "executed.csv"),
         (table() + "0,0\n", "6 actions"),
+        (table("elbow.pos,shoulder.pos\n"), "'shoulder.pos' in column 2"),
+        (table("0,1\n").rsplit("\n", 2)[0], "a header or an action"),
+        (table().replace("1.125", '"1,125"'), "decimals or thousands"),
+        (table("", "{0};{1}\n").replace(".", ",").replace("1,125", "1.125"), "decimals or thousands"),
     ],
-    ids=["text", "NaN", "empty cell", "extra column", "extra row"],
+    ids=["text", "NaN", "empty cell", "extra column", "extra row", "order", "numbered header", "thousands comma", "thousands point"],
 )
 def test_a_table_that_does_not_fit_is_refused_before_any_step(replay, text, cause):
     result = replay(text.encode(), status=2)
