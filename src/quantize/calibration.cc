@@ -76,6 +76,8 @@ Tensor Jittered(const Tensor& constant, std::mt19937& random) {
 }
 
 SampleSplit SplitSamples(const SampleSource& source) {
+  const auto made_up = std::ranges::find(source.findings, CheckStatus::kFail, &Finding::status);
+  if (made_up != source.findings.end()) return {.findings = {*made_up}};
   std::set<std::string> seen;
   std::map<std::string, std::set<std::string>> by_input;
   std::vector<int64_t> distinct;
@@ -117,6 +119,7 @@ SampleSplit SplitSamples(const SampleSource& source) {
   } else {
     split.findings.push_back(Pass("{}", summary));
   }
+  for (const Finding& finding : source.findings) split.findings.push_back({split.findings[0].status, finding.message});
   for (const auto& [name, hashes] : by_input) {
     if (hashes.size() > 1) continue;
     split.constant_inputs.insert(name);

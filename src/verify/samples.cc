@@ -12,6 +12,7 @@
 #include "engine/generate.h"
 #include "engine/pictures.h"
 #include "eval/data_set.h"
+#include "verify/episodes.h"
 
 namespace assay {
 namespace {
@@ -130,10 +131,63 @@ Sample SampleAt(const Subject& subject, const std::vector<std::filesystem::path>
   return sample;
 }
 
+// A folder of pictures, as the runs that it makes.
+class PictureRuns {
+ public:
+  PictureRuns(const Subject& subject, std::vector<std::filesystem::path> paths, int64_t most)
+      : subject_(subject), paths_(std::move(paths)) {
+    if (subject.recipe && subject.recipe->task == Task::kPolicy && !subject.recipe->inputs.empty()) FindValues();
+    runs_ = Spread(subject, episodes_ ? episodes_->steps() : std::ssize(paths_), most);
+  }
+
+  int64_t size() const { return std::ssize(runs_); }
+  const std::vector<std::string>& generated_inputs() const { return generated_inputs_; }
+  const Findings& findings() const { return findings_; }
+
+  Sample Read(int64_t run) const {
+    const int64_t first = runs_[run][0];
+    if (!episodes_) return SampleAt(subject_, paths_, first, run + 1);
+    Sample sample = {Format("'{}'", episodes_->FrameAt(first).filename().string()), episodes_->InputsAt(first)};
+    std::vector<TensorInfo> others = subject_.fixed.Describe(subject_.fixed.inputs);
+    std::erase_if(others, [&](const TensorInfo& input) { return sample.inputs.contains(input.name); });
+    sample.inputs.merge(GenerateTensors(others, subject_.recipe_or_null(), run + 1));
+    return sample;
+  }
+
+ private:
+  // For a policy's inputs that are neither frames nor constants.
+  void FindValues() {
+    for (const auto& [name, value] : subject_.recipe->policy.values) {
+      if (value.feed == Feed::kConstant) continue;
+      std::string cause = "the caller gives it at each step. Give";
+      if (value.feed == Feed::kHistory) {
+        try {
+          if (!episodes_) findings_.push_back(Pass("{}", episodes_.emplace(subject_, paths_).Describe()));
+          continue;
+        } catch (const Error& error) {
+          if (error.kind() != ErrorKind::kInvalid) throw;
+          cause = Format("{}.\nPut an actions.csv with the frames, whose row N is the action that followed frame N; or give",
+                         error.what());
+        }
+      }
+      generated_inputs_.push_back(name);
+      findings_.push_back(
+          Fail("pictures say nothing of '{}', so its range would be made up: {} an .npz file of real samples.", name, cause));
+    }
+  }
+
+  const Subject& subject_;
+  std::vector<std::filesystem::path> paths_;
+  std::optional<Episodes> episodes_;
+  std::vector<std::vector<int64_t>> runs_;
+  std::vector<std::string> generated_inputs_;
+  Findings findings_;
+};
+
 Samples FromPictures(const Subject& subject, const std::vector<std::filesystem::path>& paths) {
-  Samples samples;
-  for (const std::vector<int64_t>& rows : Spread(subject, std::ssize(paths)))
-    samples.items.push_back(SampleAt(subject, paths, rows[0], samples.items.size() + 1));
+  const PictureRuns runs(subject, paths, 0);
+  Samples samples = {.generated_inputs = runs.generated_inputs()};
+  for (int64_t run = 0; run < runs.size(); ++run) samples.items.push_back(runs.Read(run));
   return samples;
 }
 
@@ -199,6 +253,8 @@ std::vector<std::filesystem::path> PicturesIn(const std::filesystem::path& folde
 }  // namespace
 
 std::string Samples::Describe(size_t count) const {
+  if (!generated_inputs.empty())
+    return Format("{} (with generated values for {})", Counted(static_cast<int64_t>(count), "sample"), QuotedList(generated_inputs));
   return Counted(static_cast<int64_t>(count), generated ? "generated sample" : "sample") +
          (generated ? " (real ones, given with --samples, prove more)" : "");
 }
@@ -243,10 +299,10 @@ SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& pa
   if (std::filesystem::is_directory(path) || KindOfFile(path) == FileKind::kPicture) {
     const std::vector<std::filesystem::path> paths =
         std::filesystem::is_directory(path) ? PicturesIn(path) : std::vector{path};
-    const auto runs = Spread(subject, std::ssize(paths), most);
-    return {std::ssize(runs), [&subject, paths, runs](int64_t index) {
-              return SampleAt(subject, paths, runs[index][0], index + 1).inputs;
-            }};
+    const PictureRuns runs(subject, paths, most);
+    return {.count = runs.size(),
+            .read = [runs](int64_t index) { return runs.Read(index).inputs; },
+            .findings = runs.findings()};
   }
   NamedTensors arrays = ReadNpz(path);
   TakeAnswers(subject.manifest, arrays);
@@ -264,7 +320,14 @@ std::string HashOfSamples(const std::filesystem::path& path) {
   std::string hashes =
       std::filesystem::exists(path / kRecordsName) ? HashOf(ReadFile(path / kRecordsName)) : "";
   if (std::filesystem::exists(path / "labels.txt")) hashes += HashOf(ReadFile(path / "labels.txt"));
-  for (const std::filesystem::path& picture : PicturesIn(path)) hashes += HashOf(ReadFile(picture));
+  std::set<std::filesystem::path> folders = {path};
+  for (const std::filesystem::path& picture : PicturesIn(path)) {
+    hashes += HashOf(ReadFile(picture));
+    folders.insert(picture.parent_path());
+  }
+  for (const std::filesystem::path& folder : folders) {
+    if (const std::filesystem::path table = FindActionTable(folder); !table.empty()) hashes += HashOf(ReadFile(table));
+  }
   return HashOf(hashes);
 }
 

@@ -25,6 +25,7 @@ struct Samples {
   std::vector<Sample> items;
   bool generated = false;
   std::filesystem::path folder;  // If they are from one, which may have labels too.
+  std::vector<std::string> generated_inputs;  // Those of a policy that its frames say nothing of.
 
   // "8 generated samples"
   std::string Describe(size_t count) const;
@@ -34,7 +35,8 @@ struct Samples {
 // gets fewer, spread evenly over those given, so that the gate takes seconds.
 //
 // A folder may also hold samples.npz, with a row for each picture, in order: what the training code made of
-// it, under the input's name, and the source framework's answers.
+// it, under the input's name, and the source framework's answers. A policy's history comes from the
+// actions.csv with its frames, if there is one that fits them.
 Samples LoadSamples(const Subject& subject, const std::filesystem::path& path);
 
 // The same data for calibration, which takes far more of it, and so prepares one run's inputs at a time.
@@ -42,6 +44,8 @@ struct SampleSource {
   int64_t count = 0;
   std::function<NamedTensors(int64_t)> read;
   bool generated = false;
+  // Where a policy's samples are frames: what its history came from, or a failure for inputs that are made up.
+  Findings findings;
 };
 
 // `most` runs; or, for 0, as many as a minute or so allows.
