@@ -9,8 +9,13 @@
 namespace assay {
 namespace {
 
-// New enough for every element type that ONNX Runtime's CPU kernels take.
-constexpr int kIrVersion = 10;
+// The oldest that can hold the graph, since Hailo's parser and older runtimes refuse a newer one outright. A
+// constant that we carry without reading may have one of the element types that IR 9 and 10 added.
+int IrVersionFor(const Graph& graph) {
+  const auto is_opaque = [](const Value& value) { return value.opaque_constant.has_value(); };
+  if (graph.opset() > 20 || std::ranges::any_of(graph.values, is_opaque)) return 10;
+  return graph.opset() > 18 ? 9 : 8;
+}
 
 void WriteConstants(const Graph& graph, onnx::GraphProto& proto) {
   for (const Value& value : graph.values) {
@@ -27,7 +32,7 @@ void WriteConstants(const Graph& graph, onnx::GraphProto& proto) {
 
 std::string WriteOnnx(const Graph& graph, bool with_output_shapes) {
   onnx::ModelProto model;
-  model.set_ir_version(kIrVersion);
+  model.set_ir_version(IrVersionFor(graph));
   model.set_producer_name("assay");
   for (const auto& [domain, version] : graph.opsets) {
     onnx::OperatorSetIdProto& opset = *model.add_opset_import();
