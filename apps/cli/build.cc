@@ -47,6 +47,7 @@ ExitStatus BuildCommand(Words words) {
        Into(request.options.hailo.prepare_only)},
       {"--hef", "FILE|FOLDER", "With hailo: take back what the compiler made of that folder",
        Into(request.options.hailo.hef)},
+      {"--model-script", "FILE", "With hailo: an .alls file of commands for its optimiser and allocator", Into(request.options.hailo.model_script)},
       {"--compiler-timeout", "SECONDS",
        "With hailo: the limit for each of the compiler's steps (default: 6 hours)",
        [&](const std::string& text) { request.options.hailo.timeout = ParseSeconds(text); }},

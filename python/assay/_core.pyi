@@ -21,6 +21,20 @@ class Check:
 
     def __repr__(self) -> str: ...
 
+class Sensitivity:
+    """How far changing one input alone moves the outputs."""
+
+    @property
+    def input(self) -> str: ...
+
+    @property
+    def model(self) -> float: ...
+
+    @property
+    def engine(self) -> float: ...
+
+    def __repr__(self) -> str: ...
+
 class Verdict:
     """What the gate found. It is true if no check failed."""
 
@@ -31,6 +45,9 @@ class Verdict:
 
     @property
     def checks(self) -> list[Check]: ...
+
+    @property
+    def sensitivity(self) -> list[Sensitivity]: ...
 
     @property
     def allowed(self) -> list[str]: ...
@@ -236,6 +253,12 @@ class HailoOptions:
     def hef(self, arg: str | os.PathLike, /) -> None: ...
 
     @property
+    def model_script(self) -> pathlib.Path: ...
+
+    @model_script.setter
+    def model_script(self, arg: str | os.PathLike, /) -> None: ...
+
+    @property
     def compiler_timeout(self) -> float: ...
 
     @compiler_timeout.setter
@@ -321,6 +344,12 @@ class BuildOptions:
 
     @all_int8.setter
     def all_int8(self, arg: bool, /) -> None: ...
+
+    @property
+    def symmetric(self) -> bool: ...
+
+    @symmetric.setter
+    def symmetric(self, arg: bool, /) -> None: ...
 
     @property
     def keep_float(self) -> list[str]: ...

@@ -70,6 +70,7 @@ class BuildOptions(GateOptions, CheckpointOptions, total=False):
     onnx: AnyPath | None
     prepare_only: AnyPath | None
     hef: AnyPath | None
+    model_script: AnyPath | None
     compiler_timeout: float
 
 

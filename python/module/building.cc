@@ -21,6 +21,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("hw_arch", &HailoOptions::hw_arch)
       .def_rw("prepare_only", &HailoOptions::prepare_only)
       .def_rw("hef", &HailoOptions::hef)
+      .def_rw("model_script", &HailoOptions::model_script)
       .def_rw("compiler_timeout", &HailoOptions::timeout);
   nb::class_<BuildOptions>(module, "BuildOptions")
       .def(nb::init<>())

@@ -21,6 +21,7 @@ struct StreamInfo {
 struct StreamFault {
   std::string tensor;
   std::string message;
+  bool is_fault = true;  // False where the message only says why the stream could not be checked.
 };
 
 struct Precompiled {

@@ -53,7 +53,7 @@ std::map<std::string, std::filesystem::path> Modules() {
 }
 
 // The module is never unloaded: programs and exceptions may point into it.
-const Backend& Load(const std::filesystem::path& path) {
+void* OpenModule(const std::filesystem::path& path) {
   // NVIDIA's libraries take a second to load, which a machine without a driver should not pay at every build.
   if (path.parent_path() == LibraryFolder() &&
       (path.stem() == "libassay_cuda" || path.stem() == "libassay_tensorrt") &&
@@ -62,19 +62,25 @@ const Backend& Load(const std::filesystem::path& path) {
         "there is no NVIDIA driver on this machine (libcuda.so.1 was not found): install one to use a GPU");
   }
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (module == nullptr)
-    ThrowUnavailable(
-        "a library that it needs cannot be loaded: {}; install it, or add its folder to LD_LIBRARY_PATH",
-        std::string_view(dlerror()));
+  if (module == nullptr) {
+    const std::string cause = dlerror();
+    // HailoRT's library has its full version in its name, so any upgrade takes it away.
+    if (cause.starts_with("libhailort.so"))
+      ThrowUnavailable("it was built for a HailoRT that is not here: {}; build the module again, against the installed one", cause);
+    ThrowUnavailable("a library that it needs cannot be loaded: {}; install it, or add its folder to LD_LIBRARY_PATH", cause);
+  }
   auto* version = reinterpret_cast<ModuleVersionFunction*>(dlsym(module, "AssayModuleVersion"));
-  auto* backend = reinterpret_cast<ModuleBackendFunction*>(dlsym(module, "AssayBackend"));
-  if (version == nullptr || backend == nullptr)
+  if (version == nullptr || dlsym(module, "AssayBackend") == nullptr)
     ThrowUnavailable("'{}' is not a back-end module: remove it", path.string());
   if (version() != Version()) {
     ThrowUnavailable("'{}' was built for Assay {}, and this is {}: compile it again", path.string(),
                      std::string_view(version()), Version());
   }
-  return *backend();
+  return module;
+}
+
+const Backend& Load(const std::filesystem::path& path) {
+  return *reinterpret_cast<ModuleBackendFunction*>(dlsym(OpenModule(path), "AssayBackend"))();
 }
 
 }  // namespace
@@ -104,6 +110,20 @@ const Backend& FindBackend(const std::string& name) {
   }
   ThrowInvalid("there is no back end '{}'{}: this Assay has {}", name,
                Suggestion(name == "gpu" ? "cuda" : name, names), QuotedList(names));
+}
+
+std::optional<std::vector<StreamFault>> AuditHef(const Graph& graph, const Precompiled& hef) {
+  const auto modules = Modules();
+  if (!modules.contains(kHailoBackend)) return std::nullopt;
+  try {
+    auto* audit = reinterpret_cast<HefAuditFunction*>(dlsym(OpenModule(modules.at(kHailoBackend)), "AssayAuditHef"));
+    std::vector<StreamFault> faults;
+    return audit != nullptr && audit(graph, hef, faults) ? std::optional(faults) : std::nullopt;
+  } catch (const Error& error) {
+    // The board's HailoRT may be newer than this one, and has the last word.
+    if (error.kind() != ErrorKind::kUnavailable) throw;
+    return std::nullopt;
+  }
 }
 
 std::vector<BackendInfo> ListBackends() {

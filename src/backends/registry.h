@@ -15,4 +15,10 @@ std::vector<std::string> BackendNames();
 // Throws kUnavailable, saying why, if it is not present. A back end lives as long as the process.
 const Backend& FindBackend(const std::string& name);
 
+// What the hailo module exports as AssayAuditHef. Returns false if its HailoRT is not one for the HEF's chip.
+using HefAuditFunction = bool(const Graph& graph, const Precompiled& hef, std::vector<StreamFault>& faults);
+
+// Program::Audit for a HEF of that graph, without a chip. Empty unless a HailoRT here can read the HEF.
+std::optional<std::vector<StreamFault>> AuditHef(const Graph& graph, const Precompiled& hef);
+
 }  // namespace assay

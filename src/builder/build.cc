@@ -15,6 +15,7 @@
 #include "builder/python.h"
 #include "engine/engine_file.h"
 #include "npu/compiler.h"
+#include "npu/model_script.h"
 #include "verify/samples.h"
 
 namespace assay {
@@ -38,7 +39,7 @@ void RequireReplaceable(const std::filesystem::path& engine) {
 void RequireNoInput(const std::filesystem::path& engine, const std::filesystem::path& model,
                     const Manifest& manifest, const BuildOptions& options) {
   std::vector<std::filesystem::path> inputs = {model, options.recipe, options.labels, options.samples,
-                                               options.hailo.hef};
+                                               options.hailo.hef, options.hailo.model_script};
   for (const std::string& name : manifest.external_data) inputs.push_back(model.parent_path() / name);
   std::error_code ignored;
   for (const std::filesystem::path& output : {engine, options.save_plan, options.save_onnx}) {
@@ -72,6 +73,7 @@ std::string BuildHash(Manifest manifest, const BuildOptions& options) {
   if (options.symmetric) text += " symmetric";
   if (options.backend == kHailoBackend) {
     const HailoOptions& hailo = options.hailo;
+    text += ReadModelScript(hailo.model_script);
     return HashOf(Format(
         "{} {} {}", text, hailo.hw_arch,
         hailo.hef.empty() || std::filesystem::is_directory(hailo.hef) ? "" : HashOf(ReadFile(hailo.hef))));

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "engine/stages.h"
 #include "npu/compiler.h"
+#include "npu/model_script.h"
 
 namespace assay {
 namespace {
@@ -13,7 +14,7 @@ void ValidateHailoOptions(const BuildOptions& options) {
   const HailoOptions& hailo = options.hailo;
   if (options.backend != kHailoBackend) {
     if (hailo != HailoOptions())
-      ThrowInvalid("--hw-arch, --prepare-only, --hef and --compiler-timeout need --backend hailo");
+      ThrowInvalid("--hw-arch, --prepare-only, --hef, --model-script and --compiler-timeout need --backend hailo");
     return;
   }
   if (!hailo.hw_arch.empty() && hailo.hw_arch != "hailo8" && hailo.hw_arch != "hailo8l" &&
@@ -28,6 +29,7 @@ void ValidateHailoOptions(const BuildOptions& options) {
   if (!(hailo.timeout > 0)) ThrowInvalid("--compiler-timeout must be above 0");
   if (!hailo.prepare_only.empty()) RequireWritable(hailo.prepare_only / "compile.sh");
   if (!hailo.hef.empty()) RequireHefFile(hailo.hef);
+  ReadModelScript(hailo.model_script);
 }
 
 }  // namespace

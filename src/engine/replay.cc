@@ -59,7 +59,7 @@ std::optional<std::string> ReplayAll(const Manifest& manifest, const Recipe* rec
                                      const Pipeline& pipeline) {
   const std::vector<std::string>& waivers = manifest.info.verdict.allowed;
   for (const StreamFault& fault : pipeline.Audit()) {
-    if (!IsWaived(waivers, "streams", fault.tensor)) return fault.message;
+    if (fault.is_fault && !IsWaived(waivers, "streams", fault.tensor)) return fault.message;
   }
   for (const Probe& probe : manifest.probes) {
     if (IsWaived(waivers, probe.check, "")) continue;

@@ -4,21 +4,12 @@
 #include "base/difference.h"
 #include "base/interrupt.h"
 #include "base/layout.h"
+#include "base/npz.h"
 #include "npu/job.h"
 #include "quantize/calibration.h"
 
 namespace assay {
 namespace {
-
-// Hailo advises 1024. The set is held in memory, both here and by the compiler.
-int64_t MostSamples(const Graph& graph) {
-  constexpr int64_t kAdvised = 1024;
-  constexpr int64_t kFewest = 64;
-  constexpr int64_t kMostElements = 1 << 28;
-  int64_t elements = 1;
-  for (const ValueId id : graph.inputs) elements += ElementCount(graph.ShapeOf(id));
-  return std::clamp(kMostElements / elements, kFewest, kAdvised);
-}
 
 Tensor AsNhwc(const Tensor& sample, bool is_channels_first) {
   const Layout dense = Layout::Dense(sample.shape());
@@ -29,42 +20,52 @@ Tensor AsNhwc(const Tensor& sample, bool is_channels_first) {
   return turned.Reshaped(shape);
 }
 
+// Spread evenly over the distinct ones.
+std::vector<int64_t> ChooseSamples(const SampleSplit& split) {
+  std::vector<int64_t> distinct;
+  std::ranges::merge(split.calibration, split.held_out, std::back_inserter(distinct));
+  std::vector<int64_t> chosen(std::min<size_t>(distinct.size(), kSamplesToFineTune));
+  for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = distinct[i * distinct.size() / chosen.size()];
+  return chosen;
+}
+
 }  // namespace
 
 int64_t WriteCalibrationSet(const Subject& subject, const CompilerJob& job,
                             const std::filesystem::path& samples, const std::filesystem::path& folder) {
-  const SampleSource source = OpenSamples(subject, samples, MostSamples(job.graph));
+  // More are read than are needed, so that dropping copies still leaves enough.
+  const SampleSource source = OpenSamples(subject, samples, 2 * kSamplesToFineTune);
   const SampleSplit split = SplitSamples(source);
-  std::vector<int64_t> distinct;
-  std::ranges::merge(split.calibration, split.held_out, std::back_inserter(distinct));
+  const std::vector<int64_t> chosen = ChooseSamples(split);
+  if (chosen.empty()) ThrowFailedCheck("{}", split.findings.at(0).message);
 
   const std::vector<StreamInfo>& inputs = job.target.inputs;
-  NamedTensors arrays;
-  std::mt19937 random(distinct.size());
-  for (size_t row = 0; row < distinct.size(); ++row) {
+  std::mt19937 random(chosen.size());
+  const auto read = [&](size_t input, size_t row) {
     PollInterrupt();
-    NamedTensors sample = source.read(distinct[row]);
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      Tensor& tensor = sample.at(inputs[i].tensor);
-      const auto is_copy = [&](const StreamInfo& earlier) {
-        return AreIdentical(sample.at(earlier.tensor), tensor);
-      };
-      if (split.constant_inputs.contains(inputs[i].tensor)) {
-        tensor = Jittered(tensor, random);
-      } else if (std::ranges::any_of(std::span(inputs).first(i), is_copy)) {
-        // With equal frames, whatever compares them sees only zeros, and is calibrated to nothing.
-        const size_t shift = std::max(i, i * distinct.size() / inputs.size());
-        tensor = source.read(distinct[(row + shift) % distinct.size()]).at(inputs[i].tensor);
-      }
-      const Tensor frame = AsNhwc(tensor, inputs[i].is_channels_first);
-      Shape shape = frame.shape();
-      shape[0] = std::ssize(distinct);
-      if (row == 0) arrays[inputs[i].stream] = Tensor::Uninitialized(frame.type(), shape);
-      std::ranges::copy(frame.bytes(), &arrays[inputs[i].stream].bytes()[row * frame.bytes().size()]);
+    const NamedTensors sample = source.read(chosen[row]);
+    const std::string& name = inputs[input].tensor;
+    Tensor tensor = sample.at(name);
+    const auto is_copy = [&](const StreamInfo& earlier) { return AreIdentical(sample.at(earlier.tensor), tensor); };
+    if (split.constant_inputs.contains(name)) {
+      tensor = Jittered(tensor, random);
+    } else if (std::ranges::any_of(std::span(inputs).first(input), is_copy)) {
+      // With equal frames, whatever compares them sees only zeros, and is calibrated to nothing.
+      const size_t shift = std::max(input, input * chosen.size() / inputs.size());
+      tensor = source.read(chosen[(row + shift) % chosen.size()]).at(name);
     }
+    return AsNhwc(tensor, inputs[input].is_channels_first);
+  };
+  // A detector's set has gigabytes, so it is never held in memory.
+  std::vector<StreamedArray> arrays;
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    const Tensor first = read(input, 0);
+    Shape shape = first.shape();
+    shape[0] = std::ssize(chosen);
+    arrays.push_back({{inputs[input].stream, first.type(), shape}, [&read, input](int64_t row) { return read(input, row); }});
   }
-  WriteNpz(folder / job.CalibrationSet(), arrays);
-  return std::ssize(distinct);
+  WriteStreamedNpz(folder / job.CalibrationSet(), arrays);
+  return std::ssize(chosen);
 }
 
 }  // namespace assay

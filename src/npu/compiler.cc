@@ -1,7 +1,9 @@
 #include "npu/compiler.h"
 
 #include <algorithm>
+#include <fstream>
 
+#include "backends/registry.h"
 #include "base/file_kind.h"
 #include "base/files.h"
 #include "base/process.h"
@@ -10,6 +12,7 @@
 #include "npu/har.h"
 #include "npu/hef.h"
 #include "npu/job.h"
+#include "verify/checks.h"
 
 namespace assay {
 namespace {
@@ -27,6 +30,28 @@ Finding TakeHef(const fs::path& path, CompilerJob& job) {
   return WithContext(path.string(), [&] { return ExamineHef(job.target); });
 }
 
+// The optimiser goes on without fine-tuning if it has no GPU or too few samples, and says so only in its log.
+Findings OptimizerWarnings(const fs::path& log) {
+  std::ifstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    const size_t start = line.find("Reducing optimization level");
+    if (start == std::string::npos) continue;
+    return {Warn("Hailo's optimiser may have lost accuracy that a GPU and {} samples would keep. It says: {}",
+                 kSamplesToFineTune, line.substr(start, line.find_first_of("\r\x1b", start) - start))};
+  }
+  return {};
+}
+
+void RequireSameModelScript(const fs::path& folder, const CompilerJob& job) {
+  if (job.model_script.empty() || !fs::exists(folder / "compile.sh")) return;
+  const fs::path used = folder / job.ModelScript();
+  if (ReadFile(folder / "compile.sh").find(job.ModelScript()) != std::string::npos && fs::exists(used) &&
+      ReadFile(used) == job.model_script)
+    return;
+  ThrowInvalid("'{}' was not prepared with this --model-script: prepare and compile it again, or leave the flag out",
+               folder.string());
+}
+
 // The archives were never checked where they were made, so those that came back with the HEF are now.
 Findings TakeBack(const fs::path& given, CompilerJob& job) {
   const fs::path hef = fs::is_directory(given) ? given / (job.network + ".hef") : given;
@@ -36,16 +61,19 @@ Findings TakeBack(const fs::path& given, CompilerJob& job) {
         given.string(), hef.filename().string());
   }
   RequireHefFile(hef);
+  RequireSameModelScript(hef.parent_path(), job);
   bool has_archive = false;
   for (const std::string& name : {job.Parsed(), job.Optimized()}) {
     if (!fs::exists(hef.parent_path() / name)) continue;
     CheckHar(hef.parent_path() / name, job);
     has_archive = true;
   }
-  return {TakeHef(hef, job),
+  Findings findings = {TakeHef(hef, job),
           has_archive ? Pass("every input is connected in the archives beside it")
                       : Pass("{} is not beside it, so the board must show that every input is connected",
                              job.Optimized())};
+  std::ranges::move(OptimizerWarnings(hef.parent_path() / job.OptimizerLog()), std::back_inserter(findings));
+  return findings;
 }
 
 fs::path FolderBeside(fs::path engine) {
@@ -60,8 +88,10 @@ class Compilation {
   Finding Prepare() const {
     Tell(Format("writing the model and the calibration set into {}", folder_.string()));
     WriteCompilerJob(job_, folder_);
-    return Pass("the calibration set has {}; Hailo advises 1024",
-                Counted(WriteCalibrationSet(subject_, job_, options_.samples, folder_), "sample"));
+    const int64_t count = WriteCalibrationSet(subject_, job_, options_.samples, folder_);
+    if (count >= kSamplesToFineTune) return Pass("the calibration set has {}", Counted(count, "sample"));
+    return Warn("the calibration set has {}, and Hailo's optimiser fine-tunes only with {}: give more for the best accuracy",
+                Counted(count, "sample"), kSamplesToFineTune);
   }
 
   Findings Run() const {
@@ -75,8 +105,10 @@ class Compilation {
     CheckHar(folder_ / job_.Optimized(), job_);
     const std::string hef = fs::path(StreamNames()[0]).parent_path().filename().string() + ".hef";
     Step(commands[2], hef);
-    return {prepared, Pass("every input is connected after parsing and after optimising"),
+    Findings findings = {prepared, Pass("every input is connected after parsing and after optimising"),
             TakeHef(folder_ / hef, job_)};
+    std::ranges::move(OptimizerWarnings(folder_ / "optimize.log"), std::back_inserter(findings));
+    return findings;
   }
 
  private:
@@ -98,7 +130,7 @@ class Compilation {
     fs::remove(folder_ / result);
     std::optional<Process> process;
     try {
-      process.emplace(command, ProcessOptions{.log = log, .folder = folder_});
+      process.emplace(command, ProcessOptions{.log = log, .folder = folder_, .is_written = true});
     } catch (const Error& error) {
       ThrowUnavailable(
           "Hailo's Dataflow Compiler is needed ({}). Activate its environment; or run {} where it is, and "
@@ -106,6 +138,9 @@ class Compilation {
           "again with --hef",
           std::string_view(error.what()), (folder_ / "compile.sh").string());
     }
+    // The parser asks whether to add NMS, and whether to cut the model elsewhere. Unread answers do no harm.
+    constexpr std::string_view kAnswers = "n\nn\nn\nn\nn\nn\nn\nn\n";
+    process->Write(std::as_bytes(std::span(kAnswers)));
     Tell(Format("running hailo {}; its log is {}", command[1], log.string()));
     const Stopwatch stopwatch;
     const auto left = [&] { return options_.hailo.timeout - (stopwatch.milliseconds() / 1000); };
@@ -128,6 +163,14 @@ class Compilation {
   CompilerJob& job_;
 };
 
+// HailoRT reads a HEF without a chip. Where it is installed, a bad scale is found before the engine is written.
+void AuditStreams(const Subject& subject, const Precompiled& hef, const BuildOptions& options, Verdict& verdict) {
+  const std::optional<std::vector<StreamFault>> faults = AuditHef(subject.npu.value().graph, hef);
+  if (!faults) return;
+  *std::ranges::find(verdict.checks, "streams", &Check::name) =
+      SummarizeCheck("streams", JudgeStreams(*faults), {.allow = options.allow});
+}
+
 }  // namespace
 
 void RequireHefFile(const fs::path& path) {
@@ -140,7 +183,7 @@ void RequireHefFile(const fs::path& path) {
 void CompileForNpu(const Subject& subject, const BuildOptions& options, const fs::path& engine,
                    Manifest& manifest) {
   const HailoOptions& hailo = options.hailo;
-  CompilerJob job = MakeCompilerJob(subject, hailo.hw_arch);
+  CompilerJob job = MakeCompilerJob(subject, hailo);
   Check& check = *std::ranges::find(manifest.info.verdict.checks, "compiler", &Check::name);
   Findings findings;
   try {
@@ -160,6 +203,8 @@ void CompileForNpu(const Subject& subject, const BuildOptions& options, const fs
     if (finding.status == CheckStatus::kWarn && check.status == CheckStatus::kPass)
       check.status = finding.status;
   }
+  if (options.verify && check.status != CheckStatus::kFail && !job.target.file.empty())
+    AuditStreams(subject, job.target, options, manifest.info.verdict);
   manifest.precompiled = std::make_shared<const Precompiled>(std::move(job.target));
 }
 

@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "npu/cut.h"
+#include "npu/model_script.h"
+#include "npu/parser_form.h"
 #include "verify/tracing.h"
 
 namespace assay {
@@ -53,7 +55,7 @@ std::vector<std::vector<std::string>> CompilerJob::Commands() const {
   std::vector<std::string> parse = {"hailo",     "parser",
                                     "onnx",      Model(),
                                     "--hw-arch", target.architecture,
-                                    "-y",        "--har-path",
+                                    "--har-path",
                                     Parsed(),    "--start-node-names"};
   for (const StreamInfo& input : target.inputs) parse.push_back(input.node);
   parse.emplace_back("--end-node-names");
@@ -68,14 +70,16 @@ std::vector<std::vector<std::string>> CompilerJob::Commands() const {
   parse.insert(parse.end(), formats.begin(), formats.end());
   // Ours has folded the constants already, and theirs adds reshapes that the parser then refuses.
   parse.emplace_back("--disable-onnx-simplifier");
-  return {parse,
-          {"hailo", "optimize", Parsed(), "--hw-arch", target.architecture, "--calib-set-path",
-           CalibrationSet(), "--output-har-path", Optimized()},
+  std::vector<std::string> optimize = {"hailo", "optimize", Parsed(), "--hw-arch", target.architecture, "--calib-set-path",
+           CalibrationSet(), "--output-har-path", Optimized()};
+  // The optimised archive carries the script on to the last step.
+  if (!model_script.empty()) optimize.insert(optimize.end(), {"--model-script", ModelScript()});
+  return {parse, optimize,
           {"hailo", "compiler", Optimized(), "--hw-arch", target.architecture, "--output-dir", "."}};
 }
 
-CompilerJob MakeCompilerJob(const Subject& subject, const std::string& architecture) {
-  CompilerJob job = {NetworkName(subject), {architecture}, subject.npu.value().graph};
+CompilerJob MakeCompilerJob(const Subject& subject, const HailoOptions& options) {
+  CompilerJob job = {NetworkName(subject), {options.hw_arch}, InParserForm(subject.npu.value().graph), ReadModelScript(options.model_script)};
   Graph& graph = job.graph;
   const auto stream_of = [&](ValueId id) {
     const std::string& name = graph.values[id].name;
@@ -109,13 +113,23 @@ CompilerJob MakeCompilerJob(const Subject& subject, const std::string& architect
 }
 
 void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folder) {
+  constexpr std::string_view kStart = "#!/bin/sh\n# Run this where Hailo's Dataflow Compiler is";
+  if (const std::filesystem::path old = folder / "compile.sh";
+      std::filesystem::exists(old) && ReadFileStart(old, kStart.size()) != kStart)
+    ThrowInvalid("'{}' is not one that Assay wrote, and would be replaced: choose another folder", old.string());
   WriteFileAtomically(folder / job.Model(), WriteOnnx(job.graph, true));
-  std::string script = Format(
-      "#!/bin/sh\n# Run this where Hailo's Dataflow Compiler is, and bring this folder back.\n"
-      "# Then repeat the build, with --hef {}.hef in place of --prepare-only.\n"
-      "set -e\ncd \"$(dirname \"$0\")\"\n",
-      job.network);
-  for (const std::vector<std::string>& command : job.Commands()) script += Join(command, " ") + '\n';
+  if (!job.model_script.empty()) WriteFileAtomically(folder / job.ModelScript(), job.model_script);
+  const std::vector<std::vector<std::string>> commands = job.Commands();
+  // `tee` hides the optimiser's status, so its result shows whether it succeeded.
+  const std::string script = Format(
+      "{0}, and bring this folder back.\n"
+      "# Then repeat the build, with --hef {1}.hef in place of --prepare-only.\n"
+      "set -e\ncd \"$(dirname \"$0\")\"\n"
+      "rm -f {2} {1}.hef\n"
+      "# No to adding NMS, and to cutting the model elsewhere.\n"
+      "yes n | {3}\n{4} 2>&1 | tee {5}\ntest -f {2}\n{6}\n",
+      kStart, job.network, job.Optimized(), Join(commands[0], " "), Join(commands[1], " "), job.OptimizerLog(),
+      Join(commands[2], " "));
   WriteFileAtomically(folder / "compile.sh", script);
   std::error_code ignored;  // Not every file system has the bit, and `sh compile.sh` does without.
   std::filesystem::permissions(folder / "compile.sh", std::filesystem::perms::owner_exec,

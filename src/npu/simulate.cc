@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "npu/cut.h"
 #include "npu/objections.h"
+#include "npu/parser_form.h"
 #include "quantize/lower.h"
 #include "verify/input_parts.h"
 
@@ -73,7 +74,9 @@ std::optional<Check> SimulateNpu(Subject& subject, const BuildOptions& options, 
   }
   plan.graph =
       ExtractSubgraph(fixed, fixed.FindAll(plan.stages[0].inputs), fixed.FindAll(plan.stages[0].outputs));
-  if (const Findings unfit = StreamObjections(plan.graph); !unfit.empty()) {
+  Findings unfit = StreamObjections(plan.graph);
+  std::ranges::move(OpsetObjections(plan.graph), std::back_inserter(unfit));
+  if (!unfit.empty()) {
     plan.objections.insert(plan.objections.end(), unfit.begin(), unfit.end());
     return Refusal(plan.objections);
   }
@@ -85,14 +88,7 @@ std::optional<Check> SimulateNpu(Subject& subject, const BuildOptions& options, 
   if (std::optional<Check> failure = LowerToInt8(subject, options, Reach::kThroughout, threads, progress))
     return failure;
 
-  const bool is_from_pictures = std::filesystem::is_directory(options.samples);
-  subject.npu->raw_inputs = FindRawInputs(subject, is_from_pictures || options.samples.empty());
-  for (const std::string& input : subject.npu->stages[0].inputs) {
-    if (is_from_pictures && !IsPictureInput(subject, input) && !subject.constant_inputs.contains(input)) {
-      subject.calibration.push_back(Warn(
-          "pictures say nothing of '{}', so its range is made up: give an .npz file of real samples", input));
-    }
-  }
+  subject.npu->raw_inputs = FindRawInputs(subject, options.samples.empty());
   return std::nullopt;
 }
 

@@ -14,6 +14,7 @@ Findings CheckConnectivity(Trial& trial);
 inline Findings CheckCompiler(Trial& trial) { return trial.subject.npu.value().objections; }
 // Each of a HEF's streams has a scale that suits its calibrated range.
 Findings CheckStreams(Trial& trial);
+Findings JudgeStreams(const std::vector<StreamFault>& faults);
 // The chip follows the model with pictures and history each real and zero. Both are in check_probes.cc.
 Findings CheckCorners(Trial& trial);
 // No two inputs of one shape are swapped on their way to the chip.

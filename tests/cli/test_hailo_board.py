@@ -17,7 +17,7 @@ def build(assay, hailo_stand_ins, tmp_path_factory):
         flags = (tiny.policy(folder / "a.onnx", frames, **policy), "--recipe", "recipe.toml")
         assay("build", *flags, "-o", "cpu.assay", "--backend", "cpu", cwd=folder)
         flags += ("--backend", "hailo", "--hw-arch", chip, "--samples", "samples.npz")
-        assay("build", *flags, "-o", "npu.assay", cwd=folder, env=hailo_stand_ins(compiler, "none"))
+        assay("build", *flags, "-o", "npu.assay", cwd=folder, env=hailo_stand_ins(compiler, hailort="none"))
         return folder / "npu.assay"
 
     return run
@@ -124,3 +124,31 @@ def test_a_hef_for_another_chip(build, engine, load):
 def test_a_chip_that_hangs_or_is_missing(assay, engine, load):
     assert "did not answer within 10000 ms" in load(engine, 2, fault="hang")
     assert "the stand-in has no chip" in load(engine, 2, chip="none")
+
+
+def test_an_output_with_a_scale_for_each_feature(build, verify, load):
+    engine = build(compiler="optimize scales_each_feature")
+    checks = verify(engine)
+    assert_says(checks["streams"], "pass", "'action'", "a scale for each feature")
+    assert_says(checks["parity"], "pass")
+    load(engine, 0)
+
+
+@pytest.mark.parametrize(
+    ("chip", "hailort", "phrase"),
+    [
+        ("hailo10h", "4.23", "HailoRT 4.23 is too old for a hailo10h: install 5.0"),
+        ("hailo8l", "4.17", "HailoRT 4.17 is too old for a hailo8l: install 4.18"),
+        ("none", "4.20", "This is HailoRT 4.20"),
+    ],
+)
+def test_a_hailort_that_does_not_serve_the_chip_is_named(engine, load, chip, hailort, phrase):
+    assert phrase in load(engine, 2, chip=chip, hailort=hailort)
+
+
+def test_the_board_gives_each_input_s_sensitivity(assay, engine, hailo_stand_ins):
+    flags = ("--samples", engine.with_name("samples.npz"), "--json")
+    report = json_of(assay("verify", engine, *flags, env=hailo_stand_ins(fault="deaf 3"), status=1))
+    shares = {one["input"]: one["engine"] / one["model"] for one in report["sensitivity"]}
+    assert shares.pop("history") == 0
+    assert shares == dict.fromkeys(["frame0", "frame1", "frame2", "token"], pytest.approx(1, abs=0.5))

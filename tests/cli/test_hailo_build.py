@@ -61,8 +61,8 @@ def only(folder, pattern):
 
 def test_the_engine_holds_the_hef_and_the_names(build, tmp_path, describe):
     checks = build(frames=9)
-    assert_says(checks["compiler"], "pass", "connected after parsing and after optimising", "48 samples")
-    assert [checks[name]["status"] for name in ("streams", "corners", "swaps")] == ["skipped", "pass", "pass"]
+    assert_says(checks["compiler"], "warn", "connected after parsing and after optimising", "48 samples")
+    assert [checks[name]["status"] for name in ("streams", "corners", "swaps")] == ["pass"] * 3
     hef = only(tmp_path / "a.compiler", "*.hef")
     with zipfile.ZipFile(tmp_path / "a.assay") as engine:
         assert engine.read("hailo/model.hef") == hef.read_bytes()
@@ -106,7 +106,7 @@ def test_the_compiler_may_live_elsewhere(build, tmp_path, hailo_stand_ins):
     assert "these samples" in build("--hef", elsewhere, samples=wider, status=2)
     assert "is an ONNX model, not a HEF" in build("--hef", "policy.onnx", status=2)
     assert_says(
-        build("--hef", elsewhere, env=os.environ)["compiler"], "pass", "connected in the archives beside it"
+        build("--hef", elsewhere, env=os.environ)["compiler"], "warn", "connected in the archives beside it", "Reducing optimization level to 0"
     )
 
 
@@ -128,7 +128,7 @@ def test_an_input_that_the_compiler_drops_stops_the_build(build, tmp_path, step,
 
 
 def test_the_compiler_may_name_the_network_itself(build):
-    assert_says(build(compiler="parser renames")["compiler"], "pass")
+    assert_says(build(compiler="parser renames")["compiler"], "warn", "has a stream for each input")
 
 
 @pytest.mark.parametrize(
@@ -140,6 +140,7 @@ def test_the_compiler_may_name_the_network_itself(build):
         ),
         ("compiler idles", ["`hailo compiler` did not write"]),
         ("compiler targets hailo8", ["it is for a hailo8, but --hw-arch is hailo10h"]),
+        ("compiler targets hailo15m", ["it is for a hailo15m, but --hw-arch is hailo10h"]),
     ],
 )
 def test_a_compiler_that_fails(build, tmp_path, fault, phrases):
@@ -179,16 +180,114 @@ def test_raw_actions_are_refused(build, tmp_path):
     assert not (tmp_path / "a.compiler").exists()
 
 
-def test_raw_actions_are_refused_by_the_recipe_where_the_samples_are_pictures(assay, tmp_path):
-    for number in range(8):
-        paint(tmp_path / f"frames/{number}.png", (30 * number, 99, 255 - 30 * number))
+def test_raw_actions_are_refused_by_the_recipe_where_there_are_no_samples(assay, tmp_path):
     (tmp_path / "recipe.toml").write_text(tiny.recipe(action="low = 0\nhigh = 200"))
-    flags = (*HAILO, "--recipe", "recipe.toml", "--samples", "frames", "--json")
+    flags = (*HAILO, "--recipe", "recipe.toml", "--json")
     checks = checks_of(
         json_of(assay("verify", tiny.policy(tmp_path / "a.onnx"), *flags, cwd=tmp_path, status=1))
     )
     assert_says(checks["ranges"], "fail", "Normalise")
-    assert_says(checks["calibration"], "warn", "pictures say nothing of 'history'")
+
+
+def test_the_optimiser_s_warning_is_passed_on(build):
+    samples = tiny.samples(count=1100)
+    assert_says(build(samples=samples)["compiler"], "pass", "1024 samples")
+    check = build("--force", samples=samples, compiler="optimize has_no_gpu")["compiler"]
+    assert_says(check, "warn", "It says: Reducing optimization level to 0 because there's no available GPU")
+    assert "\x1b" not in check["message"]
+
+
+def test_a_large_calibration_set_is_not_cut_short(assay, save, tmp_path):
+    """It has 1.1 GiB, and copies do not count towards the 1024."""
+    nodes = [node("Conv", ["image", "weights"], ["y"], strides=[38, 38])]
+    model = save(nodes, {"image": [1, 3, 304, 304]}, {"y": [1, 2, 8, 8]}, {"weights": noise(2, 3, 1, 1)})
+    for number in range(1200):
+        level = number % 1100
+        paint(tmp_path / f"photos/{number}.png", (level % 256, 50 * (level // 256), 99), (4, 4))
+    (tmp_path / "recipe.toml").write_text('task = "tensor"\n[input]')
+    flags = ("--recipe", "recipe.toml", "--samples", "photos", "--prepare-only", "job", "--json")
+    check = checks_of(json_of(assay("build", model, *HAILO, *flags, cwd=tmp_path)))["compiler"]
+    assert_says(check, "pass", "1024 samples")
+    path = only(tmp_path / "job", "*.npz")
+    (array,) = np.load(path).values()
+    path.unlink()
+    assert array.shape == (1024, 304, 304, 3)
+    assert len(np.unique(array[:, -1, -1], axis=0)) == 1024
+
+
+def test_a_bad_scale_is_found_at_the_build_where_hailort_can_read_the_hef(build, hailo_stand_ins):
+    fault = "optimize widens 5"
+    assert_says(build(compiler=fault, status=1)["streams"], "fail", "'token'", "a scale of 18571.7")
+    assert_says(build("--allow", "streams:token", compiler=fault)["streams"], "warn", "waived")
+    for hailort in ("none", "4.23"):
+        assert_says(build("--force", env=hailo_stand_ins(fault, hailort=hailort))["streams"], "skipped")
+
+
+EFFORT = "# normalization(0, 255) is not needed.\nperformance_param(compiler_optimization_level=max)\n"
+
+
+def test_a_model_script_reaches_the_compiler(build, tmp_path):
+    assert "Mapping Failed" in build(compiler="compiler needs_effort", status=2)
+    script = tmp_path / "my $(script).alls"
+    script.write_text(EFFORT.replace("\n", "\r\n"), encoding="utf-8-sig")
+    build("--model-script", script, compiler="compiler needs_effort")
+    assert only(tmp_path / "a.compiler", "*.alls").read_bytes() == EFFORT.encode()
+    script.write_text("allocator_param(width_splitter_defuse=disabled)")
+    build("--model-script", script)
+    assert only(tmp_path / "a.compiler", "*.alls").read_text() == script.read_text()
+
+
+def test_a_model_script_travels_with_the_prepared_folder(build, tmp_path, hailo_stand_ins):
+    (tmp_path / "a.alls").write_text(EFFORT)
+    (tmp_path / "b.alls").write_text("allocator_param(width_splitter_defuse=disabled)")
+    build("--model-script", "a.alls", "--prepare-only", "job")
+    subprocess.run([tmp_path / "job/compile.sh"], env=hailo_stand_ins("compiler needs_effort"), check=True)
+    assert "not prepared with this --model-script" in build("--model-script", "b.alls", "--hef", "job", status=2)
+    build("--model-script", "a.alls", "--hef", "job")
+
+
+@pytest.mark.parametrize(
+    ("script", "phrases"),
+    [
+        (
+            "first = normalization([0, 0, 0], [255, 255, 255])\n\nchange_output_activation(conv9, sigmoid)\n"
+            'nms_postprocess("a.json", meta_arch=yolov8)\nallocator_param(timeout=10)',
+            ["line 1: normalization", "line 3: change_output_activation", "line 4: nms_postprocess"],
+        ),
+        ("# Nothing yet.", ["holds no command"]),
+    ],
+)
+def test_a_model_script_that_cannot_be_used(build, tmp_path, script, phrases):
+    (tmp_path / "a.alls").write_text(script)
+    message = build("--model-script", "a.alls", status=2)
+    assert all(phrase in message for phrase in phrases), message
+
+
+def test_compile_sh_stops_where_the_optimiser_fails(build, tmp_path, hailo_stand_ins):
+    build("--prepare-only", "job")
+    script = [tmp_path / "job/compile.sh"]
+    subprocess.run(script, env=hailo_stand_ins(), check=True)
+    assert subprocess.run(script, env=hailo_stand_ins("optimize fails"), check=False).returncode == 1
+    assert not list(tmp_path.glob("job/*.hef"))
+
+
+def test_another_compile_sh_is_not_replaced(build, tmp_path):
+    (tmp_path / "compile.sh").write_text("make all")
+    assert "not one that Assay wrote" in build("--prepare-only", ".", status=2)
+    assert (tmp_path / "compile.sh").read_text() == "make all"
+
+
+@pytest.mark.parametrize(
+    ("circumstance", "question"), [("", "NMS"), ("parser recommends", "recommended end nodes")]
+)
+def test_the_parser_s_questions_are_answered_no(assay, hailo_stand_ins, tmp_path, circumstance, question):
+    np.savez(tmp_path / "in.npz", image=noise(40, 3, 32, 32))
+    options = {"cwd": tmp_path, "env": hailo_stand_ins(circumstance)}
+    build = ("build", tiny.detector(tmp_path / "a.onnx"), *HAILO, "--samples", "in.npz", "-o", "a.assay")
+    assay(*build, **options)
+    assert question in (tmp_path / "a.compiler/parser.log").read_text()
+    subprocess.run(["a.compiler/compile.sh"], stdin=subprocess.DEVNULL, check=True, **options)
+    assay(*build, "--hef", "a.compiler", **options)
 
 
 def test_a_swap_that_noise_hides_is_skipped(build):
@@ -249,6 +348,8 @@ def test_yolo11n_is_cut_at_its_six_last_convolutions(assay, shared_data, tmp_pat
         (("--backend", "hailo", "--hw-arch", "hailo9"), "not 'hailo9'"),
         (("--hw-arch", "hailo8"), "need --backend hailo"),
         (HAILO, "give --samples"),
+        (("--model-script", "a.alls"), "need --backend hailo"),
+        ((*HAILO, "--model-script", "missing.alls"), "does not exist"),
         ((*HAILO, "--fp16"), "8 bits throughout"),
         ((*HAILO, "--hef", "a", "--prepare-only", "b"), "give one of them"),
     ],

@@ -17,7 +17,7 @@ def noise(*shape, seed=0):
     return np.random.default_rng(seed).random(shape, np.float32)
 
 
-def save(path, nodes, inputs, outputs, constants=None, metadata=None, valid=True):
+def save(path, nodes, inputs, outputs, constants=None, metadata=None, valid=True, opset=17):
     def declare(shapes):
         return [
             helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()
@@ -26,7 +26,7 @@ def save(path, nodes, inputs, outputs, constants=None, metadata=None, valid=True
     tensors = [numpy_helper.from_array(value, name) for name, value in (constants or {}).items()]
     graph = helper.make_graph(nodes, path.stem, declare(inputs), declare(outputs), tensors)
     model = helper.make_model(
-        graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8, producer_name="tests"
+        graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8 if opset <= 18 else 10, producer_name="tests"
     )
     helper.set_model_props(model, metadata or {})
     if valid:

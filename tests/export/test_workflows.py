@@ -169,6 +169,26 @@ def test_actpred_hailo(assay, trained_policy, hailo_stand_ins):
     assert np.abs(npu - cpu).mean() < 1
 
 
+def test_the_dynamo_exporter_s_default_output_reaches_the_hailo_parser(assay, hailo_stand_ins, tmp_path):
+    class Network(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.last = torch.nn.Conv2d(3, 8, 3), torch.nn.Linear(4, 5)
+
+        def forward(self, image):
+            left, right = torch.nn.functional.gelu(self.first(image)).chunk(2, 1)
+            larger = torch.nn.functional.interpolate(left * right.sigmoid(), scale_factor=2)
+            return self.last(larger.reshape(1, 4, -1).mean(2))
+
+    torch.manual_seed(0)
+    torch.onnx.export(Network().eval(), torch.rand(1, 3, 8, 8), tmp_path / "a.onnx", dynamo=True)
+    assert onnx.load(tmp_path / "a.onnx").ir_version > 8
+    np.savez(tmp_path / "in.npz", image=torch.rand(48, 3, 8, 8) * torch.rand(48, 3, 1, 1))
+    options = {"cwd": tmp_path, "env": hailo_stand_ins()}
+    assay("build", "a.onnx", "--backend", "hailo", "--hw-arch", "hailo10h", "--samples", "in.npz", "-o", "a.assay", **options)
+    assert statuses(assay("verify", "a.assay", "--samples", "in.npz", "--json", **options))["parity"] == "pass"
+
+
 def test_actpred(assay, program, trained_policy):
     flags = [
         "--factory",

@@ -1,4 +1,4 @@
-// device.h on HailoRT 4 and 5. Compiled against their headers, but not yet run on hardware.
+// device.h on HailoRT 4.18 and later. Compiled against their headers, but not yet run on hardware.
 //
 // It uses InferModel, since a Hailo-10 has no stream API.
 #include <algorithm>
@@ -38,15 +38,35 @@ std::shared_ptr<hailort::VDevice> SharedDevice() {
   return device;
 }
 
+Stream DescribeStream(const hailort::Hef& hef, const hailo_vstream_info_t& info) {
+  const std::string name = info.name;
+  if (hailort::HailoRTCommon::is_nms(info))
+    ThrowUnsupported("the HEF suppresses boxes itself, in '{}': compile it without NMS", name);
+  Stream stream = {.name = name,
+                   .shape = {info.shape.height, info.shape.width, info.shape.features},
+                   .scale = info.quant_info.qp_scale,
+                   .steps = info.format.type == HAILO_FORMAT_TYPE_UINT16 ? UINT16_MAX : UINT8_MAX};
+  if (auto names = hef.get_original_names_from_vstream_name(name)) stream.original_names = names.release();
+  return stream;
+}
+
+Streams DescribeStreams(const hailort::Hef& hef) {
+  Streams streams;
+  for (const hailo_vstream_info_t& info : Take(hef.get_input_vstream_infos(), "list the HEF's inputs"))
+    streams.inputs.push_back(DescribeStream(hef, info));
+  for (const hailo_vstream_info_t& info : Take(hef.get_output_vstream_infos(), "list the HEF's outputs"))
+    streams.outputs.push_back(DescribeStream(hef, info));
+  return streams;
+}
+
 class DeviceNetwork final : public Network {
  public:
   explicit DeviceNetwork(std::string_view hef)
       : model_(Take(device_->create_infer_model(hailort::MemoryView::create_const(hef.data(), hef.size())),
                     "read the HEF")) {
-    for (const std::string& name : model_->get_input_names())
-      inputs.push_back(Open(Take(model_->input(name), "find an input")));
-    for (const std::string& name : model_->get_output_names())
-      outputs.push_back(Open(Take(model_->output(name), "find an output")));
+    static_cast<Streams&>(*this) = DescribeStreams(model_->hef());
+    for (Stream& stream : inputs) stream.frame = NewFrame(Take(model_->input(stream.name), "find an input"));
+    for (Stream& stream : outputs) stream.frame = NewFrame(Take(model_->output(stream.name), "find an output"));
     configured_ = Take(model_->configure(), "load the HEF onto the chip");
     bindings_ = Take(configured_.create_bindings(), "make bindings");
     for (const Stream& stream : inputs) Bind(Take(bindings_.input(stream.name), "bind an input"), stream);
@@ -71,26 +91,14 @@ class DeviceNetwork final : public Network {
 
  private:
   // HailoRT then rounds the floats to the stream's levels, and back.
-  Stream Open(hailort::InferModel::InferStream given) {
-    if (given.is_nms())
-      ThrowUnsupported("the HEF suppresses boxes itself, in '{}': compile it without NMS", given.name());
-    const hailo_3d_image_shape_t shape = given.shape();
-    Stream stream = {.name = given.name(),
-                     .shape = {shape.height, shape.width, shape.features},
-                     .steps = given.format().type == HAILO_FORMAT_TYPE_UINT16 ? UINT16_MAX : UINT8_MAX};
-    if (auto names = model_->hef().get_original_names_from_vstream_name(stream.name))
-      stream.original_names = names.release();
-    for (const hailo_quant_info_t& levels : given.get_quant_infos())
-      stream.scale = std::max(stream.scale, levels.qp_scale);
-
+  std::span<float> NewFrame(hailort::InferModel::InferStream given) {
     given.set_format_type(HAILO_FORMAT_TYPE_FLOAT32);
     if (given.format().order == HAILO_FORMAT_ORDER_NCHW || given.format().order == HAILO_FORMAT_ORDER_NHCW)
       given.set_format_order(HAILO_FORMAT_ORDER_NHWC);
     const hailort::BufferPtr& buffer = buffers_.emplace_back(Take(
         hailort::Buffer::create_shared(given.get_frame_size(), hailort::BufferStorageParams::create_dma()),
         "allocate a frame"));
-    stream.frame = {reinterpret_cast<float*>(buffer->data()), buffer->size() / sizeof(float)};
-    return stream;
+    return {reinterpret_cast<float*>(buffer->data()), buffer->size() / sizeof(float)};
   }
 
   static void Bind(hailort::ConfiguredInferModel::Bindings::InferStream binding, const Stream& stream) {
@@ -106,6 +114,16 @@ class DeviceNetwork final : public Network {
 };
 
 }  // namespace
+
+std::array<int, 2> LibraryVersion() {
+  hailo_version_t version{};
+  Require(hailo_get_library_version(&version), "tell its version");
+  return {static_cast<int>(version.major), static_cast<int>(version.minor)};
+}
+
+Streams StreamsOf(std::string_view hef) {
+  return DescribeStreams(Take(hailort::Hef::create(hailort::MemoryView::create_const(hef.data(), hef.size())), "read the HEF"));
+}
 
 std::string ChipArchitecture() {
   const std::shared_ptr<hailort::VDevice> device = SharedDevice();

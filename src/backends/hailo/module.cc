@@ -37,6 +37,39 @@ std::vector<Link> LinksFor(const Graph& graph, const std::vector<ValueId>& ids,
   return LinkByName(wanted, shapes, streams);
 }
 
+std::vector<StreamFault> AuditLinks(const std::vector<Link>& inputs, const std::vector<Link>& outputs) {
+  std::vector<StreamFault> faults;
+  for (const std::vector<Link>* links : {&inputs, &outputs}) {
+    for (const Link& link : *links) {
+      if (const std::optional<StreamFault> fault = link.Audit(links == &outputs)) faults.push_back(*fault);
+    }
+  }
+  return faults;
+}
+
+// Empty if this HailoRT runs code for that chip.
+std::string VersionProblem(const std::string& architecture) {
+  const std::array<int, 2> found = LibraryVersion();
+  const bool is_10h = architecture == "hailo10h";
+  if (found >= (is_10h ? std::array{5, 0} : std::array{4, 18})) return {};
+  return Format("HailoRT {}.{} is too old for a {}: install {} or later, and build this module again", found[0], found[1],
+                architecture, std::string_view(is_10h ? "5.0" : "4.18"));
+}
+
+// A HailoRT of the other generation does not see the chip at all, so the error names its version.
+std::string FindChip() {
+  std::string chip;
+  try {
+    chip = ChipArchitecture();
+  } catch (const Error& error) {
+    const std::array<int, 2> version = LibraryVersion();
+    ThrowUnavailable("{}. This is HailoRT {}.{}: a Hailo-8 or 8L needs a version 4 from 4.18 on, and a 10H needs 5",
+                     std::string_view(error.what()), version[0], version[1]);
+  }
+  if (const std::string problem = VersionProblem(chip); !problem.empty()) ThrowUnavailable("{}", problem);
+  return chip;
+}
+
 // The chip takes one sample at a time, so all sessions share its frames.
 class HefProgram final : public Program {
  public:
@@ -48,13 +81,7 @@ class HefProgram final : public Program {
   std::unique_ptr<Session> NewSession() const override;
 
   std::vector<StreamFault> Audit() const override {
-    std::vector<StreamFault> faults;
-    for (const std::vector<Link>* links : {&inputs_, &outputs_}) {
-      for (const Link& link : *links) {
-        if (const std::optional<StreamFault> fault = link.Audit()) faults.push_back(*fault);
-      }
-    }
-    return faults;
+    return AuditLinks(inputs_, outputs_);
   }
 
   std::vector<Tensor> NewOutputs(int64_t rows) const {
@@ -155,7 +182,7 @@ class HailoBackend final : public Backend {
   }
 
  private:
-  std::string chip_ = ChipArchitecture();
+  std::string chip_ = FindChip();
 };
 
 }  // namespace
@@ -165,6 +192,16 @@ extern "C" const char* AssayModuleVersion() { return MODULE_VERSION; }
 extern "C" const Backend* AssayBackend() {
   static const HailoBackend kBackend;
   return &kBackend;
+}
+
+// As HefAuditFunction in backends/registry.h.
+extern "C" bool AssayAuditHef(const Graph& graph, const Precompiled& hef, std::vector<StreamFault>& faults) {
+  // Each generation of HailoRT reads only the HEFs of its own chips.
+  if ((LibraryVersion()[0] >= 5) != (hef.architecture == "hailo10h")) return false;
+  const Streams streams = StreamsOf(hef.file);
+  faults = AuditLinks(LinksFor(graph, graph.inputs, hef.inputs, streams.inputs),
+                      LinksFor(graph, graph.outputs, hef.outputs, streams.outputs));
+  return true;
 }
 
 }  // namespace assay::hailo

@@ -22,7 +22,7 @@ class Link {
   void Receive(std::span<float> sample) const;
 
   // What is wrong, if the stream's scale does not suit the calibrated range.
-  std::optional<StreamFault> Audit() const;
+  std::optional<StreamFault> Audit(bool is_output) const;
 
  private:
   StreamInfo info_;

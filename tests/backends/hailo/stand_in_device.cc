@@ -2,7 +2,8 @@
 // only its streams. Like a real one, it lists its inputs as 1, 5, 4, 3, 2.
 //
 // ASSAY_STAND_IN_CHIP is its architecture, or "none". ASSAY_STAND_IN_FAULT is "hang", "deaf N" or "swap N M",
-// where N and M count the inputs from 0.
+// where N and M count the inputs from 0. ASSAY_STAND_IN_HAILORT is the library's version, which otherwise suits
+// the chip.
 #include <algorithm>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
@@ -26,12 +27,14 @@ struct Port {
   Stream stream;
   Tensor frame;
   float zero = 0;
+  std::vector<float> scales;  // One, or one for each feature. The stream then reports 0.
   Layout layout;  // Of the model's tensor, within the frame.
 
   explicit Port(const nlohmann::json& json)
-      : stream{json.at("name"), json.at("original_names"), json.at("shape"), json.at("scale")},
+      : stream{json.at("name"), json.at("original_names"), json.at("shape")},
         frame(DataType::kFloat32, json.at("shape")),
-        zero(json.at("zero")) {
+        zero(json.at("zero")), scales(json.at("scales").get<std::vector<float>>()) {
+    stream.scale = scales.size() == 1 ? scales[0] : 0;
     const Shape shape = json.at("tensor_shape");
     const auto rank = static_cast<int>(shape.size());
     layout = Layout::Dense(shape, json.at("is_planar") ? ChannelsLast(rank) : RowMajor(rank));
@@ -39,8 +42,10 @@ struct Port {
   }
 
   void Round() const {
-    for (float& value : stream.frame)
-      value = (std::clamp(std::round((value / stream.scale) + zero), 0.0F, 255.0F) - zero) * stream.scale;
+    for (size_t i = 0; float& value : stream.frame) {
+      const float scale = scales[i++ % scales.size()];
+      value = (std::clamp(std::round((value / scale) + zero), 0.0F, 255.0F) - zero) * scale;
+    }
   }
 };
 
@@ -83,6 +88,23 @@ class StandInNetwork final : public Network {
 };
 
 }  // namespace
+
+std::array<int, 2> LibraryVersion() {
+  const bool is_hailo8 = Setting("ASSAY_STAND_IN_CHIP", "").starts_with("hailo8");
+  std::istringstream text(Setting("ASSAY_STAND_IN_HAILORT", is_hailo8 ? "4.23" : "5.2"));
+  std::array<int, 2> version{};
+  char point = 0;
+  text >> version[0] >> point >> version[1];
+  return version;
+}
+
+Streams StreamsOf(std::string_view hef) {
+  const std::unique_ptr<Network> network = OpenNetwork(hef);
+  Streams streams = {network->inputs, network->outputs};
+  for (Stream& stream : streams.inputs) stream.frame = {};
+  for (Stream& stream : streams.outputs) stream.frame = {};
+  return streams;
+}
 
 std::string ChipArchitecture() {
   const std::string chip = Setting("ASSAY_STAND_IN_CHIP", "hailo10h");
