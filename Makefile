@@ -13,6 +13,7 @@
 # make dist     pack the program and its libraries into build/dist/
 #               with ARCH=aarch64, either is cross-compiled for a Jetson or a Raspberry Pi
 # make gpu-check  pack build/gpu-check/, which checks and times a back end on a machine with a GPU
+# make onnxruntime-gpu-check  install the onnxruntime-gpu wheel into build/, and load it as far as it goes without a GPU
 # make clean    remove build/, and keep the environment
 #
 # The first run creates the environment in .env/. Only make and python3 need to be installed.
@@ -67,7 +68,7 @@ export UBSAN_OPTIONS := print_stacktrace=1
 # It cannot see how ONNX Runtime's own threads wait for each other.
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 
-.PHONY: all program python torch demo test sanitize fuzz arm lint format bench package dist gpu-check clean always
+.PHONY: all program python torch demo test sanitize fuzz arm lint format bench package dist gpu-check onnxruntime-gpu-check clean always
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
@@ -143,6 +144,14 @@ dist: program
 
 gpu-check: all $(CARRIED:%=build/workloads/%.onnx) $(HOLLOW:%=build/hollow/%.onnx)
 	@$(PYTHON) tools/pack_gpu_check.py build build/gpu-check $(filter %.onnx,$^)
+
+onnxruntime-gpu-check: python build/onnxruntime-gpu/.ready
+	@$(BIN)/cmake --build build --target stand_in_onnxruntime_gpu
+	ASSAY_ONNXRUNTIME_GPU=$(CURDIR)/build/onnxruntime-gpu $(PYTHON) -m pytest tests/cli/test_onnxruntime_gpu_wheel.py
+
+build/onnxruntime-gpu/.ready: .env/.ready
+	$(PYTHON) -m pip install --quiet --no-user --root-user-action=ignore --upgrade --target $(@D) 'onnxruntime-gpu[cuda,cudnn]==1.32.0'
+	@touch $@
 
 lint: .env/.linters build/.configured
 	@$(BIN)/cmake --build build --target build.ninja

@@ -5,13 +5,19 @@ assay.build("model.onnx", "model.assay")
 print(assay.Engine("model.assay")("cat.jpg").classes[0].label)
 """
 
+import sys as _sys
+
 from ._core import Box, Check, ClassScore, EngineInfo, Result, Sensitivity, TensorInfo, Transform, Verdict
+from ._core import set_package_folders as _set_package_folders
 from ._core import version as _version
 from .building import build, verify
 from .engine import Engine, draw, list_pictures
 from .errors import CheckError, Error, InvalidError, UnavailableError, UnsupportedError
 from .exporting import export
 from .policy import Policy
+
+# The `onnxruntime-gpu` that this interpreter would import is the first that the native code tries.
+_set_package_folders([folder for folder in _sys.path if isinstance(folder, str)])
 
 __version__ = _version()
 __all__ = [

@@ -77,6 +77,7 @@ void BindBuilding(nb::module_& module) {
   module.def("finish_export", WithOptions<path, path>(FinishExport), nb::arg("draft"), nb::arg("onnx"),
              options, progress);
   module.def("version", Version);
+  module.def("set_package_folders", SetPackageFolders, nb::arg("folders"));
 }
 
 }  // namespace assay::python

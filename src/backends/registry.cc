@@ -11,6 +11,7 @@
 #include "backends/cpu/backend.h"
 #include "backends/half_simulator.h"
 #include "backends/onnxruntime/backend.h"
+#include "backends/onnxruntime/gpu_backend.h"
 #include "base/error.h"
 #include "base/installation.h"
 #include "base/text.h"
@@ -88,7 +89,7 @@ const Backend& Load(const std::filesystem::path& path) {
 std::vector<std::string> BackendNames() {
   std::vector<std::string> names = {"cpu"};
   for (const auto& [name, path] : Modules()) names.push_back(name);
-  names.emplace_back("onnxruntime");
+  names.insert(names.end(), {"onnxruntime", "onnxruntime-cuda", "onnxruntime-tensorrt"});
   return names;
 }
 
@@ -96,9 +97,12 @@ const Backend& FindBackend(const std::string& name) {
   if (name == "cpu") return CpuBackend();
   if (name == "onnxruntime") return OnnxRuntimeBackend();
   if (name == kHalfSimulator) return HalfSimulator();
+  const std::string absent = Format("the back end '{}' is not present", name);
+  if (name == "onnxruntime-cuda") return WithContext(absent, OnnxRuntimeCudaBackend);
+  if (name == "onnxruntime-tensorrt") return WithContext(absent, OnnxRuntimeTensorRtBackend);
   const auto modules = Modules();
   if (const auto found = modules.find(name); found != modules.end()) {
-    return WithContext(Format("the back end '{}' is not present", name),
+    return WithContext(absent,
                        [&]() -> const Backend& { return Load(found->second); });
   }
   const std::vector<std::string> names = BackendNames();

@@ -1,1 +1,1 @@
-assay_layer(onnxruntime LAYERS graph LIBRARIES onnxruntime::onnxruntime)
+assay_layer(onnxruntime LAYERS passes LIBRARIES onnxruntime::onnxruntime ${CMAKE_DL_LIBS})

@@ -1,6 +1,5 @@
 #include "backends/onnxruntime/backend.h"
 
-#include "backends/onnxruntime/runtime.h"
 #include "base/error.h"
 
 namespace assay {
@@ -34,12 +33,14 @@ Runtime BestRuntime(const Graph& graph, int threads) {
 
 class RuntimeProgram final : public Program {
  public:
-  explicit RuntimeProgram(Runtime runtime) : runtime_(std::move(runtime)) {}
+  RuntimeProgram(Runtime runtime, std::string cache) : runtime_(std::move(runtime)), cache_(std::move(cache)) {}
 
   std::unique_ptr<Session> NewSession() const override { return std::make_unique<RuntimeSession>(runtime_); }
+  std::string Cache() const override { return cache_; }
 
  private:
   Runtime runtime_;
+  std::string cache_;
 };
 
 class RuntimeBackend final : public Backend {
@@ -58,14 +59,18 @@ class RuntimeBackend final : public Backend {
   }
 
   std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
-    return std::make_unique<RuntimeProgram>(BestRuntime(graph, options.threads));
+    return ProgramOf(BestRuntime(graph, options.threads));
   }
 };
 
 }  // namespace
 
+std::unique_ptr<Program> ProgramOf(Runtime runtime, std::string cache) {
+  return std::make_unique<RuntimeProgram>(std::move(runtime), std::move(cache));
+}
+
 std::unique_ptr<Program> CompileUnoptimized(const Graph& graph, int threads) {
-  return std::make_unique<RuntimeProgram>(Runtime(graph, {.threads = threads}));
+  return ProgramOf(Runtime(graph, {.threads = threads}));
 }
 
 const Backend& OnnxRuntimeBackend() {

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/onnxruntime/runtime.h"
 
 namespace assay {
 
 const Backend& OnnxRuntimeBackend();
+
+// `cache` is what Program::Cache returns.
+std::unique_ptr<Program> ProgramOf(Runtime runtime, std::string cache = {});
 
 // Runs each node just as the graph has it.
 std::unique_ptr<Program> CompileUnoptimized(const Graph& graph, int threads);

@@ -1,12 +1,10 @@
 #include "backends/onnxruntime/runtime.h"
 
-#include <onnxruntime/core/session/onnxruntime_cxx_api.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <future>
 
+#include "backends/onnxruntime/library.h"
 #include "backends/onnxruntime/unsigned_weights.h"
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -15,74 +13,76 @@
 namespace assay {
 namespace {
 
-// Its makers' library would store an identifier in the home folder and send usage data, from the moment that an
-// Ort::Env is made. Only this variable prevents that. It is set on loading, before any thread of ours can read it.
-[[gnu::constructor]] void DisableTelemetry() { setenv("ORT_DISABLE_TELEMETRY", "1", /*replace=*/0); }
-
-// Failures reach the user as errors, so its log stays silent.
-const Ort::Env& Environment() {
-  static const auto* const kEnvironment = [] {
-    auto* environment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "assay");  // Sessions may outlive statics.
-    environment->DisableTelemetryEvents();
-    return environment;
-  }();
-  return *kEnvironment;
-}
-
-// Without the source path and C++ signature that it puts before the cause.
-std::string Cause(const Ort::Exception& error) {
-  std::string message = error.what();
-  for (const std::string_view suffix : {".cc:", ".h:"}) {
-    const size_t file = message.find(suffix);
-    const size_t signature = message.find(") ", file);
-    if (signature == std::string::npos) continue;
-    const size_t path = message.rfind(' ', file) + 1;
-    message.erase(path, signature + 2 - path);
-  }
-  std::ranges::replace(message, '\n', ' ');
-  return message.substr(0, message.find_last_not_of(' ') + 1);
-}
-
-Ort::SessionOptions SessionOptionsFor(const ModelFiles& files, const RuntimeOptions& options) {
-  Ort::SessionOptions result;
-  result.SetIntraOpNumThreads(options.threads);
-  result.SetGraphOptimizationLevel(options.optimize ? ORT_ENABLE_ALL : ORT_DISABLE_ALL);
+OrtOwned<OrtSessionOptions> SessionOptionsFor(const OrtLibrary& ort, const ModelFiles& files, const RuntimeOptions& options) {
+  OrtOwned<OrtSessionOptions> result = ort.Make(ort->ReleaseSessionOptions, ort->CreateSessionOptions);
+  ort.Check(ort->SetIntraOpNumThreads(result.get(), options.threads));
+  ort.Check(ort->SetSessionGraphOptimizationLevel(result.get(), options.optimize ? ORT_ENABLE_ALL : ORT_DISABLE_ALL));
   // Its workers would go on spinning after a run, on the cores that our own threads need next.
-  result.AddConfigEntry("session.force_spinning_stop", "1");
+  ort.Check(ort->AddSessionConfigEntry(result.get(), "session.force_spinning_stop", "1"));
   // Without VNNI, its fastest 8-bit product saturates.
-  result.AddConfigEntry("session.x64quantprecision", "1");
-  if (!options.optimize) result.DisableCpuMemArena().DisableMemPattern();
+  ort.Check(ort->AddSessionConfigEntry(result.get(), "session.x64quantprecision", "1"));
+  if (!options.optimize) {
+    ort.Check(ort->DisableCpuMemArena(result.get()));
+    ort.Check(ort->DisableMemPattern(result.get()));
+  }
+  if (options.add_providers) options.add_providers(result.get());
 
-  std::vector<std::string> names;
+  std::vector<const char*> names;
   std::vector<char*> buffers;
   std::vector<size_t> sizes;
   for (const auto& [name, bytes] : files.external) {
-    names.push_back(name);
+    names.push_back(name.c_str());
     buffers.push_back(const_cast<char*>(bytes.data()));  // It only copies from them.
     sizes.push_back(bytes.size());
   }
-  if (!names.empty()) result.AddExternalInitializersFromFilesInMemory(names, buffers, sizes);
+  if (!names.empty())
+    ort.Check(ort->AddExternalInitializersFromFilesInMemory(result.get(), names.data(), buffers.data(), sizes.data(), names.size()));
   return result;
 }
 
-Ort::Value Borrow(const Tensor& tensor) {
-  static const Ort::MemoryInfo kHost = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
-  return Ort::Value::CreateTensor(kHost, const_cast<std::byte*>(tensor.bytes().data()), tensor.bytes().size(),
-                                  tensor.shape().data(), tensor.shape().size(),
-                                  static_cast<ONNXTensorElementDataType>(tensor.type()));
+// By the API's two functions for a session's inputs, or those for its outputs.
+template <typename Count, typename Name>
+std::vector<std::string> NamesIn(const OrtLibrary& ort, const OrtSession* session, Count get_count, Name get_name) {
+  OrtAllocator* allocator = nullptr;
+  ort.Check(ort->GetAllocatorWithDefaultOptions(&allocator));
+  size_t count = 0;
+  ort.Check(get_count(session, &count));
+  std::vector<std::string> names;
+  for (size_t i = 0; i < count; ++i) {
+    char* name = nullptr;
+    ort.Check(get_name(session, i, allocator, &name));
+    names.emplace_back(name);
+    allocator->Free(allocator, name);
+  }
+  return names;
+}
+
+OrtOwned<OrtValue> Borrow(const OrtLibrary& ort, const OrtMemoryInfo* host, const Tensor& tensor) {
+  return ort.Make(ort->ReleaseValue, ort->CreateTensorWithDataAsOrtValue, host, const_cast<std::byte*>(tensor.bytes().data()),
+                  tensor.bytes().size(), tensor.shape().data(), tensor.shape().size(),
+                  static_cast<ONNXTensorElementDataType>(tensor.type()));
 }
 
 // A copy: the value may be an input or a weight, passed through.
-Tensor Own(const Ort::Value& value, const std::string& name) {
-  if (!value.IsTensor())
+Tensor Own(const OrtLibrary& ort, OrtValue* value, const std::string& name) {
+  int is_tensor = 0;
+  ort.Check(ort->IsTensor(value, &is_tensor));
+  if (is_tensor == 0)
     ThrowUnsupported(
         "the output '{}' is a sequence or a map, not a tensor: export the model with plain outputs", name);
-  const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
-  const auto type = static_cast<DataType>(info.GetElementType());
+  const auto info = ort.Make(ort->ReleaseTensorTypeAndShapeInfo, ort->GetTensorTypeAndShape, value);
+  ONNXTensorElementDataType code = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+  ort.Check(ort->GetTensorElementType(info.get(), &code));
+  const auto type = static_cast<DataType>(code);
   if (SizeOf(type) == 0)
     ThrowUnsupported("the output '{}' is of type {}: export it as float32", name, NameOf(type));
-  const auto* data = static_cast<const std::byte*>(value.GetTensorRawData());
-  return Tensor::FromBytes(type, info.GetShape(), {data, info.GetElementCount() * SizeOf(type)});
+  size_t rank = 0;
+  ort.Check(ort->GetDimensionsCount(info.get(), &rank));
+  Shape shape(rank);
+  ort.Check(ort->GetDimensions(info.get(), shape.data(), rank));
+  void* data = nullptr;
+  ort.Check(ort->GetTensorMutableData(value, &data));
+  return Tensor::FromBytes(type, shape, {static_cast<const std::byte*>(data), ElementCount(shape) * SizeOf(type)});
 }
 
 std::vector<const char*> Pointers(const std::vector<std::string>& names) {
@@ -94,37 +94,39 @@ std::vector<const char*> Pointers(const std::vector<std::string>& names) {
 
 // It cannot call us back, so it runs on another thread while this one polls.
 template <typename Run>
-std::vector<Ort::Value> RunInterruptibly(Ort::RunOptions& options, const Run& run) {
-  std::future<std::vector<Ort::Value>> result = std::async(std::launch::async, run);
+void RunInterruptibly(const OrtLibrary& ort, OrtRunOptions* options, const Run& run) {
+  std::future<void> result = std::async(std::launch::async, run);
   try {
     while (result.wait_for(kPollInterval) == std::future_status::timeout) PollInterrupt();
   } catch (...) {
-    options.SetTerminate();
+    ort.Check(ort->RunOptionsSetTerminate(options));
     throw;
   }
-  return result.get();
+  result.get();
 }
 
 }  // namespace
 
 struct Runtime::State {
-  explicit State(Ort::Session opened) : session(std::move(opened)) {}
+  State(const OrtLibrary& library, OrtOwned<OrtSession> opened) : ort(library), session(std::move(opened)) {}
 
-  Ort::Session session;
-  std::vector<std::string> inputs = session.GetInputNames();
-  std::vector<std::string> outputs = session.GetOutputNames();
+  const OrtLibrary& ort;
+  OrtOwned<OrtSession> session;
+  OrtOwned<OrtMemoryInfo> host = ort.Make(ort->ReleaseMemoryInfo, ort->CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault);
+  std::vector<std::string> inputs = NamesIn(ort, session.get(), ort->SessionGetInputCount, ort->SessionGetInputName);
+  std::vector<std::string> outputs = NamesIn(ort, session.get(), ort->SessionGetOutputCount, ort->SessionGetOutputName);
   std::atomic<bool> is_quick = false;  // Whether its last run was too short to need interrupting.
 };
 
 Runtime::Runtime(const ModelFiles& files, const RuntimeOptions& options) {
+  const OrtLibrary& ort = options.library == nullptr ? OwnOrtLibrary() : *options.library;
   try {
-    const Ort::Env& environment = Environment();
     const std::optional<std::string> changed = RewriteForOnnxRuntime(files);
     const std::string& onnx = changed ? *changed : files.onnx;
-    state_ = std::make_shared<State>(
-        Ort::Session(environment, onnx.data(), onnx.size(), SessionOptionsFor(files, options)));
-  } catch (const Ort::Exception& error) {
-    ThrowUnsupported("ONNX Runtime {} cannot load the model: {}", RuntimeVersion(), Cause(error));
+    state_ = std::make_shared<State>(ort, ort.Make(ort->ReleaseSession, ort->CreateSessionFromArray, ort.environment(), onnx.data(), onnx.size(),
+                                                   SessionOptionsFor(ort, files, options).get()));
+  } catch (const OrtFailure& error) {
+    ThrowUnsupported("ONNX Runtime {} cannot load the model: {}", ort.version(), error.what());
   }
 }
 
@@ -133,24 +135,29 @@ Runtime::Runtime(const Graph& graph, const RuntimeOptions& options)
 
 std::vector<Tensor> Runtime::Run(std::span<const Tensor> inputs) const {
   Expect(inputs.size() == state_->inputs.size(), "a tensor for each input");
+  const OrtLibrary& ort = state_->ort;
   try {
-    std::vector<Ort::Value> values;
-    for (const Tensor& input : inputs) values.push_back(Borrow(input));
-    Ort::RunOptions options;
+    std::vector<OrtOwned<OrtValue>> borrowed;
+    std::vector<const OrtValue*> given;
+    for (const Tensor& input : inputs) given.push_back(borrowed.emplace_back(Borrow(ort, state_->host.get(), input)).get());
+    const auto options = ort.Make(ort->ReleaseRunOptions, ort->CreateRunOptions);
+    std::vector<OrtOwned<OrtValue>> results;
     const auto run = [&] {
-      return state_->session.Run(options, Pointers(state_->inputs).data(), values.data(), values.size(),
-                                 Pointers(state_->outputs).data(), state_->outputs.size());
+      std::vector<OrtValue*> values(state_->outputs.size());
+      ort.Check(ort->Run(state_->session.get(), options.get(), Pointers(state_->inputs).data(), given.data(), given.size(),
+                         Pointers(state_->outputs).data(), values.size(), values.data()));
+      for (OrtValue* value : values) results.emplace_back(value, ort->ReleaseValue);
     };
     PollInterrupt();
     const Stopwatch stopwatch;
-    values = IsInterruptible() && !state_->is_quick ? RunInterruptibly(options, run) : run();
+    IsInterruptible() && !state_->is_quick ? RunInterruptibly(ort, options.get(), run) : run();
     state_->is_quick = stopwatch.milliseconds() < 4 * kPollInterval.count();
     std::vector<Tensor> outputs;
-    outputs.reserve(values.size());
-    for (size_t i = 0; i < values.size(); ++i) outputs.push_back(Own(values[i], state_->outputs[i]));
+    outputs.reserve(results.size());
+    for (size_t i = 0; i < results.size(); ++i) outputs.push_back(Own(ort, results[i].get(), state_->outputs[i]));
     return outputs;
-  } catch (const Ort::Exception& error) {
-    ThrowInvalid("ONNX Runtime cannot run the model: {}; check its inputs, or export it again", Cause(error));
+  } catch (const OrtFailure& error) {
+    ThrowInvalid("ONNX Runtime cannot run the model: {}; check its inputs, or export it again", error.what());
   }
 }
 
@@ -163,7 +170,7 @@ NamedTensors Runtime::Run(const NamedTensors& inputs) const {
   return outputs;
 }
 
-std::string RuntimeVersion() { return Ort::GetVersionString(); }
+std::string RuntimeVersion() { return OrtGetApiBase()->GetVersionString(); }
 
 std::vector<Tensor> EvaluateConstants(const Graph& graph) {
   try {

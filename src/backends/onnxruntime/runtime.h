@@ -1,6 +1,7 @@
 // One ONNX Runtime session, behind our own types and errors.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -8,12 +9,18 @@
 
 #include "graph/onnx.h"
 
+struct OrtSessionOptions;
+
 namespace assay {
+
+class OrtLibrary;
 
 struct RuntimeOptions {
   // Off, it runs each node as the file has it, which is what defines the right answer.
   bool optimize = false;
   int threads = 1;
+  const OrtLibrary* library = nullptr;  // Null: our own CPU build.
+  std::function<void(OrtSessionOptions*)> add_providers;
 };
 
 class Runtime {
