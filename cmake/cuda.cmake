@@ -42,8 +42,7 @@ if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   endif()
 endif()
 enable_language(CUDA)
-if(CMAKE_VERSION VERSION_LESS 3.25.2)
-  string(APPEND CMAKE_CUDA_FLAGS " -std=c++20")  # It does not know nvcc's flag for CUDA_STANDARD 20.
-else()
-  set(CMAKE_CUDA_STANDARD 20)
-endif()
+set(CMAKE_CUDA_STANDARD 20)
+# CMake knows this flag of nvcc's only from 3.25.2.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

@@ -10,12 +10,25 @@
 #define ASSAY_BOTH
 #endif
 
+#if defined(__x86_64__) && !defined(__FLT16_MAX__) && !defined(__CUDACC__)
+#include <immintrin.h>
+#endif
+
 namespace assay::cuda {
 
 #ifdef __CUDACC__
 using Half = __half;
-#else
+#elif defined(__aarch64__)
+using Half = __fp16;  // GCC has _Float16 for C++ there only from version 13.
+#elif defined(__FLT16_MAX__)
 using Half = _Float16;
+#else
+// GCC 11 has no such type on x86-64.
+struct Half {
+  [[gnu::target("f16c")]] explicit Half(float value) : bits(_cvtss_sh(value, _MM_FROUND_TO_NEAREST_INT)) {}
+  [[gnu::target("f16c")]] explicit operator float() const { return _cvtsh_ss(bits); }
+  uint16_t bits;
+};
 #endif
 
 inline constexpr int kMostAxes = 8;
