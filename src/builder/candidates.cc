@@ -42,8 +42,9 @@ bool IsWorthMixing(const Subject& subject) {
   }
 }
 
-// They take turns, so that a busy moment slows them all, and each is judged by its best run.
-void Measure(const Subject& subject, std::vector<Candidate>& candidates) {
+// They take turns, so that a busy moment slows them all, and each is judged by its best run. One that fails
+// to run is moved to `declined`, unless it is the last.
+void Measure(const Subject& subject, Candidates& candidates) {
   constexpr double kBudgetMilliseconds = 600;
   constexpr int kMostRounds = 30;
   std::vector<TensorInfo> shapes = subject.manifest.info.inputs;
@@ -54,11 +55,21 @@ void Measure(const Subject& subject, std::vector<Candidate>& candidates) {
   const Stopwatch total;
   for (int round = 0;
        round < kMostRounds && total.milliseconds() < kBudgetMilliseconds * (round == 1 ? 5 : 1); ++round) {
-    for (Candidate& candidate : candidates) {
+    std::vector<Candidate>& compiled = candidates.compiled;
+    for (auto candidate = compiled.begin(); candidate != compiled.end();) {
       const Stopwatch stopwatch;
-      candidate.pipeline->Run(inputs);
-      candidate.milliseconds =
-          round == 0 ? stopwatch.milliseconds() : std::min(candidate.milliseconds, stopwatch.milliseconds());
+      try {
+        candidate->pipeline->Run(inputs);
+      } catch (const Error& error) {
+        if (error.kind() == ErrorKind::kInternal || compiled.size() == 1) throw;
+        candidates.declined.push_back(
+            Format("{} failed to run the model: {}", candidate->backend, error.what()));
+        candidate = compiled.erase(candidate);
+        continue;
+      }
+      const double elapsed = stopwatch.milliseconds();
+      candidate->milliseconds = round == 0 ? elapsed : std::min(candidate->milliseconds, elapsed);
+      ++candidate;
     }
   }
 }
@@ -92,15 +103,17 @@ Candidates CompileCandidates(const Subject& subject, const std::string& backend,
   for (size_t i = 0; i < names.size(); ++i) {
     const std::string name = names[i];
     progress(Format("compiling for {}", name));
-    if (const std::optional<std::string> objection = Objection(subject, name, threads)) {
-      candidates.declined.push_back(*objection);
-      if (backend == "auto" && name == "cpu" && IsWorthMixing(subject)) names.emplace_back(kMixedBackend);
-      continue;
-    }
     try {
+      if (const std::optional<std::string> objection = Objection(subject, name, threads)) {
+        candidates.declined.push_back(*objection);
+        if (backend == "auto" && name == "cpu" && IsWorthMixing(subject)) names.emplace_back(kMixedBackend);
+        continue;
+      }
       candidates.compiled.push_back(Compile(subject, name, options));
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kUnsupported) throw;
+      // A device that fails, or has too little memory, leaves `auto` the other back ends.
+      const bool is_device_failure = error.kind() == ErrorKind::kUnavailable && backend == "auto";
+      if (error.kind() != ErrorKind::kUnsupported && !is_device_failure) throw;
       candidates.declined.push_back(Format("{} cannot compile the model: {}", name, error.what()));
     }
   }
@@ -111,7 +124,7 @@ Candidates CompileCandidates(const Subject& subject, const std::string& backend,
   }
   if (candidates.compiled.size() > 1) {
     progress("timing the back ends");
-    Measure(subject, candidates.compiled);
+    Measure(subject, candidates);
     std::ranges::stable_sort(candidates.compiled, {}, Handicapped);
   }
   return candidates;

@@ -139,11 +139,20 @@ Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& o
 
   std::vector<Judgement> failed;
   std::vector<std::string> failures;
-  for (const Candidate& candidate : candidates.compiled) {
+  for (size_t index = 0; index < candidates.compiled.size(); ++index) {
+    const Candidate& candidate = candidates.compiled[index];
     Trial trial = {subject, samples, reference, candidate.stages, *candidate.pipeline, threads};
-    Judgement judgement = Try(trial, candidate, rules, options, progress);
+    Judgement judgement;
+    try {
+      judgement = Try(trial, candidate, rules, options, progress);
+    } catch (const Error& error) {
+      // A device may fail only on what the gate runs, such as the greatest batch.
+      if (error.kind() != ErrorKind::kUnavailable || index + 1 == candidates.compiled.size()) throw;
+      failures.push_back(Format("{} failed to run the model: {}", candidate.backend, error.what()));
+      continue;
+    }
     EngineInfo& info = judgement.manifest.info;
-    if (!rules.replays) info.backend_reason = ExplainChoice(candidates, failed.size(), failures);
+    if (!rules.replays) info.backend_reason = ExplainChoice(candidates, index, failures);
     if (rules.calibrates && options.backend == "auto" && info.backend != "onnxruntime")
       info.backend_reason = "it has the INT8 kernels";
     if (info.verdict.passed()) return judgement;

@@ -49,16 +49,42 @@ def test_small_scores_are_wrong_beside_large_boxes(caught, model):
     assert checks["parity"]["status"] == "pass", "the boxes hide the scores from a comparison of tensors"
 
 
-def test_auto_passes_over_a_faulty_back_end_and_says_why(assay, describe, mock, output, save):
-    # Small tensors around much work, so that a back end which skips the work is tried first.
+@pytest.fixture
+def heavy(save):
+    """Small tensors around much work, so that a back end which skips the work is tried first."""
     nodes = [
         node("Resize", ["x", "", "scales"], ["large"]),
         node("Conv", ["large", "weights"], ["features"]),
         node("GlobalAveragePool", ["features"], ["y"]),
     ]
     constants = {"scales": floats([1, 1, 32, 32]), "weights": noise(32, 16, 5, 5) / 400}
-    model = save(nodes, {"x": [1, 16, 2, 2]}, {"y": [1, 32, 1, 1]}, constants)
-    report = json_of(assay("build", model, "-o", output, "--threads", 1, "--json", env=mock("stuck")))
+    return save(nodes, {"x": ["batch", 16, 2, 2]}, {"y": ["batch", 32, 1, 1]}, constants)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("no memory", "mock cannot compile the model: the device has too little memory"),
+        ("no launch", "mock failed to run the model: the device has faulted"),
+        ("no batch", "mock failed to run the model: the device has faulted"),
+    ],
+)
+def test_a_device_that_fails_ends_the_build_only_if_it_was_asked_for(
+    assay, heavy, mock, output, fault, reason
+):
+    flags = ["-o", output, "--threads", 1, "--batch", "1,1,2"]
+    assert (
+        "the device has"
+        in assay("build", heavy, *flags, "--backend", "mock", env=mock(fault), status=2).stderr
+    )
+    assert not output.exists()
+    report = json_of(assay("build", heavy, *flags, "--json", env=mock(fault)))
+    assert report["backend"] != "mock"
+    assert reason in report["backend_reason"]
+
+
+def test_auto_passes_over_a_faulty_back_end_and_says_why(assay, describe, heavy, mock, output):
+    report = json_of(assay("build", heavy, "-o", output, "--threads", 1, "--json", env=mock("stuck")))
     assert report["backend"] != "mock"
     assert "mock failed the parity check" in report["backend_reason"]
     assert describe(output)["backend_reason"] == report["backend_reason"]

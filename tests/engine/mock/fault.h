@@ -6,6 +6,9 @@
 //   leftover     adds what a larger batch left behind to the next, smaller one
 //   scores       adds 0.01 to the results between 0 and 1, and leaves larger ones alone
 //   stuck        repeats its first answer, and so is faster than any honest back end
+//   no memory    the device fails as the model is compiled
+//   no launch    the device fails at the first run
+//   no batch     is stuck, and the device fails at any batch above 1
 #pragma once
 
 #include <algorithm>
@@ -34,6 +37,7 @@ inline ValueId AddValueLike(Graph& graph, ValueId original) {
 
 inline Graph WithGraphFault(Graph graph) {
   const std::string fault = ChosenFault();
+  if (fault == "no memory") throw Error(ErrorKind::kUnavailable, "the device has too little memory");
   const auto layer =
       std::ranges::find_if(graph.nodes, [&](const Node& node) { return fault == "layer:" + node.name; });
   if (layer != graph.nodes.end()) {
@@ -56,7 +60,9 @@ class FaultySession final : public Session {
 
   std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
                                 std::vector<StepTime>* profile) override {
-    if (fault_ == "stuck" && !last_.empty()) return last_;
+    if (fault_ == "no launch" || (fault_ == "no batch" && inputs[0].tensor.shape()[0] > 1))
+      throw Error(ErrorKind::kUnavailable, "the device has faulted");
+    if ((fault_ == "stuck" || fault_ == "no batch") && !last_.empty()) return last_;
     std::vector<DeviceTensor> bound(inputs.begin(), inputs.end());
     if (fault_ == "reversed") std::ranges::reverse(bound);
     std::vector<DeviceTensor> outputs = host_->Run(bound, profile);
