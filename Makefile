@@ -12,6 +12,7 @@
 # make package  pack a wheel into build/dist/
 # make dist     pack the program and its libraries into build/dist/
 #               with ARCH=aarch64, either is cross-compiled for a Jetson or a Raspberry Pi
+# make cuda-check  run the cuda module and the real cuDNN for an H100, a T4 and an Orin; it needs no GPU
 # make gpu-check  pack build/gpu-check/, which checks and times a back end on a machine with a GPU
 # make onnxruntime-gpu-check  install the onnxruntime-gpu wheel into build/, and load it as far as it goes without a GPU
 # make clean    remove build/, and keep the environment
@@ -68,7 +69,8 @@ export UBSAN_OPTIONS := print_stacktrace=1
 # It cannot see how ONNX Runtime's own threads wait for each other.
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 
-.PHONY: all program python torch demo test sanitize fuzz arm lint format bench package dist gpu-check onnxruntime-gpu-check clean always
+.PHONY: all program python torch demo test sanitize fuzz arm lint format bench package dist clean always
+.PHONY: cuda-check gpu-check onnxruntime-gpu-check
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
@@ -141,6 +143,10 @@ package: $(BUILD)/.configured
 
 dist: program
 	@$(PYTHON) tools/dist.py $(BUILD) build/dist
+
+cuda-check: all $(addprefix build/workloads/,$(if $(DATA),,yolo11n.onnx) classifier.onnx unet.onnx)
+	@PYTHONPATH=tests/cli $(PYTHON) tests/backends/cuda/cuda_check.py build/bin/assay --layers build/cuda-check.tsv \
+	  $(if $(DATA),--gate $(DATA)/models/yolo11n.onnx $(DATA)/models/yolo11n.onnx) $(filter %.onnx,$^)
 
 gpu-check: all $(CARRIED:%=build/workloads/%.onnx) $(HOLLOW:%=build/hollow/%.onnx)
 	@$(PYTHON) tools/pack_gpu_check.py build build/gpu-check $(filter %.onnx,$^)

@@ -83,6 +83,6 @@ function(assay_module name)
   target_include_directories(assay_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(assay_${name} PRIVATE MODULE_VERSION="${PROJECT_VERSION}")
   target_link_libraries(assay_${name} PRIVATE assay)
-  # Our copy of the CUDA runtime must not clash with another in the same process.
+  # The cuda and tensorrt modules each hold a copy of the same static parts, which must not clash.
   target_link_options(assay_${name} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
 endfunction()

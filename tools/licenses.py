@@ -101,6 +101,4 @@ def copy_licenses(sources: set[Path], libraries: Path, folder: Path) -> None:
         for relative, text in package.texts.items():
             (folder / name / relative).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(text, folder / name / relative)
-    if any(source.name in ("libassay_cuda.so", "libassay_tensorrt.so") for source in sources):
-        lines.append("cudart_static, within the NVIDIA back ends: https://docs.nvidia.com/cuda/eula/\n")
     (folder / "packages.txt").write_text("".join(lines), encoding="utf-8")

@@ -40,7 +40,8 @@ Json ToJson(const StepTime& step) {
           {"operation", step.operation},
           {"shape", step.shape},
           {"time_ms", Rounded(step.milliseconds)},
-          {"gflop_per_s", step.milliseconds > 0 ? Rounded(step.flops / step.milliseconds / 1e6) : 0.0}};
+          {"gflop_per_s", step.milliseconds > 0 ? Rounded(step.flops / step.milliseconds / 1e6) : 0.0},
+          {"flops", step.flops}};
 }
 
 Json ToJson(const StageInfo& stage) {

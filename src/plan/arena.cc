@@ -10,16 +10,17 @@ namespace {
 
 struct Lifetime {
   Buffer* buffer = nullptr;
-  size_t first = SIZE_MAX;  // Steps, both included.
+  size_t first = SIZE_MAX;  // Times, both included.
   size_t last = 0;
 };
 
-std::vector<Lifetime> ArenaLifetimes(Plan& plan) {
+std::vector<Lifetime> ArenaLifetimes(Plan& plan, std::span<const size_t> times) {
   std::vector<Lifetime> lifetimes(plan.buffers.size());
   for (size_t step = 0; step < plan.steps.size(); ++step) {
+    const size_t time = times.empty() ? step : times[step];
     const auto use = [&](const View& view) {
       Lifetime& lifetime = lifetimes[view.buffer];
-      lifetime = {&plan.buffers[view.buffer], std::min(lifetime.first, step), step};
+      lifetime = {&plan.buffers[view.buffer], std::min(lifetime.first, time), time};
     };
     std::ranges::for_each(plan.steps[step].inputs, use);
     use(plan.steps[step].output);
@@ -33,9 +34,9 @@ std::vector<Lifetime> ArenaLifetimes(Plan& plan) {
 }  // namespace
 
 // Largest first, each in the lowest gap that holds it. Low addresses are reused most, and stay cached.
-void LayOutArena(Plan& plan) {
+void LayOutArena(Plan& plan, std::span<const size_t> times) {
   plan.arena_size = 0;
-  std::vector<Lifetime> waiting = ArenaLifetimes(plan);
+  std::vector<Lifetime> waiting = ArenaLifetimes(plan, times);
   std::ranges::stable_sort(waiting, std::greater(), [](const Lifetime& one) { return one.buffer->size; });
   const auto position_of = [](const Lifetime& one) { return one.buffer->position; };
   std::vector<Lifetime> placed;  // By position.

@@ -1,4 +1,5 @@
-"""The cuda back end without a GPU: its refusals, and its logic on the host as the module `hosted`."""
+"""The cuda back end without a GPU: its refusals, its logic on the host as the module `hosted`, and the
+real module with the real cuDNN over a stand-in for the driver."""
 
 import ctypes
 import os
@@ -6,8 +7,10 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tiny_models
+from stand_in_gpu import GPUS, StandInGpu, driver_of, share_of
 from support import DEMO, RED, json_of, lines_of, paint, pixels
 
 
@@ -80,3 +83,78 @@ def test_boxes_are_filtered_on_the_device_for_any_count_of_pictures(assay, hoste
 
     assert boxes(engine) == boxes(detector)
     assert [len(found) for found in boxes(engine)] == [1, 1, 0, 1, 1]
+
+
+@pytest.fixture
+def stand_in(program, module, tmp_path):
+    if not driver_of(program).exists():
+        pytest.skip("the stand-in driver needs CUDA 13 and cuDNN 9.11")
+    return lambda name, **options: StandInGpu(program, tmp_path, name, **options)
+
+
+def blocks_of_a_detector(path):
+    """SiLU layers within a concatenation, a residual, a transposed layer, and a product of two results."""
+    node = tiny_models.node
+    constants = {"tokens": np.array([0, 16, 64])}
+
+    def conv(source, name, shape, op="Conv", **attributes):
+        constants[f"{name}.w"] = (tiny_models.noise(*shape, seed=len(constants)) - 0.5) / 3
+        constants[f"{name}.b"] = tiny_models.noise(16, seed=len(constants)) - 0.5
+        return node(op, [source, f"{name}.w", f"{name}.b"], [name], name=name, **attributes)
+
+    def silu(name):
+        return [node("Sigmoid", [name], [f"{name}.s"]), node("Mul", [name, f"{name}.s"], [f"{name}.y"])]
+
+    nodes = [
+        conv("x", "stem", (16, 3, 3, 3), strides=[2, 2], pads=[0, 0, 1, 1]),
+        node("Relu", ["stem"], ["stem.y"]),
+        conv("stem.y", "inner", (16, 16, 3, 3), pads=[1] * 4),
+        *silu("inner"),
+        node("Add", ["inner.y", "stem.y"], ["sum"]),
+        node("Concat", ["stem.y", "sum"], ["both"], axis=1),
+        conv("both", "up", (32, 16, 2, 2), "ConvTranspose", strides=[2, 2]),
+        node("Reshape", ["up", "tokens"], ["rows"]),
+        node("Transpose", ["rows"], ["columns"], perm=[0, 2, 1]),
+        node("MatMul", ["rows", "columns"], ["y"], name="product"),
+    ]
+    return tiny_models.save(path, nodes, {"x": ["batch", 3, 8, 8]}, {"y": ["batch", 16, 16]}, constants)
+
+
+def operations_of(profile):
+    return {layer["name"]: layer["operation"] for layer in profile.report["layers"] if layer["flops"]}
+
+
+@pytest.mark.parametrize("name", GPUS)
+def test_the_real_module_passes_the_gate_on_tensor_cores_and_loads_without_compiling(
+    stand_in, tmp_path, name
+):
+    gpu, engine = stand_in(name, favors_cudnn=True), tmp_path / "engine.assay"
+    built = gpu.build(blocks_of_a_detector(tmp_path / "model.onnx"), engine, "--fp16", "--batch", "1,1,3")
+    assert built.compilations > 0
+    assert {check["name"]: check["status"] for check in built.report["checks"]}["parity"] == "pass"
+
+    for batch in (1, 2, 3):
+        loaded = gpu.profile(engine, "--batch", batch)
+        assert (loaded.compilations, loaded.timings) == (0, 0)
+        assert share_of(loaded, "tensor cores") == share_of(loaded, "Conv")
+    operations = operations_of(loaded)
+    assert all("cudnn" in operations[layer] for layer in ("stem", "inner", "up")), operations
+    assert operations["product"] == "MatMul cublas"
+
+
+def test_on_a_t4_our_kernel_takes_the_slices_that_cudnn_cannot_fuse(stand_in, tmp_path):
+    gpu, engine = stand_in("T4"), tmp_path / "engine.assay"
+    gpu.build(blocks_of_a_detector(tmp_path / "model.onnx"), engine, "--fp16")
+    assert operations_of(gpu.profile(engine))["inner"] == "Conv 3x3 mma fp16 (our kernel, tensor cores)"
+
+
+def test_the_real_module_prepares_pictures_and_on_another_gpu_is_tuned_once(stand_in, tmp_path):
+    engine = tmp_path / "engine.assay"
+    stand_in("H100").build(DEMO / "shapes.onnx", engine, "--recipe", DEMO / "recipe.toml", "--size", "24x32")
+    runs = [
+        stand_in("Orin").assay("run", engine, DEMO / "pictures/shapes1.jpg", "-o", tmp_path / str(run))
+        for run in range(2)
+    ]
+    assert runs[0].timings > 0
+    assert runs[1].timings == 0
+    assert pixels(runs[1].report["mask"]).shape == (192, 256)

@@ -18,11 +18,11 @@ mock_module(mock ${PROJECT_VERSION})
 mock_module(stale 0.0.0)
 
 # It has the real module's file name, and so a folder of its own, which only the tests of plans look in.
-add_library(mock_tensorrt MODULE mock/tensorrt.cc ${PROJECT_SOURCE_DIR}/src/backends/tensorrt/portable.cc)
+add_library(mock_tensorrt MODULE mock/tensorrt.cc)
 set_target_properties(mock_tensorrt PROPERTIES OUTPUT_NAME assay_tensorrt
                                                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plan_modules)
 target_include_directories(mock_tensorrt PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(mock_tensorrt PRIVATE MODULE_VERSION="${PROJECT_VERSION}")
 target_compile_options(mock_tensorrt PRIVATE -O0)
-target_link_libraries(mock_tensorrt PRIVATE assay)
+target_link_libraries(mock_tensorrt PRIVATE assay_tensorrt_core host_device)
 add_dependencies(engine_test mock_tensorrt)

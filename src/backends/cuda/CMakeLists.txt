@@ -6,12 +6,11 @@ if(ASSAY_CUDA_PROBLEM)
   assay_skip_module(cuda ${ASSAY_CUDA_PROBLEM_LEVEL} "${ASSAY_CUDA_PROBLEM}")
 endif()
 
-# Our own device kernels, which the tensorrt module uses too. With the runtime inside it, a module can load, and say
-# so, where the driver is too old.
-file(GLOB kernels CONFIGURE_DEPENDS nvidia/*.cu)
-add_library(assay_cuda_kernels STATIC ${kernels})
-set_target_properties(assay_cuda_kernels PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(assay_cuda_kernels PUBLIC assay_cuda_core CUDA::cudart_static)
+# The GPU through the CUDA runtime, and our own device kernels, which the tensorrt module uses too. The runtime is the
+# shared library, so that the tests can put a stand-in under the very module that is shipped.
+add_library(assay_cuda_gpu STATIC nvidia/gpu.cc nvidia/launch.cu)
+set_target_properties(assay_cuda_gpu PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(assay_cuda_gpu PUBLIC assay_cuda_core CUDA::cudart)
 
 assay_find_sdk(CUDNN HEADER cudnn.h LIBRARIES cudnn HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_DIR})
 if(CUDNN_MISSING)
@@ -25,6 +24,6 @@ if(NOT TARGET CUDA::cublasLt)
   assay_skip_module(cuda STATUS "libcublasLt.so was not found in ${CUDAToolkit_LIBRARY_DIR}; install cuBLAS's development package")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS nvidia/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS nvidia/cu*.cc nvidia/module.cc)
 assay_module(cuda ${sources})
-target_link_libraries(assay_cuda PRIVATE assay_cuda_kernels CUDA::cublasLt CUDNN::CUDNN)
+target_link_libraries(assay_cuda PRIVATE assay_cuda_gpu CUDA::cublasLt CUDNN::CUDNN)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "backends/cuda/device.h"
+#include "backends/cuda/libraries.h"
 
 namespace assay::cuda {
 
 class DeviceBackend final : public Backend {
  public:
-  explicit DeviceBackend(const Device& device) : device_(device) {}
+  explicit DeviceBackend(const DeviceWithLibraries& device) : device_(device) {}
 
   std::string Target() const override { return device_.Name(); }
   bool ComputesInHalf() const override { return true; }
@@ -16,7 +16,7 @@ class DeviceBackend final : public Backend {
   std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override;
 
  private:
-  const Device& device_;
+  const DeviceWithLibraries& device_;
 };
 
 }  // namespace assay::cuda

@@ -3,12 +3,16 @@
 
 #include <variant>
 
+#include "backends/cuda/group_kernel.h"
 #include "backends/cuda/picture_kernels.h"
 #include "backends/cuda/step_kernels.h"
+#include "backends/cuda/tensor_core_kernel.h"
+#include "backends/cuda/trial_kernels.h"
 
 namespace assay::cuda {
 
 using Kernel = std::variant<MapKernel, ConvKernel, ProductKernel, PoolKernel, ResizeKernel, LineKernel,
-                            PrepareKernel, AnchorKernel, MaskKernel>;
+                            TensorCoreConvKernel, NoiseKernel, ConvCheckKernel, GroupKernel, PrepareKernel,
+                            AnchorKernel, MaskKernel>;
 
 }  // namespace assay::cuda

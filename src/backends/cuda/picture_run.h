@@ -1,7 +1,11 @@
 // One batch of pictures on the device: 8-bit pixels go up, and only results come down.
 #pragma once
 
-#include "backends/cuda/schedule.h"
+#include <span>
+#include <vector>
+
+#include "backends/cuda/device.h"
+#include "backends/cuda/place.h"
 
 namespace assay::cuda {
 

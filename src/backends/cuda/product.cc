@@ -35,9 +35,10 @@ std::optional<LibraryCall> AskLibrary(const StepWriter& writer, const Place& lef
     return std::nullopt;
   const Shape& shape = output.layout.shape;
   const int64_t rows = shape[shape.size() - 2];
-  return writer.context().stream.PlanProduct({ElementCount(shape) / (rows * shape.back()), rows, shape.back(),
-                                              left.layout.shape.back(), *a, *b, *c, left.half, output.half},
-                                             writer.context().tuning);
+  return writer.context().libraries.PlanProduct(
+      {ElementCount(shape) / (rows * shape.back()), rows, shape.back(), left.layout.shape.back(), *a, *b, *c,
+       left.half, output.half},
+      writer.context().most_workspace);
 }
 
 // An operand in the result's shape, repeating along the axis that it lacks.

@@ -1,8 +1,10 @@
 #include "backends/cuda/schedule.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cuda/step_writer.h"
+#include "backends/cuda/waves.h"
 #include "base/arithmetic.h"
 #include "base/error.h"
 
@@ -17,8 +19,8 @@ struct Writer {
   Place output;
 
   std::string operator()(const ConvOp& conv) const {
-    return Format("{} {}x{} {}{}", conv.transposed ? "ConvTranspose" : "Conv", conv.window.y.size,
-                  conv.window.x.size, WriteConv(writer, conv, half, inputs, output), half ? " fp16" : "");
+    return Format("{} {}x{} {}", conv.transposed ? "ConvTranspose" : "Conv", conv.window.y.size,
+                  conv.window.x.size, WriteConv(writer, conv, half, inputs, output));
   }
 
   std::string operator()(const MatMulOp& /*product*/) const {
@@ -117,10 +119,25 @@ std::vector<Place> PlaceBuffers(const Plan& plan, const Schedule& schedule) {
   return places;
 }
 
+// Steps of several actions, and library calls, use the one scratch area. So those stay apart, in their order.
+std::vector<Action> LaunchesOf(const std::vector<ScheduledStep>& steps, const std::vector<size_t>& waves) {
+  std::vector<Action> launches;
+  const auto append = [&](const std::vector<Action>& actions) {
+    launches.insert(launches.end(), actions.begin(), actions.end());
+  };
+  std::vector<Action> singles;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    steps[i].actions.size() == 1 ? singles.push_back(steps[i].actions[0]) : append(steps[i].actions);
+    if (i + 1 == steps.size() || waves[i + 1] != waves[i]) append(Grouped(std::exchange(singles, {})));
+  }
+  return launches;
+}
+
 }  // namespace
 
-Schedule MakeSchedule(const Plan& plan, std::span<const TensorInfo> inputs,
-                      std::span<const TensorInfo> outputs, const ScheduleContext& context) {
+Schedule MakeSchedule(Plan plan, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs,
+                      const ScheduleContext& context) {
+  const std::vector<size_t> waves = ArrangeInWaves(plan);
   Schedule schedule;
   StepWriter boundary(context, 0);
   for (const TensorInfo& input : inputs)
@@ -145,6 +162,7 @@ Schedule MakeSchedule(const Plan& plan, std::span<const TensorInfo> inputs,
     schedule.steps.push_back({{step.name, operation, step.output.shape(), FlopsOf(step)}, writer.Take()});
     schedule.bytes = std::max(schedule.bytes, writer.end());
   }
+  schedule.launches = LaunchesOf(schedule.steps, waves);
   return schedule;
 }
 

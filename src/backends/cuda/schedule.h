@@ -4,24 +4,13 @@
 #include <vector>
 
 #include "assay/engine.h"
-#include "backends/cuda/device.h"
+#include "backends/cuda/action.h"
+#include "backends/cuda/libraries.h"
+#include "backends/cuda/place.h"
+#include "backends/cuda/tuning.h"
 #include "plan/plan.h"
 
 namespace assay::cuda {
-
-// Where an operand lies: in the block, or in a constant's own memory.
-struct Place {
-  char* constant = nullptr;
-  int64_t start = 0;  // In bytes.
-  bool half = false;
-  Layout layout;
-
-  int64_t ElementBytes() const { return half ? 2 : 4; }
-  int64_t FirstByte() const { return start + (layout.offset * ElementBytes()); }
-  char* Address(char* block) const { return (constant == nullptr ? block : constant) + FirstByte(); }
-  Operand In(char* block) const;
-  Place With(Layout other) const { return {constant, start, half, std::move(other)}; }
-};
 
 // Uploaded once, and shared between plans and sessions.
 class Constants {
@@ -35,9 +24,6 @@ class Constants {
   std::map<std::string, std::shared_ptr<void>> by_hash_;
 };
 
-// The block's address comes last, since it changes when a larger batch needs more memory.
-using Action = std::function<void(char* block)>;
-
 struct ScheduledStep {
   StepTime description;
   std::vector<Action> actions;
@@ -45,6 +31,7 @@ struct ScheduledStep {
 
 struct Schedule {
   std::vector<ScheduledStep> steps;
+  std::vector<Action> launches;  // The same work, with small steps sharing launches.
   // They come first in the block. Each is FP16 if the graph has it so, and otherwise FP32.
   std::vector<Place> inputs;
   std::vector<Place> outputs;
@@ -54,12 +41,18 @@ struct Schedule {
 
 struct ScheduleContext {
   Stream& stream;
+  Libraries& libraries;
   Constants& constants;
-  Tuning& tuning;
+  ConvChoices& choices;
+  Effort effort;
+  int64_t most_workspace = 0;
+  // For trying convolutions: a block like the session's, and pinned memory.
+  GrowingMemory& trial_block;
+  GrowingMemory& trial_flag;
 };
 
 // `inputs` and `outputs` are the graph's own, from before it was widened to FP32.
-Schedule MakeSchedule(const Plan& plan, std::span<const TensorInfo> inputs,
-                      std::span<const TensorInfo> outputs, const ScheduleContext& context);
+Schedule MakeSchedule(Plan plan, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs,
+                      const ScheduleContext& context);
 
 }  // namespace assay::cuda

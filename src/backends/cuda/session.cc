@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <cstring>
-
 #include "backends/cuda/picture_run.h"
 #include "backends/cuda/program.h"
 #include "base/stopwatch.h"
@@ -13,7 +10,11 @@ DataType TypeOf(const Place& place) { return place.half ? DataType::kFloat16 : D
 class DeviceSession final : public Session {
  public:
   explicit DeviceSession(const DeviceProgram& program)
-      : program_(program), stream_(program.device().NewStream()) {}
+      : program_(program),
+        stream_(program.device().NewStream()),
+        libraries_(program.device().OpenLibraries(*stream_)),
+        block_(program.device(), GrowingMemory::kDevice),
+        pinned_(program.device(), GrowingMemory::kPinned) {}
 
   std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
                                 std::vector<StepTime>* profile) override {
@@ -42,41 +43,25 @@ class DeviceSession final : public Session {
     std::function<void()> replay;
   };
 
-  Entry& For(const std::vector<Shape>& shapes) {
-    if (!entries_.contains(shapes)) entries_[shapes] = {program_.Compile(*stream_, shapes)};
+  Entry& For(const std::vector<Shape>& shapes, Effort effort = {}) {
+    if (!entries_.contains(shapes))
+      entries_[shapes] = {program_.Compile(*stream_, *libraries_, shapes, effort)};
     const Schedule& schedule = entries_[shapes].compiled.schedule;
-    if (schedule.bytes > block_bytes_) {
+    if (!block_.Holds(schedule.bytes)) {
       // What was recorded holds the old addresses.
       for (auto& [other, entry] : entries_) entry.replay = nullptr;
-      Grow(block_, block_bytes_, schedule.bytes, &Device::Allocate);
     }
-    if (schedule.boundary_bytes > pinned_bytes_)
-      Grow(pinned_, pinned_bytes_, schedule.boundary_bytes, &Device::AllocatePinned);
+    block_.Reserve(schedule.bytes);
+    pinned_.Reserve(schedule.boundary_bytes);
     return entries_[shapes];
   }
 
  private:
-  char* block() const { return static_cast<char*>(block_.get()); }
-  char* pinned() const { return static_cast<char*>(pinned_.get()); }
+  char* block() const { return block_.data(); }
+  char* pinned() const { return pinned_.data(); }
 
-  // The old memory goes first, so that the two are never needed together.
-  void Grow(std::shared_ptr<void>& memory, int64_t& bytes, int64_t needed,
-            std::shared_ptr<void> (Device::*allocate)(size_t) const) {
-    memory.reset();
-    bytes = 0;
-    memory = (program_.device().*allocate)(needed);
-    bytes = needed;
-  }
-
-  // In pieces, so that one crosses the bus while the next is copied into pinned memory.
   void Upload(const Tensor& tensor, const Place& place) {
-    constexpr size_t kPiece = size_t{1} << 20;
-    const Tensor typed = tensor.As(TypeOf(place));
-    for (size_t done = 0; done < typed.bytes().size(); done += kPiece) {
-      const size_t count = std::min(kPiece, typed.bytes().size() - done);
-      std::memcpy(place.Address(pinned()) + done, &typed.bytes()[done], count);
-      stream_->Copy(place.Address(block()) + done, place.Address(pinned()) + done, count);
-    }
+    CopyToDevice(*stream_, tensor.As(TypeOf(place)).bytes(), place.Address(pinned()), place.Address(block()));
   }
 
   std::vector<Tensor> Download(const DeviceProgram::Compiled& compiled) {
@@ -92,14 +77,8 @@ class DeviceSession final : public Session {
     return outputs;
   }
 
-  void Enqueue(const ScheduledStep& step) const {
-    for (const Action& action : step.actions) action(block());
-  }
-
   void Replay(Entry& entry) {
-    const auto enqueue_all = [&] {
-      for (const ScheduledStep& step : entry.compiled.schedule.steps) Enqueue(step);
-    };
+    const auto enqueue_all = [&] { Enqueue(*stream_, entry.compiled.schedule.launches, block()); };
     if (!entry.replay) {
       // Libraries load their kernels on first use, which they may not do while a stream is being recorded.
       enqueue_all();
@@ -114,7 +93,7 @@ class DeviceSession final : public Session {
     for (const ScheduledStep& step : schedule.steps) {
       stream_->Wait();
       const Stopwatch stopwatch;
-      Enqueue(step);
+      Enqueue(*stream_, step.actions, block());
       stream_->Wait();
       profile.push_back(step.description);
       profile.back().milliseconds = stopwatch.milliseconds();
@@ -123,19 +102,19 @@ class DeviceSession final : public Session {
 
   const DeviceProgram& program_;
   std::unique_ptr<Stream> stream_;
-  std::shared_ptr<void> block_;
-  int64_t block_bytes_ = 0;
-  std::shared_ptr<void> pinned_;  // Laid out as the start of the block is.
-  int64_t pinned_bytes_ = 0;
+  std::unique_ptr<Libraries> libraries_;
+  GrowingMemory block_;
+  GrowingMemory pinned_;  // Laid out as the start of the block is.
   Mirror pictures_;
   std::map<std::vector<Shape>, Entry> entries_;
 };
 
 }  // namespace
 
-std::unique_ptr<Session> MakeSession(const DeviceProgram& program, const std::vector<Shape>& shapes) {
+std::unique_ptr<Session> MakeSession(const DeviceProgram& program, const std::vector<Shape>& shapes,
+                                     Effort effort) {
   auto session = std::make_unique<DeviceSession>(program);
-  if (!shapes.empty()) session->For(shapes);
+  if (!shapes.empty()) session->For(shapes, effort);
   return session;
 }
 

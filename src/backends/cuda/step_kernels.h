@@ -29,7 +29,8 @@ struct MapKernel {
   }
 };
 
-// Any convolution, for those that cuDNN declines.
+// Any convolution, with a thread for each output element. It serves depthwise and other thin layers, and what
+// cuDNN declines.
 struct ConvKernel {
   static constexpr int kLanes = 1;
 
@@ -55,12 +56,12 @@ struct ConvKernel {
     return source >= 0 && source < length ? source : -1;
   }
 
-  ASSAY_BOTH void operator()(uint32_t index, Lanes /*lanes*/) const {
-    const Element at = output_size.ElementAt(index);
+  // Calls `visit` with each product that the output element sums.
+  template <typename Visit>
+  ASSAY_BOTH void ForEachProduct(const Element& at, const Visit& visit) const {
     const int inputs = input_size.channels / groups;
     const int outputs = output_size.channels / groups;
     const int first = at.channel / outputs * inputs;
-    float sum = bias.data == nullptr ? 0 : bias.Load(at.channel);
     for (int down = 0; down < window.y.size; ++down) {
       const int y = Source(window.y, at.y, down, input_size.height);
       for (int across = 0; y >= 0 && across < window.x.size; ++across) {
@@ -68,15 +69,28 @@ struct ConvKernel {
         for (int i = 0; x >= 0 && i < inputs; ++i) {
           const int64_t weight = transposed ? weights.At(first + i, at.channel % outputs, down, across)
                                             : weights.At(at.channel, i, down, across);
-          sum += input.Load(input.At(at.sample, first + i, y, x)) * weights.Load(weight);
+          visit(input.Load(input.At(at.sample, first + i, y, x)) * weights.Load(weight));
         }
       }
     }
-    const float other = epilogue.residual == Residual::kNone
-                            ? 0
-                            : residual.Load(residual.At(at.sample, at.channel, at.y, at.x));
+  }
+
+  ASSAY_BOTH float BiasAt(const Element& at) const {
+    return bias.data == nullptr ? 0 : bias.Load(at.channel);
+  }
+
+  ASSAY_BOTH float ResidualAt(const Element& at) const {
+    return epilogue.residual == Residual::kNone
+               ? 0
+               : residual.Load(residual.At(at.sample, at.channel, at.y, at.x));
+  }
+
+  ASSAY_BOTH void operator()(uint32_t index, Lanes /*lanes*/) const {
+    const Element at = output_size.ElementAt(index);
+    float sum = BiasAt(at);
+    ForEachProduct(at, [&](float product) { sum += product; });
     output.Store(output.At(at.sample, at.channel, at.y, at.x),
-                 Finish(epilogue, BinaryKind::kAdd, sum, other));
+                 Finish(epilogue, BinaryKind::kAdd, sum, ResidualAt(at)));
   }
 };
 

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/hash.h"
 
 namespace assay::cuda {
 
-Operand Place::In(char* block) const {
-  Operand operand = {Address(block), half};
-  std::ranges::copy(layout.strides, operand.strides);
-  return operand;
+uint32_t IndexCount(const Shape& indices) {
+  const int64_t count = ElementCount(indices);
+  if (count > INT32_MAX)
+    ThrowUnsupported("a tensor of shape {} is too large for one kernel", ToString(indices));
+  return static_cast<uint32_t>(count);
 }
 
 char* Constants::Get(Stream& stream, std::span<const std::byte> bytes) {
@@ -37,22 +37,14 @@ Place StepWriter::Constant(const Tensor& tensor) const {
           .layout = Layout::Dense(tensor.shape())};
 }
 
-void StepWriter::Launch(const Shape& indices, std::function<Kernel(char*)> make) {
-  const int64_t count = ElementCount(indices);
-  if (count > INT32_MAX)
-    ThrowUnsupported("a tensor of shape {} is too large for one kernel", ToString(indices));
-  actions_.emplace_back([&stream = context_.stream, count, make = std::move(make)](char* block) {
-    stream.Launch(make(block), static_cast<uint32_t>(count));
-  });
-}
-
 void StepWriter::Call(const LibraryCall& call, std::vector<Place> operands) {
   const Place workspace = Scratch(Layout::Dense({DivideUp(call.workspace_bytes, 4)}), false);
-  actions_.emplace_back([call, workspace, operands = std::move(operands)](char* block) {
-    std::vector<void*> addresses;
-    for (const Place& operand : operands) addresses.push_back(operand.Address(block));
-    call.enqueue(addresses, workspace.Address(block));
-  });
+  actions_.push_back(
+      {.library_call = [enqueue = call.enqueue, workspace, operands = std::move(operands)](char* block) {
+        std::vector<void*> addresses;
+        for (const Place& operand : operands) addresses.push_back(operand.Address(block));
+        enqueue(addresses, workspace.Address(block));
+      }});
 }
 
 void StepWriter::Map(const Place& output, const Place& input, const Epilogue& epilogue,

@@ -1,9 +1,15 @@
 // Writing the actions of one step.
 #pragma once
 
+#include <utility>
+
 #include "backends/cuda/schedule.h"
+#include "base/arithmetic.h"
 
 namespace assay::cuda {
+
+// The number of elements. Throws kUnsupported if one kernel cannot count that far.
+uint32_t IndexCount(const Shape& indices);
 
 class StepWriter {
  public:
@@ -13,13 +19,21 @@ class StepWriter {
   const ScheduleContext& context() const { return context_; }
   // The first byte after its scratch.
   int64_t end() const { return end_; }
-  std::vector<Action> Take() { return std::move(actions_); }
+  std::vector<Action> Take() { return std::exchange(actions_, {}); }
+  // Lets the actions so far, which must be independent, share launches.
+  void GroupActions() { actions_ = Grouped(actions_); }
 
   Place Scratch(const Layout& dense, bool half);
   Place Constant(const Tensor& tensor) const;
 
   // make(block) gives the kernel, which runs for each element of `indices`.
-  void Launch(const Shape& indices, std::function<Kernel(char*)> make);
+  template <typename Make>
+  void Launch(const Shape& indices, Make make) {
+    using Body = std::invoke_result_t<Make, char*>;
+    Action& action = actions_.emplace_back(Action{std::move(make), IndexCount(indices)});
+    if constexpr (std::is_constructible_v<GroupKernel::Part, Body>)
+      action.warps_in_group = DivideUp(action.count, GroupKernel::kLanes / Body::kLanes);
+  }
   void Call(const LibraryCall& call, std::vector<Place> operands);
   // All are of one shape. `other` is read if the epilogue has a residual.
   void Map(const Place& output, const Place& input, const Epilogue& epilogue = {},
@@ -37,7 +51,7 @@ Axes CoalescePlaces(std::span<Place> places);
 
 PictureSize SizeOf(const Place& picture);
 
-// conv.cc and product.cc. Each returns how it is done, such as "cudnn fused".
+// conv_choice.cc and product.cc. Each returns how it is done, such as "cudnn fused".
 std::string WriteConv(StepWriter& writer, const ConvOp& conv, bool half, std::span<const Place> inputs,
                       const Place& output);
 std::string WriteProduct(StepWriter& writer, const Place& given_left, const Place& given_right,

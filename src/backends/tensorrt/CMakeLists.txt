@@ -1,3 +1,7 @@
+# What needs no TensorRT, and so is built and tested everywhere.
+assay_module_part(assay_tensorrt_core STATIC portable.cc session.cc)
+target_link_libraries(assay_tensorrt_core PUBLIC assay_cuda_core)
+
 assay_find_sdk(TensorRT HEADER NvInfer.h LIBRARIES nvinfer nvinfer_plugin nvonnxparser)
 if(TensorRT_MISSING)
   assay_skip_module(tensorrt STATUS "TensorRT: ${TensorRT_MISSING}")
@@ -10,7 +14,6 @@ if(ASSAY_CUDA_PROBLEM)
   assay_skip_module(tensorrt ${ASSAY_CUDA_PROBLEM_LEVEL} "${ASSAY_CUDA_PROBLEM}")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-assay_module(tensorrt ${sources})
+assay_module(tensorrt build.cc device.cc module.cc plan.cc)
 set_target_properties(assay_tensorrt PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(assay_tensorrt PRIVATE assay_cuda_kernels TensorRT::TensorRT)
+target_link_libraries(assay_tensorrt PRIVATE assay_tensorrt_core assay_cuda_gpu TensorRT::TensorRT)

@@ -43,39 +43,20 @@ ErrorLog& TheLog() {
   return *kLog;
 }
 
-void RequireGpu() {
-  int driver = 0;
-  CheckCuda(cudaDriverGetVersion(&driver), "asking for the driver's version");
-  if (driver == 0) ThrowUnavailable("there is no NVIDIA driver on this machine: install it");
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
-    ThrowUnavailable(
-        "the NVIDIA driver is too old: it supports CUDA {}.{}, and CUDA {} is needed; upgrade it",
-        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
-  }
-  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
-    ThrowUnavailable("there is no NVIDIA GPU on this machine, or CUDA_VISIBLE_DEVICES hides it");
-  CheckCuda(status, "looking for a GPU");
-}
-
 }  // namespace
 
-std::string OpenDevice() {
-  RequireGpu();
+std::string OpenTensorRt(const cuda::Device& gpu) {
   // Enumerators change their values between major versions.
   if (getInferLibMajorVersion() != NV_TENSORRT_MAJOR) {
     ThrowUnavailable("it was compiled for TensorRT {}, but this machine has TensorRT {}: compile Assay again",
                      NV_TENSORRT_MAJOR, getInferLibMajorVersion());
   }
   if (!initLibNvInferPlugins(&Logger(), "")) Fail(ErrorKind::kUnavailable, "TensorRT's plug-ins do not load");
-  cudaDeviceProp gpu{};
-  CheckCuda(cudaGetDeviceProperties(&gpu, 0), "asking for the GPU's name");
   utsname system{};  // A plan is also bound to the processor's architecture.
   uname(&system);
-  return Format("{}.{}.{}.{} on {} (sm_{}{}), {}", getInferLibMajorVersion(), getInferLibMinorVersion(),
-                getInferLibPatchVersion(), getInferLibBuildVersion(), std::string_view(gpu.name), gpu.major,
-                gpu.minor, std::string_view(system.machine));
+  return Format("{}.{}.{}.{} on {}, {}", getInferLibMajorVersion(), getInferLibMinorVersion(),
+                getInferLibPatchVersion(), getInferLibBuildVersion(), gpu.Name(),
+                std::string_view(system.machine));
 }
 
 nvinfer1::ILogger& Logger() { return TheLog(); }
@@ -83,13 +64,6 @@ nvinfer1::ILogger& Logger() { return TheLog(); }
 std::string TakeLog() { return TheLog().Take(); }
 
 void Fail(ErrorKind kind, std::string_view what) { ThrowFromLog(kind, what, TakeLog()); }
-
-void CheckCuda(cudaError_t status, std::string_view doing) {
-  if (status == cudaSuccess) return;
-  if (status == cudaErrorMemoryAllocation)
-    ThrowUnavailable("there is too little free memory for {}: try a smaller batch", doing);
-  ThrowUnavailable("CUDA failed while {}: {}", doing, std::string_view(cudaGetErrorString(status)));
-}
 
 nvinfer1::Dims ToDims(const Shape& shape) {
   if (std::ssize(shape) > nvinfer1::Dims::MAX_DIMS)

@@ -1,9 +1,16 @@
 // The tensorrt back end, as a module.
+#include "backends/cuda/nvidia/gpu.h"
 #include "backends/tensorrt/build.h"
+#include "backends/tensorrt/plan.h"
 #include "backends/tensorrt/session.h"
 
 namespace assay::tensorrt {
 namespace {
+
+const cuda::Gpu& TheGpu() {
+  static const cuda::Gpu kGpu;
+  return kGpu;
+}
 
 class PlanProgram final : public Program {
  public:
@@ -14,7 +21,9 @@ class PlanProgram final : public Program {
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)) {}
 
-  std::unique_ptr<Session> NewSession() const override { return NewPlanSession(*plan_, inputs_, outputs_); }
+  std::unique_ptr<Session> NewSession() const override {
+    return NewPlanSession(TheGpu(), *plan_, inputs_, outputs_);
+  }
   std::string Cache() const override { return bytes_; }
   std::string Export() const override { return bytes_; }
 
@@ -59,7 +68,7 @@ class TensorRtBackend final : public Backend {
   }
 
  private:
-  std::string target_ = OpenDevice();
+  std::string target_ = OpenTensorRt(TheGpu());
 };
 
 }  // namespace

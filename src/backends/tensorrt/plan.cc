@@ -1,7 +1,11 @@
 #include "backends/tensorrt/plan.h"
 
 #include <algorithm>
+#include <exception>
+#include <map>
+#include <utility>
 
+#include "backends/cuda/nvidia/gpu.h"
 #include "base/error.h"
 
 namespace assay::tensorrt {
@@ -35,6 +39,74 @@ void RequireDenseOnDevice(const nvinfer1::ICudaEngine& engine, const std::string
     ThrowUnsupported("the plan's tensor '{}' is packed: build the plan with linear inputs and outputs", name);
 }
 
+// TensorRT's callbacks may not throw, so a failure is kept until it has returned.
+class AllocatorAdapter final : public nvinfer1::IOutputAllocator {
+ public:
+  AllocatorAdapter(OutputAllocator allocator, std::exception_ptr& failure)
+      : allocator_(std::move(allocator)), failure_(failure) {}
+
+  void* reallocateOutputAsync(const char* name, void* /*current*/, uint64_t size, uint64_t alignment,
+                              cudaStream_t /*stream*/) noexcept override try {
+    void* data = allocator_.reserve(size);
+    if (alignment > 0 && reinterpret_cast<uintptr_t>(data) % alignment != 0) {
+      ThrowUnsupported("TensorRT wants '{}' aligned to {} bytes, which CUDA did not give",
+                       std::string_view(name), alignment);
+    }
+    return data;
+  } catch (...) {
+    failure_ = std::current_exception();
+    return nullptr;
+  }
+
+  void notifyShape(const char* /*name*/, const nvinfer1::Dims& dims) noexcept override try {
+    allocator_.note_shape(ToShape(dims));
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+
+ private:
+  OutputAllocator allocator_;
+  std::exception_ptr& failure_;
+};
+
+class PlanExecution final : public Execution {
+ public:
+  explicit PlanExecution(std::unique_ptr<nvinfer1::IExecutionContext> context)
+      : context_(std::move(context)) {}
+
+  void SetInputShape(const std::string& name, const Shape& shape) override {
+    if (!context_->setInputShape(name.c_str(), ToDims(shape)))
+      Fail(ErrorKind::kInvalid, Format("the plan does not take {} for input '{}'", ToString(shape), name));
+  }
+
+  Shape OutputShape(const std::string& name) const override {
+    return ToShape(context_->getTensorShape(name.c_str()));
+  }
+
+  void SetAddress(const std::string& name, void* address) override {
+    if (!context_->setTensorAddress(name.c_str(), address))
+      Fail(ErrorKind::kUnavailable, Format("'{}' cannot be bound", name));
+  }
+
+  void SetAllocator(const std::string& name, OutputAllocator allocator) override {
+    auto adapter = std::make_unique<AllocatorAdapter>(std::move(allocator), failure_);
+    if (!context_->setOutputAllocator(name.c_str(), adapter.get()))
+      Fail(ErrorKind::kUnavailable, Format("'{}' cannot be given an allocator", name));
+    allocators_[name] = std::move(adapter);
+  }
+
+  void Enqueue(cuda::Stream& stream) override {
+    const bool is_queued = context_->enqueueV3(cuda::HandleOf(stream));
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    if (!is_queued) Fail(ErrorKind::kUnavailable, "the plan failed to run");
+  }
+
+ private:
+  std::exception_ptr failure_;
+  std::map<std::string, std::unique_ptr<AllocatorAdapter>> allocators_;  // They must outlive the context.
+  std::unique_ptr<nvinfer1::IExecutionContext> context_;
+};
+
 }  // namespace
 
 LoadedPlan::LoadedPlan(std::string_view bytes) {
@@ -65,25 +137,32 @@ LoadedPlan::LoadedPlan(std::string_view bytes) {
 }
 
 std::vector<TensorInfo> LoadedPlan::OutputsFor(const std::vector<Shape>& input_shapes) const {
-  // It never runs, so it needs no memory for activations.
-  const auto context = NewContext(nvinfer1::ExecutionContextAllocationStrategy::kUSER_MANAGED);
-  for (size_t i = 0; i < inputs_.size(); ++i) SetInputShape(*context, inputs_[i].name, input_shapes.at(i));
+  const std::unique_ptr<Execution> execution = NewExecution(nullptr);
+  for (size_t i = 0; i < inputs_.size(); ++i) execution->SetInputShape(inputs_[i].name, input_shapes.at(i));
   std::vector<TensorInfo> outputs = outputs_;
-  for (TensorInfo& output : outputs) output.shape = ToShape(context->getTensorShape(output.name.c_str()));
+  for (TensorInfo& output : outputs) output.shape = execution->OutputShape(output.name);
   return outputs;
 }
 
-std::unique_ptr<nvinfer1::IExecutionContext> LoadedPlan::NewContext(
-    nvinfer1::ExecutionContextAllocationStrategy memory) const {
-  const std::scoped_lock lock(mutex_);
-  std::unique_ptr<nvinfer1::IExecutionContext> context(engine_->createExecutionContext(memory));
-  if (!context) Fail(ErrorKind::kUnavailable, "TensorRT cannot make an execution context");
-  return context;
+int64_t LoadedPlan::ActivationBytes() const {
+#if NV_TENSORRT_MAJOR == 10 && NV_TENSORRT_MINOR == 0
+  return static_cast<int64_t>(engine_->getDeviceMemorySize());
+#else
+  return engine_->getDeviceMemorySizeV2();
+#endif
 }
 
-void SetInputShape(nvinfer1::IExecutionContext& context, const std::string& name, const Shape& shape) {
-  if (!context.setInputShape(name.c_str(), ToDims(shape)))
-    Fail(ErrorKind::kInvalid, Format("the plan does not take {} for input '{}'", ToString(shape), name));
+std::unique_ptr<Execution> LoadedPlan::NewExecution(void* activations) const {
+  const std::scoped_lock lock(cuda::CaptureMutex());
+  std::unique_ptr<nvinfer1::IExecutionContext> context(
+      engine_->createExecutionContext(nvinfer1::ExecutionContextAllocationStrategy::kUSER_MANAGED));
+  if (!context) Fail(ErrorKind::kUnavailable, "TensorRT cannot make an execution context");
+#if NV_TENSORRT_MAJOR == 10 && NV_TENSORRT_MINOR == 0
+  if (activations != nullptr) context->setDeviceMemory(activations);
+#else
+  if (activations != nullptr) context->setDeviceMemoryV2(activations, ActivationBytes());
+#endif
+  return std::make_unique<PlanExecution>(std::move(context));
 }
 
 }  // namespace assay::tensorrt

@@ -1,166 +1,201 @@
 #include "backends/tensorrt/session.h"
 
 #include <algorithm>
-#include <deque>
-#include <exception>
-#include <utility>
+#include <map>
 
+#include "backends/cuda/picture_run.h"
 #include "base/error.h"
 
 namespace assay::tensorrt {
 namespace {
 
-// Memory that only grows. Growing loses its contents.
-class Buffer {
- public:
-  enum class Place : uint8_t { kDevice, kPinned };
-  explicit Buffer(Place place)
-      : place_(place), data_(nullptr, place == Place::kDevice ? cudaFree : cudaFreeHost) {}
+using cuda::GrowingMemory;
 
-  // Aligned to 256 bytes or more. Never null, since TensorRT wants an address even for an empty tensor.
-  void* Reserve(size_t bytes) {
-    if (data_ && bytes <= capacity_) return data_.get();
-    data_.reset();
-    capacity_ = std::max<size_t>(bytes, 1);
-    void* data = nullptr;
-    const bool on_device = place_ == Place::kDevice;
-    CheckCuda(on_device ? cudaMalloc(&data, capacity_) : cudaMallocHost(&data, capacity_),
-              Format("allocating {} bytes {}", capacity_, on_device ? "on the GPU" : "of pinned memory"));
-    data_.reset(data);
-    return data;
-  }
-
-  void* data() const { return data_.get(); }
-
- private:
-  Place place_;
-  std::unique_ptr<void, cudaError_t (*)(void*)> data_;
-  size_t capacity_ = 0;
-};
-
-// An input or an output. As an allocator, it serves an output whose shape is known only during the run.
-struct Port final : nvinfer1::IOutputAllocator {
-  Port(std::string tensor_name, DataType in_plan, DataType for_caller, size_t position)
-      : name(std::move(tensor_name)), plan_type(in_plan), caller_type(for_caller), index(position) {}
-
-  void* reallocateOutputAsync(const char* /*name*/, void* /*current*/, uint64_t size, uint64_t alignment,
-                              cudaStream_t /*stream*/) noexcept override {
-    try {
-      void* data = device.Reserve(size);
-      if (alignment > 0 && reinterpret_cast<uintptr_t>(data) % alignment != 0) {
-        ThrowUnsupported("TensorRT wants '{}' aligned to {} bytes, which CUDA did not give", name, alignment);
-      }
-      return data;
-    } catch (...) {
-      failure = std::current_exception();
-      return nullptr;
-    }
-  }
-
-  void notifyShape(const char* /*name*/, const nvinfer1::Dims& known) noexcept override { dims = known; }
-
-  size_t Bytes() const { return ElementCount(ToShape(dims)) * SizeOf(plan_type); }
-
+// An input or an output.
+struct Port {
   std::string name;
   DataType plan_type;
-  DataType caller_type;
+  TensorInfo callers;
   size_t index;  // Among the caller's tensors.
-  Buffer device{Buffer::Place::kDevice};
-  Buffer pinned{Buffer::Place::kPinned};
-  nvinfer1::Dims dims{};       // Of an output, in this run.
-  std::exception_ptr failure;  // It cannot be thrown through TensorRT.
+  GrowingMemory on_device;
+  GrowingMemory pinned;
+  Shape shape;  // In this run.
+
+  int64_t Bytes() const { return ElementCount(shape) * static_cast<int64_t>(SizeOf(plan_type)); }
+  bool DependsOnData() const { return std::ranges::count(shape, kOpen) > 0; }
+  bool IsFloat() const { return plan_type == DataType::kFloat32 || plan_type == DataType::kFloat16; }
+
+  cuda::Place AsPlace() const {
+    return {.constant = on_device.data(),
+            .half = plan_type == DataType::kFloat16,
+            .layout = Layout::Dense(shape)};
+  }
+};
+
+// For one set of input shapes.
+struct Context {
+  std::unique_ptr<Execution> execution;
+  std::vector<Shape> output_shapes;
+  bool is_bound = false;
+  bool has_run = false;  // Since it was bound.
+  std::function<void()> graph;
 };
 
 class PlanSession final : public Session {
  public:
-  PlanSession(const LoadedPlan& plan, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs)
-      : context_(plan.NewContext(nvinfer1::ExecutionContextAllocationStrategy::kSTATIC)),
-        output_count_(outputs.size()) {
-    const auto add = [](std::deque<Port>& ports, const auto& own, std::span<const TensorInfo> callers) {
+  PlanSession(const cuda::Device& device, const RunnablePlan& plan, std::span<const TensorInfo> inputs,
+              std::span<const TensorInfo> outputs)
+      : device_(device),
+        plan_(plan),
+        stream_(device.NewStream()),
+        activations_(device.Allocate(plan.ActivationBytes())) {
+    const auto add = [&](std::vector<Port>& ports, const auto& own, std::span<const TensorInfo> callers) {
       const auto found = std::ranges::find(callers, own.name, &TensorInfo::name);
       if (found == callers.end()) ThrowUnsupported("the plan has '{}', which the model lacks", own.name);
-      ports.emplace_back(own.name, own.type, found->type, found - callers.begin());
+      ports.push_back({own.name, own.type, *found, static_cast<size_t>(found - callers.begin()),
+                       GrowingMemory(device, GrowingMemory::kDevice),
+                       GrowingMemory(device, GrowingMemory::kPinned)});
     };
     for (const InputRange& input : plan.inputs()) add(inputs_, input, inputs);
     for (const TensorInfo& output : plan.outputs()) add(outputs_, output, outputs);
     if (outputs_.size() != outputs.size())
       ThrowUnsupported("the plan has {} of the model's {} outputs", outputs_.size(), outputs.size());
-    CheckCuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "making a stream");
   }
 
   PlanSession(const PlanSession&) = delete;
   PlanSession& operator=(const PlanSession&) = delete;
 
-  // A failed run may have left work that still uses the buffers. A failure here has nobody to go to.
+  // A failed run may have left work that still uses the contexts and the buffers.
   ~PlanSession() override {
-    cudaStreamSynchronize(stream_);
-    context_.reset();
-    cudaStreamDestroy(stream_);
+    try {
+      stream_->Wait();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): that run has reported the failure already.
+    }
   }
 
   std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
                                 std::vector<StepTime>* /*profile*/) override {
-    for (Port& port : inputs_) Upload(port, inputs[port.index].tensor.As(port.plan_type));
-    for (Port& port : outputs_) BindOutput(port);
-    const bool enqueued = context_->enqueueV3(stream_);
-    for (Port& port : outputs_) {
-      if (port.failure) std::rethrow_exception(std::exchange(port.failure, nullptr));
+    for (Port& port : inputs_) port.shape = inputs[port.index].tensor.shape();
+    Context& context = Bind();
+    for (Port& port : inputs_) {
+      port.pinned.Reserve(port.Bytes());
+      cuda::CopyToDevice(*stream_, inputs[port.index].tensor.As(port.plan_type).bytes(), port.pinned.data(),
+                         port.on_device.data());
     }
-    if (!enqueued) Fail(ErrorKind::kUnavailable, "the plan failed to run");
-    for (Port& port : outputs_) {
-      const size_t bytes = port.Bytes();
-      Copy(port.pinned.Reserve(bytes), port.device.data(), bytes, cudaMemcpyDeviceToHost);
-    }
-    CheckCuda(cudaStreamSynchronize(stream_), "running the plan");
+    Launch(context);
+    std::vector<DeviceTensor> outputs;
+    for (const Tensor& output : Download()) outputs.push_back({output});
+    return outputs;
+  }
 
-    std::vector<DeviceTensor> outputs(output_count_);
+  std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> pictures) override {
+    if (inputs_.size() != 1 || !inputs_[0].IsFloat()) return std::nullopt;
+    inputs_[0].shape = inputs_[0].callers.shape;
+    inputs_[0].shape.at(0) = std::ssize(pictures);
+    Context& context = Bind();
+    const Port* reduced = nullptr;
+    if (!std::holds_alternative<std::monostate>(pictures[0].reduction)) {
+      reduced = &*std::ranges::find(outputs_, pictures[0].output, &Port::index);
+      if (!reduced->IsFloat() || reduced->DependsOnData()) return std::nullopt;
+    }
+    cuda::PictureRun run(device_, *stream_, pictures_, pictures);
+    run.Prepare(inputs_[0].AsPlace(), nullptr);
+    Launch(context);
+    return reduced == nullptr ? Download() : run.Reduce(reduced->AsPlace(), nullptr);
+  }
+
+ private:
+  Context& ContextForInputs() {
+    std::vector<Shape> shapes;
+    for (const Port& port : inputs_) shapes.push_back(port.shape);
+    if (const auto found = contexts_.find(shapes); found != contexts_.end()) return found->second;
+    Context context = {plan_.NewExecution(activations_.get())};
+    for (const Port& port : inputs_) context.execution->SetInputShape(port.name, port.shape);
+    for (const Port& port : outputs_)
+      context.output_shapes.push_back(context.execution->OutputShape(port.name));
+    return contexts_[shapes] = std::move(context);
+  }
+
+  // Gives the outputs their shapes, and every port memory, once the inputs have their shapes.
+  Context& Bind() {
+    Context& context = ContextForInputs();
+    for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i].shape = context.output_shapes[i];
+    ForEachPort([&](Port& port) {
+      if (port.DependsOnData()) {
+        may_capture_ = false;  // TensorRT waits for the GPU in mid-run to learn that shape.
+      } else if (!port.on_device.Holds(port.Bytes())) {
+        for (auto& [shapes, other] : contexts_) other.is_bound = false;
+        port.on_device.Reserve(port.Bytes());
+      }
+    });
+    if (context.is_bound) return context;
+    context.graph = nullptr;
+    context.has_run = false;
+    ForEachPort([&](Port& port) {
+      if (!port.DependsOnData()) return context.execution->SetAddress(port.name, port.on_device.data());
+      const auto reserve = [&port](size_t bytes) {
+        port.on_device.Reserve(static_cast<int64_t>(bytes));
+        return port.on_device.data();
+      };
+      context.execution->SetAllocator(port.name,
+                                      {reserve, [&port](const Shape& shape) { port.shape = shape; }});
+    });
+    context.is_bound = true;
+    return context;
+  }
+
+  template <typename Visit>
+  void ForEachPort(const Visit& visit) {
+    std::ranges::for_each(inputs_, visit);
+    std::ranges::for_each(outputs_, visit);
+  }
+
+  void Launch(Context& context) {
+    const auto enqueue = [&] { context.execution->Enqueue(*stream_); };
+    if (context.has_run && !context.graph && may_capture_) {
+      try {
+        context.graph = stream_->Record(enqueue);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kUnavailable) throw;
+        may_capture_ = false;  // Loops, conditions and some plug-ins cannot be captured, and still run.
+      }
+    }
+    context.graph ? context.graph() : enqueue();
+    context.has_run = true;
+  }
+
+  std::vector<Tensor> Download() {
+    for (Port& port : outputs_) {
+      if (port.DependsOnData()) ThrowUnavailable("TensorRT did not say what shape '{}' has", port.name);
+      port.pinned.Reserve(port.Bytes());
+      if (port.Bytes() > 0) stream_->Copy(port.pinned.data(), port.on_device.data(), port.Bytes());
+    }
+    stream_->Wait();
+    std::vector<Tensor> outputs(outputs_.size());
     for (const Port& port : outputs_) {
-      const std::span bytes(static_cast<const std::byte*>(port.pinned.data()), port.Bytes());
-      outputs[port.index] = {
-          Tensor::FromBytes(port.plan_type, ToShape(port.dims), bytes).As(port.caller_type)};
+      const std::span bytes(reinterpret_cast<const std::byte*>(port.pinned.data()), port.Bytes());
+      outputs[port.index] = Tensor::FromBytes(port.plan_type, port.shape, bytes).As(port.callers.type);
     }
     return outputs;
   }
 
- private:
-  void Copy(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) {
-    if (bytes > 0) CheckCuda(cudaMemcpyAsync(to, from, bytes, direction, stream_), "copying a tensor");
-  }
-
-  void SetAddress(const Port& port, void* address) {
-    if (!context_->setTensorAddress(port.name.c_str(), address))
-      Fail(ErrorKind::kUnavailable, Format("'{}' cannot be bound", port.name));
-  }
-
-  void Upload(Port& port, const Tensor& tensor) {
-    const std::span<const std::byte> bytes = tensor.bytes();
-    SetInputShape(*context_, port.name, tensor.shape());
-    SetAddress(port, port.device.Reserve(bytes.size()));
-    std::ranges::copy(bytes, static_cast<std::byte*>(port.pinned.Reserve(bytes.size())));
-    Copy(port.device.data(), port.pinned.data(), bytes.size(), cudaMemcpyHostToDevice);
-  }
-
-  // Once every input has its shape.
-  void BindOutput(Port& port) {
-    port.dims = context_->getTensorShape(port.name.c_str());
-    const bool depends_on_data = std::ranges::count(ToShape(port.dims), kOpen) > 0;
-    SetAddress(port, depends_on_data ? nullptr : port.device.Reserve(port.Bytes()));
-    if (depends_on_data && !context_->setOutputAllocator(port.name.c_str(), &port))
-      Fail(ErrorKind::kUnavailable, Format("'{}' cannot be given an allocator", port.name));
-  }
-
-  std::deque<Port> inputs_;  // The context points to ports, so they must not move.
-  std::deque<Port> outputs_;
-  std::unique_ptr<nvinfer1::IExecutionContext> context_;
-  size_t output_count_;
-  cudaStream_t stream_ = nullptr;
+  const cuda::Device& device_;
+  const RunnablePlan& plan_;
+  std::unique_ptr<cuda::Stream> stream_;
+  std::shared_ptr<void> activations_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;  // Contexts point to these, so none is added after the constructor.
+  cuda::Mirror pictures_;
+  std::map<std::vector<Shape>, Context> contexts_;
+  bool may_capture_ = true;
 };
 
 }  // namespace
 
-std::unique_ptr<Session> NewPlanSession(const LoadedPlan& plan, std::span<const TensorInfo> inputs,
+std::unique_ptr<Session> NewPlanSession(const cuda::Device& device, const RunnablePlan& plan,
+                                        std::span<const TensorInfo> inputs,
                                         std::span<const TensorInfo> outputs) {
-  return std::make_unique<PlanSession>(plan, inputs, outputs);
+  return std::make_unique<PlanSession>(device, plan, inputs, outputs);
 }
 
 }  // namespace assay::tensorrt

@@ -1,6 +1,8 @@
 // The cuda back end's logic and kernel bodies, on the host, against unoptimised ONNX Runtime.
 #include "backends/cuda/backend.h"
 #include "backends/cuda/host_device.h"
+#include "backends/cuda/run_session.h"
+#include "backends/cuda/waves.h"
 #include "backends/random_graph.h"
 #include "backends/run_on_cpu.h"
 #include "support/graph_builder.h"
@@ -9,19 +11,10 @@
 namespace assay::cuda {
 namespace {
 
-std::vector<Tensor> RunSession(Session& session, const std::vector<Tensor>& inputs,
-                               std::vector<StepTime>* profile = nullptr) {
-  std::vector<DeviceTensor> operands;
-  for (const Tensor& input : inputs) operands.push_back({input});
-  std::vector<Tensor> outputs;
-  for (const DeviceTensor& output : session.Run(operands, profile)) outputs.push_back(output.tensor);
-  return outputs;
-}
-
-void ExpectReferenceAnswers(const Graph& graph, Random& random, Libraries libraries, double tolerance) {
+void ExpectReferenceAnswers(const Graph& graph, Random& random, Accepts accepts, double tolerance) {
   std::vector<Tensor> inputs;
   for (const Shape& shape : InputShapesOf(graph)) inputs.push_back(random.Floats(shape));
-  const HostDevice device(libraries);
+  const HostDevice device(accepts);
   const std::vector<Tensor> expected = Runtime(graph, {}).Run(inputs);
   const std::vector<Tensor> actual =
       RunSession(*DeviceBackend(device).Compile(graph, OptionsFor(inputs))->NewSession(), inputs);
@@ -29,9 +22,8 @@ void ExpectReferenceAnswers(const Graph& graph, Random& random, Libraries librar
     EXPECT_TRUE(IsClose(actual.at(i), expected[i], tolerance)) << "output " << i;
 }
 
-Libraries AnyLibraries(Random& random) {
-  return random.Pick(
-      {Libraries::kEverything, Libraries::kDenseOnly, Libraries::kUnfusedOnly, Libraries::kNothing});
+Accepts AnyLibraries(Random& random) {
+  return random.Pick({Accepts::kEverything, Accepts::kDenseOnly, Accepts::kUnfusedOnly, Accepts::kNothing});
 }
 
 // Two layers that write into a concat, attention over its pixels, and a residual.
@@ -62,26 +54,48 @@ TEST(CudaGraphs, AnyMixOfFp16AndFp32StaysWithinFp16Rounding) {
   });
 }
 
-TEST(CudaGraphs, EachFallbackIsTakenWhenTheOneBeforeIsDeclined) {
-  const std::map<Libraries, std::string> operations = {
-      {Libraries::kEverything, "Conv 3x3 cudnn fused fp16"},
-      {Libraries::kDenseOnly, "Conv 3x3 cudnn fused, dense fp16"},
-      {Libraries::kUnfusedOnly, "Conv 3x3 cudnn fp16"},
-      {Libraries::kNothing, "Conv 3x3 direct fp16"}};
-  Graph graph = Network(1);
-  for (Node& node : graph.nodes) node.half = true;
-  const std::vector<Tensor> inputs = {Random(0).Floats({1, 3, 5, 6})};
-  for (const auto& [libraries, operation] : operations) {
-    const HostDevice device(libraries);
+// Ragged channels and sizes, every kind of window, and operands that are slices or not yet NHWC.
+TEST(CudaGraphs, TheTensorCoreKernelTakesAnyDenseConvolution) {
+  ForEachSeed(80, [](Random& random) {
+    const int64_t channels = random.Pick({1, 3, 8, 13, 16, 40});
+    const int64_t filters = random.Pick({3, 5, 8, 24, 33, 40});
+    const Ints window = {random.Between(1, 3), random.Between(1, 3)};
+    GraphBuilder builder;
+    const ValueId x =
+        builder.Input({random.Between(1, 2), channels, random.Between(5, 8), random.Between(5, 8)});
+    const auto conv = [&](ValueId input, int64_t depth, const Ints& size, Attributes attributes) {
+      const ValueId weights = builder.Constant(random.Floats({filters, depth, size[0], size[1]}, 0.3F));
+      return builder.Add("Conv", {input, weights, builder.Constant(random.Floats({filters}))},
+                         std::move(attributes));
+    };
+    const ValueId first = builder.Add(
+        "HardSwish",
+        {conv(x, channels, window,
+              {{"strides", Ints{random.Between(1, 2), random.Between(1, 2)}},
+               {"dilations", Ints{random.Between(1, 2), random.Between(1, 2)}},
+               {"pads", Ints{random.Between(0, 2), random.Between(0, 2), random.Between(0, 2), 1}}})});
+    const ValueId second =
+        builder.Add("Add", {conv(first, filters, {3, 3}, {{"pads", Ints{1, 1, 1, 1}}}), first});
+    const ValueId both = builder.Add("Concat", {first, second}, {{"axis", int64_t{1}}});
+    Graph graph = builder.Finish({conv(both, 2 * filters, {1, 1}, {})});
+    for (Node& node : graph.nodes) node.half = true;
+
+    const std::vector<Tensor> inputs = {random.Floats(InputShapesOf(graph)[0])};
+    const HostDevice device(Accepts::kNothing);
     std::vector<StepTime> steps;
-    RunSession(*DeviceBackend(device).Compile(graph, OptionsFor(inputs))->NewSession(), inputs, &steps);
-    EXPECT_EQ(steps.at(1).operation, operation);  // The first step makes the input NHWC.
-  }
+    const std::vector<Tensor> actual =
+        RunSession(*DeviceBackend(device).Compile(graph, OptionsFor(inputs))->NewSession(), inputs, &steps);
+    EXPECT_TRUE(IsClose(actual[0], Runtime(graph, {}).Run(inputs)[0], 5e-3));
+    EXPECT_EQ(
+        std::ranges::count_if(
+            steps, [](const StepTime& step) { return step.operation.find("mma") != std::string::npos; }),
+        3);
+  });
 }
 
 TEST(CudaGraphs, AReplayIsRecordedAgainWhenALargerBatchMovesTheMemory) {
   const Graph graph = Network(kOpen);
-  const HostDevice device(Libraries::kEverything);
+  const HostDevice device(Accepts::kEverything);
   const auto program = DeviceBackend(device).Compile(graph, OptionsFor({Random(0).Floats({2, 3, 5, 6})}));
   const std::unique_ptr<Session> session = program->NewSession();
   for (int seed = 0; const int batch : {2, 8, 2, 2, 8}) {
@@ -91,12 +105,28 @@ TEST(CudaGraphs, AReplayIsRecordedAgainWhenALargerBatchMovesTheMemory) {
   }
 }
 
-TEST(CudaGraphs, ChoicesComeBackFromTheCache) {
-  const HostDevice device(Libraries::kEverything);
-  CompileOptions options = OptionsFor({Random(0).Floats({1, 3, 5, 6})});
-  EXPECT_EQ(DeviceBackend(device).Compile(Network(1), options)->Cache(), "0 8 channels\n");
-  options.cache = "3 8 channels\n";
-  EXPECT_EQ(DeviceBackend(device).Compile(Network(1), options)->Cache(), options.cache);
+TEST(CudaGraphs, IndependentLightStepsShareALaunch) {
+  GraphBuilder builder;
+  const ValueId x = builder.Input({1, 8, 4, 4});
+  std::vector<ValueId> branches;
+  for (int branch = 0; branch < 3; ++branch)
+    branches.push_back(builder.Add("Softmax", {builder.Conv(x, 8)}, {{"axis", int64_t{1}}}));
+  Graph graph = builder.Finish(branches);
+  FixShapes(graph, InputShapesOf(graph), EvaluateConstants);
+  Simplify(graph);
+  Plan plan = MakePlan(graph);
+  const std::vector<size_t> waves = ArrangeInWaves(plan);
+
+  std::set<size_t> softmax_waves;
+  std::set<int64_t> positions;  // Of what they read and write, all of which is alive together.
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    if (!std::holds_alternative<SoftmaxOp>(plan.steps[i].operation)) continue;
+    softmax_waves.insert(waves[i]);
+    for (const View& view : {plan.steps[i].inputs[0], plan.steps[i].output})
+      positions.insert(plan.buffers[view.buffer].position);
+  }
+  EXPECT_EQ(softmax_waves.size(), 1);
+  EXPECT_EQ(positions.size(), 6);
 }
 
 }  // namespace

@@ -53,66 +53,120 @@ ProductKernel AsKernel(const ProductProblem& problem, std::span<void* const> ope
           down(problem.right)};
 }
 
-class HostStream final : public Stream {
+class HostLibraries final : public Libraries {
  public:
-  explicit HostStream(Libraries libraries) : libraries_(libraries) {}
+  HostLibraries(HostStream& stream, Accepts accepts, const std::vector<HostEngine>& engines,
+                HostDevice::Counts& counts)
+      : stream_(stream), accepts_(accepts), engines_(engines), counts_(counts) {}
 
-  // Backwards, since a GPU promises no order.
-  void Launch(const Kernel& kernel, uint32_t count) override {
-    const auto run = [count](const auto& body) {
-      for (uint32_t index = count; index-- > 0;) body(index, Lanes{});
-    };
-    queue_.emplace_back([kernel, run] { std::visit(run, kernel); });
-  }
-
-  void Copy(void* to, const void* from, size_t bytes) override {
-    queue_.emplace_back([=] { std::memcpy(to, from, bytes); });
-  }
-
-  void Wait() override {
-    for (const auto& work : std::exchange(queue_, {})) work();
-  }
-
-  std::function<void()> Record(const std::function<void()>& work) override {
-    Queue recorded = std::exchange(queue_, {});
-    work();
-    recorded.swap(queue_);
-    return [this, recorded] { queue_.insert(queue_.end(), recorded.begin(), recorded.end()); };
-  }
-
-  std::optional<LibraryCall> PlanConv(const ConvProblem& problem, Tuning& tuning) override {
-    const LibraryImage& output = problem.output;
+  std::vector<ConvEngine> ListEngines(const ConvProblem& problem) override {
+    ++counts_.listed;
     const bool is_dense = problem.input.pixel_stride == problem.input.channels &&
-                          output.pixel_stride == output.channels &&
-                          problem.residual_pixel_stride == output.channels;
-    if (libraries_ == Libraries::kNothing || (libraries_ != Libraries::kEverything && !is_dense))
-      return std::nullopt;
-    if (libraries_ == Libraries::kUnfusedOnly && problem.is_fused) return std::nullopt;
-    // As a timed choice would be, it is made once and then looked up.
-    tuning.choices.try_emplace(Format("{} channels", output.channels), 0);
-    return LibraryCall{100, [this, problem](std::span<void* const> operands, void* workspace) {
-                         queue_.emplace_back([workspace] { std::memset(workspace, 0xFF, 100); });
-                         const LibraryImage& image = problem.output;
-                         Launch(AsKernel(problem, operands),
-                                image.batch * image.channels * image.height * image.width);
-                       }};
+                          problem.output.pixel_stride == problem.output.channels &&
+                          problem.residual_pixel_stride == problem.output.channels;
+    if (accepts_ == Accepts::kNothing) throw Declined("it takes nothing");
+    if (accepts_ != Accepts::kEverything && !is_dense) throw Declined("it takes no views");
+    if (accepts_ == Accepts::kUnfusedOnly && problem.is_fused) throw Declined("it fuses nothing");
+    std::vector<ConvEngine> listed;
+    for (size_t i = 0; i < engines_.size(); ++i) {
+      const HostEngine& engine = engines_[i];
+      if (problem.is_fused && !engine.takes_fused) continue;
+      listed.push_back({.name = Format("engine {}", i),
+                        .uses_tensor_cores = engine.uses_tensor_cores && problem.half,
+                        .needs_compiling = engine.needs_compiling,
+                        .plan = [this, problem, i] {
+                          counts_.compiled += engines_[i].needs_compiling ? 1 : 0;
+                          return LoadConv(problem, std::string(i + 1, kPlanLetter));
+                        }});
+    }
+    return listed;
   }
 
-  std::optional<LibraryCall> PlanProduct(const ProductProblem& problem, const Tuning& /*tuning*/) override {
-    if (libraries_ == Libraries::kNothing) return std::nullopt;
+  LibraryCall LoadConv(const ConvProblem& problem, const std::string& serialized) override {
+    if (serialized.empty() || serialized.size() > engines_.size()) throw Declined("it has no such engine");
+    const HostEngine engine = engines_[serialized.size() - 1];
+    if (engine.fault == HostEngine::kFailsToPlan) throw Declined("its kernel does not compile");
+    const auto enqueue = [this, problem, engine](std::span<void* const> operands, void* workspace) {
+      if (engine.fault == HostEngine::kFailsToRun) ThrowUnavailable("its kernel does not launch");
+      ConvKernel kernel = AsKernel(problem, operands);
+      if (engine.fault == HostEngine::kWrongAnswer) ++kernel.window.x.pad_before;
+      const LibraryImage& image = problem.output;
+      const int64_t count = engine.fault == HostEngine::kWritesNothing
+                                ? 0
+                                : image.batch * image.channels * image.height * image.width;
+      for (int launch = 1; launch < engine.launches; ++launch) stream_.Queue([] {});
+      stream_.Queue([kernel, count, workspace] {
+        std::memset(workspace, 0xFF, kWorkspace);
+        RunOnHost(kernel, count);
+      });
+    };
+    return {kWorkspace, enqueue, serialized};
+  }
+
+  std::optional<LibraryCall> PlanProduct(const ProductProblem& problem, int64_t /*most_workspace*/) override {
+    if (accepts_ == Accepts::kNothing) return std::nullopt;
     return LibraryCall{0, [this, problem](std::span<void* const> operands, void* /*workspace*/) {
-                         Launch(AsKernel(problem, operands), problem.batch * problem.rows * problem.columns);
+                         stream_.Launch(AsKernel(problem, operands),
+                                        problem.batch * problem.rows * problem.columns);
                        }};
   }
 
  private:
-  using Queue = std::vector<std::function<void()>>;
+  static constexpr int64_t kWorkspace = 100;
+  static constexpr char kPlanLetter =
+      '\'';  // Which the cache has to escape. A plan's length tells its engine.
 
-  Libraries libraries_;
-  Queue queue_;
+  HostStream& stream_;
+  Accepts accepts_;
+  const std::vector<HostEngine>& engines_;
+  HostDevice::Counts& counts_;
 };
 
 }  // namespace
+
+void RunOnHost(const Kernel& kernel, uint32_t count) {
+  std::visit(
+      [count](const auto& body) {
+        for (uint32_t index = count; index-- > 0;) body(index, Lanes{});
+      },
+      kernel);
+}
+
+void HostStream::Launch(const Kernel& kernel, uint32_t count) {
+  Queue([kernel, count] { RunOnHost(kernel, count); });
+}
+
+void HostStream::Copy(void* to, const void* from, size_t bytes) {
+  Queue([=] { std::memcpy(to, from, bytes); });
+}
+
+void HostStream::Wait() {
+  Expect(!is_recording_, "no waiting during a capture");
+  for (const auto& work : std::exchange(queue_, {})) work();
+}
+
+std::function<void()> HostStream::Record(const std::function<void()>& work) {
+  auto recorded = std::exchange(queue_, {});
+  const auto end = [&] {
+    is_recording_ = false;
+    recorded.swap(queue_);
+  };
+  is_recording_ = true;
+  try {
+    work();
+  } catch (...) {
+    end();
+    throw;
+  }
+  end();
+  return [this, recorded] { queue_.insert(queue_.end(), recorded.begin(), recorded.end()); };
+}
+
+double HostStream::Time(const std::function<void()>& work) {
+  Wait();
+  work();
+  return static_cast<double>(std::exchange(queue_, {}).size());
+}
 
 std::shared_ptr<void> HostDevice::Allocate(size_t bytes) const {
   void* data = std::aligned_alloc(256, RoundUp(bytes + 1, 256));
@@ -120,6 +174,8 @@ std::shared_ptr<void> HostDevice::Allocate(size_t bytes) const {
   return {data, std::free};
 }
 
-std::unique_ptr<Stream> HostDevice::NewStream() const { return std::make_unique<HostStream>(libraries_); }
+std::unique_ptr<Libraries> HostDevice::OpenLibraries(Stream& stream) const {
+  return std::make_unique<HostLibraries>(dynamic_cast<HostStream&>(stream), accepts_, engines_, counts_);
+}
 
 }  // namespace assay::cuda

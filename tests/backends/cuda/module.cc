@@ -7,7 +7,7 @@ namespace assay::cuda {
 extern "C" const char* AssayModuleVersion() { return MODULE_VERSION; }
 
 extern "C" const Backend* AssayBackend() {
-  static const HostDevice kDevice(Libraries::kEverything);
+  static const HostDevice kDevice(Accepts::kEverything);
   static const DeviceBackend kBackend(kDevice);
   return &kBackend;
 }

@@ -53,7 +53,7 @@ Outcome RunBoth(const Recipe& recipe, PictureView picture, Tensor output, bool o
   const TensorInfo info = {"y", DataType::kFloat32, output.shape()};
   Transform transform;
   const PictureWork work = DescribeWork(recipe, {&info, 1}, picture, {}, transform);
-  const HostDevice device(Libraries::kNothing);
+  const HostDevice device(Accepts::kNothing);
   const std::unique_ptr<Stream> stream = device.NewStream();
   Mirror mirror;
   PictureRun run(device, *stream, mirror, {&work, 1});

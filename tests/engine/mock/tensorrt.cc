@@ -8,8 +8,10 @@
 #include <sstream>
 
 #include "backends/cpu/backend.h"
+#include "backends/cuda/host_plan.h"
+#include "backends/cuda/run_session.h"
 #include "backends/onnxruntime/runtime.h"
-#include "backends/tensorrt/portable.h"
+#include "backends/tensorrt/session.h"
 #include "graph/onnx.h"
 #include "parser_rules.h"
 
@@ -46,38 +48,42 @@ class MockPlan final : public Program {
       ThrowFromLog(ErrorKind::kInvalid, "the plan does not load", "it is for another GPU");
     bytes.remove_prefix(FirstLine().size());
     const size_t end = bytes.find('\n');
-    graph_ = ParseModel({std::string(bytes.substr(end + 1))}).graph;
+    const Graph graph = ParseModel({std::string(bytes.substr(end + 1))}).graph;
     std::istringstream dimensions{std::string(bytes.substr(0, end))};
     CompileOptions options = {.evaluator = EvaluateConstants};
-    for (const TensorInfo& input : graph_.Describe(graph_.inputs)) {
+    std::vector<InputRange> ranges;
+    for (const TensorInfo& input : inputs_ = graph.Describe(graph.inputs)) {
       InputRange range = {input.name, input.type, input.shape, input.shape, input.shape};
       for (Shape* shape : {&range.least, &range.common, &range.greatest}) {
         for (int64_t& dimension : *shape) dimensions >> dimension;
       }
-      ranges_.push_back(range);
+      ranges.push_back(range);
       options.input_shapes.push_back(range.common);
     }
-    host_ = CpuBackend().Compile(graph_, options);
+    const std::shared_ptr<Program> host = CpuBackend().Compile(graph, options);
+    plan_ = std::make_unique<HostPlan>(graph, ranges, [host](const std::vector<Tensor>& inputs) {
+      return RunSession(*host->NewSession(), inputs);
+    });
   }
 
-  std::unique_ptr<Session> NewSession() const override { return host_->NewSession(); }
+  std::unique_ptr<Session> NewSession() const override {
+    return NewPlanSession(device_, *plan_, inputs_, plan_->outputs());
+  }
   std::string Cache() const override { return bytes_; }
   std::string Export() const override { return bytes_; }
 
+  void SetInputs(std::vector<TensorInfo> inputs) { inputs_ = std::move(inputs); }
+
   ImportedProgram Describe(const std::optional<Size>& size) const {
-    const auto outputs_at = [&](const std::vector<Shape>& shapes) {
-      Graph fixed = graph_;
-      FixShapes(fixed, shapes, EvaluateConstants);
-      return fixed.Describe(fixed.outputs);
-    };
-    return DescribePlan(ranges_, outputs_at, size);
+    return DescribePlan(
+        plan_->inputs(), [&](const std::vector<Shape>& shapes) { return plan_->OutputsFor(shapes); }, size);
   }
 
  private:
   std::string bytes_;
-  Graph graph_;
-  std::vector<InputRange> ranges_;
-  std::unique_ptr<Program> host_;
+  cuda::HostDevice device_{cuda::Accepts::kNothing};
+  std::vector<TensorInfo> inputs_;
+  std::unique_ptr<HostPlan> plan_;
 };
 
 class MockBackend final : public Backend {
@@ -98,6 +104,7 @@ class MockBackend final : public Backend {
   ImportedProgram Import(std::string_view file, const std::optional<Size>& size) const override {
     auto plan = std::make_unique<MockPlan>(file);
     ImportedProgram imported = plan->Describe(size);
+    plan->SetInputs(imported.inputs);
     imported.program = std::move(plan);
     return imported;
   }

@@ -1,5 +1,5 @@
 // cuBLASLt's matrices are column-major, so it sees each of ours transposed. It is asked for C' = B' A'.
-#include "backends/cuda/nvidia/libraries.h"
+#include "backends/cuda/nvidia/calls.h"
 
 namespace assay::cuda {
 namespace {
@@ -37,7 +37,7 @@ auto OperationOf(const ProductProblem& problem) {
   return owned;
 }
 
-auto PreferenceFor(const ProductProblem& problem, const Tuning& tuning) {
+auto PreferenceFor(const ProductProblem& problem, int64_t most_workspace) {
   constexpr int64_t kEnoughWorkspace = 32 << 20;
   cublasLtMatmulPreference_t preference = nullptr;
   Check(cublasLtMatmulPreferenceCreate(&preference), kDoing);
@@ -46,7 +46,7 @@ auto PreferenceFor(const ProductProblem& problem, const Tuning& tuning) {
     Check(cublasLtMatmulPreferenceSetAttribute(preference, name, &value, sizeof(value)), kDoing);
   };
   set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-      static_cast<uint64_t>(std::min(kEnoughWorkspace, tuning.most_workspace)));
+      static_cast<uint64_t>(std::min(kEnoughWorkspace, most_workspace)));
   // Partial sums that are joined in place would be rounded to the result's type.
   set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, static_cast<uint32_t>(problem.right.alignment));
@@ -59,7 +59,7 @@ auto PreferenceFor(const ProductProblem& problem, const Tuning& tuning) {
 }  // namespace
 
 std::optional<LibraryCall> PlanWithCublas(cublasLtHandle_t handle, cudaStream_t stream,
-                                          const ProductProblem& problem, const Tuning& tuning) {
+                                          const ProductProblem& problem, int64_t most_workspace) {
   const auto operation = OperationOf(problem);
   const auto left = LayoutOf(problem.left, problem.rows, problem.depth, problem.batch, problem.half);
   const auto right = LayoutOf(problem.right, problem.depth, problem.columns, problem.batch, problem.half);
@@ -68,9 +68,9 @@ std::optional<LibraryCall> PlanWithCublas(cublasLtHandle_t handle, cudaStream_t 
 
   cublasLtMatmulHeuristicResult_t best{};
   int found = 0;
-  const cublasStatus_t status =
-      cublasLtMatmulAlgoGetHeuristic(handle, operation.get(), right.get(), left.get(), result.get(),
-                                     result.get(), PreferenceFor(problem, tuning).get(), 1, &best, &found);
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+      handle, operation.get(), right.get(), left.get(), result.get(), result.get(),
+      PreferenceFor(problem, most_workspace).get(), 1, &best, &found);
   if (status == CUBLAS_STATUS_NOT_SUPPORTED) return std::nullopt;
   Check(status, kDoing);
   if (found == 0) return std::nullopt;

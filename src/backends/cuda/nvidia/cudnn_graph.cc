@@ -1,5 +1,8 @@
 #include "backends/cuda/nvidia/cudnn_graph.h"
 
+#include <algorithm>
+#include <array>
+
 namespace assay::cuda {
 namespace {
 
@@ -60,7 +63,7 @@ class GraphWriter {
  public:
   explicit GraphWriter(const ConvProblem& problem) : problem_(problem) {}
 
-  ConvGraph Write(cudnnHandle_t handle) {
+  Descriptor Write(cudnnHandle_t handle) {
     const std::vector<Stage> stages = EpilogueStages();
     Descriptor value = Result(stages.empty());
     std::vector<Descriptor> operations = {Convolution(value)};
@@ -80,7 +83,7 @@ class GraphWriter {
     graph.Set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle)
         .Link(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations)
         .Finalize();
-    return {graph, ids_, bytes_};
+    return graph;
   }
 
  private:
@@ -94,10 +97,6 @@ class GraphWriter {
     const bool is_virtual = id >= kFirstVirtual;
     const bool half = problem_.half && !is_virtual;
     const int64_t row = image.width * image.pixel_stride;
-    if (!is_virtual) {
-      ids_.push_back(id);
-      bytes_.push_back(image.batch * image.height * row * (half ? 2 : 4));
-    }
     return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
         .Set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, half ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT)
         .Set(CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64,
@@ -134,7 +133,7 @@ class GraphWriter {
     stages.push_back({Addition(), Tensor(kBias, {1, channels, 1, 1, channels})});
     if (epilogue.activation.kind != Activation::kNone) {
       const std::optional<Descriptor> activation = ActivationOf(epilogue.activation);
-      if (!activation) throw Declined();
+      if (!activation) throw Declined(Format("cuDNN cannot fuse {}", NameOf(epilogue.activation)));
       stages.push_back({*activation});
     }
     if (epilogue.residual == Residual::kAfterActivation) add_residual();
@@ -179,27 +178,24 @@ class GraphWriter {
   }
 
   const ConvProblem& problem_;
-  Numbers ids_;
-  std::vector<size_t> bytes_;
   int64_t next_virtual_ = kFirstVirtual;
 };
 
 }  // namespace
 
-// It calls a shape that it does not take a bad parameter, as often as unsupported.
-void Ask(cudnnStatus_t status, std::string_view doing) {
+void Ask(cudnnStatus_t status) {
+  if (status == CUDNN_STATUS_SUCCESS) return;
   if (status == CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING ||
       status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE) {
     ThrowUnavailable(
         "a library that cuDNN needs is missing, such as NVRTC or one of its own libcudnn_*.so.9: {}",
         std::string_view(cudnnGetErrorString(status)));
   }
-  const int category = CUDNN_STATUS_CATEGORY(status);
-  if (category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM ||
-      status == CUDNN_STATUS_INTERNAL_ERROR_COMPILATION_FAILED) {
-    throw Declined();
-  }
-  Check(status, doing);
+  std::array<char, 300> detail{};
+  cudnnGetLastErrorString(detail.data(), detail.size() - 1);
+  std::ranges::replace(detail, '\n', ' ');
+  throw Declined(
+      Format("{} {}", std::string_view(cudnnGetErrorString(status)), std::string_view(detail.data())));
 }
 
 Descriptor::Descriptor(cudnnBackendDescriptorType_t type) {
@@ -223,11 +219,25 @@ Descriptor& Descriptor::Keep(const Descriptor& other) {
 }
 
 Descriptor& Descriptor::Finalize() {
-  Ask(cudnnBackendFinalize(get()), "planning a convolution");
+  Ask(cudnnBackendFinalize(get()));
   return *this;
 }
 
-ConvGraph DescribeConv(cudnnHandle_t handle, const ConvProblem& problem) {
+int64_t Descriptor::Get(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, int64_t most,
+                        void* values) const {
+  int64_t count = 0;
+  Ask(cudnnBackendGetAttribute(get(), name, type, most, &count, values));
+  return count;
+}
+
+std::vector<int64_t> OperandIds(const ConvProblem& problem) {
+  std::vector<int64_t> ids = {kInput, kWeights, kOutput};
+  if (problem.is_fused) ids.push_back(kBias);
+  if (problem.epilogue.residual != Residual::kNone) ids.push_back(kResidual);
+  return ids;
+}
+
+Descriptor DescribeConv(cudnnHandle_t handle, const ConvProblem& problem) {
   return GraphWriter(problem).Write(handle);
 }
 

@@ -1,19 +1,15 @@
 // A ConvProblem as a graph of cuDNN's back-end API.
 #pragma once
 
-#include <exception>
 #include <vector>
 
-#include "backends/cuda/device.h"
-#include "backends/cuda/nvidia/status.h"
+#include "backends/cuda/nvidia/calls.h"
 
 namespace assay::cuda {
 
-// cuDNN said that it does not support something, which is an answer and no failure.
-struct Declined : std::exception {};
-
-// Throws Declined for that, and an Error for any other failure.
-void Ask(cudnnStatus_t status, std::string_view doing);
+// Throws Declined, with cuDNN's reason, for any failure but a missing library, which no other engine would
+// mend.
+void Ask(cudnnStatus_t status);
 
 class Descriptor {
  public:
@@ -24,34 +20,31 @@ class Descriptor {
   template <typename T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                   const std::vector<T>& values) {
-    Check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values),
-                                   static_cast<const void*>(values.data())),
-          "describing a convolution");
+    Ask(cudnnBackendSetAttribute(get(), name, type, std::ssize(values),
+                                 static_cast<const void*>(values.data())));
     return *this;
   }
   template <typename T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const T& value) {
-    Check(cudnnBackendSetAttribute(get(), name, type, 1, static_cast<const void*>(&value)),
-          "describing a convolution");
+    Ask(cudnnBackendSetAttribute(get(), name, type, 1, static_cast<const void*>(&value)));
     return *this;
   }
   // Keeps the other alive.
   Descriptor& Link(cudnnBackendAttributeName_t name, const std::vector<Descriptor>& others);
   Descriptor& Keep(const Descriptor& other);
   Descriptor& Finalize();
+  // Reads up to `most` values, and returns how many there are.
+  int64_t Get(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, int64_t most,
+              void* values) const;
 
  private:
   std::vector<Descriptor> linked_;
   std::shared_ptr<void> handle_;  // Last, so that it goes before those that it refers to.
 };
 
-// A tensor's id is its place among ConvProblem's operands.
-struct ConvGraph {
-  Descriptor operations;
-  std::vector<int64_t> ids;
-  std::vector<size_t> bytes;  // For each of those.
-};
-
-ConvGraph DescribeConv(cudnnHandle_t handle, const ConvProblem& problem);
+// Returns the operation graph.
+Descriptor DescribeConv(cudnnHandle_t handle, const ConvProblem& problem);
+// The tensors that the graph reads and writes. A tensor's id is its place among ConvProblem's operands.
+std::vector<int64_t> OperandIds(const ConvProblem& problem);
 
 }  // namespace assay::cuda

@@ -1,19 +1,17 @@
-// The first GPU that CUDA shows, as a Device. CUDA_VISIBLE_DEVICES chooses another.
+// The cuda back end, as a module.
+#include <map>
+
 #include "backends/cuda/backend.h"
-#include "backends/cuda/nvidia/launch.h"
-#include "backends/cuda/nvidia/libraries.h"
-#include "backends/cuda/nvidia/recording.h"
+#include "backends/cuda/nvidia/calls.h"
+#include "base/hash.h"
 
 namespace assay::cuda {
 namespace {
 
-class GpuStream final : public Stream {
+class NvidiaLibraries final : public Libraries {
  public:
-  GpuStream() {
-    const std::scoped_lock lock(RecordingMutex());
-    cudaStream_t stream = nullptr;
-    Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-    stream_ = Owned(stream, cudaStreamDestroy);
+  explicit NvidiaLibraries(cudaStream_t stream) : stream_(stream) {
+    const std::scoped_lock lock(CaptureMutex());
     cudnnHandle_t cudnn = nullptr;
     Check(cudnnCreate(&cudnn), "starting");
     cudnn_ = Owned(cudnn, cudnnDestroy);
@@ -23,86 +21,53 @@ class GpuStream final : public Stream {
     cublas_ = Owned(cublas, cublasLtDestroy);
   }
 
-  GpuStream(const GpuStream&) = delete;
-  GpuStream& operator=(const GpuStream&) = delete;
+  NvidiaLibraries(const NvidiaLibraries&) = delete;
+  NvidiaLibraries& operator=(const NvidiaLibraries&) = delete;
 
-  ~GpuStream() override {
-    const std::scoped_lock lock(RecordingMutex());
+  ~NvidiaLibraries() override {
+    const std::scoped_lock lock(CaptureMutex());
+    loaded_.clear();
     cublas_.reset();
     cudnn_.reset();
   }
 
-  void Launch(const Kernel& kernel, uint32_t count) override {
-    Check(LaunchOnGpu(kernel, count, stream_.get()), "launching a kernel");
+  std::vector<ConvEngine> ListEngines(const ConvProblem& problem) override {
+    return ListCudnnEngines(cudnn_.get(), problem);
   }
 
-  void Copy(void* to, const void* from, size_t bytes) override {
-    Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copying");
+  LibraryCall LoadConv(const ConvProblem& problem, const std::string& serialized) override {
+    const std::string key = HashOf(serialized);
+    if (!loaded_.contains(key) || loaded_.at(key).first != problem)
+      loaded_[key] = {problem, LoadCudnnPlan(cudnn_.get(), problem, serialized)};
+    return loaded_.at(key).second;
   }
 
-  void Wait() override { Check(cudaStreamSynchronize(stream_.get()), "running the model"); }
-
-  std::function<void()> Record(const std::function<void()>& work) override {
-    return RecordGraph(stream_.get(), work);
-  }
-
-  std::optional<LibraryCall> PlanConv(const ConvProblem& problem, Tuning& tuning) override {
-    return PlanWithCudnn(cudnn_.get(), stream_.get(), problem, tuning);
-  }
-
-  std::optional<LibraryCall> PlanProduct(const ProductProblem& problem, const Tuning& tuning) override {
-    return PlanWithCublas(cublas_.get(), stream_.get(), problem, tuning);
+  std::optional<LibraryCall> PlanProduct(const ProductProblem& problem, int64_t most_workspace) override {
+    return PlanWithCublas(cublas_.get(), stream_, problem, most_workspace);
   }
 
  private:
-  std::shared_ptr<CUstream_st> stream_;
+  cudaStream_t stream_;
   std::shared_ptr<cudnnContext> cudnn_;
   std::shared_ptr<cublasLtContext> cublas_;
+  std::map<std::string, std::pair<ConvProblem, LibraryCall>> loaded_;  // Equal layers share a plan.
 };
 
-void RequireGpu() {
-  int driver = 0;
-  Check(cudaDriverGetVersion(&driver), "asking for the driver");
-  if (driver == 0) ThrowUnavailable("there is no NVIDIA driver on this machine: install it");
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
-    ThrowUnavailable("the NVIDIA driver is for CUDA {}.{}, and CUDA 13 is needed: upgrade the driver",
-                     driver / 1000, driver % 1000 / 10);
-  }
-  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
-    ThrowUnavailable("the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
-  Check(status, "looking for a GPU");
-}
-
-class Gpu final : public Device {
+class GpuWithLibraries final : public DeviceWithLibraries {
  public:
-  Gpu() {
-    RequireGpu();
-    cudaDeviceProp properties{};
-    Check(cudaGetDeviceProperties(&properties, 0), "asking about the GPU");
-    const int architecture = (10 * properties.major) + properties.minor;
-    const std::string_view model = properties.name;
-    if (architecture < 75)
-      ThrowUnavailable("the {} is sm_{}, and sm_75 or later is needed", model, architecture);
-    name_ = Format("{}, sm_{}, cuDNN {}, cuBLASLt {}", model, architecture, cudnnGetVersion(),
-                   cublasLtGetVersion());
+  std::string Name() const override {
+    return Format("{}, cuDNN {}, cuBLASLt {}", gpu_.Name(), cudnnGetVersion(), cublasLtGetVersion());
   }
+  std::shared_ptr<void> Allocate(size_t bytes) const override { return gpu_.Allocate(bytes); }
+  std::shared_ptr<void> AllocatePinned(size_t bytes) const override { return gpu_.AllocatePinned(bytes); }
+  std::unique_ptr<Stream> NewStream() const override { return gpu_.NewStream(); }
 
-  std::string Name() const override { return name_; }
-  std::shared_ptr<void> Allocate(size_t bytes) const override { return AllocateOnGpu(bytes); }
-
-  std::shared_ptr<void> AllocatePinned(size_t bytes) const override {
-    void* data = nullptr;
-    Check(cudaHostAlloc(&data, bytes + 1, cudaHostAllocMapped),
-          Format("pinning {} MB of host memory", bytes >> 20));
-    return Owned(data, cudaFreeHost);
+  std::unique_ptr<Libraries> OpenLibraries(Stream& stream) const override {
+    return std::make_unique<NvidiaLibraries>(HandleOf(stream));
   }
-
-  std::unique_ptr<Stream> NewStream() const override { return std::make_unique<GpuStream>(); }
 
  private:
-  std::string name_;
+  Gpu gpu_;
 };
 
 }  // namespace
@@ -110,7 +75,7 @@ class Gpu final : public Device {
 extern "C" const char* AssayModuleVersion() { return MODULE_VERSION; }
 
 extern "C" const Backend* AssayBackend() {
-  static const Gpu kGpu;
+  static const GpuWithLibraries kGpu;
   static const DeviceBackend kBackend(kGpu);
   return &kBackend;
 }
