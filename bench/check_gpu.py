@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Check a back end, and time it beside PyTorch. Runs in the folder that `make gpu-check` packs.
+"""Check a back end, and time it beside PyTorch and ONNX Runtime.
 
+Runs in the folder that `make gpu-check` packs.
 The exit status is 0 if all passed, 1 if something failed or was left undone, and 2 if nothing could start.
 """
 
@@ -21,6 +22,9 @@ from gpu_check.report import Report
 
 QUICK_WORKLOADS = ["actpred", "classifier"]
 QUICK_CASES = 36
+# These are gated and timed before anything else is begun.
+FIRST_WORKLOADS = ["yolo11n", "unet"]
+NOT_TIMED = "not timed: "
 # For writing the report and removing the scratch folder.
 RESERVE_SECONDS = 8
 
@@ -43,7 +47,7 @@ def parse_arguments() -> argparse.Namespace:
         help="run the engines under compute-sanitizer, instead of timing them",
     )
     add("--no-compile", action="store_true", help="leave out torch.compile")
-    add("--budget", type=float, default=480, metavar="SECONDS", help="when to stop (default: 480)")
+    add("--budget", type=float, default=560, metavar="SECONDS", help="when to stop (default: 560)")
     add("-o", "--output", type=Path, default=Path(), metavar="FOLDER", help="for gpu-check.txt and .json")
     return parser.parse_args()
 
@@ -58,6 +62,7 @@ def describe_machine(machine: Machine, deadline: float) -> dict[str, str]:
         refuse(f"this folder was packed without the back end '{machine.backend}'")
     if not backend["present"]:
         refuse(backend["detail"])
+    peer = next(one for one in version["backends"] if one["name"] == timing.peer_for(machine.backend))
     try:
         pytorch = importlib.metadata.version("torch")
     except importlib.metadata.PackageNotFoundError:
@@ -66,6 +71,7 @@ def describe_machine(machine: Machine, deadline: float) -> dict[str, str]:
         "assay": version["version"],
         "backend": f"{machine.backend}, {backend['detail']}",
         "pytorch": pytorch,
+        "onnxruntime": peer["detail"] if peer["present"] else f"{NOT_TIMED}{peer['detail']}",
         "cores": str(CORES),
     } | {name: str(folder) for name, folder in machine.libraries.items()}
 
@@ -100,16 +106,11 @@ class Checkup:
             count = QUICK_CASES if self.arguments.quick else len(cases)
         count = min(count, len(cases))
         cases = [cases[i * len(cases) // count] for i in range(count)]
-        deadline = self.share(0.3, f"{count} operator cases")
+        deadline = self.share(0.5 if self.arguments.sanitize else 1, f"{count} operator cases")
         self.report.operators += pool.map(lambda case: checks.check_case(self.machine, case, deadline), cases)
 
     def check_workloads(self, pool: ThreadPoolExecutor) -> None:
-        # An engine that will be timed has the GPU to itself, since it chooses its kernels by timing them.
-        deadline = self.share(0.35, "the gate")
-        for name in self.timed:
-            outcome = checks.check_workload(self.machine, self.workloads[name], "fp16", CORES, deadline)
-            self.report.gate.append(outcome)
-        deadline = self.share(0.5)
+        deadline = self.share(0.5, "the gate, for the rest")
         jobs = [(one, precision) for one in self.workloads.values() for precision in ("fp32", "fp16")]
         jobs = [
             (one, precision) for one, precision in jobs if precision == "fp32" or one.name not in self.timed
@@ -127,24 +128,38 @@ class Checkup:
             lambda one: checks.sanitize(self.machine, sanitizer, one, deadline), engines
         )
 
-    def time_workloads(self, pool: ThreadPoolExecutor) -> None:
-        timings = [timing.Timing(name, batch) for batch in timing.BATCHES for name in self.timed]
-        self.report.timings = timings
-        deadline = self.share(0.4, "timing the engines")
+    def check_and_time(self, pool: ThreadPoolExecutor, names: list[str], fraction: float) -> None:
+        """Within that share of the time. All is done in turn, since engines choose kernels by timing them."""
+        end = self.share(fraction)
+        for done, name in enumerate(names):
+            begun = time.monotonic()
+            self.time_workload(pool, self.workloads[name], begun + (end - begun) / (len(names) - done))
+
+    def time_workload(self, pool: ThreadPoolExecutor, workload: checks.Workload, deadline: float) -> None:
+        """The slowest and least certain figure, that of torch.compile, comes last."""
+        machine = self.machine
+        self.share(1, f"{workload.name}: the gate, and timing")
+        self.report.gate.append(checks.check_workload(machine, workload, "fp16", CORES, deadline))
+        timings = [timing.Timing(workload.name, batch) for batch in timing.BATCHES]
+        self.report.timings += timings
+        engine = checks.engine_of(machine, workload, "fp16")
         for one in timings:
-            engine = checks.engine_of(self.machine, self.workloads[one.workload], "fp16")
-            timing.time_engine(self.machine, one, engine, deadline)
-        if not self.arguments.no_compile:
-            # One after the other, the compilations would not fit. The timed runs find them in the cache.
-            deadline = self.share(0.45, "torch.compile")
-            list(
-                pool.map(
-                    lambda one: timing.run_pytorch(self.machine, one, self.ways[-1:], 0, deadline), timings
-                )
-            )
-        self.share(1, "timing PyTorch")
-        for done, one in enumerate(timings):
-            timing.time_pytorch(self.machine, one, self.ways, self.share(min(1, 1.5 / (len(timings) - done))))
+            one.assay_ms = timing.time_engine(machine, one, "assay", engine, deadline)
+        if not self.report.machine["onnxruntime"].startswith(NOT_TIMED):
+            peer, built = checks.build_peer(machine, workload, timing.peer_for(machine.backend), deadline)
+            for one in timings:
+                if built.status == 0:
+                    one.onnxruntime_ms = timing.time_engine(machine, one, "onnxruntime", peer, deadline)
+                else:
+                    one.missing["onnxruntime"] = timing.why_not(built)
+        compiled = [way for way in self.ways if "compile" in way]
+        for one in timings:
+            timing.time_pytorch(machine, one, [way for way in self.ways if way not in compiled], deadline)
+        if compiled:
+            # Both batches compile at once. The timed runs find the results in the cache.
+            list(pool.map(lambda one: timing.run_pytorch(machine, one, compiled, 0, deadline), timings))
+            for one in timings:
+                timing.time_pytorch(machine, one, compiled, deadline)
 
     def run(self, pool: ThreadPoolExecutor) -> None:
         sanitizer = find_sanitizer() if self.arguments.sanitize else None
@@ -154,12 +169,12 @@ class Checkup:
         for workload in self.workloads.values():
             if time.monotonic() < self.end:
                 checks.generate(self.machine, workload)
-        self.check_operators(pool)
+        self.check_and_time(pool, [name for name in self.timed if name in FIRST_WORKLOADS], 0.8)
+        self.check_and_time(pool, [name for name in self.timed if name not in FIRST_WORKLOADS], 0.6)
         self.check_workloads(pool)
+        self.check_operators(pool)
         if sanitizer:
             self.sanitize(pool, sanitizer)
-        elif self.timed:
-            self.time_workloads(pool)
         self.report.seconds = time.monotonic() - self.start
 
 

@@ -50,7 +50,7 @@ def load(name: str, device: str) -> Callable[..., Tensor]:
 
 
 def host_to_host(forward: Callable[..., Tensor], inputs: list[Tensor], graphs: bool) -> Callable[[], None]:
-    """With pinned buffers, which is the fastest that PyTorch can copy."""
+    """With the copies that an engine makes: by way of pinned buffers, from and to ordinary host tensors."""
     pinned = [x.pin_memory() for x in inputs]
     staged = [x.cuda() for x in inputs]
     # A capture may not tune or compile, and its warm-up must be on a side stream.
@@ -72,11 +72,14 @@ def host_to_host(forward: Callable[..., Tensor], inputs: list[Tensor], graphs: b
             enqueue()
 
     def run() -> None:
+        for target, source in zip(pinned, inputs, strict=True):
+            target.copy_(source)
         if graphs:
             graph.replay()
         else:
             enqueue()
         torch.cuda.synchronize()
+        torch.empty(output.shape).copy_(output)
 
     return run
 

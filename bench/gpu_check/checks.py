@@ -96,6 +96,21 @@ def check_workload(
     return Outcome(name, *judge(finished), time.monotonic() - start)
 
 
+def build_peer(machine: Machine, workload: Workload, backend: str, deadline: float) -> tuple[Path, Finished]:
+    """Without the gate, since only its speed is wanted."""
+    engine = machine.scratch / f"peers/{workload.name}.assay"
+    engine.parent.mkdir(exist_ok=True)
+    command = [
+        machine.program,
+        "build",
+        machine.scratch / f"{workload.name}.onnx",
+        *workload.flags,
+        "-o",
+        engine,
+    ]
+    return engine, machine.run(*command, "--backend", backend, "--fp16", "--no-verify", deadline=deadline)
+
+
 def sanitize(machine: Machine, sanitizer: str, engine: Path, deadline: float) -> Outcome:
     """The gate again, on the built engine: it runs every batch size, and has no kernels left to time."""
     start = time.monotonic()

@@ -15,7 +15,7 @@ FOLDER = Path(__file__).resolve().parents[1]
 TOOLKIT = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
 CORES = len(os.sched_getaffinity(0))
 # cuDNN compiles its fused kernels with NVRTC.
-LIBRARIES = ["libcudnn.so.9", "libcublasLt.so.13", "libnvrtc.so.13"]
+LIBRARIES = ["libcudart.so.13", "libcudnn.so.9", "libcublasLt.so.13", "libnvrtc.so.13"]
 
 
 @dataclass

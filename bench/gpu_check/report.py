@@ -42,9 +42,12 @@ def table(rows: list[list[str]]) -> list[str]:
 def timing_row(timing: Timing) -> list[str]:
     way = min(timing.pytorch_ms, key=timing.pytorch_ms.__getitem__, default="")
     ours, theirs = timing.assay_ms, timing.pytorch_ms.get(way)
-    figures = [f"{value:.3f}" if value else "-" for value in (ours, theirs)]
-    ratio = f"{theirs / ours:.2f}x{' *' if timing.missing else ''}" if ours and theirs else "-"
-    return [timing.workload, str(timing.batch), *figures, way, ratio]
+
+    def beside(peer: float | None) -> list[str]:
+        return [f"{peer:.3f}" if peer else "-", f"{peer / ours:.2f}x" if ours and peer else "-"]
+
+    name = timing.workload + (" *" if timing.missing else "")
+    return [name, str(timing.batch), beside(ours)[0], *beside(theirs), way, *beside(timing.onnxruntime_ms)]
 
 
 def describe(report: Report) -> list[str]:
@@ -59,7 +62,16 @@ def describe(report: Report) -> list[str]:
             lines += table([[title, "result", "seconds"], *rows])
             notes += [one for one in outcomes if one.detail]
     if report.timings:
-        header = ["workload", "batch", "assay ms", "PyTorch ms", "its best way", "speed-up"]
+        header = [
+            "workload",
+            "batch",
+            "assay ms",
+            "PyTorch ms",
+            "speed-up",
+            "its best way",
+            "ONNX Runtime ms",
+            "speed-up",
+        ]
         lines += table([header, *map(timing_row, report.timings)])
     for timing in report.timings:
         lines += [

@@ -1,4 +1,4 @@
-"""Times an engine, and then the same network in PyTorch."""
+"""Times an engine, and the same network on ONNX Runtime and in PyTorch."""
 
 import json
 import sys
@@ -8,7 +8,8 @@ from pathlib import Path
 from gpu_check.checks import LATE
 from gpu_check.machine import Finished, Machine
 
-TIMED = ["actpred", "classifier", "yolo11n", "unet"]
+# In the order in which they are done, so that a short budget still has the first.
+TIMED = ["yolo11n", "unet", "classifier", "actpred"]
 BATCHES = [1, 8]
 SECONDS = 1
 
@@ -19,7 +20,8 @@ class Timing:
     batch: int
     assay_ms: float | None = None
     pytorch_ms: dict[str, float] = field(default_factory=dict)
-    missing: dict[str, str] = field(default_factory=dict)  # Why "assay", or one of PyTorch's ways, has none.
+    missing: dict[str, str] = field(default_factory=dict)  # Why a side, or one of PyTorch's ways, has none.
+    onnxruntime_ms: float | None = None
 
 
 def ways_for(backend: str, compiles: bool) -> list[str]:
@@ -29,6 +31,11 @@ def ways_for(backend: str, compiles: bool) -> list[str]:
 
 def device_for(backend: str) -> str:
     return "cpu" if backend in ("cpu", "onnxruntime") else "cuda"
+
+
+def peer_for(backend: str) -> str:
+    """The back end that runs ONNX Runtime on the same device. `assay bench` charges it the same copies."""
+    return "onnxruntime" if device_for(backend) == "cpu" else "onnxruntime-cuda"
 
 
 def run_pytorch(
@@ -42,16 +49,16 @@ def why_not(finished: Finished) -> str:
     return LATE if finished.status is None else finished.last_words()
 
 
-def time_engine(machine: Machine, timing: Timing, engine: Path, deadline: float) -> None:
+def time_engine(machine: Machine, timing: Timing, side: str, engine: Path, deadline: float) -> float | None:
     if not engine.exists():
-        timing.missing["assay"] = "no FP16 engine passed the gate"
-        return
+        timing.missing[side] = "no FP16 engine passed the gate"
+        return None
     flags = ["--batch", timing.batch, "--seconds", SECONDS, "--json"]
     finished = machine.run(machine.program, "bench", engine, *flags, deadline=deadline)
-    if finished.status == 0:
-        timing.assay_ms = json.loads(finished.out)["latency_ms"]["p50"]
-    else:
-        timing.missing["assay"] = why_not(finished)
+    if finished.status != 0:
+        timing.missing[side] = why_not(finished)
+        return None
+    return float(json.loads(finished.out)["latency_ms"]["p50"])
 
 
 def time_pytorch(machine: Machine, timing: Timing, ways: list[str], deadline: float) -> None:
