@@ -58,14 +58,18 @@ def hailo_stand_ins(program, tmp_path_factory):
     def environment(compiler="", chip="hailo10h", fault="", hailort=None):
         """`hailort` is a version, or "none" for a machine without it."""
         modules = folder if hailort == "none" else program.parents[1] / "tests/hailo_modules"
-        return os.environ | ({"ASSAY_STAND_IN_HAILORT": hailort} if hailort else {}) | {
-            "PATH": f"{folder}:{os.environ['PATH']}",
-            "XDG_CACHE_HOME": str(folder),
-            "ASSAY_MODULE_PATH": str(modules),
-            "ASSAY_STAND_IN_COMPILER": compiler,
-            "ASSAY_STAND_IN_CHIP": chip,
-            "ASSAY_STAND_IN_FAULT": fault,
-        }
+        return (
+            os.environ
+            | ({"ASSAY_STAND_IN_HAILORT": hailort} if hailort else {})
+            | {
+                "PATH": f"{folder}:{os.environ['PATH']}",
+                "XDG_CACHE_HOME": str(folder),
+                "ASSAY_MODULE_PATH": str(modules),
+                "ASSAY_STAND_IN_COMPILER": compiler,
+                "ASSAY_STAND_IN_CHIP": chip,
+                "ASSAY_STAND_IN_FAULT": fault,
+            }
+        )
 
     return environment
 

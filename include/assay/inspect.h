@@ -40,8 +40,8 @@ struct BackendInfo {
 
 std::vector<BackendInfo> ListBackends();
 
-// Folders of Python packages to search first for `onnxruntime-gpu` and NVIDIA's libraries. `import assay` gives
-// its sys.path. Has no effect once that library is loaded.
+// Folders of Python packages to search first for `onnxruntime-gpu` and NVIDIA's libraries. `import assay`
+// gives its sys.path. Has no effect once that library is loaded.
 void SetPackageFolders(std::vector<std::filesystem::path> folders);
 
 std::string_view Version();

@@ -31,7 +31,7 @@ struct Verdict {
   std::string target;  // Such as "cpu AVX2".
   std::string version;
   std::vector<Check> checks;
-  std::vector<std::string> allowed;  // The failures that were waived, as "CHECK" or "CHECK:NAME".
+  std::vector<std::string> allowed;      // The failures that were waived, as "CHECK" or "CHECK:NAME".
   std::vector<Sensitivity> sensitivity;  // Empty if that check did not run.
 
   bool passed() const {

@@ -409,6 +409,8 @@ def finish_export(draft: str | os.PathLike, onnx: str | os.PathLike, options: Bu
 
 def version() -> str: ...
 
+def set_package_folders(folders: Sequence[str | os.PathLike]) -> None: ...
+
 class PixelFormat(enum.Enum):
     rgb = 0
 

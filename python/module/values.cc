@@ -27,11 +27,12 @@ void BindVerdict(nb::module_& module) {
                   "pass, warn, fail or skipped.")
               .def_prop_ro("message", [](const Check& check) { return ToText(check.message); }),
           {"name", "status", "message"});
-  AddRepr(nb::class_<Sensitivity>(module, "Sensitivity", "How far changing one input alone moves the outputs.")
-              .def_prop_ro("input", [](const Sensitivity& entry) { return ToText(entry.input); })
-              .def_ro("model", &Sensitivity::model)
-              .def_ro("engine", &Sensitivity::engine),
-          {"input", "model", "engine"});
+  AddRepr(
+      nb::class_<Sensitivity>(module, "Sensitivity", "How far changing one input alone moves the outputs.")
+          .def_prop_ro("input", [](const Sensitivity& entry) { return ToText(entry.input); })
+          .def_ro("model", &Sensitivity::model)
+          .def_ro("engine", &Sensitivity::engine),
+      {"input", "model", "engine"});
   AddRepr(nb::class_<Verdict>(module, "Verdict", "What the gate found. It is true if no check failed.")
               .def_prop_ro("passed", &Verdict::passed)
               .def("__bool__", &Verdict::passed)

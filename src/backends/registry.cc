@@ -26,8 +26,8 @@ struct Vendor {
   std::string_view sdk;
 };
 
-constexpr auto kVendors =
-    std::to_array<Vendor>({{"cuda", "CUDA 13 and cuDNN 9"}, {"tensorrt", "TensorRT"}, {"hailo", "HailoRT"}});
+constexpr auto kVendors = std::to_array<Vendor>(
+    {{"cuda", "CUDA 12.6 or later and cuDNN 9"}, {"tensorrt", "TensorRT"}, {"hailo", "HailoRT"}});
 
 std::vector<std::filesystem::path> ModuleFolders() {
   std::vector<std::filesystem::path> folders;
@@ -67,8 +67,13 @@ void* OpenModule(const std::filesystem::path& path) {
     const std::string cause = dlerror();
     // HailoRT's library has its full version in its name, so any upgrade takes it away.
     if (cause.starts_with("libhailort.so"))
-      ThrowUnavailable("it was built for a HailoRT that is not here: {}; build the module again, against the installed one", cause);
-    ThrowUnavailable("a library that it needs cannot be loaded: {}; install it, or add its folder to LD_LIBRARY_PATH", cause);
+      ThrowUnavailable(
+          "it was built for a HailoRT that is not here: {}; build the module again, against the installed "
+          "one",
+          cause);
+    ThrowUnavailable(
+        "a library that it needs cannot be loaded: {}; install it, or add its folder to LD_LIBRARY_PATH",
+        cause);
   }
   auto* version = reinterpret_cast<ModuleVersionFunction*>(dlsym(module, "AssayModuleVersion"));
   if (version == nullptr || dlsym(module, "AssayBackend") == nullptr)
@@ -102,15 +107,14 @@ const Backend& FindBackend(const std::string& name) {
   if (name == "onnxruntime-tensorrt") return WithContext(absent, OnnxRuntimeTensorRtBackend);
   const auto modules = Modules();
   if (const auto found = modules.find(name); found != modules.end()) {
-    return WithContext(absent,
-                       [&]() -> const Backend& { return Load(found->second); });
+    return WithContext(absent, [&]() -> const Backend& { return Load(found->second); });
   }
   const std::vector<std::string> names = BackendNames();
   if (const auto* vendor = std::ranges::find(kVendors, name, &Vendor::backend); vendor != kVendors.end()) {
     ThrowUnavailable(
-        "the back end '{}' is not present: this Assay was compiled without its SDK. Install {}, and compile "
-        "again",
-        name, vendor->sdk);
+        "the back end '{}' is not present: this Assay was compiled without its SDK. Install {}. Then run "
+        "the archive's `assay-build-module {}`, or compile Assay again",
+        name, vendor->sdk, name);
   }
   ThrowInvalid("there is no back end '{}'{}: this Assay has {}", name,
                Suggestion(name == "gpu" ? "cuda" : name, names), QuotedList(names));
@@ -120,7 +124,8 @@ std::optional<std::vector<StreamFault>> AuditHef(const Graph& graph, const Preco
   const auto modules = Modules();
   if (!modules.contains(kHailoBackend)) return std::nullopt;
   try {
-    auto* audit = reinterpret_cast<HefAuditFunction*>(dlsym(OpenModule(modules.at(kHailoBackend)), "AssayAuditHef"));
+    auto* audit =
+        reinterpret_cast<HefAuditFunction*>(dlsym(OpenModule(modules.at(kHailoBackend)), "AssayAuditHef"));
     std::vector<StreamFault> faults;
     return audit != nullptr && audit(graph, hef, faults) ? std::optional(faults) : std::nullopt;
   } catch (const Error& error) {

@@ -9,7 +9,8 @@
 namespace assay {
 namespace {
 
-// std::format needs the count of its arguments at compile time, and ignores those that the pattern does not use.
+// std::format needs the count of its arguments at compile time, and ignores those that the pattern does not
+// use.
 constexpr size_t kMostFormatValues = 16;
 
 struct FormatSlot {
@@ -49,8 +50,8 @@ std::string FormatValues(std::string_view pattern, std::initializer_list<FormatV
   Expect(values.size() <= kMostFormatValues, "a module's message to have 16 values at most");
   std::array<FormatSlot, kMostFormatValues> slots;
   std::ranges::transform(values, slots.begin(), [](const FormatValue& value) { return FormatSlot{value}; });
-  return std::apply([&](const auto&... slot) { return std::vformat(pattern, std::make_format_args(slot...)); },
-                    slots);
+  return std::apply(
+      [&](const auto&... slot) { return std::vformat(pattern, std::make_format_args(slot...)); }, slots);
 }
 
 }  // namespace assay

@@ -1,9 +1,9 @@
 // Format(pattern, arguments...) is std::format, with its machinery compiled once instead of in every file.
 //
-// A back-end module may be compiled by a board's own compiler: GCC 11 has no <format>, and later versions lay out
-// std::format_args as they like. That build defines ASSAY_PORTABLE_FORMAT, and hands the library plain values. The
-// patterns and the text are the same, but a pattern is then checked only when it is used, and the arguments must be
-// numbers, characters or strings.
+// A back-end module may be compiled by a board's own compiler: GCC 11 has no <format>, and later versions lay
+// out std::format_args as they like. That build defines ASSAY_PORTABLE_FORMAT, and hands the library plain
+// values. The patterns and the text are the same, but a pattern is then checked only when it is used, and the
+// arguments must be numbers, characters or strings.
 #pragma once
 
 #include <cstdint>

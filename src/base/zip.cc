@@ -60,7 +60,8 @@ std::string Pack(std::span<const ZipMember> members) {
   zip_source_keep(buffer.get());
 
   for (const ZipMember& member : members) {
-    if (!Add(archive.get(), member.name, zip_source_buffer(archive.get(), member.bytes.data(), member.bytes.size(), 0)))
+    if (!Add(archive.get(), member.name,
+             zip_source_buffer(archive.get(), member.bytes.data(), member.bytes.size(), 0)))
       ThrowInvalid("member '{}': {}", member.name, zip_strerror(archive.get()));
   }
   zip_t* const closing = archive.release();  // zip_close frees it, unless it fails.
@@ -143,8 +144,10 @@ void WriteStreamedZip(const fs::path& path, std::span<const StreamedZipMember> m
   if (!archive) ThrowUnavailable("cannot write '{}': {}", path.string(), ZipCause(code));
   for (size_t i = 0; i < members.size(); ++i) {
     readers[i].member = &members[i];
-    if (!Add(archive.get(), members[i].name, zip_source_function(archive.get(), PieceReader::Call, &readers[i])))
-      ThrowInvalid("cannot write '{}': member '{}': {}", path.string(), members[i].name, zip_strerror(archive.get()));
+    if (!Add(archive.get(), members[i].name,
+             zip_source_function(archive.get(), PieceReader::Call, &readers[i])))
+      ThrowInvalid("cannot write '{}': member '{}': {}", path.string(), members[i].name,
+                   zip_strerror(archive.get()));
   }
   zip_t* const closing = archive.release();  // zip_close frees it, unless it fails.
   if (zip_close(closing) != 0) {

@@ -38,8 +38,8 @@ void RequireReplaceable(const std::filesystem::path& engine) {
 // Whatever its name is.
 void RequireNoInput(const std::filesystem::path& engine, const std::filesystem::path& model,
                     const Manifest& manifest, const BuildOptions& options) {
-  std::vector<std::filesystem::path> inputs = {model, options.recipe, options.labels, options.samples,
-                                               options.hailo.hef, options.hailo.model_script};
+  std::vector<std::filesystem::path> inputs = {
+      model, options.recipe, options.labels, options.samples, options.hailo.hef, options.hailo.model_script};
   for (const std::string& name : manifest.external_data) inputs.push_back(model.parent_path() / name);
   std::error_code ignored;
   for (const std::filesystem::path& output : {engine, options.save_plan, options.save_onnx}) {

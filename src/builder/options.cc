@@ -14,7 +14,8 @@ void ValidateHailoOptions(const BuildOptions& options) {
   const HailoOptions& hailo = options.hailo;
   if (options.backend != kHailoBackend) {
     if (hailo != HailoOptions())
-      ThrowInvalid("--hw-arch, --prepare-only, --hef, --model-script and --compiler-timeout need --backend hailo");
+      ThrowInvalid(
+          "--hw-arch, --prepare-only, --hef, --model-script and --compiler-timeout need --backend hailo");
     return;
   }
   if (!hailo.hw_arch.empty() && hailo.hw_arch != "hailo8" && hailo.hw_arch != "hailo8l" &&
@@ -23,7 +24,8 @@ void ValidateHailoOptions(const BuildOptions& options) {
   if (options.precision == "fp16" || !options.keep_float.empty())
     ThrowInvalid(
         "a Hailo NPU computes in 8 bits throughout, so --fp16 and --keep-float do not apply: leave them out");
-  if (options.symmetric) ThrowInvalid("a Hailo NPU quantises with zero points of its own: leave out --symmetric");
+  if (options.symmetric)
+    ThrowInvalid("a Hailo NPU quantises with zero points of its own: leave out --symmetric");
   if (!hailo.prepare_only.empty() && !hailo.hef.empty())
     ThrowInvalid("--prepare-only comes before the compiler, and --hef after it: give one of them");
   if (!(hailo.timeout > 0)) ThrowInvalid("--compiler-timeout must be above 0");
@@ -45,8 +47,9 @@ void ValidateOptions(const BuildOptions& options) {
     ThrowInvalid("--max-drop must be from 0 to 100%");
   if (options.symmetric && options.precision != "int8") ThrowInvalid("--symmetric needs --precision int8");
   if (is_int8 && (options.backend == "cuda" || options.backend == "onnxruntime-cuda")) {
-    ThrowUnsupported("the back end '{}' has no INT8: use --fp16, or --backend tensorrt or onnxruntime-tensorrt",
-                     options.backend);
+    ThrowUnsupported(
+        "the back end '{}' has no INT8: use --fp16, or --backend tensorrt or onnxruntime-tensorrt",
+        options.backend);
   }
   if (options.precision != "fp32" && options.precision != "fp16" && !is_int8)
     ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);

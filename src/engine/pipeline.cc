@@ -27,7 +27,8 @@ std::string CacheKey(const Manifest& manifest, const StageInfo& stage) {
   for (const std::string& name : manifest.half_nodes) text += '\n' + name;
   // A TensorRT plan holds its scales and biases, so one from other samples must not be taken for this one.
   if (const Quantization& quantization = manifest.quantization; quantization.is_symmetric) {
-    for (const auto& [name, range] : quantization.ranges) text += Format("\n{} {} {}", name, range[0], range[1]);
+    for (const auto& [name, range] : quantization.ranges)
+      text += Format("\n{} {} {}", name, range[0], range[1]);
     for (const auto& [name, means] : quantization.layers) {
       text += '\n' + name;
       text.append(reinterpret_cast<const char*>(means.data()), means.size() * sizeof(float));

@@ -32,9 +32,9 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path);
 // those that an exporter records for other values are often stale.
 Model ParseModel(const ModelFiles& files);
 
-// `files.onnx` as ONNX Runtime must get it, or nothing if it needs no change. Its opset is the one that ParseModel
-// reads it as. Only the main graph's weights are external, under the keys of `files.external`: ONNX Runtime would
-// look for any others in the current folder.
+// `files.onnx` as ONNX Runtime must get it, or nothing if it needs no change. Its opset is the one that
+// ParseModel reads it as. Only the main graph's weights are external, under the keys of `files.external`:
+// ONNX Runtime would look for any others in the current folder.
 std::optional<std::string> RewriteForOnnxRuntime(const ModelFiles& files);
 
 // A self-contained model. The graph must not have been through the passes that fuse.

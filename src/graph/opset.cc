@@ -17,7 +17,8 @@ struct OperatorChange {
   int opset;
 };
 
-// The operators that opsets 28 and 29 add or redefine. The others that they revise only accept more than before.
+// The operators that opsets 28 and 29 add or redefine. The others that they revise only accept more than
+// before.
 constexpr auto kOperatorChanges = std::to_array<OperatorChange>({
     {"BitShift", 28},
     {"SwiGLU", 28},
@@ -42,7 +43,8 @@ bool CanLower(const onnx::OperatorSetIdProto& opset) {
          opset.version() <= kNewestReadableOpset;
 }
 
-void RequireUnchangedOperators(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes, int64_t opset) {
+void RequireUnchangedOperators(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes,
+                               int64_t opset) {
   for (const onnx::NodeProto& node : nodes) {
     const std::string_view op = node.op_type();
     const auto* change = std::ranges::find(kOperatorChanges, op, &OperatorChange::op);
@@ -53,7 +55,8 @@ void RequireUnchangedOperators(const google::protobuf::RepeatedPtrField<onnx::No
     for (const onnx::AttributeProto& attribute : node.attribute()) {
       // ONNX Runtime would take a reduction that it does not know for none.
       if (op.starts_with("Scatter") && attribute.name() == "reduction" && attribute.s() == "mean")
-        ThrowUnsupported("the model uses {} with the reduction 'mean'; export it with opset {} or lower", op, NewestOpset());
+        ThrowUnsupported("the model uses {} with the reduction 'mean'; export it with opset {} or lower", op,
+                         NewestOpset());
       RequireUnchangedOperators(attribute.g().node(), opset);
       for (const onnx::GraphProto& body : attribute.graphs()) RequireUnchangedOperators(body.node(), opset);
     }
@@ -73,8 +76,9 @@ void LowerImports(Importer& importer, const google::protobuf::RepeatedPtrField<o
 
 bool NeedsLowerOpset(std::string_view serialised) {
   using Wire = google::protobuf::internal::WireFormatLite;
-  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(serialised.data()),
-                                                static_cast<int>(std::min<size_t>(serialised.size(), INT32_MAX)));
+  google::protobuf::io::CodedInputStream stream(
+      reinterpret_cast<const uint8_t*>(serialised.data()),
+      static_cast<int>(std::min<size_t>(serialised.size(), INT32_MAX)));
   while (const uint32_t tag = stream.ReadTag()) {
     if (tag == Wire::MakeTag(onnx::ModelProto::kOpsetImportFieldNumber, Wire::WIRETYPE_LENGTH_DELIMITED)) {
       std::string bytes;

@@ -46,7 +46,9 @@ int64_t WriteCalibrationSet(const Subject& subject, const CompilerJob& job,
     const NamedTensors sample = source.read(chosen[row]);
     const std::string& name = inputs[input].tensor;
     Tensor tensor = sample.at(name);
-    const auto is_copy = [&](const StreamInfo& earlier) { return AreIdentical(sample.at(earlier.tensor), tensor); };
+    const auto is_copy = [&](const StreamInfo& earlier) {
+      return AreIdentical(sample.at(earlier.tensor), tensor);
+    };
     if (split.constant_inputs.contains(name)) {
       tensor = Jittered(tensor, random);
     } else if (std::ranges::any_of(std::span(inputs).first(input), is_copy)) {
@@ -62,7 +64,8 @@ int64_t WriteCalibrationSet(const Subject& subject, const CompilerJob& job,
     const Tensor first = read(input, 0);
     Shape shape = first.shape();
     shape[0] = std::ssize(chosen);
-    arrays.push_back({{inputs[input].stream, first.type(), shape}, [&read, input](int64_t row) { return read(input, row); }});
+    arrays.push_back({{inputs[input].stream, first.type(), shape},
+                      [&read, input](int64_t row) { return read(input, row); }});
   }
   WriteStreamedNpz(folder / job.CalibrationSet(), arrays);
   return std::ssize(chosen);

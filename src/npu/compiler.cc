@@ -48,8 +48,9 @@ void RequireSameModelScript(const fs::path& folder, const CompilerJob& job) {
   if (ReadFile(folder / "compile.sh").find(job.ModelScript()) != std::string::npos && fs::exists(used) &&
       ReadFile(used) == job.model_script)
     return;
-  ThrowInvalid("'{}' was not prepared with this --model-script: prepare and compile it again, or leave the flag out",
-               folder.string());
+  ThrowInvalid(
+      "'{}' was not prepared with this --model-script: prepare and compile it again, or leave the flag out",
+      folder.string());
 }
 
 // The archives were never checked where they were made, so those that came back with the HEF are now.
@@ -69,9 +70,10 @@ Findings TakeBack(const fs::path& given, CompilerJob& job) {
     has_archive = true;
   }
   Findings findings = {TakeHef(hef, job),
-          has_archive ? Pass("every input is connected in the archives beside it")
-                      : Pass("{} is not beside it, so the board must show that every input is connected",
-                             job.Optimized())};
+                       has_archive
+                           ? Pass("every input is connected in the archives beside it")
+                           : Pass("{} is not beside it, so the board must show that every input is connected",
+                                  job.Optimized())};
   std::ranges::move(OptimizerWarnings(hef.parent_path() / job.OptimizerLog()), std::back_inserter(findings));
   return findings;
 }
@@ -90,8 +92,10 @@ class Compilation {
     WriteCompilerJob(job_, folder_);
     const int64_t count = WriteCalibrationSet(subject_, job_, options_.samples, folder_);
     if (count >= kSamplesToFineTune) return Pass("the calibration set has {}", Counted(count, "sample"));
-    return Warn("the calibration set has {}, and Hailo's optimiser fine-tunes only with {}: give more for the best accuracy",
-                Counted(count, "sample"), kSamplesToFineTune);
+    return Warn(
+        "the calibration set has {}, and Hailo's optimiser fine-tunes only with {}: give more for the best "
+        "accuracy",
+        Counted(count, "sample"), kSamplesToFineTune);
   }
 
   Findings Run() const {
@@ -106,7 +110,7 @@ class Compilation {
     const std::string hef = fs::path(StreamNames()[0]).parent_path().filename().string() + ".hef";
     Step(commands[2], hef);
     Findings findings = {prepared, Pass("every input is connected after parsing and after optimising"),
-            TakeHef(folder_ / hef, job_)};
+                         TakeHef(folder_ / hef, job_)};
     std::ranges::move(OptimizerWarnings(folder_ / "optimize.log"), std::back_inserter(findings));
     return findings;
   }
@@ -163,8 +167,10 @@ class Compilation {
   CompilerJob& job_;
 };
 
-// HailoRT reads a HEF without a chip. Where it is installed, a bad scale is found before the engine is written.
-void AuditStreams(const Subject& subject, const Precompiled& hef, const BuildOptions& options, Verdict& verdict) {
+// HailoRT reads a HEF without a chip. Where it is installed, a bad scale is found before the engine is
+// written.
+void AuditStreams(const Subject& subject, const Precompiled& hef, const BuildOptions& options,
+                  Verdict& verdict) {
   const std::optional<std::vector<StreamFault>> faults = AuditHef(subject.npu.value().graph, hef);
   if (!faults) return;
   *std::ranges::find(verdict.checks, "streams", &Check::name) =

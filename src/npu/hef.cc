@@ -26,9 +26,9 @@ uint64_t BytesOfWeights(std::string_view file, uint64_t version) {
 
 // The message opens with its own header, whose first field is the chip. Protobuf leaves out a zero.
 std::string ArchitectureOf(std::string_view message) {
-  static const std::map<int, std::string> kChips = {{0, "hailo8"},    {1, "hailo8"},   {2, "hailo8"},
-                                                    {3, "hailo8l"},   {4, "hailo15m"}, {5, "hailo10h"}, {6, "hailo15l"},
-                                                    {103, "hailo10h"}};
+  static const std::map<int, std::string> kChips = {{0, "hailo8"},   {1, "hailo8"},    {2, "hailo8"},
+                                                    {3, "hailo8l"},  {4, "hailo15m"},  {5, "hailo10h"},
+                                                    {6, "hailo15l"}, {103, "hailo10h"}};
   constexpr char kFirstMessage = 0x0A;
   constexpr char kFirstNumber = 0x08;
   size_t at = 1;

@@ -52,11 +52,9 @@ void CopySharedWeights(Graph& graph) {
 }  // namespace
 
 std::vector<std::vector<std::string>> CompilerJob::Commands() const {
-  std::vector<std::string> parse = {"hailo",     "parser",
-                                    "onnx",      Model(),
-                                    "--hw-arch", target.architecture,
-                                    "--har-path",
-                                    Parsed(),    "--start-node-names"};
+  std::vector<std::string> parse = {"hailo",      "parser",    "onnx",
+                                    Model(),      "--hw-arch", target.architecture,
+                                    "--har-path", Parsed(),    "--start-node-names"};
   for (const StreamInfo& input : target.inputs) parse.push_back(input.node);
   parse.emplace_back("--end-node-names");
   for (const StreamInfo& output : target.outputs) parse.push_back(output.node);
@@ -70,16 +68,21 @@ std::vector<std::vector<std::string>> CompilerJob::Commands() const {
   parse.insert(parse.end(), formats.begin(), formats.end());
   // Ours has folded the constants already, and theirs adds reshapes that the parser then refuses.
   parse.emplace_back("--disable-onnx-simplifier");
-  std::vector<std::string> optimize = {"hailo", "optimize", Parsed(), "--hw-arch", target.architecture, "--calib-set-path",
-           CalibrationSet(), "--output-har-path", Optimized()};
+  std::vector<std::string> optimize = {"hailo",          "optimize",          Parsed(),
+                                       "--hw-arch",      target.architecture, "--calib-set-path",
+                                       CalibrationSet(), "--output-har-path", Optimized()};
   // The optimised archive carries the script on to the last step.
   if (!model_script.empty()) optimize.insert(optimize.end(), {"--model-script", ModelScript()});
-  return {parse, optimize,
+  return {parse,
+          optimize,
           {"hailo", "compiler", Optimized(), "--hw-arch", target.architecture, "--output-dir", "."}};
 }
 
 CompilerJob MakeCompilerJob(const Subject& subject, const HailoOptions& options) {
-  CompilerJob job = {NetworkName(subject), {options.hw_arch}, InParserForm(subject.npu.value().graph), ReadModelScript(options.model_script)};
+  CompilerJob job = {NetworkName(subject),
+                     {options.hw_arch},
+                     InParserForm(subject.npu.value().graph),
+                     ReadModelScript(options.model_script)};
   Graph& graph = job.graph;
   const auto stream_of = [&](ValueId id) {
     const std::string& name = graph.values[id].name;
@@ -116,7 +119,8 @@ void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folde
   constexpr std::string_view kStart = "#!/bin/sh\n# Run this where Hailo's Dataflow Compiler is";
   if (const std::filesystem::path old = folder / "compile.sh";
       std::filesystem::exists(old) && ReadFileStart(old, kStart.size()) != kStart)
-    ThrowInvalid("'{}' is not one that Assay wrote, and would be replaced: choose another folder", old.string());
+    ThrowInvalid("'{}' is not one that Assay wrote, and would be replaced: choose another folder",
+                 old.string());
   WriteFileAtomically(folder / job.Model(), WriteOnnx(job.graph, true));
   if (!job.model_script.empty()) WriteFileAtomically(folder / job.ModelScript(), job.model_script);
   const std::vector<std::vector<std::string>> commands = job.Commands();
@@ -128,8 +132,8 @@ void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folde
       "rm -f {2} {1}.hef\n"
       "# No to adding NMS, and to cutting the model elsewhere.\n"
       "yes n | {3}\n{4} 2>&1 | tee {5}\ntest -f {2}\n{6}\n",
-      kStart, job.network, job.Optimized(), Join(commands[0], " "), Join(commands[1], " "), job.OptimizerLog(),
-      Join(commands[2], " "));
+      kStart, job.network, job.Optimized(), Join(commands[0], " "), Join(commands[1], " "),
+      job.OptimizerLog(), Join(commands[2], " "));
   WriteFileAtomically(folder / "compile.sh", script);
   std::error_code ignored;  // Not every file system has the bit, and `sh compile.sh` does without.
   std::filesystem::permissions(folder / "compile.sh", std::filesystem::perms::owner_exec,

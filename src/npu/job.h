@@ -25,15 +25,16 @@ struct CompilerJob {
   std::string Parsed() const { return network + ".har"; }
   std::string Optimized() const { return network + "_optimized.har"; }
 
-  // hailo parser, optimize and compiler. The parser may offer to add NMS, or to cut the model elsewhere, and must
-  // be answered no.
+  // hailo parser, optimize and compiler. The parser may offer to add NMS, or to cut the model elsewhere, and
+  // must be answered no.
   std::vector<std::vector<std::string>> Commands() const;
 };
 
 // The subject has been through SimulateNpu.
 CompilerJob MakeCompilerJob(const Subject& subject, const HailoOptions& options);
 
-// The model, the model script, and the commands as compile.sh. Throws if that would replace another compile.sh.
+// The model, the model script, and the commands as compile.sh. Throws if that would replace another
+// compile.sh.
 void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folder);
 
 // With fewer, Hailo's optimiser does not fine-tune.

@@ -56,10 +56,12 @@ std::string ReadModelScript(const std::filesystem::path& path) {
     if (clash != kClashes.end()) clashes += Format("\nline {}: {}, but {}", number, command, clash->reason);
   }
   if (!clashes.empty()) {
-    ThrowInvalid("'{}' would change the network's inputs or outputs, so remove these commands:{}", path.string(), clashes);
+    ThrowInvalid("'{}' would change the network's inputs or outputs, so remove these commands:{}",
+                 path.string(), clashes);
   }
   if (!has_command) {
-    ThrowInvalid("'{}' holds no command, such as performance_param(compiler_optimization_level=max)", path.string());
+    ThrowInvalid("'{}' holds no command, such as performance_param(compiler_optimization_level=max)",
+                 path.string());
   }
   return text;
 }

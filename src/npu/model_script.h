@@ -6,8 +6,8 @@
 
 namespace assay {
 
-// Its text; empty for an empty path. Throws, naming the lines, if it would change what the network takes or gives:
-// the engine prepares inputs and decodes outputs itself.
+// Its text; empty for an empty path. Throws, naming the lines, if it would change what the network takes or
+// gives: the engine prepares inputs and decodes outputs itself.
 std::string ReadModelScript(const std::filesystem::path& path);
 
 }  // namespace assay

@@ -37,7 +37,8 @@ class ParserFormWriter {
  private:
   void StateKernelShape(Node& node) const {
     const Value& weights = graph_.values[node.inputs[kWeightsOperand]];
-    if (weights.HasFixedShape()) node.attributes["kernel_shape"] = Ints(weights.shape->begin() + 2, weights.shape->end());
+    if (weights.HasFixedShape())
+      node.attributes["kernel_shape"] = Ints(weights.shape->begin() + 2, weights.shape->end());
   }
 
   void LowerOpset(Node& node) {
@@ -45,7 +46,8 @@ class ParserFormWriter {
     if (node.op == "Split" && node.attributes.erase("num_outputs") > 0) StateSplitSizes(node);
     if (node.op == "Resize") LowerResize(node);
     if (node.op == "Pad") LowerPad(node);
-    if (node.op == "AveragePool") DropDefault(node, "dilations", Ints(node.Get<Ints>("kernel_shape").size(), 1));
+    if (node.op == "AveragePool")
+      DropDefault(node, "dilations", Ints(node.Get<Ints>("kernel_shape").size(), 1));
     if (node.op == "Cast") {
       // Both concern only 8-bit floats.
       node.attributes.erase("saturate");
@@ -65,7 +67,8 @@ class ParserFormWriter {
   }
 
   void StateSplitSizes(Node& node) {
-    const int axis = NormalizeAxis(node.Int("axis", 0), static_cast<int>(graph_.ShapeOf(node.inputs[0]).size()));
+    const int axis =
+        NormalizeAxis(node.Int("axis", 0), static_cast<int>(graph_.ShapeOf(node.inputs[0]).size()));
     Ints sizes;
     for (const ValueId output : node.outputs) sizes.push_back(graph_.ShapeOf(output)[axis]);
     node.SetInput(1, AddInts(node, "sizes", sizes));
@@ -88,8 +91,10 @@ class ParserFormWriter {
       return;
     }
     std::vector<float> scales(shape.size(), 1);
-    for (size_t i = 0; i < axes.size(); ++i) scales[NormalizeAxis(axes[i], static_cast<int>(shape.size()))] = given.at(i);
-    node.inputs[kScales] = graph_.AddConstant(NewName(node, "scales"), Tensor::From({std::ssize(scales)}, scales));
+    for (size_t i = 0; i < axes.size(); ++i)
+      scales[NormalizeAxis(axes[i], static_cast<int>(shape.size()))] = given.at(i);
+    node.inputs[kScales] =
+        graph_.AddConstant(NewName(node, "scales"), Tensor::From({std::ssize(scales)}, scales));
   }
 
   void LowerPad(Node& node) {
@@ -154,8 +159,9 @@ Graph InParserForm(Graph graph) {
   const std::vector<Node> nodes = std::exchange(graph.nodes, {});
   // Exporters import domains that no node uses.
   std::erase_if(graph.opsets, [&](const auto& opset) {
-    return !opset.first.empty() &&
-           std::ranges::none_of(nodes, [&](const Node& node) { return node.op.starts_with(opset.first + "::"); });
+    return !opset.first.empty() && std::ranges::none_of(nodes, [&](const Node& node) {
+      return node.op.starts_with(opset.first + "::");
+    });
   });
   const bool is_too_new = graph.opset() > kNewestParsedOpset;
   graph.opsets[""] = std::min(graph.opset(), kNewestParsedOpset);
@@ -166,8 +172,9 @@ Graph InParserForm(Graph graph) {
       if (is_too_new) CheckAgainstSchema(graph, graph.nodes.back());
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInternal) throw;
-      ThrowUnsupported("it reads opset {0} at most, which cannot express {1} ({2}): export the model with opset {0}",
-                       kNewestParsedOpset, node.Describe(), std::string_view(error.what()));
+      ThrowUnsupported(
+          "it reads opset {0} at most, which cannot express {1} ({2}): export the model with opset {0}",
+          kNewestParsedOpset, node.Describe(), std::string_view(error.what()));
     }
   }
   RemoveDeadNodes(graph);

@@ -1,8 +1,8 @@
 // Lowering an FP32 graph to 8 bits: the decisions that an engine keeps, and the Q/DQ graph that they make.
 //
 // Tensors are unsigned with a zero point, or signed and symmetric. Weights are signed, with a scale for each
-// output channel. Only ranges are kept, so each target derives its own scales. A layer is known by the name of
-// its output.
+// output channel. Only ranges are kept, so each target derives its own scales. A layer is known by the name
+// of its output.
 #pragma once
 
 #include <array>

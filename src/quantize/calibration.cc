@@ -119,7 +119,8 @@ SampleSplit SplitSamples(const SampleSource& source) {
   } else {
     split.findings.push_back(Pass("{}", summary));
   }
-  for (const Finding& finding : source.findings) split.findings.push_back({split.findings[0].status, finding.message});
+  for (const Finding& finding : source.findings)
+    split.findings.push_back({split.findings[0].status, finding.message});
   for (const auto& [name, hashes] : by_input) {
     if (hashes.size() > 1) continue;
     split.constant_inputs.insert(name);

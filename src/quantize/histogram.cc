@@ -35,7 +35,8 @@ std::array<float, 2> Histogram::LeastErrorRange(bool is_symmetric) const {
   constexpr int kTrials = 50;
   const std::vector<Bin> bins = Bins();
   const auto error_of = [&](std::array<float, 2> range) {
-    const double step = is_symmetric ? std::max(-range[0], range[1]) / 127.0 : (double{range[1]} - range[0]) / 255;
+    const double step =
+        is_symmetric ? std::max(-range[0], range[1]) / 127.0 : (double{range[1]} - range[0]) / 255;
     double sum = 0;
     for (const auto& [value, count] : bins) {
       const double beyond = value - std::clamp(value, range[0], range[1]);
@@ -52,7 +53,8 @@ std::array<float, 2> Histogram::LeastErrorRange(bool is_symmetric) const {
     for (int trial = 0; trial < kTrials; ++trial) {
       range[end] *= 0.96F;
       // One scale serves both ends, so it shrinks only if neither lies further out.
-      if (is_symmetric) range[1 - end] = std::clamp(range[1 - end], -std::abs(range[end]), std::abs(range[end]));
+      if (is_symmetric)
+        range[1 - end] = std::clamp(range[1 - end], -std::abs(range[end]), std::abs(range[end]));
       if (const double error = error_of(range); error < least) {
         least = error;
         best = range;

@@ -46,7 +46,8 @@ bool HasStoredWeights(const Graph& graph, ValueId weights) {
   return (node->op == "Identity" || is_matrix_swap) && HasStoredWeights(graph, node->inputs[0]);
 }
 
-Quantization MarkLayers(const Subject& subject, const std::set<std::string>& kept, Reach reach, bool is_symmetric) {
+Quantization MarkLayers(const Subject& subject, const std::set<std::string>& kept, Reach reach,
+                        bool is_symmetric) {
   const Graph& graph = subject.npu ? subject.npu->graph : subject.fixed;
   // A symmetric model is meant for a GPU, so nothing in it depends on this processor.
   Quantization quantization = {
@@ -137,10 +138,11 @@ Finding Summarize(const Manifest& manifest, const BuildOptions& options, double 
   // Without a stated budget, all that was asked is whether the model survives.
   constexpr double kRuinous = 0.25;
   const double budget = options.max_drop.value_or(kDefaultDrop);
-  std::string text = Format("{} in {}INT8; the drop is {:.2g}% on {}, where {:.3g}% is allowed",
-                            Counted(std::ssize(manifest.quantization.layers), "layer"),
-                            std::string_view(manifest.quantization.is_symmetric ? "symmetric " : ""), 100 * drop,
-                            Counted(static_cast<int64_t>(held_out), "held-out sample"), 100 * budget);
+  std::string text =
+      Format("{} in {}INT8; the drop is {:.2g}% on {}, where {:.3g}% is allowed",
+             Counted(std::ssize(manifest.quantization.layers), "layer"),
+             std::string_view(manifest.quantization.is_symmetric ? "symmetric " : ""), 100 * drop,
+             Counted(static_cast<int64_t>(held_out), "held-out sample"), 100 * budget);
   for (const auto& [reason, names] : manifest.float_nodes) {
     text += Format("\nkept in FP32, for {}: {}", reason,
                    reason == "speed" ? Counted(std::ssize(names), "layer") : Join(names, ", "));

@@ -12,7 +12,8 @@ enum class Reach : uint8_t {
   kThroughout,  // Every tensor between layers too, as on an NPU.
 };
 
-// Whether the options ask for signed tensors with zero points of 0: by name, or by a back end that needs them.
+// Whether the options ask for signed tensors with zero points of 0: by name, or by a back end that needs
+// them.
 bool QuantizesSymmetrically(const BuildOptions& options);
 
 // Records the decisions in the manifest, and what it found for the `calibration` and `precision` checks.

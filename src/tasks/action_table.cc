@@ -103,10 +103,12 @@ void RequireSameOrder(const Line& header, std::span<const std::string> joints) {
             }).empty();
   };
   for (size_t i = 0; i < joints.size(); ++i) {
-    const auto found = std::ranges::find_if(header.cells, [&](const std::string& cell) { return mentions(cell, joints[i]); });
+    const auto found = std::ranges::find_if(
+        header.cells, [&](const std::string& cell) { return mentions(cell, joints[i]); });
     if (found == header.cells.end() || mentions(header.cells[i], joints[i])) continue;
-    ThrowInvalid("line {}: the header has '{}' in column {}, but '{}' is joint {}: name the columns {}", header.number,
-                 *found, found - header.cells.begin() + 1, joints[i], i + 1, QuotedList(joints));
+    ThrowInvalid("line {}: the header has '{}' in column {}, but '{}' is joint {}: name the columns {}",
+                 header.number, *found, found - header.cells.begin() + 1, joints[i], i + 1,
+                 QuotedList(joints));
   }
 }
 
@@ -117,7 +119,8 @@ void RequireNoColumnNumbers(const Line& first) {
   }
   if (first.cells.size() < 2) return;
   ThrowInvalid(
-      "line {} counts from 0, so it could be a header or an action: remove it if it is a header, or else write its "
+      "line {} counts from 0, so it could be a header or an action: remove it if it is a header, or else "
+      "write its "
       "first number as 0.0",
       first.number);
 }
@@ -147,11 +150,13 @@ void RequireClearMarks(std::span<const Line> rows, const std::vector<size_t>& co
   }
   for (const auto& [mark, place] : doubtful) {
     const char other = mark == ',' ? '.' : ',';
-    const bool has_rival = decimal.contains(other) || (mark == ',' && (separator != ';' || doubtful.contains(other)));
+    const bool has_rival =
+        decimal.contains(other) || (mark == ',' && (separator != ';' || doubtful.contains(other)));
     if (decimal.contains(mark) || !has_rival) continue;
-    ThrowInvalid("line {}, column {}: in '{}', the '{}' could mark decimals or thousands: save the numbers with "
-                 "decimal points, and without thousands separators",
-                 place.first->number, place.second + 1, place.first->cells[place.second], mark);
+    ThrowInvalid(
+        "line {}, column {}: in '{}', the '{}' could mark decimals or thousands: save the numbers with "
+        "decimal points, and without thousands separators",
+        place.first->number, place.second + 1, place.first->cells[place.second], mark);
   }
 }
 

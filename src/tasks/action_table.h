@@ -14,8 +14,8 @@ namespace assay {
 std::vector<std::string> JointNames(std::vector<std::string> labels, int64_t joints);
 
 // `joints` has a name for each column that is wanted. Takes commas, semicolons or tabs, decimal commas where
-// they do not also separate, quotes, and an optional header. Errors give the line. A table that could be read in
-// two ways is an error too.
+// they do not also separate, quotes, and an optional header. Errors give the line. A table that could be read
+// in two ways is an error too.
 Tensor ParseActions(std::string_view text, std::span<const std::string> joints);
 
 // A name that a spreadsheet would take for a formula is marked as text.

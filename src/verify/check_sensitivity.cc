@@ -170,8 +170,8 @@ std::optional<Finding> Judge(const Trial& trial, const Response& response) {
   const double share = trial.rounding() == Rounding::kEightBit ? kLeastShare / 2 : kLeastShare;
   if (IsWithinShare(response, share)) return std::nullopt;
   const bool is_noise = trial.IsQuantized() && response.engine > response.model;
-  return Fail("{} moves the model's output by {:.2g}, the engine's by {:.2g}{}", response.input, response.model,
-              response.engine,
+  return Fail("{} moves the model's output by {:.2g}, the engine's by {:.2g}{}", response.input,
+              response.model, response.engine,
               std::string_view(is_noise ? ": what it adds is smaller than the noise of 8-bit rounding" : ""));
 }
 
@@ -194,7 +194,8 @@ Findings CheckSensitivity(Trial& trial) {
   }
   const Graph& graph = trial.subject.fixed;
   for (const ValueId id : graph.inputs) {
-    if (!Reaches(graph, id, trial.subject.OutputsInUse(graph))) trial.sensitivity.push_back({graph.values[id].name});
+    if (!Reaches(graph, id, trial.subject.OutputsInUse(graph)))
+      trial.sensitivity.push_back({graph.values[id].name});
   }
   if (trial.responses.empty()) return {Skip("no input reaches a finite output")};
   const Response& least = *std::ranges::min_element(trial.responses, {}, &Response::model);

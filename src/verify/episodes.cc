@@ -16,7 +16,8 @@ constexpr const char* kActionTableName = "actions.csv";
 
 using FramesByCamera = std::map<std::string, std::vector<fs::path>>;
 
-std::map<fs::path, FramesByCamera> GroupByEpisode(const PolicyRecipe& policy, const std::vector<fs::path>& frames) {
+std::map<fs::path, FramesByCamera> GroupByEpisode(const PolicyRecipe& policy,
+                                                  const std::vector<fs::path>& frames) {
   std::map<fs::path, FramesByCamera> episodes;
   for (const fs::path& frame : frames) {
     const fs::path folder = frame.parent_path();
@@ -25,7 +26,8 @@ std::map<fs::path, FramesByCamera> GroupByEpisode(const PolicyRecipe& policy, co
     } else if (policy.cameras.contains(folder.filename())) {
       episodes[folder.parent_path()][folder.filename()].push_back(frame);
     } else {
-      ThrowInvalid("the policy has several cameras, and '{}' is in no folder of a camera's name", frame.string());
+      ThrowInvalid("the policy has several cameras, and '{}' is in no folder of a camera's name",
+                   frame.string());
     }
   }
   return episodes;
@@ -67,7 +69,8 @@ fs::path FindActionTable(const fs::path& folder) {
 
 Episodes::Episodes(const Subject& subject, const std::vector<fs::path>& frames) : subject_(subject) {
   const Recipe& recipe = subject.recipe.value();
-  const std::vector<std::string> joints = JointNames(recipe.labels, std::ssize(recipe.policy.normalization.mean));
+  const std::vector<std::string> joints =
+      JointNames(recipe.labels, std::ssize(recipe.policy.normalization.mean));
   for (auto& [folder, own] : GroupByEpisode(recipe.policy, frames)) {
     const int64_t count = CountFrames(recipe.policy, folder, own);
     const fs::path table = FindActionTable(folder);
@@ -104,7 +107,8 @@ NamedTensors Episodes::InputsAt(int64_t step) const {
     for (const std::string& name : names) {
       std::vector<Picture> pictures(stacked);
       // An episode's first frame fills the whole window.
-      for (Picture& picture : pictures) picture = ReadPicture(episode.frames.at(camera)[std::max<int64_t>(next++, 0)]);
+      for (Picture& picture : pictures)
+        picture = ReadPicture(episode.frames.at(camera)[std::max<int64_t>(next++, 0)]);
       std::vector<Transform> transforms;
       inputs[name] = PrepareInput(describe(name), recipe.inputs.at(name),
                                   std::vector<PictureView>(pictures.begin(), pictures.end()), transforms);

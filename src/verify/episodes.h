@@ -13,8 +13,8 @@ namespace assay {
 // The steps of one or more recorded episodes, each as the control loop would feed it to the model.
 class Episodes {
  public:
-  // Each folder that holds some of `frames` is an episode or, for a policy with several cameras, one camera of
-  // its parent. Throws kInvalid, naming the cause, unless each has an actions.csv that fits it.
+  // Each folder that holds some of `frames` is an episode or, for a policy with several cameras, one camera
+  // of its parent. Throws kInvalid, naming the cause, unless each has an actions.csv that fits it.
   Episodes(const Subject& subject, const std::vector<std::filesystem::path>& frames);
 
   int64_t steps() const { return std::ssize(steps_); }

@@ -136,7 +136,8 @@ class PictureRuns {
  public:
   PictureRuns(const Subject& subject, std::vector<std::filesystem::path> paths, int64_t most)
       : subject_(subject), paths_(std::move(paths)) {
-    if (subject.recipe && subject.recipe->task == Task::kPolicy && !subject.recipe->inputs.empty()) FindValues();
+    if (subject.recipe && subject.recipe->task == Task::kPolicy && !subject.recipe->inputs.empty())
+      FindValues();
     runs_ = Spread(subject, episodes_ ? episodes_->steps() : std::ssize(paths_), most);
   }
 
@@ -147,7 +148,8 @@ class PictureRuns {
   Sample Read(int64_t run) const {
     const int64_t first = runs_[run][0];
     if (!episodes_) return SampleAt(subject_, paths_, first, run + 1);
-    Sample sample = {Format("'{}'", episodes_->FrameAt(first).filename().string()), episodes_->InputsAt(first)};
+    Sample sample = {Format("'{}'", episodes_->FrameAt(first).filename().string()),
+                     episodes_->InputsAt(first)};
     std::vector<TensorInfo> others = subject_.fixed.Describe(subject_.fixed.inputs);
     std::erase_if(others, [&](const TensorInfo& input) { return sample.inputs.contains(input.name); });
     sample.inputs.merge(GenerateTensors(others, subject_.recipe_or_null(), run + 1));
@@ -166,13 +168,16 @@ class PictureRuns {
           continue;
         } catch (const Error& error) {
           if (error.kind() != ErrorKind::kInvalid) throw;
-          cause = Format("{}.\nPut an actions.csv with the frames, whose row N is the action that followed frame N; or give",
-                         error.what());
+          cause = Format(
+              "{}.\nPut an actions.csv with the frames, whose row N is the action that followed frame N; or "
+              "give",
+              error.what());
         }
       }
       generated_inputs_.push_back(name);
-      findings_.push_back(
-          Fail("pictures say nothing of '{}', so its range would be made up: {} an .npz file of real samples.", name, cause));
+      findings_.push_back(Fail(
+          "pictures say nothing of '{}', so its range would be made up: {} an .npz file of real samples.",
+          name, cause));
     }
   }
 
@@ -254,7 +259,8 @@ std::vector<std::filesystem::path> PicturesIn(const std::filesystem::path& folde
 
 std::string Samples::Describe(size_t count) const {
   if (!generated_inputs.empty())
-    return Format("{} (with generated values for {})", Counted(static_cast<int64_t>(count), "sample"), QuotedList(generated_inputs));
+    return Format("{} (with generated values for {})", Counted(static_cast<int64_t>(count), "sample"),
+                  QuotedList(generated_inputs));
   return Counted(static_cast<int64_t>(count), generated ? "generated sample" : "sample") +
          (generated ? " (real ones, given with --samples, prove more)" : "");
 }
@@ -326,7 +332,8 @@ std::string HashOfSamples(const std::filesystem::path& path) {
     folders.insert(picture.parent_path());
   }
   for (const std::filesystem::path& folder : folders) {
-    if (const std::filesystem::path table = FindActionTable(folder); !table.empty()) hashes += HashOf(ReadFile(table));
+    if (const std::filesystem::path table = FindActionTable(folder); !table.empty())
+      hashes += HashOf(ReadFile(table));
   }
   return HashOf(hashes);
 }

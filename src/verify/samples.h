@@ -24,7 +24,7 @@ struct Sample {
 struct Samples {
   std::vector<Sample> items;
   bool generated = false;
-  std::filesystem::path folder;  // If they are from one, which may have labels too.
+  std::filesystem::path folder;               // If they are from one, which may have labels too.
   std::vector<std::string> generated_inputs;  // Those of a policy that its frames say nothing of.
 
   // "8 generated samples"
@@ -44,7 +44,8 @@ struct SampleSource {
   int64_t count = 0;
   std::function<NamedTensors(int64_t)> read;
   bool generated = false;
-  // Where a policy's samples are frames: what its history came from, or a failure for inputs that are made up.
+  // Where a policy's samples are frames: what its history came from, or a failure for inputs that are made
+  // up.
   Findings findings;
 };
 

@@ -57,9 +57,9 @@ struct Trial {
   bool may_split = true;  // Left by the batch check, for the manifest.
   // Left by the frames check, if it passed.
   std::optional<std::map<std::string, std::string>> frame_caches;
-  std::vector<Response> responses;  // Left by the sensitivity check, for the report.
+  std::vector<Response> responses;       // Left by the sensitivity check, for the report.
   std::vector<Sensitivity> sensitivity;  // And for the verdict.
-  std::vector<Probe> probes;        // Left by the corners and swaps checks, for the manifest.
+  std::vector<Probe> probes;             // Left by the corners and swaps checks, for the manifest.
 };
 
 }  // namespace assay

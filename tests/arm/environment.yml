@@ -4,4 +4,3 @@ channels:
   - conda-forge
 dependencies:
   - python=3.10
-  - numpy

@@ -3,8 +3,8 @@
 import shlex
 import shutil
 import subprocess
+import sys
 import tarfile
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -64,8 +64,10 @@ def test_released_engines_load_and_replay_their_examples(assay, shared_data):
 
 
 def test_the_wheel_builds_and_runs_an_engine_in_python_3_10(tmp_path):
-    with zipfile.ZipFile(newest("assay-*-cp310-*_aarch64.whl")) as wheel:
-        wheel.extractall(tmp_path / "packages")
+    wheel = newest("assay-*-cp310-*_aarch64.whl")
+    platforms = [f"--platform={tag}" for tag in (wheel.stem.rpartition("-")[2], "manylinux2014_aarch64")]
+    options = ["--quiet", "--only-binary=:all:", "--python-version=3.10", f"--target={tmp_path / 'packages'}"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, *platforms, wheel], check=True)
     script = """
 import platform, sys, assay
 assay.build("shapes.onnx", "a.assay", recipe="recipe.toml")

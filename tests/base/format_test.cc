@@ -13,8 +13,9 @@ std::string FormatAsAModuleDoes(std::string_view pattern, const Args&... argumen
 }
 
 TEST(PortableFormat, WritesEachTypeAsStdFormatDoes) {
-  EXPECT_EQ(FormatAsAModuleDoes("{} {} {} {} {}", true, 'x', -3, uint8_t{200}, std::numeric_limits<size_t>::max()),
-            "true x -3 200 18446744073709551615");
+  EXPECT_EQ(
+      FormatAsAModuleDoes("{} {} {} {} {}", true, 'x', -3, uint8_t{200}, std::numeric_limits<size_t>::max()),
+      "true x -3 200 18446744073709551615");
   EXPECT_EQ(FormatAsAModuleDoes("{} {} '{}' {}", 0.1F, 0.1, std::string("a"), "b"), "0.1 0.1 'a' b");
 }
 

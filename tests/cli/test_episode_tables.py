@@ -63,7 +63,17 @@ def test_actions_load_as_spreadsheets_save_them(replay, form):
         (table().replace("1.125", '"1,125"'), "decimals or thousands"),
         (table("", "{0};{1}\n").replace(".", ",").replace("1,125", "1.125"), "decimals or thousands"),
     ],
-    ids=["text", "NaN", "empty cell", "extra column", "extra row", "order", "numbered header", "thousands comma", "thousands point"],
+    ids=[
+        "text",
+        "NaN",
+        "empty cell",
+        "extra column",
+        "extra row",
+        "order",
+        "numbered header",
+        "thousands comma",
+        "thousands point",
+    ],
 )
 def test_a_table_that_does_not_fit_is_refused_before_any_step(replay, text, cause):
     result = replay(text.encode(), status=2)

@@ -21,7 +21,16 @@ def weighted_sum(save):
 @pytest.mark.parametrize("backend", ["cpu", "onnxruntime", "mock"])
 def test_each_input_has_its_figures(assay, weighted_sum, mock, describe, output, tmp_path, backend):
     np.savez(tmp_path / "in.npz", loud=np.full((1, 8), 8, np.float32), quiet=np.full((1, 8), 8, np.float32))
-    flags = ("build", weighted_sum(0.25), "-o", output, "--backend", backend, "--samples", tmp_path / "in.npz")
+    flags = (
+        "build",
+        weighted_sum(0.25),
+        "-o",
+        output,
+        "--backend",
+        backend,
+        "--samples",
+        tmp_path / "in.npz",
+    )
     text = assay(*flags, env=mock()).stdout
     loud, quiet = json_of(assay(*flags, "--json", env=mock()))["sensitivity"]
     assert (loud["input"], quiet["input"]) == ("loud", "quiet")

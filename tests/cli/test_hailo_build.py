@@ -106,7 +106,10 @@ def test_the_compiler_may_live_elsewhere(build, tmp_path, hailo_stand_ins):
     assert "these samples" in build("--hef", elsewhere, samples=wider, status=2)
     assert "is an ONNX model, not a HEF" in build("--hef", "policy.onnx", status=2)
     assert_says(
-        build("--hef", elsewhere, env=os.environ)["compiler"], "warn", "connected in the archives beside it", "Reducing optimization level to 0"
+        build("--hef", elsewhere, env=os.environ)["compiler"],
+        "warn",
+        "connected in the archives beside it",
+        "Reducing optimization level to 0",
     )
 
 
@@ -242,7 +245,9 @@ def test_a_model_script_travels_with_the_prepared_folder(build, tmp_path, hailo_
     (tmp_path / "b.alls").write_text("allocator_param(width_splitter_defuse=disabled)")
     build("--model-script", "a.alls", "--prepare-only", "job")
     subprocess.run([tmp_path / "job/compile.sh"], env=hailo_stand_ins("compiler needs_effort"), check=True)
-    assert "not prepared with this --model-script" in build("--model-script", "b.alls", "--hef", "job", status=2)
+    assert "not prepared with this --model-script" in build(
+        "--model-script", "b.alls", "--hef", "job", status=2
+    )
     build("--model-script", "a.alls", "--hef", "job")
 
 

@@ -30,7 +30,11 @@ CASES = {
         np.int64([9, 12]),
         [1, 5, 9, 12],
     ),
-    "pad": ([node("Constant", [], ["axes"], value_ints=[3]), node("Pad", ["x", "c", "", "axes"], ["y"])], np.int64([1, 2]), [1, 5, 6, 9]),
+    "pad": (
+        [node("Constant", [], ["axes"], value_ints=[3]), node("Pad", ["x", "c", "", "axes"], ["y"])],
+        np.int64([1, 2]),
+        [1, 5, 6, 9],
+    ),
     "pool": ([node("AveragePool", ["x"], ["y"], kernel_shape=[2, 2], dilations=[1, 1])], None, [1, 5, 5, 5]),
     "gelu": ([node("Gelu", ["x"], ["y"])], None, [1, 5, 6, 6]),
     "gelu_tanh": ([node("Gelu", ["x"], ["y"], approximate="tanh")], None, [1, 5, 6, 6]),
@@ -67,7 +71,11 @@ def test_the_parser_gets_opset_17_with_the_same_answers(assay, model_of, hailo_s
     "case",
     [
         ([node("Pad", ["x", "c"], ["y"], "odd", mode="wrap")], np.int64([0, 0, 0, 1] * 2), [1, 5, 6, 8]),
-        ([node("Resize", ["x", "", "c"], ["y"], "odd", mode="linear", antialias=1)], floats([1, 1, 0.5, 0.5]), [1, 5, 3, 3]),
+        (
+            [node("Resize", ["x", "", "c"], ["y"], "odd", mode="linear", antialias=1)],
+            floats([1, 1, 0.5, 0.5]),
+            [1, 5, 3, 3],
+        ),
     ],
 )
 def test_what_opset_17_cannot_express_is_named(assay, model_of, tmp_path, case):

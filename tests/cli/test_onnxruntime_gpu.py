@@ -88,7 +88,9 @@ def test_tensorrt_gets_the_profile_and_an_unoptimised_graph(machine, network):
     assert [session[f"trt_profile_{one}_shapes"] for one in ("min", "opt", "max")] == [
         f"{name}:{batch}x8x9x9" for batch in (1, 2, 4)
     ]
-    assert {session[key] for key in ("optimization", "tf32_override", "trt_fp16_enable", "trt_int8_enable")} == {"0"}
+    assert {
+        session[key] for key in ("optimization", "tf32_override", "trt_fp16_enable", "trt_int8_enable")
+    } == {"0"}
     assert session["trt_max_workspace_size"] == str(1 << 20)
 
 
@@ -126,7 +128,11 @@ def test_a_node_without_a_gpu_kernel_is_named_and_not_run_on_the_cpu(machine, sa
 
 
 def test_only_arithmetic_on_shapes_is_left_to_the_host(machine, save):
-    nodes = [node("Shape", ["x"], ["shape"]), node("Relu", ["x"], ["a"]), node("Reshape", ["a", "shape"], ["y"])]
+    nodes = [
+        node("Shape", ["x"], ["shape"]),
+        node("Relu", ["x"], ["a"]),
+        node("Reshape", ["a", "shape"], ["y"]),
+    ]
     machine.build(save(nodes, {"x": ["batch", 8]}, {"y": ["batch", 8]}), CUDA, "--batch", "1,2,4")
     proof, used = machine.sessions()
     assert (STRICT in proof, len(proof["graph"].node)) == (True, 2)
@@ -165,7 +171,12 @@ def test_where_the_library_is_looked_for(machine):
 @pytest.mark.parametrize(
     ("removed", "variables", "backend", "phrases"),
     [
-        ([], {"ASSAY_ONNXRUNTIME_GPU": "/nowhere"}, CUDA, ["ASSAY_ONNXRUNTIME_GPU is '/nowhere'", "does not exist"]),
+        (
+            [],
+            {"ASSAY_ONNXRUNTIME_GPU": "/nowhere"},
+            CUDA,
+            ["ASSAY_ONNXRUNTIME_GPU is '/nowhere'", "does not exist"],
+        ),
         ([], {"ASSAY_STAND_IN_VERSION": "1.17.3"}, CUDA, ["ONNX Runtime 1.17.3", "1.18 or later"]),
         ([], {"ASSAY_STAND_IN_FAULT": "provider"}, CUDA, ["cannot load its provider", "driver version"]),
         (["libonnxruntime.so.1"], {}, CUDA, ["has no libonnxruntime.so"]),
@@ -191,7 +202,12 @@ def in_python(machine, code):
     variables = {name: value for name, value in machine.variables.items() if name != "VIRTUAL_ENV"}
     code = f"import sys; sys.path.insert(0, {str(machine.packages)!r}); import assay, numpy\n{code}"
     return subprocess.run(
-        [sys.executable, "-s", "-c", code], env=variables, cwd=machine.folder, capture_output=True, text=True, check=False
+        [sys.executable, "-s", "-c", code],
+        env=variables,
+        cwd=machine.folder,
+        capture_output=True,
+        text=True,
+        check=False,
     )
 
 

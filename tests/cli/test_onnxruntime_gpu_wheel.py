@@ -51,11 +51,18 @@ def test_python_loads_it_beside_the_package_s_own_module(model, output, packages
     code = f"import assay; assay.build({str(model)!r}, {str(output)!r}, backend='onnxruntime-cuda')"
     variables = {name: value for name, value in os.environ.items() if name != "ASSAY_ONNXRUNTIME_GPU"}
     code = f"import sys; sys.path.append({str(packages)!r}); import onnxruntime; {code}"
-    result = subprocess.run([sys.executable, "-s", "-c", code], env=variables, capture_output=True, text=True, check=False)
-    assert f"UnavailableError: the back end 'onnxruntime-cuda' is not present: ONNX Runtime {version}" in result.stderr
+    result = subprocess.run(
+        [sys.executable, "-s", "-c", code], env=variables, capture_output=True, text=True, check=False
+    )
+    assert (
+        f"UnavailableError: the back end 'onnxruntime-cuda' is not present: ONNX Runtime {version}"
+        in result.stderr
+    )
 
 
-def test_its_cuda_provider_takes_our_settings_and_gets_as_far_as_the_device(assay, program, model, output, packages, no_driver):
+def test_its_cuda_provider_takes_our_settings_and_gets_as_far_as_the_device(
+    assay, program, model, output, packages, no_driver
+):
     """The stand-in driver names a GPU, and nothing more, so the CUDA runtime fails at its first call."""
     driver = program.parents[1] / "tests/onnxruntime_gpu/driver"
     env = os.environ | {"LD_LIBRARY_PATH": str(driver), "ASSAY_STAND_IN_GPU": "Orin"}

@@ -120,4 +120,6 @@ def test_a_constant_from_an_npy_file(build, record, tmp_path):
     record()
     np.save(tmp_path / "token.npy", tiny.TOKEN.astype(np.float64))
     build("-o", "a.assay")
-    assert build("-o", "a.assay", recipe=RECIPE.replace(str(tiny.TOKEN.ravel().tolist()), '"token.npy"'))["up_to_date"]
+    assert build("-o", "a.assay", recipe=RECIPE.replace(str(tiny.TOKEN.ravel().tolist()), '"token.npy"'))[
+        "up_to_date"
+    ]

@@ -26,7 +26,10 @@ def save(path, nodes, inputs, outputs, constants=None, metadata=None, valid=True
     tensors = [numpy_helper.from_array(value, name) for name, value in (constants or {}).items()]
     graph = helper.make_graph(nodes, path.stem, declare(inputs), declare(outputs), tensors)
     model = helper.make_model(
-        graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8 if opset <= 18 else 10, producer_name="tests"
+        graph,
+        opset_imports=[helper.make_opsetid("", opset)],
+        ir_version=8 if opset <= 18 else 10,
+        producer_name="tests",
     )
     helper.set_model_props(model, metadata or {})
     if valid:

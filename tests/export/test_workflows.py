@@ -185,8 +185,22 @@ def test_the_dynamo_exporter_s_default_output_reaches_the_hailo_parser(assay, ha
     assert onnx.load(tmp_path / "a.onnx").ir_version > 8
     np.savez(tmp_path / "in.npz", image=torch.rand(48, 3, 8, 8) * torch.rand(48, 3, 1, 1))
     options = {"cwd": tmp_path, "env": hailo_stand_ins()}
-    assay("build", "a.onnx", "--backend", "hailo", "--hw-arch", "hailo10h", "--samples", "in.npz", "-o", "a.assay", **options)
-    assert statuses(assay("verify", "a.assay", "--samples", "in.npz", "--json", **options))["parity"] == "pass"
+    assay(
+        "build",
+        "a.onnx",
+        "--backend",
+        "hailo",
+        "--hw-arch",
+        "hailo10h",
+        "--samples",
+        "in.npz",
+        "-o",
+        "a.assay",
+        **options,
+    )
+    assert (
+        statuses(assay("verify", "a.assay", "--samples", "in.npz", "--json", **options))["parity"] == "pass"
+    )
 
 
 def test_actpred(assay, program, trained_policy):

@@ -16,9 +16,9 @@ struct Stream {
   std::string name;
   std::vector<std::string> original_names;  // Of the ONNX nodes that it was made from.
   std::array<int64_t, 3> shape{};           // Height, width, features.
-  float scale = 0;                          // 0 for an output with a scale for each feature, which HailoRT does not report.
-  int steps = 255;                          // Between its least and its greatest level.
-  std::span<float> frame;                   // One sample, with the features last. Empty until the HEF is on a chip.
+  float scale = 0;         // 0 for an output with a scale for each feature, which HailoRT does not report.
+  int steps = 255;         // Between its least and its greatest level.
+  std::span<float> frame;  // One sample, with the features last. Empty until the HEF is on a chip.
 };
 
 // In no order that means anything.

@@ -66,7 +66,8 @@ class DeviceNetwork final : public Network {
                     "read the HEF")) {
     static_cast<Streams&>(*this) = DescribeStreams(model_->hef());
     for (Stream& stream : inputs) stream.frame = NewFrame(Take(model_->input(stream.name), "find an input"));
-    for (Stream& stream : outputs) stream.frame = NewFrame(Take(model_->output(stream.name), "find an output"));
+    for (Stream& stream : outputs)
+      stream.frame = NewFrame(Take(model_->output(stream.name), "find an output"));
     configured_ = Take(model_->configure(), "load the HEF onto the chip");
     bindings_ = Take(configured_.create_bindings(), "make bindings");
     for (const Stream& stream : inputs) Bind(Take(bindings_.input(stream.name), "bind an input"), stream);
@@ -122,7 +123,8 @@ std::array<int, 2> LibraryVersion() {
 }
 
 Streams StreamsOf(std::string_view hef) {
-  return DescribeStreams(Take(hailort::Hef::create(hailort::MemoryView::create_const(hef.data(), hef.size())), "read the HEF"));
+  return DescribeStreams(
+      Take(hailort::Hef::create(hailort::MemoryView::create_const(hef.data(), hef.size())), "read the HEF"));
 }
 
 std::string ChipArchitecture() {

@@ -52,8 +52,8 @@ std::string VersionProblem(const std::string& architecture) {
   const std::array<int, 2> found = LibraryVersion();
   const bool is_10h = architecture == "hailo10h";
   if (found >= (is_10h ? std::array{5, 0} : std::array{4, 18})) return {};
-  return Format("HailoRT {}.{} is too old for a {}: install {} or later, and build this module again", found[0], found[1],
-                architecture, std::string_view(is_10h ? "5.0" : "4.18"));
+  return Format("HailoRT {}.{} is too old for a {}: install {} or later, and build this module again",
+                found[0], found[1], architecture, std::string_view(is_10h ? "5.0" : "4.18"));
 }
 
 // A HailoRT of the other generation does not see the chip at all, so the error names its version.
@@ -63,8 +63,9 @@ std::string FindChip() {
     chip = ChipArchitecture();
   } catch (const Error& error) {
     const std::array<int, 2> version = LibraryVersion();
-    ThrowUnavailable("{}. This is HailoRT {}.{}: a Hailo-8 or 8L needs a version 4 from 4.18 on, and a 10H needs 5",
-                     std::string_view(error.what()), version[0], version[1]);
+    ThrowUnavailable(
+        "{}. This is HailoRT {}.{}: a Hailo-8 or 8L needs a version 4 from 4.18 on, and a 10H needs 5",
+        std::string_view(error.what()), version[0], version[1]);
   }
   if (const std::string problem = VersionProblem(chip); !problem.empty()) ThrowUnavailable("{}", problem);
   return chip;
@@ -80,9 +81,7 @@ class HefProgram final : public Program {
 
   std::unique_ptr<Session> NewSession() const override;
 
-  std::vector<StreamFault> Audit() const override {
-    return AuditLinks(inputs_, outputs_);
-  }
+  std::vector<StreamFault> Audit() const override { return AuditLinks(inputs_, outputs_); }
 
   std::vector<Tensor> NewOutputs(int64_t rows) const {
     std::vector<Tensor> tensors;

@@ -36,7 +36,8 @@ Link::Link(StreamInfo info, Shape shape, Stream stream)
   if (turned.size() > 2) std::rotate(turned.begin() + 1, turned.begin() + 2, turned.end());
   const bool fits_turned = turned.size() > 2 && Squeezed(turned) == Squeezed(theirs);
   const bool fits_straight = Squeezed(shape_) == Squeezed(theirs);
-  if ((!fits_turned && !fits_straight) || (!stream_.frame.empty() && std::ssize(stream_.frame) != ElementCount(shape_))) {
+  if ((!fits_turned && !fits_straight) ||
+      (!stream_.frame.empty() && std::ssize(stream_.frame) != ElementCount(shape_))) {
     ThrowInvalid(
         "'{}' has the shape {}, but the HEF's '{}' has {}: the HEF is from another model or size; compile "
         "the prepared model again",
@@ -69,7 +70,8 @@ std::optional<StreamFault> Link::Audit(bool is_output) const {
   if (info_.range[0] == info_.range[1]) return std::nullopt;
   if (is_output && stream_.scale == 0) {
     return StreamFault{info_.tensor,
-                       Format("'{}' ({}) has a scale for each feature, which HailoRT does not report", info_.tensor, stream_.name),
+                       Format("'{}' ({}) has a scale for each feature, which HailoRT does not report",
+                              info_.tensor, stream_.name),
                        /*is_fault=*/false};
   }
   const std::string start =

@@ -33,7 +33,8 @@ Runtime BestRuntime(const Graph& graph, int threads) {
 
 class RuntimeProgram final : public Program {
  public:
-  RuntimeProgram(Runtime runtime, std::string cache) : runtime_(std::move(runtime)), cache_(std::move(cache)) {}
+  RuntimeProgram(Runtime runtime, std::string cache)
+      : runtime_(std::move(runtime)), cache_(std::move(cache)) {}
 
   std::unique_ptr<Session> NewSession() const override { return std::make_unique<RuntimeSession>(runtime_); }
   std::string Cache() const override { return cache_; }

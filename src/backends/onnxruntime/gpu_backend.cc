@@ -18,12 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A cache is a ZIP of the plans that the TensorRT provider wrote. It would take a plan for any model with the same
-// tensor names, so the members' names start with a hash of the whole model.
+// A cache is a ZIP of the plans that the TensorRT provider wrote. It would take a plan for any model with the
+// same tensor names, so the members' names start with a hash of the whole model.
 std::string PackPlans(const fs::path& folder, const std::string& model_hash) {
   std::map<std::string, std::string> plans;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.is_regular_file()) plans[model_hash + entry.path().filename().string()] = ReadFile(entry.path());
+    if (entry.is_regular_file())
+      plans[model_hash + entry.path().filename().string()] = ReadFile(entry.path());
   }
   if (plans.empty()) return {};
   std::vector<ZipMember> members;
@@ -49,7 +50,8 @@ void AddShape(std::string& list, const std::string& input, const Shape& shape) {
   list += Format("{}{}:{}", std::string_view(list.empty() ? "" : ","), input, Join(dimensions, "x"));
 }
 
-// Fixes all that the profile does not vary. An open input is renamed, since its own name may hold the list's commas.
+// Fixes all that the profile does not vary. An open input is renamed, since its own name may hold the list's
+// commas.
 void ApplyProfile(Graph& graph, const CompileOptions& options, GpuSessionOptions& session) {
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const Shape& common = options.input_shapes.at(i);
@@ -79,11 +81,15 @@ class GpuBackend final : public Backend {
   bool ComputesInHalf() const override { return true; }
 
   // It only tells by compiling, which for TensorRT takes minutes.
-  std::vector<std::string> Unsupported(const Graph& /*graph*/, const CompileOptions& /*options*/) const override { return {}; }
+  std::vector<std::string> Unsupported(const Graph& /*graph*/,
+                                       const CompileOptions& /*options*/) const override {
+    return {};
+  }
 
   std::unique_ptr<Program> Compile(const Graph& given, const CompileOptions& options) const override {
     Graph graph = given;
-    if (std::ranges::any_of(graph.nodes, &Node::half)) graph = InsertCasts(given, Fixed(given, options), Halving::kReal);
+    if (std::ranges::any_of(graph.nodes, &Node::half))
+      graph = InsertCasts(given, Fixed(given, options), Halving::kReal);
     GpuSessionOptions session = {
         .provider = provider_,
         .has_fp16 = std::ranges::count(graph.values, DataType::kFloat16, &Value::type) > 0,
@@ -116,12 +122,14 @@ class GpuBackend final : public Backend {
     return graph;
   }
 
-  // ONNX Runtime keeps arithmetic on shapes on the host, and counts that as a fallback. It is allowed once the graph
-  // with that arithmetic folded away has been shown to need no CPU.
-  Runtime Open(const Graph& graph, const ModelFiles& model, const CompileOptions& options, GpuSessionOptions session) const {
+  // ONNX Runtime keeps arithmetic on shapes on the host, and counts that as a fallback. It is allowed once
+  // the graph with that arithmetic folded away has been shown to need no CPU.
+  Runtime Open(const Graph& graph, const ModelFiles& model, const CompileOptions& options,
+               GpuSessionOptions session) const {
     if (std::optional<Runtime> runtime = OpenOnGpu(library_.ort, model, session)) return *runtime;
     const Graph fixed = Fixed(graph, options);
-    if (!OpenOnGpu(library_.ort, {WriteOnnx(fixed)}, {.provider = provider_, .has_fp16 = session.has_fp16, .has_int8 = session.has_int8})) {
+    if (!OpenOnGpu(library_.ort, {WriteOnnx(fixed)},
+                   {.provider = provider_, .has_fp16 = session.has_fp16, .has_int8 = session.has_int8})) {
       const std::vector<std::string> nodes = NodesWithoutKernel(fixed);
       ThrowUnsupported("ONNX Runtime {} would run {} on the CPU", library_.ort.version(),
                        nodes.empty() ? "some of its nodes" : Join(nodes, ", "));
@@ -139,7 +147,9 @@ class GpuBackend final : public Backend {
       for (const ValueId id : node.Reads()) {
         if (fixed.ConstantOf(id) == nullptr) inputs.insert(id);
       }
-      if (inputs.empty() || node.Output() == kNoValue || !tried.emplace(node.op, fixed.values[*inputs.begin()].type).second) continue;
+      if (inputs.empty() || node.Output() == kNoValue ||
+          !tried.emplace(node.op, fixed.values[*inputs.begin()].type).second)
+        continue;
       try {
         const Graph alone = ExtractSubgraph(fixed, {inputs.begin(), inputs.end()}, {node.Output()});
         if (!OpenOnGpu(library_.ort, {WriteOnnx(alone)}, {})) nodes.push_back(node.Describe());

@@ -20,8 +20,8 @@ constexpr const char* kDriverFile = "libcuda.so.1";
 
 bool IsLoaded(const fs::path& library) { return dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
 
-// A provider belongs to the first runtime that loads it, and finds that runtime through one global symbol. Python's
-// `onnxruntime` module is a runtime of its own.
+// A provider belongs to the first runtime that loads it, and finds that runtime through one global symbol.
+// Python's `onnxruntime` module is a runtime of its own.
 void RequireProvidersUnclaimed(const fs::path& runtime) {
   const fs::path folder = runtime.parent_path();
   Dl_info bridge{};
@@ -30,8 +30,11 @@ void RequireProvidersUnclaimed(const fs::path& runtime) {
   const bool has_other_bridge = symbol != nullptr && dladdr(symbol, &bridge) != 0 &&
                                 !fs::equivalent(fs::path(bridge.dli_fname).parent_path(), folder, ignored);
   if (has_other_bridge || (IsLoaded(folder / kCudaProviderFile) && !IsLoaded(runtime))) {
-    ThrowUnavailable("another ONNX Runtime in this process, such as Python's `onnxruntime` module, holds the providers that "
-                     "'{}' needs: use Assay in a process of its own", runtime.string());
+    ThrowUnavailable(
+        "another ONNX Runtime in this process, such as Python's `onnxruntime` module, holds the providers "
+        "that "
+        "'{}' needs: use Assay in a process of its own",
+        runtime.string());
   }
 }
 
@@ -45,9 +48,11 @@ UserRuntime OpenUserRuntime() {
   RequireProvidersUnclaimed(path);
   // By its path, and locally: it has the same name and the same symbols as ours.
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) ThrowUnavailable("'{}' cannot be loaded: {}", path.string(), std::string_view(dlerror()));
+  if (handle == nullptr)
+    ThrowUnavailable("'{}' cannot be loaded: {}", path.string(), std::string_view(dlerror()));
   auto* get_base = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(handle, "OrtGetApiBase"));
-  if (get_base == nullptr) ThrowUnavailable("'{}' is not ONNX Runtime: name its libonnxruntime.so", path.string());
+  if (get_base == nullptr)
+    ThrowUnavailable("'{}' is not ONNX Runtime: name its libonnxruntime.so", path.string());
 
   const OrtApiBase& base = *get_base();
   std::istringstream text(base.GetVersionString());
@@ -55,8 +60,8 @@ UserRuntime OpenUserRuntime() {
   char point = 0;
   text >> version[0] >> point >> version[1];
   if (version < std::array{1, kOrtApiVersion}) {
-    ThrowUnavailable("'{}' is ONNX Runtime {}, which cannot turn TF32 off: upgrade it to 1.{} or later", path.string(),
-                     text.str(), kOrtApiVersion);
+    ThrowUnavailable("'{}' is ONNX Runtime {}, which cannot turn TF32 off: upgrade it to 1.{} or later",
+                     path.string(), text.str(), kOrtApiVersion);
   }
   try {
     return {path, OrtLibrary(base)};
@@ -76,8 +81,12 @@ bool HasProvider(const OrtLibrary& ort, std::string_view name) {
 
 // Once a library is loaded, the provider finds it by its name, wherever it came from.
 bool Preload(const std::string& name, const std::vector<fs::path>& folders) {
-  const auto loads = [](const fs::path& library) { return dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr; };
-  return IsLoaded(name) || std::ranges::any_of(folders, [&](const fs::path& folder) { return loads(folder / name); }) || loads(name);
+  const auto loads = [](const fs::path& library) {
+    return dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr;
+  };
+  return IsLoaded(name) ||
+         std::ranges::any_of(folders, [&](const fs::path& folder) { return loads(folder / name); }) ||
+         loads(name);
 }
 
 std::vector<std::string> MissingLibraries(const fs::path& runtime, const std::vector<fs::path>& providers) {
@@ -85,7 +94,8 @@ std::vector<std::string> MissingLibraries(const fs::path& runtime, const std::ve
   for (const fs::path& provider : providers) {
     for (const std::string& name : NeededLibraries(provider)) {
       // The runtime loads its own parts itself, and in its own order.
-      if (name != kDriverFile && !name.starts_with("libonnxruntime") && std::ranges::count(names, name) == 0) names.push_back(name);
+      if (name != kDriverFile && !name.starts_with("libonnxruntime") && std::ranges::count(names, name) == 0)
+        names.push_back(name);
     }
   }
   // Newer providers load cuDNN only when a convolution runs.
@@ -104,13 +114,19 @@ std::string DescribeGpu() {
   constexpr int kMinorAttribute = 76;
   constexpr int kNoDevice = 100;
   void* driver = dlopen(kDriverFile, RTLD_NOW | RTLD_LOCAL);
-  if (driver == nullptr) ThrowUnavailable("there is no NVIDIA driver on this machine ({} was not found)", std::string_view(kDriverFile));
+  if (driver == nullptr)
+    ThrowUnavailable("there is no NVIDIA driver on this machine ({} was not found)",
+                     std::string_view(kDriverFile));
   const auto call = [&]<typename... Arguments>(const char* name, Arguments... arguments) {
     auto* function = reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, name));
-    if (function == nullptr) ThrowUnavailable("the NVIDIA driver has no {}: upgrade it", std::string_view(name));
+    if (function == nullptr)
+      ThrowUnavailable("the NVIDIA driver has no {}: upgrade it", std::string_view(name));
     const int status = function(arguments...);
-    if (status == kNoDevice) ThrowUnavailable("the NVIDIA driver finds no GPU: see `nvidia-smi` and CUDA_VISIBLE_DEVICES");
-    if (status != 0) ThrowUnavailable("the NVIDIA driver's {} failed with error {}: see `nvidia-smi`", std::string_view(name), status);
+    if (status == kNoDevice)
+      ThrowUnavailable("the NVIDIA driver finds no GPU: see `nvidia-smi` and CUDA_VISIBLE_DEVICES");
+    if (status != 0)
+      ThrowUnavailable("the NVIDIA driver's {} failed with error {}: see `nvidia-smi`",
+                       std::string_view(name), status);
   };
   int device = 0;
   std::array<char, 256> name{};
@@ -129,22 +145,25 @@ std::string DescribeGpu() {
 GpuLibrary LoadGpuLibrary(GpuProvider provider) {
   static const auto* const kRuntime = new UserRuntime(OpenUserRuntime());
   const auto& [path, ort] = *kRuntime;
-  const std::string found = Format("ONNX Runtime {} is loaded from '{}'", ort.version(), path.parent_path().string());
+  const std::string found =
+      Format("ONNX Runtime {} is loaded from '{}'", ort.version(), path.parent_path().string());
 
   std::vector<fs::path> providers;
   const auto require = [&](std::string_view name, const char* file) {
     providers.push_back(kRuntime->path.parent_path() / file);
     std::error_code ignored;
     if (HasProvider(kRuntime->ort, name) && fs::exists(providers.back(), ignored)) return;
-    ThrowUnavailable("{}, but it has no {} ({}): install a build of onnxruntime-gpu that has", found, name, std::string_view(file));
+    ThrowUnavailable("{}, but it has no {} ({}): install a build of onnxruntime-gpu that has", found, name,
+                     std::string_view(file));
   };
   require("CUDAExecutionProvider", kCudaProviderFile);
   if (provider == GpuProvider::kTensorRt) require("TensorrtExecutionProvider", kTensorRtProviderFile);
 
   std::vector<std::string> problems;
   if (const std::vector<std::string> missing = MissingLibraries(path, providers); !missing.empty()) {
-    problems.push_back(Format("it needs {}: install NVIDIA's packages for them beside it, or add their folder to LD_LIBRARY_PATH",
-                              Join(missing, ", ")));
+    problems.push_back(Format(
+        "it needs {}: install NVIDIA's packages for them beside it, or add their folder to LD_LIBRARY_PATH",
+        Join(missing, ", ")));
   }
   try {
     const std::string device = DescribeGpu();

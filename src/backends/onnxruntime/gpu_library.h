@@ -15,8 +15,8 @@ struct GpuLibrary {
   std::string device;  // "NVIDIA H100 (sm_90)"
 };
 
-// Throws kUnavailable, naming everything that is missing: the library, its provider, NVIDIA's libraries, the driver
-// or a GPU. Nothing is ever unloaded.
+// Throws kUnavailable, naming everything that is missing: the library, its provider, NVIDIA's libraries, the
+// driver or a GPU. Nothing is ever unloaded.
 GpuLibrary LoadGpuLibrary(GpuProvider provider);
 
 }  // namespace assay

@@ -59,7 +59,8 @@ Paths Prefixes() {
   Paths prefixes = FoldersIn("VIRTUAL_ENV");
   std::ranges::move(FoldersIn("CONDA_PREFIX"), std::back_inserter(prefixes));
   const Paths programs = FoldersIn("PATH");
-  const auto python = std::ranges::find_if(programs, [](const fs::path& folder) { return IsThere(folder / "python3"); });
+  const auto python =
+      std::ranges::find_if(programs, [](const fs::path& folder) { return IsThere(folder / "python3"); });
   if (python != programs.end()) prefixes.push_back((*python / "..").lexically_normal());
   for (const fs::path& home : FoldersIn("HOME")) prefixes.push_back(home / ".local");
   prefixes.insert(prefixes.end(), {"/usr/local", "/usr"});
@@ -73,7 +74,8 @@ Paths PackageFolders() {
     folders = GivenByCaller().folders;
   }
   // Where Assay is itself a package, its libraries are in assay/lib.
-  if (const fs::path package = LibraryFolder().parent_path(); IsThere(package / "__init__.py")) folders.push_back(package.parent_path());
+  if (const fs::path package = LibraryFolder().parent_path(); IsThere(package / "__init__.py"))
+    folders.push_back(package.parent_path());
   std::ranges::move(FoldersIn("PYTHONPATH"), std::back_inserter(folders));
   for (const fs::path& prefix : Prefixes()) {
     for (const fs::path& python : EntriesStarting(prefix / "lib", "python3"))
@@ -85,8 +87,11 @@ Paths PackageFolders() {
 fs::path RuntimeIn(const fs::path& folder) {
   const Paths libraries = EntriesStarting(folder, "libonnxruntime.so");
   if (libraries.empty()) {
-    ThrowUnavailable("the onnxruntime-gpu in '{}' has no libonnxruntime.so, as older wheels have not: upgrade it, or set {} "
-                     "to the folder of the makers' archive", folder.string(), std::string_view(kRuntimeVariable));
+    ThrowUnavailable(
+        "the onnxruntime-gpu in '{}' has no libonnxruntime.so, as older wheels have not: upgrade it, or set "
+        "{} "
+        "to the folder of the makers' archive",
+        folder.string(), std::string_view(kRuntimeVariable));
   }
   return libraries.front();
 }
@@ -97,9 +102,10 @@ fs::path NamedRuntime(const fs::path& named) {
   for (const char* inner : {"", "lib", "capi", "onnxruntime/capi"}) {
     if (IsThere(named / inner / kCudaProviderFile)) return RuntimeIn(fs::absolute(named / inner));
   }
-  ThrowUnavailable("{} is '{}', which {}: name the folder or the libonnxruntime.so of onnxruntime-gpu",
-                   std::string_view(kRuntimeVariable), named.string(),
-                   IsThere(named) ? Format("has no {}", std::string_view(kCudaProviderFile)) : "does not exist");
+  ThrowUnavailable(
+      "{} is '{}', which {}: name the folder or the libonnxruntime.so of onnxruntime-gpu",
+      std::string_view(kRuntimeVariable), named.string(),
+      IsThere(named) ? Format("has no {}", std::string_view(kCudaProviderFile)) : "does not exist");
 }
 
 }  // namespace
@@ -111,7 +117,8 @@ void SetPackageFolders(std::vector<fs::path> folders) {
 }
 
 fs::path FindGpuRuntime() {
-  if (const char* named = std::getenv(kRuntimeVariable); named != nullptr && *named != '\0') return NamedRuntime(named);
+  if (const char* named = std::getenv(kRuntimeVariable); named != nullptr && *named != '\0')
+    return NamedRuntime(named);
   Paths folders = PackageFolders();
   for (fs::path& folder : folders) folder /= "onnxruntime/capi";
   std::ranges::move(FoldersIn("LD_LIBRARY_PATH"), std::back_inserter(folders));
@@ -119,8 +126,10 @@ fs::path FindGpuRuntime() {
   for (const fs::path& folder : folders) {
     if (IsThere(folder / kCudaProviderFile)) return RuntimeIn(folder);
   }
-  ThrowUnavailable("no onnxruntime-gpu was found: run `pip install 'onnxruntime-gpu[cuda,cudnn]'`, or set {} to its folder",
-                   std::string_view(kRuntimeVariable));
+  ThrowUnavailable(
+      "no onnxruntime-gpu was found: run `pip install 'onnxruntime-gpu[cuda,cudnn]'`, or set {} to its "
+      "folder",
+      std::string_view(kRuntimeVariable));
 }
 
 std::vector<fs::path> NvidiaLibraryFolders(const fs::path& runtime) {
@@ -128,7 +137,8 @@ std::vector<fs::path> NvidiaLibraryFolders(const fs::path& runtime) {
   packages.insert(packages.begin(), runtime.parent_path().parent_path().parent_path());
   Paths folders = {runtime.parent_path()};
   for (const fs::path& package : packages) {
-    for (const fs::path& library : EntriesStarting(package / "nvidia", "")) folders.push_back(library / "lib");
+    for (const fs::path& library : EntriesStarting(package / "nvidia", ""))
+      folders.push_back(library / "lib");
     folders.push_back(package / "tensorrt_libs");
   }
   for (const fs::path& prefix : FoldersIn("CONDA_PREFIX")) folders.push_back(prefix / "lib");

@@ -46,9 +46,11 @@ void AddGpuProviders(const OrtLibrary& ort, OrtSessionOptions* session, const Gp
                    ort->SessionOptionsAppendExecutionProvider_TensorRT_V2);
   }
   // TF32 rounds operands to 10 bits, which is not the FP32 that the model asks for.
-  AppendProvider(ort, session, {{"use_tf32", "0"}}, ort->ReleaseCUDAProviderOptions, ort->CreateCUDAProviderOptions,
-                 ort->UpdateCUDAProviderOptions, ort->SessionOptionsAppendExecutionProvider_CUDA_V2);
-  if (!options.may_use_cpu) ort.Check(ort->AddSessionConfigEntry(session, "session.disable_cpu_ep_fallback", "1"));
+  AppendProvider(ort, session, {{"use_tf32", "0"}}, ort->ReleaseCUDAProviderOptions,
+                 ort->CreateCUDAProviderOptions, ort->UpdateCUDAProviderOptions,
+                 ort->SessionOptionsAppendExecutionProvider_CUDA_V2);
+  if (!options.may_use_cpu)
+    ort.Check(ort->AddSessionConfigEntry(session, "session.disable_cpu_ep_fallback", "1"));
 }
 
 }  // namespace
@@ -61,16 +63,21 @@ void RequireProvider(const OrtLibrary& ort, GpuProvider provider) {
   }
 }
 
-std::optional<Runtime> OpenOnGpu(const OrtLibrary& ort, const ModelFiles& model, const GpuSessionOptions& options) {
+std::optional<Runtime> OpenOnGpu(const OrtLibrary& ort, const ModelFiles& model,
+                                 const GpuSessionOptions& options) {
   const bool is_tensorrt = options.provider == GpuProvider::kTensorRt;
   // The TensorRT provider has no setting for TF32. NVIDIA's libraries all read this one.
   if (is_tensorrt) setenv("NVIDIA_TF32_OVERRIDE", "0", /*replace=*/1);
   try {
     // ONNX Runtime's optimiser writes operators, and INT32 biases, that TensorRT does not read.
-    return Runtime(model, {.optimize = !is_tensorrt, .library = &ort,
-                           .add_providers = [&](OrtSessionOptions* session) { AddGpuProviders(ort, session, options); }});
+    return Runtime(
+        model, {.optimize = !is_tensorrt, .library = &ort, .add_providers = [&](OrtSessionOptions* session) {
+                  AddGpuProviders(ort, session, options);
+                }});
   } catch (const Error& error) {
-    if (options.may_use_cpu || std::string_view(error.what()).find("fallback to CPU EP") == std::string_view::npos) throw;
+    if (options.may_use_cpu ||
+        std::string_view(error.what()).find("fallback to CPU EP") == std::string_view::npos)
+      throw;
     return std::nullopt;
   }
 }

@@ -27,6 +27,7 @@ struct GpuSessionOptions {
 void RequireProvider(const OrtLibrary& ort, GpuProvider provider);
 
 // Empty if ONNX Runtime would run a node on the CPU, and may not. Throws kUnsupported for any other failure.
-std::optional<Runtime> OpenOnGpu(const OrtLibrary& ort, const ModelFiles& model, const GpuSessionOptions& options);
+std::optional<Runtime> OpenOnGpu(const OrtLibrary& ort, const ModelFiles& model,
+                                 const GpuSessionOptions& options);
 
 }  // namespace assay

@@ -8,8 +8,9 @@
 namespace assay {
 namespace {
 
-// Its makers' library would store an identifier in the home folder and send usage data, from the moment that an
-// environment is made. Only this variable prevents that. It is set on loading, before any thread of ours can read it.
+// Its makers' library would store an identifier in the home folder and send usage data, from the moment that
+// an environment is made. Only this variable prevents that. It is set on loading, before any thread of ours
+// can read it.
 [[gnu::constructor]] void DisableTelemetry() { setenv("ORT_DISABLE_TELEMETRY", "1", /*replace=*/0); }
 
 // Without the source path and C++ signature that it puts before the cause.
@@ -27,7 +28,8 @@ std::string Cause(std::string message) {
 
 }  // namespace
 
-OrtLibrary::OrtLibrary(const OrtApiBase& base) : api_(base.GetApi(kOrtApiVersion)), version_(base.GetVersionString()) {
+OrtLibrary::OrtLibrary(const OrtApiBase& base)
+    : api_(base.GetApi(kOrtApiVersion)), version_(base.GetVersionString()) {
   Expect(api_ != nullptr, "ONNX Runtime to have the API that its version promises");
   // Failures reach the user as errors, so its log stays silent.
   Check(api_->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "assay", &environment_));

@@ -13,10 +13,12 @@
 namespace assay {
 namespace {
 
-OrtOwned<OrtSessionOptions> SessionOptionsFor(const OrtLibrary& ort, const ModelFiles& files, const RuntimeOptions& options) {
+OrtOwned<OrtSessionOptions> SessionOptionsFor(const OrtLibrary& ort, const ModelFiles& files,
+                                              const RuntimeOptions& options) {
   OrtOwned<OrtSessionOptions> result = ort.Make(ort->ReleaseSessionOptions, ort->CreateSessionOptions);
   ort.Check(ort->SetIntraOpNumThreads(result.get(), options.threads));
-  ort.Check(ort->SetSessionGraphOptimizationLevel(result.get(), options.optimize ? ORT_ENABLE_ALL : ORT_DISABLE_ALL));
+  ort.Check(ort->SetSessionGraphOptimizationLevel(result.get(),
+                                                  options.optimize ? ORT_ENABLE_ALL : ORT_DISABLE_ALL));
   // Its workers would go on spinning after a run, on the cores that our own threads need next.
   ort.Check(ort->AddSessionConfigEntry(result.get(), "session.force_spinning_stop", "1"));
   // Without VNNI, its fastest 8-bit product saturates.
@@ -36,13 +38,15 @@ OrtOwned<OrtSessionOptions> SessionOptionsFor(const OrtLibrary& ort, const Model
     sizes.push_back(bytes.size());
   }
   if (!names.empty())
-    ort.Check(ort->AddExternalInitializersFromFilesInMemory(result.get(), names.data(), buffers.data(), sizes.data(), names.size()));
+    ort.Check(ort->AddExternalInitializersFromFilesInMemory(result.get(), names.data(), buffers.data(),
+                                                            sizes.data(), names.size()));
   return result;
 }
 
 // By the API's two functions for a session's inputs, or those for its outputs.
 template <typename Count, typename Name>
-std::vector<std::string> NamesIn(const OrtLibrary& ort, const OrtSession* session, Count get_count, Name get_name) {
+std::vector<std::string> NamesIn(const OrtLibrary& ort, const OrtSession* session, Count get_count,
+                                 Name get_name) {
   OrtAllocator* allocator = nullptr;
   ort.Check(ort->GetAllocatorWithDefaultOptions(&allocator));
   size_t count = 0;
@@ -58,9 +62,9 @@ std::vector<std::string> NamesIn(const OrtLibrary& ort, const OrtSession* sessio
 }
 
 OrtOwned<OrtValue> Borrow(const OrtLibrary& ort, const OrtMemoryInfo* host, const Tensor& tensor) {
-  return ort.Make(ort->ReleaseValue, ort->CreateTensorWithDataAsOrtValue, host, const_cast<std::byte*>(tensor.bytes().data()),
-                  tensor.bytes().size(), tensor.shape().data(), tensor.shape().size(),
-                  static_cast<ONNXTensorElementDataType>(tensor.type()));
+  return ort.Make(ort->ReleaseValue, ort->CreateTensorWithDataAsOrtValue, host,
+                  const_cast<std::byte*>(tensor.bytes().data()), tensor.bytes().size(), tensor.shape().data(),
+                  tensor.shape().size(), static_cast<ONNXTensorElementDataType>(tensor.type()));
 }
 
 // A copy: the value may be an input or a weight, passed through.
@@ -82,7 +86,8 @@ Tensor Own(const OrtLibrary& ort, OrtValue* value, const std::string& name) {
   ort.Check(ort->GetDimensions(info.get(), shape.data(), rank));
   void* data = nullptr;
   ort.Check(ort->GetTensorMutableData(value, &data));
-  return Tensor::FromBytes(type, shape, {static_cast<const std::byte*>(data), ElementCount(shape) * SizeOf(type)});
+  return Tensor::FromBytes(type, shape,
+                           {static_cast<const std::byte*>(data), ElementCount(shape) * SizeOf(type)});
 }
 
 std::vector<const char*> Pointers(const std::vector<std::string>& names) {
@@ -112,9 +117,12 @@ struct Runtime::State {
 
   const OrtLibrary& ort;
   OrtOwned<OrtSession> session;
-  OrtOwned<OrtMemoryInfo> host = ort.Make(ort->ReleaseMemoryInfo, ort->CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault);
-  std::vector<std::string> inputs = NamesIn(ort, session.get(), ort->SessionGetInputCount, ort->SessionGetInputName);
-  std::vector<std::string> outputs = NamesIn(ort, session.get(), ort->SessionGetOutputCount, ort->SessionGetOutputName);
+  OrtOwned<OrtMemoryInfo> host =
+      ort.Make(ort->ReleaseMemoryInfo, ort->CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault);
+  std::vector<std::string> inputs =
+      NamesIn(ort, session.get(), ort->SessionGetInputCount, ort->SessionGetInputName);
+  std::vector<std::string> outputs =
+      NamesIn(ort, session.get(), ort->SessionGetOutputCount, ort->SessionGetOutputName);
   std::atomic<bool> is_quick = false;  // Whether its last run was too short to need interrupting.
 };
 
@@ -123,8 +131,9 @@ Runtime::Runtime(const ModelFiles& files, const RuntimeOptions& options) {
   try {
     const std::optional<std::string> changed = RewriteForOnnxRuntime(files);
     const std::string& onnx = changed ? *changed : files.onnx;
-    state_ = std::make_shared<State>(ort, ort.Make(ort->ReleaseSession, ort->CreateSessionFromArray, ort.environment(), onnx.data(), onnx.size(),
-                                                   SessionOptionsFor(ort, files, options).get()));
+    state_ = std::make_shared<State>(
+        ort, ort.Make(ort->ReleaseSession, ort->CreateSessionFromArray, ort.environment(), onnx.data(),
+                      onnx.size(), SessionOptionsFor(ort, files, options).get()));
   } catch (const OrtFailure& error) {
     ThrowUnsupported("ONNX Runtime {} cannot load the model: {}", ort.version(), error.what());
   }
@@ -139,13 +148,14 @@ std::vector<Tensor> Runtime::Run(std::span<const Tensor> inputs) const {
   try {
     std::vector<OrtOwned<OrtValue>> borrowed;
     std::vector<const OrtValue*> given;
-    for (const Tensor& input : inputs) given.push_back(borrowed.emplace_back(Borrow(ort, state_->host.get(), input)).get());
+    for (const Tensor& input : inputs)
+      given.push_back(borrowed.emplace_back(Borrow(ort, state_->host.get(), input)).get());
     const auto options = ort.Make(ort->ReleaseRunOptions, ort->CreateRunOptions);
     std::vector<OrtOwned<OrtValue>> results;
     const auto run = [&] {
       std::vector<OrtValue*> values(state_->outputs.size());
-      ort.Check(ort->Run(state_->session.get(), options.get(), Pointers(state_->inputs).data(), given.data(), given.size(),
-                         Pointers(state_->outputs).data(), values.size(), values.data()));
+      ort.Check(ort->Run(state_->session.get(), options.get(), Pointers(state_->inputs).data(), given.data(),
+                         given.size(), Pointers(state_->outputs).data(), values.size(), values.data()));
       for (OrtValue* value : values) results.emplace_back(value, ort->ReleaseValue);
     };
     PollInterrupt();
@@ -154,7 +164,8 @@ std::vector<Tensor> Runtime::Run(std::span<const Tensor> inputs) const {
     state_->is_quick = stopwatch.milliseconds() < 4 * kPollInterval.count();
     std::vector<Tensor> outputs;
     outputs.reserve(results.size());
-    for (size_t i = 0; i < results.size(); ++i) outputs.push_back(Own(ort, results[i].get(), state_->outputs[i]));
+    for (size_t i = 0; i < results.size(); ++i)
+      outputs.push_back(Own(ort, results[i].get(), state_->outputs[i]));
     return outputs;
   } catch (const OrtFailure& error) {
     ThrowInvalid("ONNX Runtime cannot run the model: {}; check its inputs, or export it again", error.what());

@@ -75,10 +75,14 @@ def makes_planes(graph, node):
 
 def require_old_form(model):
     assert model.ir_version <= 8, f"unsupported IR version {model.ir_version}"
-    assert [(one.domain, one.version <= 17) for one in model.opset_import] == [("", True)], "unsupported opset"
+    assert [(one.domain, one.version <= 17) for one in model.opset_import] == [("", True)], (
+        "unsupported opset"
+    )
     for node in model.graph.node:
         attributes = {one.name for one in node.attribute}
-        assert not node.op_type.startswith("Conv") or "kernel_shape" in attributes, f"{node.name}: no kernel_shape"
+        assert not node.op_type.startswith("Conv") or "kernel_shape" in attributes, (
+            f"{node.name}: no kernel_shape"
+        )
         assert "allowzero" not in attributes, f"{node.name}: allowzero"
 
 
@@ -138,7 +142,9 @@ def optimize(arguments):
     reasons = ["there's less data than the recommended amount (1024)"] * (len(array) < 1024)
     reasons += ["there's no available GPU"] * fault("has_no_gpu")
     if reasons:
-        print(f"\x1b[33m[warning]\x1b[0m Reducing optimization level to 0 because {', and '.join(reasons)}\x1b[0m")
+        print(
+            f"\x1b[33m[warning]\x1b[0m Reducing optimization level to 0 because {', and '.join(reasons)}\x1b[0m"
+        )
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a.onnx").write_bytes(model)
         assay.build(f"{folder}/a.onnx", f"{folder}/a.assay", backend="onnxruntime", verify=False)

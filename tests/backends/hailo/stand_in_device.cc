@@ -2,8 +2,8 @@
 // only its streams. Like a real one, it lists its inputs as 1, 5, 4, 3, 2.
 //
 // ASSAY_STAND_IN_CHIP is its architecture, or "none". ASSAY_STAND_IN_FAULT is "hang", "deaf N" or "swap N M",
-// where N and M count the inputs from 0. ASSAY_STAND_IN_HAILORT is the library's version, which otherwise suits
-// the chip.
+// where N and M count the inputs from 0. ASSAY_STAND_IN_HAILORT is the library's version, which otherwise
+// suits the chip.
 #include <algorithm>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
@@ -28,12 +28,13 @@ struct Port {
   Tensor frame;
   float zero = 0;
   std::vector<float> scales;  // One, or one for each feature. The stream then reports 0.
-  Layout layout;  // Of the model's tensor, within the frame.
+  Layout layout;              // Of the model's tensor, within the frame.
 
   explicit Port(const nlohmann::json& json)
       : stream{json.at("name"), json.at("original_names"), json.at("shape")},
         frame(DataType::kFloat32, json.at("shape")),
-        zero(json.at("zero")), scales(json.at("scales").get<std::vector<float>>()) {
+        zero(json.at("zero")),
+        scales(json.at("scales").get<std::vector<float>>()) {
     stream.scale = scales.size() == 1 ? scales[0] : 0;
     const Shape shape = json.at("tensor_shape");
     const auto rank = static_cast<int>(shape.size());

@@ -1,7 +1,7 @@
 // A stand-in for onnxruntime-gpu: the CPU build's API, with GPU providers that only take their settings.
 //
-// Each session leaves N.onnx and N.txt, with its settings, in the folder ASSAY_STAND_IN_SESSIONS. Like the real
-// providers, these leave Shape nodes to the CPU, and also nodes whose name has "cpu_only" in it.
+// Each session leaves N.onnx and N.txt, with its settings, in the folder ASSAY_STAND_IN_SESSIONS. Like the
+// real providers, these leave Shape nodes to the CPU, and also nodes whose name has "cpu_only" in it.
 // ASSAY_STAND_IN_VERSION is its version. With ASSAY_STAND_IN_FAULT=provider, no provider loads.
 #include <dlfcn.h>
 #include <onnxruntime/core/session/onnxruntime_c_api.h>
@@ -28,7 +28,8 @@ const char* Variable(const char* name, const char* fallback = "") {
 }
 
 const OrtApi& Cpu() {
-  static auto* const kGetBase = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(dlopen(CPU_RUNTIME, RTLD_NOW), "OrtGetApiBase"));
+  static auto* const kGetBase =
+      reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(dlopen(CPU_RUNTIME, RTLD_NOW), "OrtGetApiBase"));
   return *kGetBase()->GetApi(ORT_API_VERSION);
 }
 
@@ -39,7 +40,8 @@ OrtStatus* CreateProviderOptions(Options** options) noexcept {
 }
 
 template <typename Options>
-OrtStatus* UpdateProviderOptions(Options* options, const char* const* keys, const char* const* values, size_t count) noexcept {
+OrtStatus* UpdateProviderOptions(Options* options, const char* const* keys, const char* const* values,
+                                 size_t count) noexcept {
   for (size_t i = 0; i < count; ++i) (*reinterpret_cast<Settings*>(options))[keys[i]] = values[i];
   return nullptr;
 }
@@ -77,12 +79,13 @@ void Record(std::string_view model) {
   text << "tf32_override=" << Variable("NVIDIA_TF32_OVERRIDE") << '\n';
 }
 
-OrtStatus* CreateSession(const OrtEnv* environment, const void* data, size_t size, const OrtSessionOptions* options,
-                         OrtSession** session) noexcept {
+OrtStatus* CreateSession(const OrtEnv* environment, const void* data, size_t size,
+                         const OrtSessionOptions* options, OrtSession** session) noexcept {
   const std::string_view model(static_cast<const char*>(data), size);
   constexpr std::string_view kShapeNode = "\x22\x05Shape";  // A node's op_type field.
   if (current.contains("session.disable_cpu_ep_fallback") &&
-      (model.find(kShapeNode) != std::string_view::npos || model.find("cpu_only") != std::string_view::npos)) {
+      (model.find(kShapeNode) != std::string_view::npos ||
+       model.find("cpu_only") != std::string_view::npos)) {
     return Cpu().CreateStatus(ORT_FAIL, "Nodes are assigned to the CPU, but fallback to CPU EP is disabled.");
   }
   if (current.contains("trt_engine_cache_path") && !LoadOrBuildPlan())
@@ -99,16 +102,20 @@ OrtApi StandInApi() {
     *count = known.size();
     return nullptr;
   };
-  api.ReleaseAvailableProviders = [](char** /*names*/, int /*count*/) noexcept -> OrtStatus* { return nullptr; };
+  api.ReleaseAvailableProviders = [](char** /*names*/, int /*count*/) noexcept -> OrtStatus* {
+    return nullptr;
+  };
   api.CreateSessionOptions = [](OrtSessionOptions** options) noexcept {
     current.clear();
     return Cpu().CreateSessionOptions(options);
   };
-  api.AddSessionConfigEntry = [](OrtSessionOptions* /*options*/, const char* key, const char* value) noexcept -> OrtStatus* {
+  api.AddSessionConfigEntry = [](OrtSessionOptions* /*options*/, const char* key,
+                                 const char* value) noexcept -> OrtStatus* {
     current[key] = value;
     return nullptr;
   };
-  api.SetSessionGraphOptimizationLevel = [](OrtSessionOptions* options, GraphOptimizationLevel level) noexcept {
+  api.SetSessionGraphOptimizationLevel = [](OrtSessionOptions* options,
+                                            GraphOptimizationLevel level) noexcept {
     current["optimization"] = std::to_string(level);
     return Cpu().SetSessionGraphOptimizationLevel(options, level);
   };
@@ -128,10 +135,11 @@ OrtApi StandInApi() {
 
 const OrtApiBase* OrtGetApiBase() noexcept {
   static const OrtApiBase kBase = {
-      .GetApi = [](uint32_t /*version*/) noexcept {
-        static const OrtApi kApi = StandInApi();
-        return &kApi;
-      },
+      .GetApi =
+          [](uint32_t /*version*/) noexcept {
+            static const OrtApi kApi = StandInApi();
+            return &kApi;
+          },
       .GetVersionString = []() noexcept { return Variable("ASSAY_STAND_IN_VERSION", "1.18.0"); }};
   return &kBase;
 }
