@@ -2,6 +2,7 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
+#include <onnx/defs/schema.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,8 @@
 
 namespace assay {
 namespace {
+
+constexpr int kWidelyReadOpset = 24;
 
 struct OperatorChange {
   std::string_view op;
@@ -39,37 +42,63 @@ constexpr auto kOperatorChanges = std::to_array<OperatorChange>({
 bool IsStandardDomain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
 bool CanLower(const onnx::OperatorSetIdProto& opset) {
-  return IsStandardDomain(opset.domain()) && opset.version() > NewestOpset() &&
+  return IsStandardDomain(opset.domain()) && opset.version() > kWidelyReadOpset &&
          opset.version() <= kNewestReadableOpset;
 }
 
-void RequireUnchangedOperators(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes,
-                               int64_t opset) {
-  for (const onnx::NodeProto& node : nodes) {
-    const std::string_view op = node.op_type();
+using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+
+// Opset 28 adds `mode`, whose default is what the operator did before.
+void DropSpaceToDepthMode(onnx::NodeProto& node) {
+  auto& attributes = *node.mutable_attribute();
+  const auto mode = std::ranges::find_if(attributes, [](const auto& one) { return one.name() == "mode"; });
+  if (mode == attributes.end()) return;
+  if (mode->s() != "DCR")
+    ThrowUnsupported(
+        "the model uses SpaceToDepth with the mode of opset 28; export it with opset {} or lower",
+        NewestOpset());
+  attributes.erase(mode);
+}
+
+// Returns the oldest opset that defines each of the nodes as `opset` does.
+int OldestOpsetFor(Nodes& nodes, int opset) {
+  int oldest = kWidelyReadOpset;
+  for (onnx::NodeProto& node : nodes) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      // ONNX Runtime would take a reduction that it does not know for none.
+      if (node.op_type().starts_with("Scatter") && attribute.name() == "reduction" && attribute.s() == "mean")
+        ThrowUnsupported("the model uses {} with the reduction 'mean'; export it with opset {} or lower",
+                         node.op_type(), NewestOpset());
+      if (attribute.has_g())
+        oldest = std::max(oldest, OldestOpsetFor(*attribute.mutable_g()->mutable_node(), opset));
+      for (onnx::GraphProto& body : *attribute.mutable_graphs())
+        oldest = std::max(oldest, OldestOpsetFor(*body.mutable_node(), opset));
+    }
+    if (!IsStandardDomain(node.domain())) continue;
+    const std::string op(node.op_type());
     const auto* change = std::ranges::find(kOperatorChanges, op, &OperatorChange::op);
-    if (IsStandardDomain(node.domain()) && change != kOperatorChanges.end() && change->opset <= opset) {
+    if (change != kOperatorChanges.end() && change->opset <= opset) {
       ThrowUnsupported("the model uses {} as opset {} defines it; export it with opset {} or lower", op,
                        change->opset, NewestOpset());
     }
-    for (const onnx::AttributeProto& attribute : node.attribute()) {
-      // ONNX Runtime would take a reduction that it does not know for none.
-      if (op.starts_with("Scatter") && attribute.name() == "reduction" && attribute.s() == "mean")
-        ThrowUnsupported("the model uses {} with the reduction 'mean'; export it with opset {} or lower", op,
-                         NewestOpset());
-      RequireUnchangedOperators(attribute.g().node(), opset);
-      for (const onnx::GraphProto& body : attribute.graphs()) RequireUnchangedOperators(body.node(), opset);
-    }
+    if (op == "SpaceToDepth") DropSpaceToDepthMode(node);
+    if (const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(op, std::min(opset, NewestOpset())))
+      oldest = std::max(oldest, schema->SinceVersion());
   }
+  return oldest;
 }
 
-template <typename Importer>
-void LowerImports(Importer& importer, const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes) {
-  for (onnx::OperatorSetIdProto& opset : *importer.mutable_opset_import()) {
-    if (!CanLower(opset)) continue;
-    RequireUnchangedOperators(nodes, opset.version());
-    opset.set_version(NewestOpset());
-  }
+// Calls visit(its import of ONNX's operators, its nodes) for the graph and for each function.
+template <typename Visit>
+void ForEachImportToLower(onnx::ModelProto& model, const Visit& visit) {
+  const auto visit_imports = [&](auto& importer, Nodes& nodes) {
+    for (onnx::OperatorSetIdProto& opset : *importer.mutable_opset_import()) {
+      if (CanLower(opset)) visit(opset, nodes);
+    }
+  };
+  if (model.has_graph()) visit_imports(model, *model.mutable_graph()->mutable_node());
+  for (onnx::FunctionProto& function : *model.mutable_functions())
+    visit_imports(function, *function.mutable_node());
 }
 
 }  // namespace
@@ -92,8 +121,13 @@ bool NeedsLowerOpset(std::string_view serialised) {
 }
 
 void LowerOpset(onnx::ModelProto& model) {
-  LowerImports(model, model.graph().node());
-  for (onnx::FunctionProto& function : *model.mutable_functions()) LowerImports(function, function.node());
+  int oldest = kWidelyReadOpset;
+  ForEachImportToLower(model, [&](const onnx::OperatorSetIdProto& opset, Nodes& nodes) {
+    oldest = std::max(oldest, OldestOpsetFor(nodes, static_cast<int>(opset.version())));
+  });
+  ForEachImportToLower(model, [&](onnx::OperatorSetIdProto& opset, const Nodes& /*nodes*/) {
+    opset.set_version(std::min<int64_t>(opset.version(), oldest));
+  });
 }
 
 }  // namespace assay

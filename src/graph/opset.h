@@ -1,5 +1,5 @@
-// Reading models whose opset is newer than our ONNX library's. The `onnx` package stamps its newest opset on
-// every model by default, though few use an operator that it changed.
+// Reading models with a very new opset. The `onnx` package stamps its newest opset on every model by default,
+// though few use an operator that it changed, and ONNX Runtime and TensorRT lag behind it.
 #pragma once
 
 #include <string_view>
@@ -11,11 +11,11 @@ namespace assay {
 // The newest opset that can be read.
 constexpr int kNewestReadableOpset = 29;
 
-// Whether LowerOpset would change the serialised model. It does not parse the graph.
+// Whether LowerOpset may change the serialised model. It does not parse the graph.
 bool NeedsLowerOpset(std::string_view serialised);
 
-// Declares the newest opset that our ONNX library defines, if the model's is newer. Throws if the model has
-// an operator that would then mean something else. A new attribute or element type is left for the schema's
+// Above opset 24, declares the oldest opset that defines the model's operators in the same way. Throws for an
+// operator that our ONNX library does not know in that form. A new element type is left for the schema's
 // check to refuse.
 void LowerOpset(onnx::ModelProto& model);
 

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "graph/proto.h"
-#include "graph/schema.h"
 #include "support/graph_builder.h"
 #include "support/tensors.h"
 #include "support/testing.h"
@@ -115,15 +114,34 @@ TEST_F(OnnxFile, ACutFileOrAnOldOpsetIsRefused) {
   EXPECT_ERROR(Read(), "uses opset 6");
 }
 
-TEST_F(OnnxFile, ANewerOpsetIsReadAsTheNewestWithSchemas) {
+TEST_F(OnnxFile, AVeryNewOpsetIsLoweredAsFarAsItsOperatorsAllow) {
   EXPECT_EQ(RewriteForOnnxRuntime({model_.SerializeAsString()}), std::nullopt);
   model_.set_ir_version(14);
   model_.mutable_opset_import(0)->set_version(29);
-  EXPECT_EQ(Read().opset(), NewestOpset());
+  EXPECT_EQ(Read().opset(), 24);
 
   onnx::ModelProto rewritten;
   ASSERT_TRUE(rewritten.ParseFromString(RewriteForOnnxRuntime({model_.SerializeAsString()}).value_or("")));
-  EXPECT_EQ(rewritten.opset_import(0).version(), NewestOpset());
+  EXPECT_EQ(rewritten.opset_import(0).version(), 24);
+
+  proto().mutable_node(1)->set_op_type("Identity");  // Opset 25 revised it.
+  EXPECT_EQ(Read().opset(), 25);
+}
+
+TEST_F(OnnxFile, SpaceToDepthMayStateItsDefaultMode) {
+  model_.mutable_opset_import(0)->set_version(29);
+  onnx::NodeProto& node = *proto().mutable_node(1);
+  node.set_op_type("SpaceToDepth");
+  onnx::AttributeProto& size = *node.add_attribute();
+  size.set_name("blocksize");
+  size.set_type(onnx::AttributeProto::INT);
+  size.set_i(2);
+  onnx::AttributeProto& mode = *node.add_attribute();
+  mode.set_name("mode");
+  mode.set_s("DCR");
+  EXPECT_FALSE(Read().nodes[1].Has("mode"));
+  mode.set_s("CRD");
+  EXPECT_ERROR(Read(), "SpaceToDepth with the mode of opset 28");
 }
 
 TEST_F(OnnxFile, ANewerOpsetIsRefusedWhereItChangesAnOperator) {
