@@ -12,6 +12,7 @@
 #include "npu/har.h"
 #include "npu/hef.h"
 #include "npu/job.h"
+#include "npu/model_script.h"
 #include "verify/checks.h"
 
 namespace assay {
@@ -46,7 +47,7 @@ void RequireSameModelScript(const fs::path& folder, const CompilerJob& job) {
   if (job.model_script.empty() || !fs::exists(folder / "compile.sh")) return;
   const fs::path used = folder / job.ModelScript();
   if (ReadFile(folder / "compile.sh").find(job.ModelScript()) != std::string::npos && fs::exists(used) &&
-      ReadFile(used) == job.model_script)
+      ReadFile(used).ends_with(job.model_script))
     return;
   ThrowInvalid(
       "'{}' was not prepared with this --model-script: prepare and compile it again, or leave the flag out",
@@ -91,6 +92,7 @@ class Compilation {
     Tell(Format("writing the model and the calibration set into {}", folder_.string()));
     WriteCompilerJob(job_, folder_);
     const int64_t count = WriteCalibrationSet(subject_, job_, options_.samples, folder_);
+    WriteFileAtomically(folder_ / job_.ModelScript(), WithCalibrationSize(job_.model_script, count));
     if (count >= kSamplesToFineTune) return Pass("the calibration set has {}", Counted(count, "sample"));
     return Warn(
         "the calibration set has {}, and Hailo's optimiser fine-tunes only with {}: give more for the best "

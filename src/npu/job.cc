@@ -72,7 +72,7 @@ std::vector<std::vector<std::string>> CompilerJob::Commands() const {
                                        "--hw-arch",      target.architecture, "--calib-set-path",
                                        CalibrationSet(), "--output-har-path", Optimized()};
   // The optimised archive carries the script on to the last step.
-  if (!model_script.empty()) optimize.insert(optimize.end(), {"--model-script", ModelScript()});
+  optimize.insert(optimize.end(), {"--model-script", ModelScript()});
   return {parse,
           optimize,
           {"hailo", "compiler", Optimized(), "--hw-arch", target.architecture, "--output-dir", "."}};
@@ -122,7 +122,6 @@ void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folde
     ThrowInvalid("'{}' is not one that Assay wrote, and would be replaced: choose another folder",
                  old.string());
   WriteFileAtomically(folder / job.Model(), WriteOnnx(job.graph, true));
-  if (!job.model_script.empty()) WriteFileAtomically(folder / job.ModelScript(), job.model_script);
   const std::vector<std::vector<std::string>> commands = job.Commands();
   // `tee` hides the optimiser's status, so its result shows whether it succeeded.
   const std::string script = Format(

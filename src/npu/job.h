@@ -33,7 +33,7 @@ struct CompilerJob {
 // The subject has been through SimulateNpu.
 CompilerJob MakeCompilerJob(const Subject& subject, const HailoOptions& options);
 
-// The model, the model script, and the commands as compile.sh. Throws if that would replace another
+// The model, and the commands as compile.sh. Throws if that would replace another
 // compile.sh.
 void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folder);
 

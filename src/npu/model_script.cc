@@ -66,4 +66,12 @@ std::string ReadModelScript(const std::filesystem::path& path) {
   return text;
 }
 
+std::string WithCalibrationSize(const std::string& script, int64_t samples) {
+  std::istringstream lines(script);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("calibset_size") < line.find('#')) return script;
+  }
+  return Format("model_optimization_config(calibration, calibset_size={})\n{}", samples, script);
+}
+
 }  // namespace assay

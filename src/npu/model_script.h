@@ -10,4 +10,8 @@ namespace assay {
 // gives: the engine prepares inputs and decodes outputs itself.
 std::string ReadModelScript(const std::filesystem::path& path);
 
+// The script, after a command that makes the optimiser calibrate on all `samples`. By itself it takes
+// only 64. A script that sets a size of its own is left as it is.
+std::string WithCalibrationSize(const std::string& script, int64_t samples);
+
 }  // namespace assay

@@ -91,7 +91,7 @@ def test_the_calibration_set_has_distinct_frames_and_a_jittered_constant(build, 
 
 def test_the_compiler_may_live_elsewhere(build, tmp_path, hailo_stand_ins):
     build("--prepare-only", "job", env=os.environ)
-    assert len(files_in(tmp_path / "job")) == 3
+    assert len(files_in(tmp_path / "job")) == 4
     elsewhere = (tmp_path / "job").rename(tmp_path / "another machine")
     subprocess.run([elsewhere / "compile.sh"], env=hailo_stand_ins(), check=True)
     hef = only(elsewhere, "*.hef")
@@ -234,10 +234,16 @@ def test_a_model_script_reaches_the_compiler(build, tmp_path):
     script = tmp_path / "my $(script).alls"
     script.write_text(EFFORT.replace("\n", "\r\n"), encoding="utf-8-sig")
     build("--model-script", script, compiler="compiler needs_effort")
-    assert only(tmp_path / "a.compiler", "*.alls").read_bytes() == EFFORT.encode()
-    script.write_text("allocator_param(width_splitter_defuse=disabled)")
+    assert only(tmp_path / "a.compiler", "*.alls").read_bytes().endswith(b"\n" + EFFORT.encode())
+    script.write_text("model_optimization_config(calibration, calibset_size=8)")
     build("--model-script", script)
     assert only(tmp_path / "a.compiler", "*.alls").read_text() == script.read_text()
+
+
+def test_the_optimiser_is_told_to_calibrate_on_every_sample(build, tmp_path):
+    build()
+    rows = len(next(iter(np.load(only(tmp_path / "a.compiler", "*.npz")).values())))
+    assert f"calibset_size={rows})" in only(tmp_path / "a.compiler", "*.alls").read_text()
 
 
 def test_a_model_script_travels_with_the_prepared_folder(build, tmp_path, hailo_stand_ins):

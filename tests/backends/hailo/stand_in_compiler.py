@@ -8,6 +8,7 @@ import argparse
 import io
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -133,12 +134,15 @@ def optimize(arguments):
     assert "nms_postprocess(" not in streams["script"], "the NMS command has no configuration"
     arrays = np.load(arguments.calib_set_path)
     assert set(arrays) == {one["name"] for one in streams["inputs"]}
+    size = re.search(r"^[^#\n]*calibset_size=(\d+)", streams["script"], re.MULTILINE)
+    used = int(size[1]) if size else 64
+    print(f"Using dataset with {used} entries for calibration")
     values = {}
     for one in streams["inputs"]:
         array = arrays[one["name"]]
         assert list(array.shape[1:]) == one["shape"]
         array = np.moveaxis(array, 3, 1) if one["is_planar"] else array
-        values[one["tensor"]] = array.reshape(-1, *one["tensor_shape"][1:])
+        values[one["tensor"]] = array[:used].reshape(-1, *one["tensor_shape"][1:])
     reasons = ["there's less data than the recommended amount (1024)"] * (len(array) < 1024)
     reasons += ["there's no available GPU"] * fault("has_no_gpu")
     if reasons:
