@@ -97,6 +97,7 @@ bool AreSameName(std::string_view cell, std::string_view name) {
 
 // "elbow.pos" is not taken for "elbow", but neither may it be taken for the joint whose place it has.
 void RequireSameOrder(const Line& header, std::span<const std::string> joints) {
+  if (std::ranges::equal(joints, JointNames({}, std::ssize(joints)))) return;  // The recipe names no joint.
   const auto mentions = [](std::string_view cell, std::string_view joint) {
     return !std::ranges::search(cell, joint, [](unsigned char a, unsigned char b) {
               return std::tolower(a) == std::tolower(b);

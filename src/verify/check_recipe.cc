@@ -134,6 +134,8 @@ Findings CheckRecipe(Trial& trial) {
       findings.push_back(Fail("for '{}', {}", name, *fault).About(name));
   }
   CheckConstants(trial, recipe, findings);
+  if (!trial.samples.unread_table.empty())
+    findings.push_back(Warn("the samples' history is made up: {}", trial.samples.unread_table));
   Findings proof = Proof(trial, recipe);
   if (proof[0].status == CheckStatus::kSkipped && DecodesResults(recipe) &&
       std::ranges::count(findings, CheckStatus::kFail, &Finding::status) == 0) {

@@ -60,8 +60,9 @@ void FillHistory(const PolicyRecipe& policy, std::span<const float> rest, const 
 }  // namespace
 
 fs::path FindActionTable(const fs::path& folder) {
-  for (const fs::path& place : {folder, folder / ".."}) {
-    const fs::path table = (place / kActionTableName).lexically_normal();
+  // Where the folder is a link, the last two differ.
+  for (const fs::path& place : {folder, (folder / "..").lexically_normal(), folder / ".."}) {
+    const fs::path table = place / kActionTableName;
     if (std::error_code ignored; fs::is_regular_file(table, ignored)) return table;
   }
   return {};

@@ -144,6 +144,7 @@ class PictureRuns {
   int64_t size() const { return std::ssize(runs_); }
   const std::vector<std::string>& generated_inputs() const { return generated_inputs_; }
   const Findings& findings() const { return findings_; }
+  const std::string& unread_table() const { return unread_table_; }
 
   Sample Read(int64_t run) const {
     const int64_t first = runs_[run][0];
@@ -168,6 +169,7 @@ class PictureRuns {
           continue;
         } catch (const Error& error) {
           if (error.kind() != ErrorKind::kInvalid) throw;
+          if (!FindActionTable(paths_[0].parent_path()).empty()) unread_table_ = error.what();
           cause = Format(
               "{}.\nPut an actions.csv with the frames, whose row N is the action that followed frame N; or "
               "give",
@@ -187,11 +189,12 @@ class PictureRuns {
   std::vector<std::vector<int64_t>> runs_;
   std::vector<std::string> generated_inputs_;
   Findings findings_;
+  std::string unread_table_;
 };
 
 Samples FromPictures(const Subject& subject, const std::vector<std::filesystem::path>& paths) {
   const PictureRuns runs(subject, paths, 0);
-  Samples samples = {.generated_inputs = runs.generated_inputs()};
+  Samples samples = {.generated_inputs = runs.generated_inputs(), .unread_table = runs.unread_table()};
   for (int64_t run = 0; run < runs.size(); ++run) samples.items.push_back(runs.Read(run));
   return samples;
 }

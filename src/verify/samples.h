@@ -26,6 +26,7 @@ struct Samples {
   bool generated = false;
   std::filesystem::path folder;               // If they are from one, which may have labels too.
   std::vector<std::string> generated_inputs;  // Those of a policy that its frames say nothing of.
+  std::string unread_table;  // Why the actions.csv with those frames could not be used, if there is one.
 
   // "8 generated samples"
   std::string Describe(size_t count) const;

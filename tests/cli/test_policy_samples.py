@@ -123,3 +123,14 @@ def test_a_constant_from_an_npy_file(build, record, tmp_path):
     assert build("-o", "a.assay", recipe=RECIPE.replace(str(tiny.TOKEN.ravel().tolist()), '"token.npy"'))[
         "up_to_date"
     ]
+
+
+def test_a_float_build_warns_of_a_table_that_it_cannot_use(build, record):
+    record(actions=ACTIONS[:3])
+    assert_says(checks_of(build("-o", "a.assay"))["recipe"], "warn", "made up", "actions.csv", "3 actions")
+
+
+def test_the_table_is_found_beside_the_target_of_a_linked_folder(build, record, tmp_path):
+    record()
+    (tmp_path / "link").symlink_to("out/frames")
+    assert "the history comes from" in checks_of(build(*HAILO, samples="link"))["calibration"]["message"]
