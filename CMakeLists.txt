@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(assay VERSION 0.1.0 LANGUAGES CXX)
+project(assay VERSION 0.2.0 LANGUAGES CXX)
 
 option(ASSAY_BUILD_TESTS "Build the tests" ON)
 

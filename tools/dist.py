@@ -27,6 +27,7 @@ from licenses import copy_licenses
 from toolchain import Toolchain
 
 MOST_BYTES = 30_000_000
+JETPACK_GLIBC_MINOR = 35
 
 
 def copy_module_kit(folder: Path, version: str) -> None:
@@ -105,7 +106,10 @@ def main() -> None:
         gather(arguments.build, Path(scratch) / name)
         archive = Path(shutil.make_archive(f"{scratch}/{name}", "gztar", scratch, name))
         check(archive, name)
-        glibc = f"glibc 2.{glibc_minor_of(binaries_in(Path(scratch) / name))}"
+        minor = glibc_minor_of(binaries_in(Path(scratch) / name))
+        glibc = f"glibc 2.{minor}"
+        if minor > JETPACK_GLIBC_MINOR:
+            print(f"warning: it needs {glibc}, which JetPack 6 lacks: pack it on Debian 12", file=sys.stderr)
         arguments.folder.mkdir(parents=True, exist_ok=True)
         result = Path(shutil.move(archive, arguments.folder / archive.name))
     size = f"{result.stat().st_size / 1e6:.1f} MB"

@@ -25,6 +25,7 @@ using Half = _Float16;
 #else
 // GCC 11 has no such type on x86-64.
 struct Half {
+  Half() = default;
   [[gnu::target("f16c")]] explicit Half(float value) : bits(_cvtss_sh(value, _MM_FROUND_TO_NEAREST_INT)) {}
   [[gnu::target("f16c")]] explicit operator float() const { return _cvtsh_ss(bits); }
   uint16_t bits;
