@@ -54,7 +54,7 @@ struct Grid {
   bool operator==(const Grid&) const = default;
 };
 
-// See kernels/multiply_bytes.h.
+// See kernels/multiply_int8.h.
 inline constexpr int kByteRun = 8;
 inline constexpr int kNarrowSum = 128;
 

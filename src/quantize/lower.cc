@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "engine/stages.h"
-#include "kernels/multiply_bytes.h"
+#include "kernels/multiply_int8.h"
 #include "quantize/calibration.h"
 #include "verify/drop.h"
 #include "verify/tracing.h"

@@ -1,10 +1,10 @@
-#include "backends/cpu/byte_weights.h"
+#include "backends/cpu/int8_weights.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/arithmetic.h"
-#include "kernels/multiply_bytes.h"
+#include "kernels/multiply_int8.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
   (~(HWY_AVX3_DL | HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_BF16 | HWY_NEON_WITHOUT_AES | HWY_EMU128 | \
      HWY_SCALAR))
 
-#include "kernels/multiply_bytes.h"
+#include "kernels/multiply_int8.h"
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,7 @@
 #include "base/arithmetic.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/multiply_bytes.cc"
+#define HWY_TARGET_INCLUDE "kernels/multiply_int8.cc"
 #include <hwy/foreach_target.h>
 // Only after foreach_target.h.
 #include "kernels/simd-inl.h"

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cpu/byte_weights.h"
+#include "backends/cpu/int8_weights.h"
 #include "backends/cpu/conv.h"
 #include "backends/cpu/pixel_runs.h"
 #include "base/error.h"
-#include "kernels/multiply_bytes.h"
+#include "kernels/multiply_int8.h"
 #include "kernels/panels.h"
 
 namespace assay {
