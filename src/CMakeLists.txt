@@ -1,18 +1,8 @@
-add_subdirectory(base)
-add_subdirectory(kernels)
-add_subdirectory(media)
-add_subdirectory(tasks)
-add_subdirectory(graph)
-add_subdirectory(passes)
-add_subdirectory(plan)
-add_subdirectory(backends)
-add_subdirectory(engine)
-add_subdirectory(eval)
-add_subdirectory(verify)
-add_subdirectory(quantize)
-add_subdirectory(npu)
-add_subdirectory(builder)
-add_subdirectory(server)
+# From the bottom up. A folder includes only those before it, which tests/layers checks.
+foreach(folder base kernels media graph passes plan backends preprocess datasets tasks recipe engine policy eval verify
+               lowering builder server)
+  add_subdirectory(${folder})
+endforeach()
 
 # The one shared library. It exports namespace assay alone, so that the libraries inside it cannot
 # clash with other copies in the same process.

@@ -4,7 +4,7 @@ target_include_directories(assay_terminal PUBLIC ${PROJECT_SOURCE_DIR}/apps)
 target_link_libraries(assay_terminal PUBLIC assay PRIVATE CLI11::CLI11)
 
 add_executable(assay_cli
-  bench.cc build.cc crew.cc describe.cc destinations.cc eval.cc eval_episodes.cc export.cc gate_request.cc inspect.cc json.cc main.cc
+  batch_queue.cc bench.cc build.cc describe.cc destinations.cc eval.cc eval_episodes.cc export.cc gate_request.cc inspect.cc json.cc main.cc
   progress_bar.cc run.cc run_episode.cc run_pictures.cc run_table.cc run_video.cc serve.cc signals.cc verify.cc version.cc)
 target_precompile_headers(assay_cli REUSE_FROM assay_standard_headers)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)

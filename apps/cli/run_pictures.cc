@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/console.h"
-#include "cli/crew.h"
+#include "cli/batch_queue.h"
 
 namespace assay::cli {
 namespace {

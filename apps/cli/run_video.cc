@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "assay/video.h"
-#include "cli/crew.h"
+#include "cli/batch_queue.h"
 #include "cli/destinations.h"
 #include "cli/json.h"
 #include "cli/progress_bar.h"

@@ -1,1 +1,1 @@
-assay_layer(builder LAYERS npu)
+assay_layer(builder LAYERS lowering)

@@ -10,12 +10,12 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "builder/judge.h"
+#include "builder/select.h"
 #include "builder/options.h"
 #include "builder/python.h"
 #include "engine/engine_file.h"
-#include "npu/compiler.h"
-#include "npu/model_script.h"
+#include "lowering/hailo/compiler.h"
+#include "lowering/hailo/model_script.h"
 #include "verify/samples.h"
 
 namespace assay {

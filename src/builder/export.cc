@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "builder/candidates.h"
-#include "builder/prepare.h"
+#include "builder/bind.h"
 #include "builder/python.h"
 
 namespace assay {

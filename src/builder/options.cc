@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "engine/stages.h"
-#include "npu/compiler.h"
-#include "npu/model_script.h"
+#include "lowering/hailo/compiler.h"
+#include "lowering/hailo/model_script.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #include "assay/build.h"
 #include "base/error.h"
 #include "base/file_kind.h"
-#include "builder/judge.h"
+#include "builder/select.h"
 #include "builder/options.h"
 
 namespace assay {

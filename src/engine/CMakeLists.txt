@@ -1,1 +1,1 @@
-assay_layer(engine LAYERS backends tasks LIBRARIES nlohmann_json::nlohmann_json)
+assay_layer(engine LAYERS backends recipe)

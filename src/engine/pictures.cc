@@ -8,7 +8,7 @@
 #include "engine/generate.h"
 #include "tasks/decode.h"
 #include "tasks/device_work.h"
-#include "tasks/prepare.h"
+#include "preprocess/prepare.h"
 
 namespace assay {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "engine/batching.h"
 #include "engine/pictures.h"
-#include "tasks/result_distance.h"
+#include "tasks/scoring.h"
 
 namespace assay {
 

@@ -1,1 +1,1 @@
-assay_layer(eval LAYERS engine LIBRARIES nlohmann_json::nlohmann_json)
+assay_layer(eval LAYERS policy)

@@ -1,6 +1,6 @@
 #include "assay/eval.h"
 #include "base/error.h"
-#include "eval/scorer.h"
+#include "tasks/metric.h"
 #include "tasks/recipe.h"
 
 namespace assay {

@@ -1,12 +1,12 @@
 // BindRecipe: names and the input here; each task checks its own outputs.
 #include "base/error.h"
 #include "base/text.h"
-#include "tasks/bind_picture.h"
-#include "tasks/classify.h"
-#include "tasks/heads.h"
-#include "tasks/policy.h"
+#include "preprocess/bind_picture.h"
+#include "tasks/classify/runner.h"
+#include "tasks/detect/heads.h"
+#include "tasks/policy/runner.h"
 #include "tasks/recipe.h"
-#include "tasks/segment.h"
+#include "tasks/segment/masks.h"
 
 namespace assay {
 namespace {

@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "tasks/classify.h"
-#include "tasks/detect.h"
-#include "tasks/head_values.h"
-#include "tasks/heads.h"
+#include "tasks/classify/runner.h"
+#include "tasks/detect/boxes.h"
+#include "tasks/detect/head_values.h"
+#include "tasks/detect/heads.h"
 #include "tasks/scores.h"
-#include "tasks/segment.h"
+#include "tasks/segment/masks.h"
 
 namespace assay {
 namespace {

@@ -6,11 +6,11 @@
 #include "base/error.h"
 #include "base/layout.h"
 #include "tasks/decode.h"
-#include "tasks/detect.h"
-#include "tasks/heads.h"
-#include "tasks/prepare.h"
+#include "tasks/detect/boxes.h"
+#include "tasks/detect/heads.h"
+#include "preprocess/prepare.h"
 #include "tasks/scores.h"
-#include "tasks/segment.h"
+#include "tasks/segment/masks.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,6 @@
 #include "tasks/recipe.h"
 
-#include "tasks/words.h"
+#include "preprocess/words.h"
 
 namespace assay {
 

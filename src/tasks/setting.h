@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "tasks/toml.h"
-#include "tasks/words.h"
+#include "preprocess/words.h"
 
 namespace assay {
 

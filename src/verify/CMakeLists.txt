@@ -1,1 +1,1 @@
-assay_layer(verify LAYERS eval)
+assay_layer(verify WITH_SUBFOLDERS LAYERS engine)

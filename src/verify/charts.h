@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "eval/average_precision.h"
-#include "eval/mask_overlap.h"
-#include "tasks/result_distance.h"
+#include "tasks/detect/average_precision.h"
+#include "tasks/segment/mask_overlap.h"
+#include "tasks/scoring.h"
 #include "verify/output_error.h"
 
 namespace assay {

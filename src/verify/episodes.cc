@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "engine/pictures.h"
-#include "tasks/action_table.h"
+#include "datasets/action_table.h"
 
 namespace assay {
 namespace {

@@ -6,7 +6,7 @@
 #include "assay/inspect.h"
 #include "base/text.h"
 #include "engine/replay.h"
-#include "verify/checks.h"
+#include "verify/checks/checks.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/layout.h"
-#include "verify/subject.h"
+#include "verify/bound_model.h"
 
 namespace assay {
 

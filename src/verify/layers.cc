@@ -6,7 +6,7 @@
 #include "base/element_type.h"
 #include "engine/stages.h"
 #include "passes/half_precision.h"
-#include "verify/stretches.h"
+#include "verify/graph_slices.h"
 
 namespace assay {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

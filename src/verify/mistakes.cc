@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/element_type.h"
-#include "tasks/variants.h"
+#include "preprocess/variants.h"
 #include "verify/input_parts.h"
 #include "verify/output_error.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "engine/pictures.h"
-#include "eval/scorer.h"
-#include "tasks/variants.h"
+#include "tasks/metric.h"
+#include "preprocess/variants.h"
 
 namespace assay {
 namespace {

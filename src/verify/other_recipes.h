@@ -1,7 +1,7 @@
 // With labels, a wrong recipe shows: another one scores better.
 #pragma once
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

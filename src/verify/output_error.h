@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "verify/subject.h"
+#include "verify/bound_model.h"
 
 namespace assay {
 

@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

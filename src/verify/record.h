@@ -1,7 +1,7 @@
 // Choosing the examples that travel in an engine.
 #pragma once
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

@@ -7,7 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/difference.h"
 #include "base/element_type.h"
-#include "verify/stretches.h"
+#include "verify/graph_slices.h"
 #include "verify/tracing.h"
 
 namespace assay {

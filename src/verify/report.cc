@@ -4,7 +4,7 @@
 
 #include "base/layout.h"
 #include "engine/generate.h"
-#include "tasks/result_distance.h"
+#include "tasks/scoring.h"
 #include "verify/charts.h"
 #include "verify/html.h"
 #include "verify/layers.h"

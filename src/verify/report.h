@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

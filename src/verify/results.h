@@ -1,8 +1,8 @@
 // The worst difference in decoded results, over all samples.
 #pragma once
 
-#include "tasks/result_distance.h"
-#include "verify/trial.h"
+#include "tasks/scoring.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

@@ -11,7 +11,7 @@
 #include "engine/batching.h"
 #include "engine/generate.h"
 #include "engine/pictures.h"
-#include "eval/data_set.h"
+#include "datasets/data_set.h"
 #include "verify/episodes.h"
 
 namespace assay {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "graph/operands.h"
-#include "tasks/prepare.h"
+#include "preprocess/prepare.h"
 #include "verify/tracing.h"
 
 namespace assay {

@@ -1,7 +1,7 @@
 // Whether pixels are scaled once: not twice, not never, and in the right unit.
 #pragma once
 
-#include "verify/trial.h"
+#include "verify/check_context.h"
 
 namespace assay {
 

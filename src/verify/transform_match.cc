@@ -6,8 +6,8 @@
 #include "base/difference.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "tasks/prepare.h"
-#include "tasks/variants.h"
+#include "preprocess/prepare.h"
+#include "preprocess/variants.h"
 
 namespace assay {
 namespace {

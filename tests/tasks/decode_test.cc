@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "support/testing.h"
-#include "tasks/placement.h"
+#include "preprocess/placement.h"
 
 namespace assay {
 namespace {

@@ -7,7 +7,7 @@
 #include "support/testing.h"
 #include "tasks/decode.h"
 #include "tasks/device_work.h"
-#include "tasks/prepare.h"
+#include "preprocess/prepare.h"
 
 namespace assay::cuda {
 namespace {

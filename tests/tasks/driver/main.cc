@@ -9,7 +9,7 @@
 
 #include "assay/error.h"
 #include "tasks/decode.h"
-#include "tasks/prepare.h"
+#include "preprocess/prepare.h"
 
 namespace assay {
 namespace {

@@ -1,0 +1,102 @@
+#include "cli/batch_queue.h"
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <thread>
+
+namespace assay::cli {
+namespace {
+
+std::exception_ptr Attempt(const std::function<void()>& work) {
+  try {
+    work();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+class Turns {
+ public:
+  explicit Turns(const std::function<Crew::Work()>& next) : next_(next) {}
+
+  void Work() {
+    while (!has_ended_) {
+      Crew::Work work;
+      std::unique_lock taking(taking_);
+      if (has_ended_) return;
+      const int64_t turn = started_++;
+      std::exception_ptr failure = Attempt([&] { work = next_(); });
+      if (!work) has_ended_ = true;
+      taking.unlock();
+
+      Crew::Report report;
+      if (work) failure = Attempt([&] { report = work(); });
+      std::unique_lock reporting(reporting_);
+      reported_.wait(reporting, [&] { return finished_ == turn; });
+      if (report && !failure_) failure = Attempt(report);
+      if (failure) has_ended_ = true;
+      if (!failure_) failure_ = failure;
+      ++finished_;
+      reported_.notify_all();
+    }
+  }
+
+  void Finish() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  const std::function<Crew::Work()>& next_;
+  std::atomic<bool> has_ended_ = false;
+  std::mutex taking_;
+  int64_t started_ = 0;
+  std::mutex reporting_;  // For all below.
+  std::condition_variable reported_;
+  int64_t finished_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+Crew::Crew(const Engine& engine, RunOptions options, int64_t pictures)
+    : engine_(engine), options_(std::move(options)) {
+  options_.on_one_thread =
+      engine.RunsSideBySide() && pictures >= int64_t{4} * engine.threads() * engine.info().batch.max;
+  // Where they take turns they also take cores from the network, so there are more only if it has many.
+  const int wanted = options_.on_one_thread ? engine.threads() : 1 + std::clamp(engine.threads() / 2, 1, 8);
+  threads_ = static_cast<int>(std::clamp<int64_t>(pictures, 1, wanted));
+}
+
+void Crew::Run(const std::function<Work()>& next) const {
+  Turns turns(next);
+  {
+    std::vector<std::jthread> helpers(threads_ - 1);
+    for (std::jthread& helper : helpers) helper = std::jthread([&] { turns.Work(); });
+    turns.Work();
+  }
+  turns.Finish();
+}
+
+std::vector<Outcome> Crew::RunBatch(std::span<const PictureView> pictures) const {
+  double waited = 0;
+  RunOptions options = options_;
+  if (!options.on_one_thread) {
+    options.schedule = [&](const std::function<void()>& network) {
+      const Stopwatch queue;
+      const std::scoped_lock turn(network_);
+      waited += queue.Milliseconds();
+      network();
+    };
+  }
+  const Stopwatch stopwatch;
+  std::vector<Result> results = engine_.Run(pictures, options);
+  const double share = (stopwatch.Milliseconds() - waited) / static_cast<double>(pictures.size());
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(results.size());
+  for (Result& result : results) outcomes.push_back({.result = std::move(result), .run_ms = share});
+  return outcomes;
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,245 @@
+#include "datasets/action_table.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <ranges>
+#include <set>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kFormulaStarts = "=+-@\t\r";
+
+struct Line {
+  int number = 0;
+  std::vector<std::string> cells;
+};
+
+std::string WithoutBlanks(std::string_view cell) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  std::string text;
+  for (const auto part : std::views::split(cell, kNoBreakSpace))
+    text.append(part.begin(), part.end()).push_back(' ');
+  return std::string(Trimmed(text));
+}
+
+// Takes Excel's "sep=;" line off the text.
+char FindSeparator(std::string_view& text) {
+  if (text.starts_with("sep=") && text.size() > 5 && text[5] == '\n') {
+    const char stated = text[4];
+    text.remove_prefix(5);
+    return stated;
+  }
+  std::string unquoted;
+  for (bool is_quoted = false; const char letter : text) {
+    if (letter == '"') is_quoted = !is_quoted;
+    // The first line decides, since a later one may have any of these in a note.
+    if (letter == '\n' && !is_quoted && unquoted.find_first_not_of(" \n") != std::string::npos) break;
+    if (!is_quoted) unquoted += letter;
+  }
+  for (const char separator : {';', '\t'}) {
+    if (unquoted.find(separator) != std::string::npos) return separator;
+  }
+  return ',';
+}
+
+// Without blank lines, and without empty cells at the end of a line.
+std::vector<Line> Split(std::string_view text, char separator) {
+  std::vector<Line> lines = {{1, {""}}};
+  bool is_quoted = false;
+  int number = 1;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter == '\n') ++number;
+    if (letter == '"' && !(is_quoted && text.substr(i + 1).starts_with('"'))) {
+      is_quoted = !is_quoted;
+    } else if (letter == separator && !is_quoted) {
+      lines.back().cells.emplace_back();
+    } else if (letter == '\n' && !is_quoted) {
+      lines.push_back({number, {""}});
+    } else {
+      lines.back().cells.back() += letter;
+      if (letter == '"') ++i;
+    }
+  }
+  if (is_quoted) ThrowInvalid("line {}: a quote is never closed: close it", lines.back().number);
+  for (Line& line : lines) {
+    for (std::string& cell : line.cells) cell = WithoutBlanks(cell);
+    while (!line.cells.empty() && line.cells.back().empty()) line.cells.pop_back();
+  }
+  std::erase_if(lines, [](const Line& line) { return line.cells.empty(); });
+  return lines;
+}
+
+std::optional<double> NumberIn(std::string cell) {
+  constexpr std::string_view kMinusSign = "\u2212";
+  if (cell.starts_with(kMinusSign)) cell.replace(0, kMinusSign.size(), "-");
+  if (cell.starts_with('+')) cell.erase(0, 1);
+  std::ranges::replace(cell, ',', '.');
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  return error == std::errc() && end == cell.data() + cell.size() ? std::optional(value) : std::nullopt;
+}
+
+bool AreSameName(std::string_view cell, std::string_view name) {
+  if (cell.starts_with('\'') && !name.starts_with('\'')) cell.remove_prefix(1);
+  return std::ranges::equal(
+      cell, name, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
+}
+
+// "elbow.pos" is not taken for "elbow", but neither may it be taken for the joint whose place it has.
+void RequireSameOrder(const Line& header, std::span<const std::string> joints) {
+  if (std::ranges::equal(joints, JointNames({}, std::ssize(joints)))) return;  // The recipe names no joint.
+  const auto mentions = [](std::string_view cell, std::string_view joint) {
+    return !std::ranges::search(cell, joint, [](unsigned char a, unsigned char b) {
+              return std::tolower(a) == std::tolower(b);
+            }).empty();
+  };
+  for (size_t i = 0; i < joints.size(); ++i) {
+    const auto found = std::ranges::find_if(
+        header.cells, [&](const std::string& cell) { return mentions(cell, joints[i]); });
+    if (found == header.cells.end() || mentions(header.cells[i], joints[i])) continue;
+    ThrowInvalid("line {}: the header has '{}' in column {}, but '{}' is joint {}: name the columns {}",
+                 header.number, *found, found - header.cells.begin() + 1, joints[i], i + 1,
+                 QuotedList(joints));
+  }
+}
+
+// pandas writes these as the header of an unnamed array.
+void RequireNoColumnNumbers(const Line& first) {
+  for (size_t i = 0; i < first.cells.size(); ++i) {
+    if (first.cells[i] != std::to_string(i)) return;
+  }
+  if (first.cells.size() < 2) return;
+  ThrowInvalid(
+      "line {} counts from 0, so it could be a header or an action: remove it if it is a header, or else "
+      "write its "
+      "first number as 0.0",
+      first.number);
+}
+
+// As "2,048" is, with `mark` a comma.
+bool CouldGroupThousands(std::string_view cell, char mark) {
+  cell = Trimmed(cell, "+-");
+  const size_t at = cell.find(mark);
+  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell[0] != '0';
+}
+
+// A mark is decimal unless it could group thousands, and the table gives a reason to think so.
+void RequireClearMarks(std::span<const Line> rows, const std::vector<size_t>& columns, char separator) {
+  std::map<char, std::pair<const Line*, size_t>> doubtful;
+  std::set<char> decimal;
+  for (const Line& line : rows) {
+    for (const size_t column : columns) {
+      for (const char mark : {',', '.'}) {
+        if (line.cells[column].find(mark) == std::string::npos) continue;
+        if (CouldGroupThousands(line.cells[column], mark)) {
+          doubtful.try_emplace(mark, &line, column);
+        } else {
+          decimal.insert(mark);
+        }
+      }
+    }
+  }
+  for (const auto& [mark, place] : doubtful) {
+    const char other = mark == ',' ? '.' : ',';
+    const bool has_rival =
+        decimal.contains(other) || (mark == ',' && (separator != ';' || doubtful.contains(other)));
+    if (decimal.contains(mark) || !has_rival) continue;
+    ThrowInvalid(
+        "line {}, column {}: in '{}', the '{}' could mark decimals or thousands: save the numbers with "
+        "decimal points, and without thousands separators",
+        place.first->number, place.second + 1, place.first->cells[place.second], mark);
+  }
+}
+
+// By name if the header has every joint. Otherwise in order, and then there must be no other column.
+std::vector<size_t> ColumnsOf(const Line& first, bool is_header, std::span<const std::string> joints) {
+  std::vector<size_t> columns;
+  std::vector<std::string> missing;
+  for (const std::string& joint : is_header ? joints : joints.first(0)) {
+    const auto is_it = [&](const std::string& cell) { return AreSameName(cell, joint); };
+    const auto count = std::ranges::count_if(first.cells, is_it);
+    if (count > 1)
+      ThrowInvalid("line {}: {} columns are named '{}': rename all but one", first.number, count, joint);
+    count == 0 ? missing.push_back(joint)
+               : columns.push_back(std::ranges::find_if(first.cells, is_it) - first.cells.begin());
+  }
+  if (columns.size() == joints.size()) return columns;
+  if (!columns.empty())
+    ThrowInvalid("line {}: the header names some of the joints, but not {}: add those columns", first.number,
+                 QuotedList(missing));
+  if (first.cells.size() != joints.size()) {
+    ThrowInvalid(
+        "line {} has {}, but an action has {}. For a file with other columns too, give it a header that "
+        "names {}",
+        first.number, Counted(std::ssize(first.cells), "column"), joints.size(), QuotedList(joints));
+  }
+  is_header ? RequireSameOrder(first, joints) : RequireNoColumnNumbers(first);
+  columns.resize(joints.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
+
+std::string AsCell(const std::string& name) {
+  std::string cell = "\"";
+  if (!name.empty() && kFormulaStarts.find(name[0]) != std::string_view::npos) cell += '\'';
+  for (const char letter : name) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+}  // namespace
+
+std::vector<std::string> JointNames(std::vector<std::string> labels, int64_t joints) {
+  for (auto joint = std::ssize(labels); joint < joints; ++joint) labels.push_back(Format("joint{}", joint));
+  return labels;
+}
+
+Tensor ParseActions(std::string_view text, std::span<const std::string> joints) {
+  if (text.starts_with('#')) text.remove_prefix(1);  // As numpy.savetxt marks its header.
+  const char separator = FindSeparator(text);
+  const std::vector<Line> lines = Split(text, separator);
+  if (lines.empty()) ThrowInvalid("it holds no actions: write a row for each step");
+  const auto is_number = [](const std::string& cell) { return NumberIn(cell).has_value(); };
+  // A typing error in the first row must not turn it into a header.
+  const bool has_header =
+      std::ranges::none_of(lines[0].cells, is_number) || std::ranges::equal(lines[0].cells, joints);
+  const std::vector<size_t> columns = ColumnsOf(lines[0], has_header, joints);
+
+  std::vector<float> values;
+  for (const Line& line : std::span(lines).subspan(has_header ? 1 : 0)) {
+    if (line.cells.size() > lines[0].cells.size() || line.cells.size() <= std::ranges::max(columns)) {
+      ThrowInvalid("line {} has {}, but line {} has {}: give every row the same columns", line.number,
+                   Counted(std::ssize(line.cells), "column"), lines[0].number, lines[0].cells.size());
+    }
+    for (const size_t column : columns) {
+      const std::optional<double> number = NumberIn(line.cells[column]);
+      values.push_back(static_cast<float>(number.value_or(NAN)));
+      if (std::isfinite(values.back())) continue;
+      ThrowInvalid("line {}, column {}: '{}' is not a finite number: correct that cell", line.number,
+                   column + 1, line.cells[column]);
+    }
+  }
+  RequireClearMarks(std::span(lines).subspan(has_header ? 1 : 0), columns, separator);
+  return Tensor::From({std::ssize(values) / std::ssize(joints), std::ssize(joints)}, values);
+}
+
+std::string FormatActions(const Tensor& actions, std::span<const std::string> joints) {
+  std::vector<std::string> header;
+  for (const std::string& joint : joints) header.push_back(AsCell(joint));
+  std::string text = Join(header, ",") + '\n';
+  for (size_t count = 0; const float value : actions.values<float>()) {
+    text += Format("{}{}", value, ++count % joints.size() == 0 ? '\n' : ',');
+  }
+  return text;
+}
+
+}  // namespace assay

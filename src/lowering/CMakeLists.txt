@@ -1,0 +1,1 @@
+assay_layer(lowering WITH_SUBFOLDERS LAYERS verify)

@@ -1,0 +1,166 @@
+#include "lowering/calibration.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/element_type.h"
+#include "base/hash.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "engine/pipeline.h"
+#include "engine/stages.h"
+#include "lowering/histogram.h"
+#include "tasks/scores.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kFewestSamples = 4;
+constexpr size_t kEnoughHeldOut = 20;
+constexpr size_t kMostHeldOut = 64;
+
+void AddChannelMeans(const Tensor& tensor, bool is_last_axis, double weight, std::vector<float>& means) {
+  const int64_t channels = is_last_axis ? tensor.shape().back() : tensor.shape()[1];
+  const int64_t run = is_last_axis ? 1 : tensor.size() / (tensor.shape()[0] * channels);
+  means.resize(channels);
+  const std::span<const float> values = tensor.values<float>();
+  const double factor = weight * static_cast<double>(channels) / static_cast<double>(tensor.size());
+  for (int64_t i = 0; i * run < tensor.size(); ++i)
+    means[i % channels] +=
+        static_cast<float>(factor * std::reduce(&values[i * run], &values[i * run] + run, 0.0F));
+}
+
+// The graph, with the tensors to look at as its outputs.
+Graph Tapped(const Graph& fixed, const std::set<std::string>& names) {
+  std::vector<ValueId> taps;
+  for (const std::string& name : names) {
+    if (const ValueId id = fixed.Find(name); std::ranges::count(fixed.inputs, id) == 0) taps.push_back(id);
+  }
+  return ExtractSubgraph(fixed, fixed.inputs, taps.empty() ? fixed.outputs : taps);
+}
+
+Findings SettleRanges(const Subject& subject, const std::map<std::string, Histogram>& histograms,
+                      Quantization& quantization) {
+  constexpr double kMuchClipping = 0.01;
+  std::vector<std::string> dead;
+  std::pair<double, std::string> clipping;
+  const std::vector<std::string> ends = NamesOf(subject.manifest.info.outputs);
+  for (const auto& [name, histogram] : histograms) {
+    // What goes in or comes out is never clipped.
+    const bool is_edge =
+        std::ranges::count(ends, name) + std::ranges::count(subject.fixed.inputs, subject.fixed.Find(name)) >
+        0;
+    const std::array<float, 2> range = quantization.ranges[name] =
+        is_edge ? histogram.Extremes() : histogram.LeastErrorRange(quantization.is_symmetric);
+    if (range[0] == range[1]) dead.push_back(name);
+    clipping = std::max(clipping, {histogram.ShareOutside(range), name});
+  }
+  Findings findings = {
+      {clipping.first > kMuchClipping ? CheckStatus::kWarn : CheckStatus::kPass,
+       Format("the most clipping is {:.2g}% of '{}'", 100 * clipping.first, clipping.second)}};
+  if (clipping.first == 0) findings.clear();
+  if (!dead.empty())
+    findings.push_back(
+        Warn("the samples leave {} at zero throughout, so any other value there is lost", QuotedList(dead)));
+  return findings;
+}
+
+}  // namespace
+
+Tensor Jittered(const Tensor& constant, std::mt19937& random) {
+  if (!IsFloat(constant.type())) return constant;
+  Tensor result = constant.As(DataType::kFloat32).Clone();
+  std::uniform_real_distribution<float> factor(0.7F, 1.3F);
+  for (float& value : result.values<float>()) value *= factor(random);
+  return result.As(constant.type());
+}
+
+SampleSplit SplitSamples(const SampleSource& source) {
+  const auto made_up = std::ranges::find(source.findings, CheckStatus::kFail, &Finding::status);
+  if (made_up != source.findings.end()) return {.findings = {*made_up}};
+  std::set<std::string> seen;
+  std::map<std::string, std::set<std::string>> by_input;
+  std::vector<int64_t> distinct;
+  for (int64_t index = 0; index < source.count; ++index) {
+    PollInterrupt();
+    std::string hashes;
+    for (const auto& [name, tensor] : source.read(index)) {
+      const std::string hash = HashOf(BytesOf(tensor));
+      by_input[name].insert(hash);
+      hashes += hash;
+    }
+    if (seen.insert(hashes).second) distinct.push_back(index);
+  }
+  SampleSplit split;
+  if (distinct.size() < kFewestSamples) {
+    split.findings = {
+        Fail("of {}, only {} distinct: ranges from so few would not hold for other data. Give at least {}, "
+             "and better "
+             "a hundred, like those that the engine will see",
+             Counted(source.count, "sample"),
+             distinct.size() == 1 ? "1 is" : Format("{} are", distinct.size()), kFewestSamples)};
+    return split;
+  }
+  const size_t period = std::max<size_t>(2, distinct.size() / kMostHeldOut);
+  for (size_t i = 0; i < distinct.size(); ++i)
+    (i % period == 1 ? split.held_out : split.calibration).push_back(distinct[i]);
+
+  const std::string summary = Format(
+      "{} distinct samples{}: {} set the ranges, and {} are held out", distinct.size(),
+      std::ssize(distinct) < source.count ? Format(" ({} are copies)", source.count - std::ssize(distinct))
+                                          : "",
+      split.calibration.size(), split.held_out.size());
+  if (source.generated) {
+    split.findings.push_back(
+        Warn("the ranges come from generated data: real samples, given with --samples, say more"));
+  } else if (split.held_out.size() < kEnoughHeldOut) {
+    split.findings.push_back(
+        Warn("{}, which is too few to trust the drop: give {} or more", summary, 2 * kEnoughHeldOut));
+  } else {
+    split.findings.push_back(Pass("{}", summary));
+  }
+  for (const Finding& finding : source.findings)
+    split.findings.push_back({split.findings[0].status, finding.message});
+  for (const auto& [name, hashes] : by_input) {
+    if (hashes.size() > 1) continue;
+    split.constant_inputs.insert(name);
+    split.findings.push_back({split.findings[0].status,
+                              Format("'{}' is constant, so it is calibrated within 30% of its value", name)});
+  }
+  return split;
+}
+
+Findings Calibrate(const Subject& subject, const SampleSource& source, const SampleSplit& split, int threads,
+                   Quantization& quantization) {
+  const Graph& fixed = subject.fixed;
+  std::vector<const Node*> layers;
+  std::set<std::string> names = quantization.tensors;
+  for (const Node& node : fixed.nodes) {
+    if (node.Output() == kNoValue || !quantization.layers.contains(fixed.values[node.Output()].name))
+      continue;
+    layers.push_back(&node);
+    names.insert(fixed.values[node.inputs[0]].name);
+  }
+  const Graph tapped = Tapped(fixed, names);
+  const Pipeline pipeline(tapped, ManifestOfPart(tapped, kMixedBackend), {threads});
+
+  std::map<std::string, Histogram> histograms;
+  std::mt19937 random(split.calibration.size());
+  for (const int64_t index : split.calibration) {
+    NamedTensors seen = source.read(index);
+    for (const std::string& name : split.constant_inputs) seen[name] = Jittered(seen[name], random);
+    seen.merge(pipeline.Run(seen));
+    for (const std::string& name : names) histograms[name].Add(seen.at(name).values<float>());
+    for (const Node* layer : layers) {
+      AddChannelMeans(seen.at(fixed.values[layer->inputs[0]].name), !layer->op.starts_with("Conv"),
+                      1.0 / static_cast<double>(split.calibration.size()),
+                      quantization.layers[fixed.values[layer->Output()].name]);
+    }
+  }
+  for (auto& [name, means] : quantization.layers) {
+    if (!AllFinite(means)) means.clear();
+  }
+  return SettleRanges(subject, histograms, quantization);
+}
+
+}  // namespace assay

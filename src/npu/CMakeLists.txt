@@ -1,1 +1,0 @@
-assay_layer(npu LAYERS quantize LIBRARIES nlohmann_json::nlohmann_json)

@@ -1,0 +1,216 @@
+#include "assay/policy.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "engine/engine_state.h"
+#include "policy/state.h"
+#include "datasets/action_table.h"
+#include "tasks/scores.h"
+
+namespace assay {
+namespace {
+
+// Enough to resize 16 megapixels. Pages that are never touched cost nothing.
+constexpr size_t kScratchBytes = size_t{64} << 20;
+
+const Recipe& PolicyRecipeOf(const std::optional<Recipe>& recipe) {
+  if (!recipe || recipe->task != Task::kPolicy)
+    ThrowInvalid(R"(the engine is no policy: build it with a recipe that has task = "policy")");
+  return *recipe;
+}
+
+void RequireValues(std::span<const float> values, size_t count, std::string_view what) {
+  if (values.size() != count)
+    ThrowInvalid("'{}' has {}, but {} are needed: give exactly those", what,
+                 Counted(std::ssize(values), "value"), count);
+  if (!AllFinite(values)) ThrowInvalid("'{}' holds NaN or an infinity: give finite values", what);
+}
+
+// Each of `names` exactly once, and no other.
+template <typename Item, typename Name>
+void RequireNames(std::span<const Item> given, Name Item::* name, const std::vector<std::string>& names,
+                  std::string_view kind) {
+  for (const Item& item : given) {
+    if (std::ranges::count(names, item.*name) > 0) continue;
+    ThrowInvalid("the policy has no {} '{}'{}: it takes {}", kind, item.*name, Suggestion(item.*name, names),
+                 QuotedList(names));
+  }
+  for (const std::string& needed : names) {
+    const auto count = std::ranges::count(given, needed, name);
+    if (count != 1)
+      ThrowInvalid("the {} '{}' is {}: give it once", kind, needed, count == 0 ? "missing" : "given twice");
+  }
+}
+
+std::vector<std::string> JointsOf(const Policy& policy) {
+  return JointNames(policy.engine().info().labels, policy.action_size());
+}
+
+}  // namespace
+
+class Policy::State {
+ public:
+  explicit State(const Engine& loaded)
+      : engine(loaded),
+        recipe_(PolicyRecipeOf(loaded.state_->recipe)),
+        split_(loaded.state_->split.get()),
+        binding_(split_ != nullptr ? *split_->head.pipeline : loaded.state_->pipeline,
+                 split_ != nullptr ? split_->head.manifest : loaded.state_->manifest),
+        output_(binding_.Values(recipe_.policy.action).first(recipe_.policy.normalization.mean.size())),
+        action_(output_.size()) {
+    for (const auto& [camera, inputs] : recipe_.policy.cameras) AddCamera(camera, inputs);
+    for (const TensorInfo& input : engine.info().inputs) {
+      if (recipe_.policy.values.contains(input.name)) AddValue(input, recipe_.policy.values.at(input.name));
+    }
+    clamped_.reserve(action_.size());
+    binding_.Run();  // The first run plans, and touches its memory.
+    binding_.Run();
+  }
+
+  int action_size() const { return static_cast<int>(action_.size()); }
+
+  StepReport Step(const Observation& observation, std::span<float> action) {
+    if (action.size() != action_.size())
+      ThrowInvalid("the action's buffer has room for {}, but an action has {}: size it by action_size()",
+                   action.size(), action_.size());
+    Fill(observation);
+    binding_.Run();
+    Decode();
+    for (FrameWindow& window : windows_) window.Commit();
+    for (ActionHistory& history : histories_) history.Commit(action_);
+    std::ranges::copy(action_, action.begin());
+    return {clamped_};
+  }
+
+  void Reset(std::span<const float> resting) {
+    for (const ActionHistory& history : histories_) {
+      if (!resting.empty())
+        RequireValues(resting, resting.size() == history.size() ? history.size() : action_.size(), "resting");
+    }
+    for (FrameWindow& window : windows_) window.Reset();
+    for (ActionHistory& history : histories_) history.Reset(resting);
+  }
+
+  Engine engine;
+  std::vector<std::string> cameras;
+  std::vector<TensorInfo> tensors;
+
+ private:
+  struct Given {
+    std::span<float> place;
+    const Normalization* normalization;
+  };
+
+  void AddCamera(const std::string& camera, const std::vector<std::string>& inputs) {
+    const bool is_encoded = split_ != nullptr && split_->encoders.contains(camera);
+    cameras.push_back(camera);
+    windows_.emplace_back(recipe_.inputs.at(inputs.front()), inputs,
+                          is_encoded ? &split_->encoders.at(camera) : nullptr, binding_);
+  }
+
+  void AddValue(TensorInfo input, const ValueRecipe& value) {
+    const std::span<float> place = binding_.Values(input.name);
+    if (value.feed == Feed::kConstant) std::ranges::copy(value.values, place.begin());
+    if (value.feed == Feed::kHistory)
+      histories_.emplace_back(recipe_.policy.normalization, value.values, place);
+    if (value.feed != Feed::kTensor) return;
+    std::ranges::replace(input.shape, kOpen, 1);
+    tensors.push_back(input);
+    tensor_names_.push_back(input.name);
+    given_.push_back({place, &value.normalization});
+  }
+
+  void Fill(const Observation& observation) {
+    RequireNames(observation.pictures, &NamedPicture::camera, cameras, "camera");
+    RequireNames(observation.tensors, &NamedValues::input, tensor_names_, "tensor");
+    if (!observation.executed.empty()) RequireValues(observation.executed, action_.size(), "executed");
+
+    for (const auto& [name, values] : observation.tensors) {
+      const auto& [place, normalization] =
+          given_[std::ranges::find(tensor_names_, name) - tensor_names_.begin()];
+      RequireValues(values, place.size(), name);
+      const auto& [mean, deviation] = *normalization;
+      for (size_t i = 0; i < place.size(); ++i)
+        place[i] = (values[i] - mean[i % mean.size()]) / deviation[i % deviation.size()];
+    }
+    for (const auto& [camera, picture] : observation.pictures) {
+      std::pmr::monotonic_buffer_resource scratch(scratch_.get(), kScratchBytes);
+      windows_[std::ranges::find(cameras, camera) - cameras.begin()].Fill(picture, &scratch);
+    }
+    for (ActionHistory& history : histories_) history.Fill(observation.executed);
+  }
+
+  // An infinity is refused before a limit could make it look like an action.
+  void Decode() {
+    const PolicyRecipe& policy = recipe_.policy;
+    clamped_.clear();
+    for (int joint = 0; joint < action_size(); ++joint) {
+      const float raw = (output_[joint] * policy.normalization.std[joint]) + policy.normalization.mean[joint];
+      if (!std::isfinite(raw))
+        ThrowInvalid(
+            "the policy gave {} for joint {}, so there is no action for this step: check the observation and "
+            "the recipe's mean and std",
+            raw, joint);
+      action_[joint] = policy.low.empty() ? raw : std::max(raw, policy.low[joint]);
+      if (!policy.high.empty()) action_[joint] = std::min(action_[joint], policy.high[joint]);
+      if (action_[joint] != raw) clamped_.push_back(joint);
+    }
+  }
+
+  const Recipe& recipe_;
+  const FrameSplit* split_;
+  Pipeline::Binding binding_;      // Of the whole model, or of its head.
+  std::span<const float> output_;  // Of a model that predicts several steps, the first.
+  std::vector<float> action_;
+  std::vector<int> clamped_;
+  std::vector<FrameWindow> windows_;  // In the order of `cameras`.
+  std::vector<ActionHistory> histories_;
+  std::vector<std::string> tensor_names_;
+  std::vector<Given> given_;
+  std::shared_ptr<void> scratch_ = AllocateAligned(kScratchBytes);
+};
+
+Policy::Policy(const std::filesystem::path& path, const LoadOptions& options)
+    : Policy(Engine(path, options)) {}
+Policy::Policy(const Engine& engine) : state_(std::make_unique<State>(engine)) {}
+Policy::Policy(Policy&&) noexcept = default;
+Policy& Policy::operator=(Policy&&) noexcept = default;
+Policy::~Policy() = default;
+
+const Engine& Policy::engine() const { return state_->engine; }
+int Policy::action_size() const { return state_->action_size(); }
+const std::vector<std::string>& Policy::cameras() const { return state_->cameras; }
+const std::vector<TensorInfo>& Policy::tensors() const { return state_->tensors; }
+
+StepReport Policy::Step(const Observation& observation, std::span<float> action) {
+  return state_->Step(observation, action);
+}
+
+StepReport Policy::Step(PictureView picture, std::span<float> action) {
+  if (cameras().size() != 1)
+    ThrowInvalid("the policy has {}, so give an Observation", Counted(std::ssize(cameras()), "camera"));
+  const NamedPicture named = {cameras()[0], picture};
+  return Step({.pictures = {&named, 1}}, action);
+}
+
+void Policy::Reset(std::span<const float> resting) { state_->Reset(resting); }
+
+Tensor ReadActions(const std::filesystem::path& path, const Policy& policy) {
+  const std::string text = ReadTextFile(path);
+  return WithContext(path.string(), [&] { return ParseActions(text, JointsOf(policy)); });
+}
+
+void WriteActions(const std::filesystem::path& path, const Policy& policy, const Tensor& actions) {
+  if (actions.shape().size() != 2 || actions.shape()[1] != policy.action_size()) {
+    ThrowInvalid("the actions have shape {}, not [steps, {}]", ToString(actions.shape()),
+                 policy.action_size());
+  }
+  WriteFileAtomically(path, FormatActions(actions.As(DataType::kFloat32), JointsOf(policy)));
+}
+
+}  // namespace assay

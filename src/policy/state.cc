@@ -1,0 +1,88 @@
+#include "policy/state.h"
+
+#include <algorithm>
+
+#include "preprocess/prepare.h"
+
+namespace assay {
+
+Ring::Ring(std::vector<std::span<float>> places)
+    : places_(std::move(places)), ring_(places_.size() * places_[0].size()) {}
+
+std::span<float> Ring::Slot(int64_t step) {
+  const size_t size = places_[0].size();
+  return std::span(ring_).subspan(step % places_.size() * size, size);
+}
+
+void Ring::Fill() {
+  for (int64_t step = seen_ + 1 - std::ssize(places_); const std::span<float> place : places_) {
+    std::ranges::copy(Slot(std::max<int64_t>(step++, 0)), place.begin());
+  }
+}
+
+FrameWindow::FrameWindow(const InputRecipe& recipe, const std::vector<std::string>& inputs,
+                         const FrameSplit::Encoder* encoder, Pipeline::Binding& model)
+    : recipe_(recipe) {
+  if (encoder == nullptr) {
+    const Size size = recipe.size.value_or(Size{});
+    rings_.emplace_back(PlacesIn(model, inputs, ElementCount({ChannelsOf(recipe), size.height, size.width})));
+    return;
+  }
+  const EngineInfo& info = encoder->piece.manifest.info;
+  encoder_ = std::make_unique<Pipeline::Binding>(*encoder->piece.pipeline, encoder->piece.manifest);
+  frame_ = encoder_->Values(info.inputs[0].name);
+  for (size_t i = 0; i < info.outputs.size(); ++i) {
+    features_.push_back(encoder_->Values(info.outputs[i].name));
+    rings_.emplace_back(PlacesIn(model, encoder->places[i], features_[i].size()));
+  }
+  encoder_->Run();  // The first run plans, and touches its memory.
+}
+
+void FrameWindow::Fill(PictureView newest, std::pmr::memory_resource* scratch) {
+  const Size size = recipe_.size.value_or(Size{});
+  PreparePicture(newest, recipe_, size.height, size.width, encoder_ ? frame_ : rings_[0].Newest(), scratch);
+  if (encoder_) encoder_->Run();
+  for (size_t i = 0; i < features_.size(); ++i) std::ranges::copy(features_[i], rings_[i].Newest().begin());
+  for (Ring& ring : rings_) ring.Fill();
+}
+
+void FrameWindow::Commit() {
+  for (Ring& ring : rings_) ring.Commit();
+}
+
+void FrameWindow::Reset() {
+  for (Ring& ring : rings_) ring.Reset();
+}
+
+ActionHistory::ActionHistory(const Normalization& normalization, std::span<const float> rest,
+                             std::span<float> place)
+    : normalization_(normalization), rest_(rest), place_(place), kept_(place.size()) {
+  Reset({});
+}
+
+void ActionHistory::Normalize(std::span<const float> raw, std::span<float> target) const {
+  for (size_t i = 0; i < target.size(); ++i) {
+    const size_t joint = i % rest_.size();
+    target[i] = (raw[i % raw.size()] - normalization_.mean[joint]) / normalization_.std[joint];
+  }
+}
+
+// What was executed replaces what was commanded. Before the first step nothing was, so it is one more action.
+void ActionHistory::Fill(std::span<const float> executed) {
+  const size_t dropped = executed.empty() || has_stepped_ ? 0 : rest_.size();
+  std::ranges::copy(std::span(kept_).subspan(dropped), place_.begin());
+  if (!executed.empty()) Normalize(executed, place_.last(rest_.size()));
+}
+
+void ActionHistory::Commit(std::span<const float> action) {
+  std::ranges::copy(place_.subspan(rest_.size()), kept_.begin());
+  Normalize(action, std::span(kept_).last(rest_.size()));
+  has_stepped_ = true;
+}
+
+void ActionHistory::Reset(std::span<const float> resting) {
+  Normalize(resting.empty() ? rest_ : resting, kept_);
+  has_stepped_ = false;
+}
+
+}  // namespace assay

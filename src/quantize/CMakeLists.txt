@@ -1,1 +1,0 @@
-assay_layer(quantize LAYERS verify)

@@ -1,0 +1,84 @@
+// LoadRecipe, ChooseRecipe and ReadLabels.
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/file_kind.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "recipe/presets.h"
+#include "recipe/python_literal.h"
+#include "tasks/recipe.h"
+
+namespace assay {
+namespace {
+
+std::string ReadTextOrRefuse(const std::filesystem::path& path, std::string_view wanted) {
+  // A pipe can be read only once. UTF-16 is of an unknown kind until it is decoded.
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored)) {
+    const FileKind kind = KindOfFile(path);
+    if (kind != FileKind::kText && kind != FileKind::kUnknown) RefuseFile(path, kind, wanted);
+  }
+  return ReadTextFile(path);
+}
+
+// A label may itself be in brackets, as "[background]" is, but then it has no quotes.
+bool IsListOrDictionary(std::string_view text) {
+  text = Trimmed(text, " \t\n");
+  const std::string_view inner = Trimmed(text, " \t\n[{0123456789:");
+  return (text.starts_with('[') || text.starts_with('{')) &&
+         (inner.starts_with('"') || inner.starts_with('\''));
+}
+
+}  // namespace
+
+Recipe LoadRecipe(const std::string& file_or_preset) {
+  std::vector<std::string> names;
+  for (const auto& [name, preset] : Presets()) {
+    if (name == file_or_preset) return preset;
+    names.push_back(name);
+  }
+  std::error_code ignored;
+  if (!std::filesystem::exists(file_or_preset, ignored)) {
+    ThrowInvalid("the recipe '{}' does not exist as a file or a preset{}; the presets are {}", file_or_preset,
+                 Suggestion(file_or_preset, names), QuotedList(names));
+  }
+  return ParseRecipe(ReadTextOrRefuse(file_or_preset, "a TOML recipe"), file_or_preset, /*is_file=*/true);
+}
+
+std::optional<Recipe> ChooseRecipe(const std::string& given,
+                                   const std::function<std::optional<Recipe>()>& own) {
+  if (given.empty()) return own();
+  Recipe recipe = LoadRecipe(given);
+  if (const auto known = given == "yolo" ? own() : std::nullopt; known && known->task == Task::kDetect) {
+    recipe.labels = known->labels;
+    if (const auto size = known->inputs.begin()->second.size) recipe.inputs.begin()->second.size = size;
+  }
+  return recipe;
+}
+
+std::vector<std::string> ReadLabels(const std::filesystem::path& path) {
+  const std::string text = ReadTextOrRefuse(path, "a list of labels");
+  if (IsListOrDictionary(text)) {
+    return WithContext(path.string(), [&] {
+      return WithAdvice("write one label on each line", [&] { return LabelsFrom(ParsePythonLiteral(text)); });
+    });
+  }
+  if (path.extension() == ".json") {
+    ThrowInvalid(R"('{}' does not start as JSON labels do: keep only the list, as in ["cat", "dog"])",
+                 path.string());
+  }
+  std::vector<std::string> labels;
+  // A blank line between labels is kept, since dropping it would shift every class after it.
+  for (const auto line : std::views::split(text, '\n'))
+    labels.emplace_back(Trimmed({line.begin(), line.end()}));
+  while (!labels.empty() && labels.back().empty()) labels.pop_back();
+  if (labels.empty()) ThrowInvalid("'{}' holds no labels; write one on each line", path.string());
+  if (std::ranges::any_of(labels, [](const std::string& line) { return line.starts_with("names:"); }) ||
+      path.extension() == ".yaml" || path.extension() == ".yml")
+    ThrowInvalid("'{}' is YAML: copy its names into a text file, one on each line", path.string());
+  return labels;
+}
+
+}  // namespace assay

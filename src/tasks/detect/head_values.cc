@@ -1,0 +1,104 @@
+#include "tasks/detect/head_values.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "tasks/scores.h"
+#include "preprocess/words.h"
+
+namespace assay {
+namespace {
+
+// A fraction, an offset within a grid's cell and a log size all stay well below this.
+constexpr float kSurelyPixels = 16;
+// Boxes reach past the picture's edge, but not by its whole size.
+constexpr float kLargestFraction = 2;
+
+void AddAll(const AnchorTable& table, Range& range) {
+  for (int64_t anchor = 0; anchor < table.anchors; ++anchor) {
+    for (int64_t field = 0; field < table.fields; ++field) range.Add(table.at(anchor, field));
+  }
+}
+
+// `places` and `sizes` are the ranges of the first two fields of the boxes, and of the last two.
+std::optional<std::string> CheckBoxes(const Recipe& bound, const HeadOutputs& head, Range places,
+                                      Range sizes) {
+  const auto problem = [&](std::string_view advice) {
+    return Format("the boxes in '{}' hold values from {:.4g} to {:.4g}, which does not fit the {} head; {}",
+                  head.boxes_name, std::min(places.least, sizes.least),
+                  std::max(places.greatest, sizes.greatest), WordFor(bound.head), advice);
+  };
+  const float greatest = std::max(places.greatest, sizes.greatest);
+  if (bound.head == Head::kYoloX) {
+    if (sizes.greatest <= kSurelyPixels) return std::nullopt;
+    return problem(R"(they are already in pixels, so set head = "yolov5")");
+  }
+  if (bound.outputs.at(head.boxes_name).units == Units::kFractions) {
+    if (places.greatest <= kSurelyPixels) return std::nullopt;
+    return problem(R"(they are not fractions, so set units = "pixels")");
+  }
+
+  // Anchors cover the whole input, so some of their boxes must lie far from its corner.
+  const Size input = InputSize(bound);
+  const bool covers_input = bound.head == Head::kCorners || IsAnchorCount(head.boxes.anchors, input);
+  const float reach = static_cast<float>(std::max(input.height, input.width)) / 4;
+  const bool huddled = covers_input && greatest > 0 && greatest < std::min(reach, kSurelyPixels);
+  // YOLOv5 squares its sizes.
+  const bool negative = sizes.least < -0.01F;
+  if (bound.head == Head::kYoloV5 && (negative || (huddled && greatest > kLargestFraction))) {
+    return problem(R"(they look like YOLOX's grid offsets and log sizes, so set head = "yolox")");
+  }
+  if (huddled && greatest <= kLargestFraction)
+    return problem(R"(they look like fractions, so set units = "fractions")");
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> CheckClassIndices(const Recipe& bound, const HeadOutputs& head) {
+  constexpr size_t kMostClasses = 1 << 24;  // Beyond this, a float skips whole numbers.
+  const auto limit = static_cast<float>(bound.labels.empty() ? kMostClasses : bound.labels.size());
+  for (int64_t anchor = 0; anchor < head.indices.anchors; ++anchor) {
+    // Some exports mark their unused rows with -1.
+    const float index = head.indices.at(anchor, 0);
+    if (index != std::trunc(index) || index < -1) {
+      return Format(
+          R"(the last field of '{}' holds {:.4g}, where the end_to_end head has a class index; a one-class YOLOv5 has the same shape, and needs head = "yolov5")",
+          head.scores_name, index);
+    }
+    if (index >= limit) {
+      return Format("'{}' reports class {}, but there are only {} labels: give one label for each class",
+                    head.scores_name, index, bound.labels.size());
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> CheckDetectorValues(const Recipe& bound, const NamedTensors& outputs) {
+  const int64_t samples = outputs.begin()->second.shape()[0];
+  if (samples == 0) return std::nullopt;
+  HeadOutputs head;
+  Range places;
+  Range sizes;
+  Range scores;
+  for (int64_t sample = 0; sample < samples; ++sample) {
+    head = SplitHead(bound, outputs, sample);
+    if (auto problem = CheckClassIndices(bound, head)) return problem;
+    AddAll(head.boxes.Fields(0, 2), places);
+    AddAll(head.boxes.Fields(2, 2), sizes);
+    AddAll(head.objectness, scores);
+    AddAll(head.scores, scores);
+  }
+  if (auto problem = CheckBoxes(bound, head, places, sizes)) return problem;
+
+  const OutputRecipe& output = bound.outputs.at(head.scores_name);
+  if (bound.head == Head::kCorners) {
+    return CheckClassScores(head.scores_name, output, outputs.at(head.scores_name).values<float>(),
+                            head.scores.fields);
+  }
+  return output.values == Values::kProbabilities ? CheckProbabilities(head.scores_name, scores)
+                                                 : std::nullopt;
+}
+
+}  // namespace assay

@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "backends/half_simulator.h"
+#include "base/text.h"
+#include "verify/checks/checks.h"
+#include "verify/drop.h"
+#include "verify/output_error.h"
+
+namespace assay {
+namespace {
+
+std::string DescribeChoice(const Manifest& manifest) {
+  constexpr size_t kMostNamed = 4;
+  std::string text = Format("{} in FP16", Counted(std::ssize(manifest.half_nodes), "node"));
+  for (const auto& [reason, names] : manifest.float_nodes) {
+    std::string listed = QuotedList(std::span(names).first(std::min(names.size(), kMostNamed)));
+    if (names.size() > kMostNamed)
+      listed = Format("{} nodes, from '{}' to '{}'", names.size(), names.front(), names.back());
+    text += Format("\nkept in FP32, for {}: {}", reason, listed);
+  }
+  return text;
+}
+
+}  // namespace
+
+Findings CheckPrecision(Trial& trial) {
+  const Subject& subject = trial.subject;
+  if (subject.budget) return {*subject.budget};
+  if (subject.manifest.info.precision == "int8") {
+    return {Skip("{} in INT8, whose budget was judged at the build. On {} the drop is {:.2g}%",
+                 Counted(std::ssize(subject.manifest.quantization.layers), "layer"),
+                 trial.samples.Describe(trial.samples.items.size()),
+                 100 * DropBetween(subject, trial.reference.answers(), trial.answers()))};
+  }
+  if (subject.manifest.info.precision != "fp16")
+    return {Skip("the model keeps the precision that it was given in")};
+  if (subject.manifest.half_nodes.empty())
+    return {Pass("no node could be lowered: {}", DescribeChoice(subject.manifest))};
+  // The other checks have then judged the real thing.
+  if (trial.IsLowered()) return {Pass("{}", DescribeChoice(subject.manifest))};
+
+  Manifest manifest = subject.manifest;
+  manifest.info.stages = {{kHalfSimulator, NamesOf(manifest.info.inputs), NamesOf(manifest.info.outputs)}};
+  const Pipeline pipeline(subject.graph, manifest, {trial.threads});
+  Trial simulated = {subject, trial.samples, trial.reference, manifest.info.stages, pipeline, trial.threads};
+  Findings findings;
+  for (const auto check : {CheckParity, CheckResults, CheckSensitivity}) {
+    for (const Finding& finding : check(simulated)) {
+      if (finding.status == CheckStatus::kFail)
+        findings.push_back(Fail("in simulated FP16, {}\nThe model needs more precision there: use "
+                                "--keep-float, or build it without --fp16.",
+                                finding.message)
+                               .About(finding.culprit));
+    }
+    if (!findings.empty()) return findings;
+  }
+  return {
+      Pass("with FP16's rounding simulated, the outputs are within {:.2g} of the model's; this back end "
+           "computes in FP32.\n{}",
+           WorstErrorOf(subject, trial.reference.answers(), simulated.answers()).error,
+           DescribeChoice(subject.manifest))};
+}
+
+}  // namespace assay

@@ -1,0 +1,148 @@
+// A wrong recipe gives the model and the engine the same wrong input, so no comparison of the two sees it.
+#include <algorithm>
+
+#include "base/difference.h"
+#include "base/text.h"
+#include "tasks/decode.h"
+#include "tasks/scoring.h"
+#include "verify/checks/checks.h"
+#include "verify/other_recipes.h"
+#include "verify/output_error.h"
+#include "verify/scaling.h"
+#include "verify/tracing.h"
+#include "verify/transform_match.h"
+
+namespace assay {
+namespace {
+
+// Resizing and averaging keep probabilities what they are.
+const Node* LastOperator(const Graph& graph, ValueId value) {
+  const Node* node = SourceOf(graph, value);
+  while (node != nullptr && (node->op == "Resize" || node->op == "Upsample"))
+    node = SourceOf(graph, node->inputs[0]);
+  return node;
+}
+
+std::optional<Finding> AgainstLastOperator(const Subject& subject, const std::string& name,
+                                           const OutputRecipe& output) {
+  const Node* last = LastOperator(subject.fixed, subject.fixed.Find(name));
+  if (output.values == Values::kLogits && output.role != Role::kBoxes && MakesProbabilities(last)) {
+    return Fail(
+        R"('{}' comes from {}, so it holds probabilities, but the recipe reads it as logits: set values = "probabilities")",
+        name, last->Describe());
+  }
+  if (output.values == Values::kProbabilities && subject.recipe.value().task != Task::kDetect &&
+      last != nullptr && IsHeavy(*last)) {
+    return Warn(
+        R"('{}' comes straight from {}, with no sigmoid or softmax: if it holds logits, set values = "logits")",
+        name, last->Describe());
+  }
+  return std::nullopt;
+}
+
+void CheckOutputs(Trial& trial, const Recipe& recipe, Findings& findings) {
+  for (const auto& [name, output] : recipe.outputs) {
+    if (const auto finding = AgainstLastOperator(trial.subject, name, output))
+      findings.push_back(finding->About(name));
+  }
+  if (std::ranges::count(findings, CheckStatus::kFail, &Finding::status) > 0) return;
+  for (const NamedTensors& outputs : trial.reference.answers()) {
+    if (const auto problem = CheckOutputValues(recipe, outputs)) {
+      findings.push_back(Fail("{}", *problem).About(recipe.outputs.begin()->first));
+      return;
+    }
+  }
+}
+
+// Calibration data jitters a constant on purpose, but by less than this.
+void CheckConstants(const Trial& trial, const Recipe& recipe, Findings& findings) {
+  if (trial.samples.generated) return;  // An export tries other values on purpose.
+  for (const auto& [name, value] : recipe.policy.values) {
+    if (value.feed != Feed::kConstant) continue;
+    const Tensor& given = trial.samples.items[0].inputs.at(name);
+    const Tensor own = Tensor::From(given.shape(), value.values);
+    if (const double difference = LargestDifference(own, given); difference > PeakOf(own) / 2) {
+      findings.push_back(Fail("the samples' '{}' differs by {:.2g} from the recipe's constant, which is what "
+                              "a robot would use",
+                              name, difference)
+                             .About(name));
+    }
+  }
+}
+
+Finding AgainstSamplesTransform(const Samples& samples, const std::string& input, const InputRecipe& recipe) {
+  std::vector<TransformExample> examples;
+  for (const Sample& sample : samples.items) {
+    const Tensor& rows = sample.recorded_input.value();
+    const Shape frame(rows.shape().begin() + 1, rows.shape().end());
+    examples.push_back({sample.name, ReadPicture(sample.pictures[0]), rows.Rows(0, 1).Reshaped(frame)});
+  }
+  return MatchTransform(examples, input, recipe);
+}
+
+// The transform is that of each input that has its size.
+Findings AgainstExportsTransform(const ExportRecord& record, const Recipe& recipe) {
+  Findings findings;
+  for (const auto& [name, input] : recipe.inputs) {
+    const auto exported = record.runs[0].inputs.find(name);
+    if (exported == record.runs[0].inputs.end() || exported->second.shape().size() < 4) continue;
+    const Shape& shape = exported->second.shape();
+    const PictureAxes axes = AxesOf(input, shape.size());
+    const Size size = {static_cast<int>(shape[axes.height]), static_cast<int>(shape[axes.width])};
+    // A crop's share is rounded anew at another size.
+    if (input.resize_to > 0 && input.size != size && !record.is_fresh) continue;
+    if (std::ranges::all_of(record.transforms,
+                            [&](const auto& one) { return SizeOfFrame(one.prepared, input) == size; }))
+      findings.push_back(MatchTransform(record.transforms, name, input));
+  }
+  if (!findings.empty() || !record.is_fresh) return findings;
+  std::set<std::string> shapes;
+  for (const TransformExample& example : record.transforms) shapes.insert(ToString(example.prepared.shape()));
+  return {Fail("the transform makes {}, but no picture input of the recipe takes only frames of that shape",
+               Join(std::vector(shapes.begin(), shapes.end()), " and "))};
+}
+
+Findings Proof(Trial& trial, const Recipe& recipe) {
+  const Sample& first = trial.samples.items[0];
+  if (first.recorded_input)
+    return {
+        AgainstSamplesTransform(trial.samples, recipe.inputs.begin()->first, recipe.inputs.begin()->second)};
+  if (const std::optional<ExportRecord>& record = trial.subject.record;
+      record && !record->transforms.empty()) {
+    if (Findings findings = AgainstExportsTransform(*record, recipe); !findings.empty()) return findings;
+  }
+  if (!first.pictures.empty() && !first.answers.empty()) {
+    Answers recorded;
+    for (const Sample& sample : trial.samples.items) recorded.push_back(sample.answers);
+    if (WorstErrorOf(trial.subject, recorded, trial.reference.answers()).IsWithin())
+      return {Pass("it leads from the pictures to the recorded answers")};
+  }
+  return {Skip(
+      "the recipe is unproven: it fits the graph, but only a recorded transform would show that training "
+      "used it")};
+}
+
+}  // namespace
+
+Findings CheckRecipe(Trial& trial) {
+  if (!trial.subject.recipe) return {Skip("there is no recipe: the engine takes and returns plain tensors")};
+  const Recipe& recipe = *trial.subject.recipe;
+  Findings findings;
+  if (DecodesResults(recipe)) CheckOutputs(trial, recipe, findings);
+  for (const auto& [name, input] : recipe.inputs) {
+    if (const auto fault = FindScalingFault(trial, name, input))
+      findings.push_back(Fail("for '{}', {}", name, *fault).About(name));
+  }
+  CheckConstants(trial, recipe, findings);
+  if (!trial.samples.unread_table.empty())
+    findings.push_back(Warn("the samples' history is made up: {}", trial.samples.unread_table));
+  Findings proof = Proof(trial, recipe);
+  if (proof[0].status == CheckStatus::kSkipped && DecodesResults(recipe) &&
+      std::ranges::count(findings, CheckStatus::kFail, &Finding::status) == 0) {
+    if (const std::optional<Finding> finding = TryOtherRecipes(trial)) proof = {*finding};
+  }
+  std::ranges::move(proof, std::back_inserter(findings));
+  return findings;
+}
+
+}  // namespace assay

@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "base/difference.h"
+#include "engine/pictures.h"
+#include "verify/checks/checks.h"
+#include "verify/drop.h"
+#include "verify/layers.h"
+#include "verify/results.h"
+
+namespace assay {
+namespace {
+
+std::string_view NounFor(Task task) {
+  if (task == Task::kClassify) return "classes";
+  return task == Task::kDetect ? "best hundred boxes" : "masks";
+}
+
+}  // namespace
+
+Findings CheckResults(Trial& trial) {
+  const std::optional<Recipe>& recipe = trial.subject.recipe;
+  if (const auto problem =
+          recipe ? CompareDeviceWithHost(trial.subject.manifest, *recipe, trial.pipeline) : std::nullopt) {
+    return {Fail("{}", *problem)};
+  }
+  if (!recipe || !DecodesResults(*recipe))
+    return {Skip("no recipe decodes the outputs into classes, boxes or masks")};
+  const std::string_view noun = NounFor(recipe->task);
+  const Answers& expected = trial.reference.answers();
+  if (trial.IsQuantized()) {
+    const double drop = DropBetween(trial.subject, expected, trial.answers());
+    const double simulated = DropBetween(trial.subject, expected, trial.disturbed_answers());
+    if (drop <= (3 * simulated) + 0.005)
+      return {
+          Pass("the {} lose {:.2g}%, and {:.2g}% in simulated 8 bits", noun, 100 * drop, 100 * simulated)};
+    return {
+        Fail("the {} lose {:.2g}%, but only {:.2g}% in simulated 8 bits", noun, 100 * drop, 100 * simulated)};
+  }
+
+  const auto is_blank = [&](const NamedTensors& outputs) {
+    return PeakOf(outputs.at(recipe->outputs.begin()->first)) == 0;
+  };
+  if (recipe->task == Task::kDetect && std::ranges::all_of(expected, is_blank) &&
+      std::ranges::all_of(trial.answers(), is_blank)) {
+    return {
+        Skip("the model itself drops weak boxes, and none is left on these samples: give real ones with "
+             "--samples")};
+  }
+  const auto [distance, sample] = WorstResultOf(*recipe, expected, trial.answers());
+  if (distance.value <= ResultTolerance(*recipe, trial.IsLowered())) return {Pass("the {} agree", noun)};
+  const double movement = WorstResultOf(*recipe, expected, trial.disturbed_answers()).distance.value;
+  if (distance.value <= 4 * movement && distance.value > kAnotherResult && !trial.IsLowered()) {
+    return {Skip("rounding alone changes the model's own {}, so they prove nothing: on {}, {}", noun,
+                 trial.samples.items[sample].name, distance.what)};
+  }
+  if (distance.value <= std::min(4 * movement, kAnotherResult)) {
+    return {
+        Pass("the {} agree within rounding, which alone moves the model's {:.1f} times as far; at worst, {}",
+             noun, movement / distance.value, distance.what)};
+  }
+  return {Fail("the {} differ from the model's on {}: {}.\n{}", noun, trial.samples.items[sample].name,
+               distance.what, DescribeFirstWrongLayer(trial, trial.samples.items[sample].inputs))};
+}
+
+}  // namespace assay
