@@ -19,11 +19,11 @@ std::exception_ptr Attempt(const std::function<void()>& work) {
 
 class Turns {
  public:
-  explicit Turns(const std::function<Crew::Work()>& next) : next_(next) {}
+  explicit Turns(const std::function<BatchQueue::Work()>& next) : next_(next) {}
 
   void Work() {
     while (!has_ended_) {
-      Crew::Work work;
+      BatchQueue::Work work;
       std::unique_lock taking(taking_);
       if (has_ended_) return;
       const int64_t turn = started_++;
@@ -31,7 +31,7 @@ class Turns {
       if (!work) has_ended_ = true;
       taking.unlock();
 
-      Crew::Report report;
+      BatchQueue::Report report;
       if (work) failure = Attempt([&] { report = work(); });
       std::unique_lock reporting(reporting_);
       reported_.wait(reporting, [&] { return finished_ == turn; });
@@ -48,7 +48,7 @@ class Turns {
   }
 
  private:
-  const std::function<Crew::Work()>& next_;
+  const std::function<BatchQueue::Work()>& next_;
   std::atomic<bool> has_ended_ = false;
   std::mutex taking_;
   int64_t started_ = 0;
@@ -60,7 +60,7 @@ class Turns {
 
 }  // namespace
 
-Crew::Crew(const Engine& engine, RunOptions options, int64_t pictures)
+BatchQueue::BatchQueue(const Engine& engine, RunOptions options, int64_t pictures)
     : engine_(engine), options_(std::move(options)) {
   options_.on_one_thread =
       engine.RunsSideBySide() && pictures >= int64_t{4} * engine.threads() * engine.info().batch.max;
@@ -69,7 +69,7 @@ Crew::Crew(const Engine& engine, RunOptions options, int64_t pictures)
   threads_ = static_cast<int>(std::clamp<int64_t>(pictures, 1, wanted));
 }
 
-void Crew::Run(const std::function<Work()>& next) const {
+void BatchQueue::Run(const std::function<Work()>& next) const {
   Turns turns(next);
   {
     std::vector<std::jthread> helpers(threads_ - 1);
@@ -79,14 +79,14 @@ void Crew::Run(const std::function<Work()>& next) const {
   turns.Finish();
 }
 
-std::vector<Outcome> Crew::RunBatch(std::span<const PictureView> pictures) const {
+std::vector<Outcome> BatchQueue::RunBatch(std::span<const PictureView> pictures) const {
   double waited = 0;
   RunOptions options = options_;
   if (!options.on_one_thread) {
     options.schedule = [&](const std::function<void()>& network) {
-      const Stopwatch queue;
+      const Stopwatch waiting;
       const std::scoped_lock turn(network_);
-      waited += queue.Milliseconds();
+      waited += waiting.Milliseconds();
       network();
     };
   }

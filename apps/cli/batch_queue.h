@@ -15,13 +15,13 @@ namespace assay::cli {
 // A batch is cut short at this many bytes of pixels: three photographs of 12 megapixels.
 inline constexpr size_t kMostBatchBytes = size_t{128} << 20U;
 
-class Crew {
+class BatchQueue {
  public:
   using Report = std::function<void()>;
   using Work = std::function<Report()>;
 
   // `pictures` is about how many there will be.
-  Crew(const Engine& engine, RunOptions options, int64_t pictures);
+  BatchQueue(const Engine& engine, RunOptions options, int64_t pictures);
 
   // Calls `next` on one thread at a time, until it gives no work. The reports follow in the same order, also
   // one at a time. What was finished is reported before a failure is thrown.

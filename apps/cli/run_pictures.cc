@@ -14,11 +14,11 @@ struct Loaded {
   Picture picture;
 };
 
-void Run(const Crew& crew, std::span<Loaded> batch) {
+void Run(const BatchQueue& queue, std::span<Loaded> batch) {
   std::vector<PictureView> views;
   for (const Loaded& loaded : batch) views.push_back(loaded.picture);
   try {
-    std::vector<Outcome> outcomes = crew.RunBatch(views);
+    std::vector<Outcome> outcomes = queue.RunBatch(views);
     for (size_t i = 0; i < batch.size(); ++i) {
       outcomes.at(i).load_ms = batch[i].outcome.load_ms;
       batch[i].outcome = std::move(outcomes[i]);
@@ -30,11 +30,11 @@ void Run(const Crew& crew, std::span<Loaded> batch) {
       return;
     }
     // The fault may lie with one picture, which should not cost the others their results.
-    for (size_t i = 0; i < batch.size(); ++i) Run(crew, batch.subspan(i, 1));
+    for (size_t i = 0; i < batch.size(); ++i) Run(queue, batch.subspan(i, 1));
   }
 }
 
-std::vector<Outcome> Process(const Crew& crew, std::span<const Job> jobs) {
+std::vector<Outcome> Process(const BatchQueue& queue, std::span<const Job> jobs) {
   std::vector<Outcome> outcomes(jobs.size());
   std::vector<Loaded> waiting;
   size_t bytes = 0;
@@ -47,7 +47,7 @@ std::vector<Outcome> Process(const Crew& crew, std::span<const Job> jobs) {
     }
     outcomes[i].load_ms = stopwatch.Milliseconds();
     if (waiting.empty() || (bytes < kMostBatchBytes && i + 1 < jobs.size())) continue;
-    Run(crew, waiting);
+    Run(queue, waiting);
     for (const Loaded& loaded : waiting) {
       if (!loaded.outcome.error) WriteFiles(loaded.job.destination, loaded.picture, loaded.outcome.result);
     }
@@ -67,13 +67,13 @@ void WriteFiles(const Destination& destination, PictureView picture, const Resul
 
 void RunPictures(const Engine& engine, const RunOptions& options, std::span<const Job> jobs,
                  const Report& report) {
-  const Crew crew(engine, options, std::ssize(jobs));
-  crew.Run([&]() -> Crew::Work {
+  const BatchQueue queue(engine, options, std::ssize(jobs));
+  queue.Run([&]() -> BatchQueue::Work {
     const auto batch = jobs.first(std::min<size_t>(engine.info().batch.max, jobs.size()));
     jobs = jobs.subspan(batch.size());
     if (batch.empty()) return nullptr;
     return [&, batch] {
-      return [&, batch, outcomes = Process(crew, batch)] {
+      return [&, batch, outcomes = Process(queue, batch)] {
         for (size_t i = 0; i < batch.size(); ++i) report(batch[i], outcomes[i]);
       };
     };

@@ -41,10 +41,10 @@ class VideoRun {
   std::optional<std::string> Run() {
     const Stopwatch stopwatch;
     // A live frame that waited for a thread would be stale, so there each gets all cores, as it comes.
-    const Crew crew(engine_, request_.options,
+    const BatchQueue queue(engine_, request_.options,
                     info_.is_live ? 1 : (Expected() > 0 ? Expected() : kManyFrames));
     try {
-      crew.Run([&] { return Next(crew); });
+      queue.Run([&] { return Next(queue); });
     } catch (const std::exception&) {
       if (writer_ && !is_writing_) writer_->Finish();
       throw;
@@ -76,7 +76,7 @@ class VideoRun {
     }
   }
 
-  Crew::Work Next(const Crew& crew) {
+  BatchQueue::Work Next(const BatchQueue& queue) {
     const auto items = std::make_shared<std::vector<Item>>();
     const int most = info_.is_live ? 1 : engine_.info().batch.max;
     for (size_t bytes = 0; !has_ended_ && std::ssize(*items) < most && bytes < kMostBatchBytes;) {
@@ -88,18 +88,18 @@ class VideoRun {
       items->push_back({.frame = std::move(*frame), .outcome = {.load_ms = stopwatch.Milliseconds()}});
     }
     if (items->empty()) return nullptr;
-    return [this, &crew, items] {
-      Process(crew, *items);
+    return [this, &queue, items] {
+      Process(queue, *items);
       return [this, items] {
         for (Item& item : *items) Report(item);
       };
     };
   }
 
-  void Process(const Crew& crew, std::span<Item> items) const {
+  void Process(const BatchQueue& queue, std::span<Item> items) const {
     std::vector<PictureView> views;
     for (const Item& item : items) views.push_back(item.frame.picture);
-    std::vector<Outcome> outcomes = crew.RunBatch(views);
+    std::vector<Outcome> outcomes = queue.RunBatch(views);
     for (size_t i = 0; Item& item : items) {
       outcomes[i].load_ms = item.outcome.load_ms;
       item.outcome = std::move(outcomes[i++]);

@@ -1,4 +1,4 @@
-// From a model's or an engine's files, and the user's options, to a subject for the back ends and the gate.
+// From a model's or an engine's files, and the user's options, to a model for the back ends and the gate.
 #pragma once
 
 #include "assay/build.h"
@@ -7,14 +7,14 @@
 namespace assay {
 
 struct Prepared {
-  Subject subject;
-  // A fault that leaves nothing to compile, such as a misshapen weight. The subject is then incomplete.
+  BoundModel model;
+  // A fault that leaves nothing to compile, such as a misshapen weight. The model is then incomplete.
   std::optional<Check> failure;
 };
 
 // Both throw on bad input, and on a size that the graph cannot honour.
 // Messages call the model `shown`.
-Prepared PrepareModel(const std::filesystem::path& model, const BuildOptions& options,
+Prepared PrepareModel(const std::filesystem::path& path, const BuildOptions& options,
                       const std::string& shown);
 // The options may give another recipe or other labels to check.
 Prepared PrepareEngine(const std::filesystem::path& engine, const BuildOptions& options);

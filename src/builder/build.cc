@@ -96,10 +96,10 @@ std::optional<EngineInfo> AlreadyBuilt(const std::filesystem::path& engine, cons
 }
 
 // Other tools want the outputs' shapes too.
-Graph Quantized(const Subject& subject) {
-  Graph graph = InsertQuantization(subject.graph, subject.manifest.quantization, WeightForm::kStored);
+Graph Quantized(const BoundModel& model) {
+  Graph graph = InsertQuantization(model.graph, model.manifest.quantization, WeightForm::kStored);
   for (size_t i = 0; i < graph.outputs.size(); ++i)
-    graph.values[graph.outputs[i]].shape = subject.manifest.info.outputs[i].shape;
+    graph.values[graph.outputs[i]].shape = model.manifest.info.outputs[i].shape;
   return graph;
 }
 
@@ -108,9 +108,9 @@ BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& sho
                       const std::filesystem::path& engine, const BuildOptions& options) {
   if (options.progress) options.progress(Format("reading {}", model.filename().string()));
   Prepared prepared = PrepareModel(model, options, shown);
-  RequireNoInput(engine, model, prepared.subject.manifest, options);
+  RequireNoInput(engine, model, prepared.model.manifest, options);
 
-  const std::string hash = BuildHash(prepared.subject.manifest, options);
+  const std::string hash = BuildHash(prepared.model.manifest, options);
   // A report needs the gate to run, and a plan needs the program.
   if (!options.force && options.report.empty() && options.save_plan.empty() && options.save_onnx.empty() &&
       options.hailo.prepare_only.empty() && !std::filesystem::is_directory(options.hailo.hef) &&
@@ -119,15 +119,15 @@ BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& sho
       return {.engine = *built, .up_to_date = true};
   }
   Manifest manifest = Judge(prepared, options, Purpose::kBuild);
-  if (manifest.info.verdict.passed() && prepared.subject.npu)
-    CompileForNpu(prepared.subject, options, engine, manifest);
+  if (manifest.info.verdict.passed() && prepared.model.npu)
+    CompileForNpu(prepared.model, options, engine, manifest);
   if (manifest.info.verdict.passed() && options.hailo.prepare_only.empty()) {
     if (options.progress) options.progress(Format("writing {}", engine.filename().string()));
     manifest.build_hash = hash;
     manifest.info.format = OldestFormatFor(manifest);
-    WriteEngineFile(engine, manifest, prepared.subject.files);
+    WriteEngineFile(engine, manifest, prepared.model.files);
     if (!options.save_onnx.empty()) {
-      WriteFileAtomically(options.save_onnx, WriteOnnx(Quantized(prepared.subject), true));
+      WriteFileAtomically(options.save_onnx, WriteOnnx(Quantized(prepared.model), true));
     }
   }
   return {.engine = manifest.info};

@@ -13,12 +13,12 @@
 namespace assay {
 namespace {
 
-std::optional<std::string> Objection(const Subject& subject, const std::string& backend, int threads) {
+std::optional<std::string> Objection(const BoundModel& model, const std::string& backend, int threads) {
   constexpr size_t kMostListed = 3;
   if (backend == kMixedBackend) return std::nullopt;
-  const CompileOptions options = {InputShapes(subject.manifest, subject.manifest.info.batch.opt), threads,
+  const CompileOptions options = {InputShapes(model.manifest, model.manifest.info.batch.opt), threads,
                                   EvaluateConstants};
-  std::vector<std::string> reasons = FindBackend(backend).Unsupported(subject.graph, options);
+  std::vector<std::string> reasons = FindBackend(backend).Unsupported(model.graph, options);
   if (reasons.empty()) return std::nullopt;
   if (const size_t count = reasons.size(); count > kMostListed + 1) {
     reasons.resize(kMostListed);
@@ -27,15 +27,15 @@ std::optional<std::string> Objection(const Subject& subject, const std::string& 
   return Format("{} cannot run the model: {}", backend, Join(reasons, "; "));
 }
 
-Candidate Compile(const Subject& subject, const std::string& backend, const PipelineOptions& options) {
-  Manifest manifest = subject.manifest;
-  const std::vector<StageInfo> stages = manifest.info.stages = StagesOn(backend, subject.graph, manifest);
-  return {BackendOf(stages), stages, std::make_unique<Pipeline>(subject.graph, manifest, options)};
+Candidate Compile(const BoundModel& model, const std::string& backend, const PipelineOptions& options) {
+  Manifest manifest = model.manifest;
+  const std::vector<StageInfo> stages = manifest.info.stages = StagesOn(backend, model.graph, manifest);
+  return {BackendOf(stages), stages, std::make_unique<Pipeline>(model.graph, manifest, options)};
 }
 
-bool IsWorthMixing(const Subject& subject) {
+bool IsWorthMixing(const BoundModel& model) {
   try {
-    return StagesOn(kMixedBackend, subject.graph, subject.manifest).size() > 1;
+    return StagesOn(kMixedBackend, model.graph, model.manifest).size() > 1;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
     return false;
@@ -44,13 +44,13 @@ bool IsWorthMixing(const Subject& subject) {
 
 // They take turns, so that a busy moment slows them all, and each is judged by its best run. One that fails
 // to run is moved to `declined`, unless it is the last.
-void Measure(const Subject& subject, Candidates& candidates) {
+void Measure(const BoundModel& model, Candidates& candidates) {
   constexpr double kBudgetMilliseconds = 600;
   constexpr int kMostRounds = 30;
-  std::vector<TensorInfo> shapes = subject.manifest.info.inputs;
-  const std::vector<Shape> at_opt = InputShapes(subject.manifest, subject.manifest.info.batch.opt);
+  std::vector<TensorInfo> shapes = model.manifest.info.inputs;
+  const std::vector<Shape> at_opt = InputShapes(model.manifest, model.manifest.info.batch.opt);
   for (size_t i = 0; i < shapes.size(); ++i) shapes[i].shape = at_opt[i];
-  const NamedTensors inputs = GenerateTensors(shapes, subject.recipe_or_null(), 0);
+  const NamedTensors inputs = GenerateTensors(shapes, model.recipe_or_null(), 0);
 
   const Stopwatch total;
   for (int round = 0;
@@ -81,15 +81,15 @@ double Handicapped(const Candidate& candidate) {
 
 }  // namespace
 
-Candidates CompileCandidates(const Subject& subject, const std::string& backend,
+Candidates CompileCandidates(const BoundModel& model, const std::string& backend,
                              const PipelineOptions& options, const Progress& progress) {
   const int threads = options.threads;
-  if (const EngineInfo& info = subject.manifest.info; !info.stages.empty()) {
+  if (const EngineInfo& info = model.manifest.info; !info.stages.empty()) {
     progress(Format("compiling for {}", info.backend));
     Candidates own;
     own.compiled.push_back(
         {info.backend, info.stages,
-         std::make_unique<Pipeline>(subject.graph, subject.manifest, PipelineOptions{threads})});
+         std::make_unique<Pipeline>(model.graph, model.manifest, PipelineOptions{threads})});
     return own;
   }
   std::vector<std::string> names = {backend};
@@ -104,12 +104,12 @@ Candidates CompileCandidates(const Subject& subject, const std::string& backend,
     const std::string name = names[i];
     progress(Format("compiling for {}", name));
     try {
-      if (const std::optional<std::string> objection = Objection(subject, name, threads)) {
+      if (const std::optional<std::string> objection = Objection(model, name, threads)) {
         candidates.declined.push_back(*objection);
-        if (backend == "auto" && name == "cpu" && IsWorthMixing(subject)) names.emplace_back(kMixedBackend);
+        if (backend == "auto" && name == "cpu" && IsWorthMixing(model)) names.emplace_back(kMixedBackend);
         continue;
       }
-      candidates.compiled.push_back(Compile(subject, name, options));
+      candidates.compiled.push_back(Compile(model, name, options));
     } catch (const Error& error) {
       // A device that fails, or has too little memory, leaves `auto` the other back ends.
       const bool is_device_failure = error.kind() == ErrorKind::kUnavailable && backend == "auto";
@@ -124,7 +124,7 @@ Candidates CompileCandidates(const Subject& subject, const std::string& backend,
   }
   if (candidates.compiled.size() > 1) {
     progress("timing the back ends");
-    Measure(subject, candidates);
+    Measure(model, candidates);
     std::ranges::stable_sort(candidates.compiled, {}, Handicapped);
   }
   return candidates;

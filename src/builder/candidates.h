@@ -24,7 +24,7 @@ struct Candidates {
 
 // For "auto", every back end that is present, and the mixed one if `cpu` declines. One asked for by name is
 // never swapped for another, so this throws if it cannot run the model. An engine has only its own stages.
-Candidates CompileCandidates(const Subject& subject, const std::string& backend,
+Candidates CompileCandidates(const BoundModel& model, const std::string& backend,
                              const PipelineOptions& options, const Progress& progress);
 
 // Why that one, as a sentence. `failures` are what the gate said of those before it.

@@ -54,27 +54,27 @@ Verdict Judge(Prepared& prepared, const BuildOptions& options) {
     }
     return {.checks = {*failure}};
   }
-  const Subject& subject = prepared.subject;
+  const BoundModel& model = prepared.model;
   const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
   const int threads = ThreadCount(options.threads);
   const Candidates candidates =
-      CompileCandidates(subject, "onnxruntime", {threads}, [](const std::string&) {});
-  const Samples samples = {.items = {{"the example", subject.record.value().runs[0].inputs}},
+      CompileCandidates(model, "onnxruntime", {threads}, [](const std::string&) {});
+  const Samples samples = {.items = {{"the example", model.record.value().runs[0].inputs}},
                            .generated = true};
-  Reference reference(subject, samples, threads);
-  Trial trial = {subject, samples, reference, candidates.compiled[0].stages, *candidates.compiled[0].pipeline,
+  Reference reference(model, samples, threads);
+  CheckContext context = {model, samples, reference, candidates.compiled[0].stages, *candidates.compiled[0].pipeline,
                  threads};
-  return RunGate(trial, rules, progress);
+  return RunGate(context, rules, progress);
 }
 
-void Publish(const fs::path& draft, Subject& subject, const fs::path& onnx) {
+void Publish(const fs::path& draft, BoundModel& model, const fs::path& onnx) {
   std::map<std::string, std::string> metadata = {{kRecordKey, ToBase64(ReadFile(draft / "record.npz"))},
-                                                 {kWeightsKey, HashWeights(subject.graph)}};
-  if (subject.recipe) metadata[kRecipeKey] = subject.manifest.info.recipe;
-  AppendMetadata(subject.files.onnx, metadata);
-  for (const auto& [name, bytes] : subject.files.external)
+                                                 {kWeightsKey, HashWeights(model.graph)}};
+  if (model.recipe) metadata[kRecipeKey] = model.manifest.info.recipe;
+  AppendMetadata(model.files.onnx, metadata);
+  for (const auto& [name, bytes] : model.files.external)
     WriteFileAtomically(onnx.parent_path() / name, bytes);
-  WriteFileAtomically(onnx, subject.files.onnx);
+  WriteFileAtomically(onnx, model.files.onnx);
 }
 
 }  // namespace
@@ -84,11 +84,11 @@ Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOpt
   ExportRecord proof = ParseExportRecord(ReadNpz(draft / "proof.npz"));
   proof.is_fresh = true;
   Prepared prepared = PrepareModel(draft / onnx.filename(), OptionsFor(draft, proof, options), onnx.string());
-  if (!proof.transforms.empty() && !prepared.subject.recipe)
+  if (!proof.transforms.empty() && !prepared.model.recipe)
     ThrowInvalid("a transform is compared with a recipe, but none was given: give a recipe too");
-  prepared.subject.record = std::move(proof);
+  prepared.model.record = std::move(proof);
   Verdict verdict = Judge(prepared, options);
-  if (verdict.passed()) Publish(draft, prepared.subject, onnx);
+  if (verdict.passed()) Publish(draft, prepared.model, onnx);
   return verdict;
 }
 

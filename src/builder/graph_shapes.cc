@@ -13,9 +13,9 @@ namespace assay {
 namespace {
 
 // Empty, with the cause in `problem`, if the graph cannot take that batch.
-std::optional<Graph> TryBatch(const Subject& subject, int batch, std::string& problem) {
+std::optional<Graph> TryBatch(const BoundModel& model, int batch, std::string& problem) {
   try {
-    return FixedAtBatch(subject.graph, subject.manifest, batch);
+    return FixedAtBatch(model.graph, model.manifest, batch);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalid) throw;
     problem = error.what();
@@ -35,10 +35,10 @@ Check FrozenBatch(int batch, int working, const std::string& problem) {
                  Counted(batch, "sample"), problem, working)};
 }
 
-void BlameChosenSize(const Subject& subject, const std::vector<TensorInfo>& declared,
+void BlameChosenSize(const BoundModel& model, const std::vector<TensorInfo>& declared,
                      const std::string& problem) {
   for (size_t i = 0; i < declared.size(); ++i) {
-    const TensorInfo& input = subject.manifest.info.inputs[i];
+    const TensorInfo& input = model.manifest.info.inputs[i];
     std::vector<std::string> chosen;
     for (size_t axis = 1; axis < input.shape.size(); ++axis) {
       if (axis >= declared[i].shape.size() || declared[i].shape[axis] == kOpen)
@@ -54,77 +54,77 @@ void BlameChosenSize(const Subject& subject, const std::vector<TensorInfo>& decl
 }
 
 // The batch is on the one axis that follows it from one size to another.
-void FindBatchAxes(Subject& subject, const Graph& larger, int batch) {
-  const Graph& fixed = subject.fixed;
+void FindBatchAxes(BoundModel& model, const Graph& larger, int batch) {
+  const Graph& fixed = model.fixed;
   std::set<ValueId> varying;
   for (const ValueId input : fixed.inputs) varying.merge(ReachedByValue(fixed, input));
   for (const ValueId id : fixed.outputs) {
     const Value& one = fixed.values[id];
     if (!one.HasFixedShape() || !larger.values[id].HasFixedShape()) continue;
     if (one.shape == larger.values[id].shape && !varying.contains(id))
-      subject.manifest.batch_axes[one.name] = -1;
+      model.manifest.batch_axes[one.name] = -1;
     for (size_t axis = 1; axis < fixed.ShapeOf(id).size(); ++axis) {
       Shape grown = fixed.ShapeOf(id);
-      grown[axis] = grown[axis] == subject.solo ? batch : kOpen;
-      if (grown == larger.values[id].shape) subject.manifest.batch_axes[one.name] = static_cast<int>(axis);
+      grown[axis] = grown[axis] == model.sample_batch ? batch : kOpen;
+      if (grown == larger.values[id].shape) model.manifest.batch_axes[one.name] = static_cast<int>(axis);
     }
   }
 }
 
 // The batch is left open where the engine's is.
-void DescribeOutputs(Subject& subject) {
-  Manifest& manifest = subject.manifest;
+void DescribeOutputs(BoundModel& model) {
+  Manifest& manifest = model.manifest;
   const auto batched = std::ranges::find_if(
       manifest.info.inputs, [&](const TensorInfo& input) { return manifest.batched.contains(input.name); });
-  manifest.info.outputs = subject.graph.Describe(subject.graph.outputs);
+  manifest.info.outputs = model.graph.Describe(model.graph.outputs);
   for (size_t i = 0; TensorInfo& output : manifest.info.outputs) {
     // Behind an operator that ONNX does not define, the exporter's word is all that there is.
-    if (const Value& value = subject.fixed.values[subject.fixed.outputs[i++]]; value.shape)
+    if (const Value& value = model.fixed.values[model.fixed.outputs[i++]]; value.shape)
       output = {value.name, value.type, *value.shape};
     const std::optional<int> axis = BatchAxisOf(manifest, output.name);
-    if (axis && *axis < std::ssize(output.shape) && output.shape[*axis] == subject.solo)
+    if (axis && *axis < std::ssize(output.shape) && output.shape[*axis] == model.sample_batch)
       output.shape[*axis] = batched->shape[0];
   }
 }
 
-std::optional<Check> Fix(Subject& subject, const std::vector<TensorInfo>& declared) {
-  const BatchProfile profile = subject.manifest.info.batch;
+std::optional<Check> Fix(BoundModel& model, const std::vector<TensorInfo>& declared) {
+  const BatchProfile profile = model.manifest.info.batch;
   const bool is_open = std::ranges::any_of(declared, [&](const TensorInfo& input) {
-    return subject.manifest.batched.contains(input.name) && (input.shape.empty() || input.shape[0] == kOpen);
+    return model.manifest.batched.contains(input.name) && (input.shape.empty() || input.shape[0] == kOpen);
   });
-  subject.solo = is_open ? 1 : profile.opt;
+  model.sample_batch = is_open ? 1 : profile.opt;
   std::string problem;
   std::string other_problem;
-  std::optional<Graph> fixed = TryBatch(subject, subject.solo, problem);
+  std::optional<Graph> fixed = TryBatch(model, model.sample_batch, problem);
   for (const int traced : {profile.opt, 2, 4, 8}) {
     if (fixed || !is_open) break;
-    subject.solo = traced;
-    fixed = TryBatch(subject, traced, other_problem);
+    model.sample_batch = traced;
+    fixed = TryBatch(model, traced, other_problem);
   }
   if (!fixed) {
-    BlameChosenSize(subject, declared, problem);
+    BlameChosenSize(model, declared, problem);
     return BrokenStructure(problem);
   }
-  subject.fixed = std::move(*fixed);
+  model.fixed = std::move(*fixed);
 
   for (const int batch : std::set{profile.min, profile.opt, profile.max, 2}) {
-    if (batch == subject.solo || !is_open) continue;
-    const std::optional<Graph> other = TryBatch(subject, batch, problem);
-    if (other) FindBatchAxes(subject, *other, batch);
+    if (batch == model.sample_batch || !is_open) continue;
+    const std::optional<Graph> other = TryBatch(model, batch, problem);
+    if (other) FindBatchAxes(model, *other, batch);
     if (!other && batch >= profile.min && batch <= profile.max)
-      return FrozenBatch(batch, subject.solo, problem);
+      return FrozenBatch(batch, model.sample_batch, problem);
   }
-  DescribeOutputs(subject);
+  DescribeOutputs(model);
   return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Check> FixSubject(Subject& subject) {
-  const std::vector<TensorInfo> declared = subject.graph.Describe(subject.graph.inputs);
-  ApplyInputShapes(subject.graph, subject.manifest);
+std::optional<Check> InferShapes(BoundModel& model) {
+  const std::vector<TensorInfo> declared = model.graph.Describe(model.graph.inputs);
+  ApplyInputShapes(model.graph, model.manifest);
   try {
-    return Fix(subject, declared);
+    return Fix(model, declared);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kFailedCheck) throw;
     return BrokenStructure(error.what());

@@ -27,7 +27,7 @@ void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given, bool 
 }
 
 // The height's axis, with the width's after it. Without a recipe, only where nothing else could be meant.
-std::optional<size_t> HeightAxis(const Shape& shape, const InputRecipe* recipe) {
+std::optional<size_t> HeightAxis(const Shape& shape, const PictureRecipe* recipe) {
   if (shape.size() < 4) return std::nullopt;
   if (recipe != nullptr && shape.size() <= 5) return AxesOf(*recipe, shape.size()).height;
   const auto is_colors = [](int64_t length) { return length != kOpen && length <= 4; };
@@ -36,9 +36,9 @@ std::optional<size_t> HeightAxis(const Shape& shape, const InputRecipe* recipe) 
 }
 
 // Otherwise the channels would be taken for a side, and a side that is open for the channels.
-void RequireLayout(const TensorInfo& input, const InputRecipe& recipe) {
+void RequireLayout(const TensorInfo& input, const PictureRecipe& recipe) {
   const bool is_planar = recipe.layout == PictureLayout::kNchw;
-  const InputRecipe other = {.layout = is_planar ? PictureLayout::kNhwc : PictureLayout::kNchw};
+  const PictureRecipe other = {.layout = is_planar ? PictureLayout::kNhwc : PictureLayout::kNchw};
   if (input.shape[AxesOf(other, input.shape.size()).channel] != ChannelsOf(recipe)) return;
   ThrowInvalid(R"(input '{}' is {}, with its channels {}: set layout = "{}" in the recipe)", input.name,
                ToString(input.shape), std::string_view(is_planar ? "last" : "first"),
@@ -46,7 +46,7 @@ void RequireLayout(const TensorInfo& input, const InputRecipe& recipe) {
 }
 
 // Returns whether the input now has the size that was asked for.
-bool ApplySize(TensorInfo& input, const InputRecipe* recipe, const std::optional<Size>& asked) {
+bool ApplySize(TensorInfo& input, const PictureRecipe* recipe, const std::optional<Size>& asked) {
   const std::optional<size_t> axis = HeightAxis(input.shape, recipe);
   if (!axis) return false;
   if (recipe != nullptr) {
@@ -63,7 +63,7 @@ bool ApplySize(TensorInfo& input, const InputRecipe* recipe, const std::optional
   return height == size->height && width == size->width;
 }
 
-void RequireSettled(const TensorInfo& input, const InputRecipe* recipe) {
+void RequireSettled(const TensorInfo& input, const PictureRecipe* recipe) {
   if (SizeOf(input.type) == 0)
     ThrowUnsupported("input '{}' is not a tensor of numbers: export the model with inputs that are",
                      input.name);
@@ -145,7 +145,7 @@ void SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOptions& 
     } else if (!has_rank && SizeOf(input.type) > 0) {
       ThrowInvalid("input '{}' declares no shape: give it with --shape {}=1x...", input.name, input.name);
     }
-    const InputRecipe* picture = recipe == nullptr ? nullptr : FindInput(*recipe, input.name);
+    const PictureRecipe* picture = recipe == nullptr ? nullptr : FindInput(*recipe, input.name);
     described.push_back(Format("'{}' {}", input.name, ToString(input.shape)));
     has_size |= ApplySize(input, picture, options.size);
     RequireSettled(input, picture);

@@ -17,12 +17,12 @@ namespace assay {
 namespace {
 
 // An engine remembers its waivers.
-GateRules RulesFor(const Subject& subject, const BuildOptions& options) {
-  const EngineInfo& info = subject.manifest.info;
+GateRules RulesFor(const BoundModel& model, const BuildOptions& options) {
+  const EngineInfo& info = model.manifest.info;
   GateRules rules = {options.allow, options.require, !info.stages.empty(),
-                     subject.recipe && subject.recipe->task == Task::kPolicy};
+                     model.recipe && model.recipe->task == Task::kPolicy};
   rules.is_for_npu =
-      rules.replays ? subject.manifest.precompiled != nullptr : options.backend == kHailoBackend;
+      rules.replays ? model.manifest.precompiled != nullptr : options.backend == kHailoBackend;
   rules.calibrates = NeedsCalibration(options) && !rules.replays;
   // An engine's own may be for checks that only a build has.
   ValidateRules(rules);
@@ -59,28 +59,28 @@ struct Judgement {
   std::string plan;
 };
 
-Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, const BuildOptions& options,
+Judgement Try(CheckContext& context, const Candidate& candidate, const GateRules& rules, const BuildOptions& options,
               const Progress& progress) {
-  Judgement judgement = {trial.subject.manifest};
+  Judgement judgement = {context.model.manifest};
   EngineInfo& info = judgement.manifest.info;
   info.backend = candidate.backend;
   info.stages = candidate.stages;
   if (!options.save_plan.empty()) judgement.plan = candidate.pipeline->Export();
   if (options.verify) {
-    info.verdict = RunGate(trial, rules, [&](const std::string& step) {
+    info.verdict = RunGate(context, rules, [&](const std::string& step) {
       progress(Format("{} on {}", step, candidate.backend));
     });
-    judgement.manifest.may_split = trial.may_split;
-    if (info.verdict.passed() && !rules.replays) judgement.manifest.examples = RecordExamples(trial);
-    if (!rules.replays && !judgement.manifest.examples.empty()) judgement.manifest.probes = trial.probes;
+    judgement.manifest.may_split = context.may_split;
+    if (info.verdict.passed() && !rules.replays) judgement.manifest.examples = RecordExamples(context);
+    if (!rules.replays && !judgement.manifest.examples.empty()) judgement.manifest.probes = context.probes;
   } else {
     info.verdict = SkipGate(rules, "built with --no-verify");
   }
   info.verdict.target = TargetOf(info.stages);
   judgement.manifest.caches = candidate.pipeline->Caches();
-  judgement.manifest.splits_frames = trial.frame_caches.has_value();
-  if (trial.frame_caches) judgement.manifest.caches.merge(*trial.frame_caches);
-  if (const std::optional<NpuPlan>& npu = trial.subject.npu) {
+  judgement.manifest.splits_frames = context.frame_caches.has_value();
+  if (context.frame_caches) judgement.manifest.caches.merge(*context.frame_caches);
+  if (const std::optional<NpuPlan>& npu = context.model.npu) {
     info.backend = kHailoBackend;
     info.stages = npu->stages;
     info.verdict.target = "a simulation of the NPU";
@@ -88,13 +88,13 @@ Judgement Try(Trial& trial, const Candidate& candidate, const GateRules& rules, 
   }
   if (!options.report.empty()) {
     progress("drawing the report");
-    judgement.report = FormatReport(info, options.verify ? &trial : nullptr);
+    judgement.report = FormatReport(info, options.verify ? &context : nullptr);
   }
   return judgement;
 }
 
-Judgement Refused(const Subject& subject, const GateRules& rules, const Check& failure) {
-  Judgement judgement = {subject.manifest};
+Judgement Refused(const BoundModel& model, const GateRules& rules, const Check& failure) {
+  Judgement judgement = {model.manifest};
   judgement.manifest.info.verdict =
       SkipGate(rules, Format("the {} check failed first", failure.name), failure);
   judgement.report = FormatReport(judgement.manifest.info, nullptr);
@@ -102,49 +102,49 @@ Judgement Refused(const Subject& subject, const GateRules& rules, const Check& f
 }
 
 // Returns a failed check if there is nothing to go on with.
-std::optional<Check> Quantize(Subject& subject, const GateRules& rules, const BuildOptions& options,
+std::optional<Check> Quantize(BoundModel& model, const GateRules& rules, const BuildOptions& options,
                               Purpose purpose, const Progress& progress) {
   const int threads = ThreadCount(options.threads);
-  if (rules.is_for_npu) return SimulateNpu(subject, options, threads, progress);
-  const Reach kept = options.all_int8 ? Reach::kAllLayers : Reach::kWithinBudget;
+  if (rules.is_for_npu) return SimulateNpu(model, options, threads, progress);
+  const Int8Scope kept = options.all_int8 ? Int8Scope::kAllLayers : Int8Scope::kWithinBudget;
   // No NPU is symmetric, so such a model is verified as it would be built.
   const bool is_as_built = purpose == Purpose::kBuild || QuantizesSymmetrically(options);
-  return LowerToInt8(subject, options, is_as_built ? kept : Reach::kThroughout, threads, progress);
+  return LowerToInt8(model, options, is_as_built ? kept : Int8Scope::kThroughout, threads, progress);
 }
 
-Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& options, Purpose purpose) {
+Judgement Choose(BoundModel& model, const GateRules& rules, const BuildOptions& options, Purpose purpose) {
   const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
   const int threads = ThreadCount(options.threads);
-  const bool lowers = options.precision == "fp16" && subject.manifest.info.precision == "fp32";
+  const bool lowers = options.precision == "fp16" && model.manifest.info.precision == "fp32";
   std::string backend = options.backend;
-  if (rules.replays && options.precision == "int8" && subject.manifest.info.precision != "int8")
+  if (rules.replays && options.precision == "int8" && model.manifest.info.precision != "int8")
     ThrowInvalid("an engine's precision is settled: to try INT8, verify the ONNX model");
   if (rules.calibrates) {
-    if (const std::optional<Check> failure = Quantize(subject, rules, options, purpose, progress))
-      return Refused(subject, rules, *failure);
+    if (const std::optional<Check> failure = Quantize(model, rules, options, purpose, progress))
+      return Refused(model, rules, *failure);
     if (backend == "auto" || rules.is_for_npu) backend = kMixedBackend;
   }
   const bool tunes = purpose == Purpose::kBuild && !rules.is_for_npu;
-  const Samples samples = options.verify || lowers ? LoadSamples(subject, options.samples) : Samples{};
+  const Samples samples = options.verify || lowers ? LoadSamples(model, options.samples) : Samples{};
   if (lowers) {
     progress("finding what must stay in FP32");
-    LowerToHalf(subject, samples, threads);
-    for (const std::string& output : NodesToKeep(subject.graph, options.keep_float))
-      subject.manifest.half_nodes.erase(output);
-    if (!options.keep_float.empty()) subject.manifest.float_nodes["--keep-float"] = options.keep_float;
+    LowerToHalf(model, samples, threads);
+    for (const std::string& output : NodesToKeep(model.graph, options.keep_float))
+      model.manifest.half_nodes.erase(output);
+    if (!options.keep_float.empty()) model.manifest.float_nodes["--keep-float"] = options.keep_float;
   }
-  const Candidates candidates = CompileCandidates(subject, backend, {threads, tunes}, progress);
-  Reference reference(subject, samples, threads);
+  const Candidates candidates = CompileCandidates(model, backend, {threads, tunes}, progress);
+  Reference reference(model, samples, threads);
   if (options.verify) RequireReference(reference);
 
   std::vector<Judgement> failed;
   std::vector<std::string> failures;
   for (size_t index = 0; index < candidates.compiled.size(); ++index) {
     const Candidate& candidate = candidates.compiled[index];
-    Trial trial = {subject, samples, reference, candidate.stages, *candidate.pipeline, threads};
+    CheckContext context = {model, samples, reference, candidate.stages, *candidate.pipeline, threads};
     Judgement judgement;
     try {
-      judgement = Try(trial, candidate, rules, options, progress);
+      judgement = Try(context, candidate, rules, options, progress);
     } catch (const Error& error) {
       // A device may fail only on what the gate runs, such as the greatest batch.
       if (error.kind() != ErrorKind::kUnavailable || index + 1 == candidates.compiled.size()) throw;
@@ -169,9 +169,9 @@ Judgement Choose(Subject& subject, const GateRules& rules, const BuildOptions& o
 }  // namespace
 
 Manifest Judge(Prepared& prepared, const BuildOptions& options, Purpose purpose) {
-  const GateRules rules = RulesFor(prepared.subject, options);
-  const Judgement judgement = prepared.failure ? Refused(prepared.subject, rules, *prepared.failure)
-                                               : Choose(prepared.subject, rules, options, purpose);
+  const GateRules rules = RulesFor(prepared.model, options);
+  const Judgement judgement = prepared.failure ? Refused(prepared.model, rules, *prepared.failure)
+                                               : Choose(prepared.model, rules, options, purpose);
   if (!options.report.empty()) WriteFileAtomically(options.report, judgement.report);
   if (!options.save_plan.empty() && judgement.manifest.info.verdict.passed())
     WriteFileAtomically(options.save_plan, judgement.plan);

@@ -1,4 +1,4 @@
-// Putting a subject before the gate, on the fastest back end that passes it.
+// Putting a model before the gate, on the fastest back end that passes it.
 #pragma once
 
 #include "assay/build.h"
@@ -11,8 +11,8 @@ enum class Purpose : uint8_t {
   kVerify,  // INT8 asks whether the model would survive 8 bits throughout.
 };
 
-// The subject's manifest, with a back end, a verdict and examples. If no back end passes, that of the
-// fastest. An engine keeps its stages. Lowers the subject, and writes the report and the plan, if the options
+// The model's manifest, with a back end, a verdict and examples. If no back end passes, that of the
+// fastest. An engine keeps its stages. Lowers the model, and writes the report and the plan, if the options
 // ask for that.
 Manifest Judge(Prepared& prepared, const BuildOptions& options, Purpose purpose);
 

@@ -61,7 +61,7 @@ Tensor PictureLike(const Shape& shape, int height_axis, float white, Dice& dice)
   return tensor;
 }
 
-Tensor GenerateTensor(const TensorInfo& input, const InputRecipe* recipe, Dice& dice) {
+Tensor GenerateTensor(const TensorInfo& input, const PictureRecipe* recipe, Dice& dice) {
   if (recipe != nullptr) {
     const PictureAxes axes = AxesOf(*recipe, input.shape.size());
     std::vector<Picture> pictures(input.shape[0] * FramesIn(*recipe, input.shape));

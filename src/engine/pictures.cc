@@ -49,7 +49,7 @@ bool AreSame(const Result& a, const Result& b) {
 
 }  // namespace
 
-Tensor PrepareInput(const TensorInfo& input, const InputRecipe& recipe, std::span<const PictureView> pictures,
+Tensor PrepareInput(const TensorInfo& input, const PictureRecipe& recipe, std::span<const PictureView> pictures,
                     std::vector<Transform>& transforms) {
   Shape shape = input.shape;
   shape.at(0) = std::ssize(pictures) / FramesIn(recipe, shape);

@@ -24,7 +24,7 @@ std::optional<std::string> CompareDeviceWithHost(const Manifest& manifest, const
                                                  const Pipeline& pipeline);
 
 // An input that stacks frames takes that many pictures for each sample.
-Tensor PrepareInput(const TensorInfo& input, const InputRecipe& recipe, std::span<const PictureView> pictures,
+Tensor PrepareInput(const TensorInfo& input, const PictureRecipe& recipe, std::span<const PictureView> pictures,
                     std::vector<Transform>& transforms);
 
 }  // namespace assay

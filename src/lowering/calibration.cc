@@ -39,16 +39,16 @@ Graph Tapped(const Graph& fixed, const std::set<std::string>& names) {
   return ExtractSubgraph(fixed, fixed.inputs, taps.empty() ? fixed.outputs : taps);
 }
 
-Findings SettleRanges(const Subject& subject, const std::map<std::string, Histogram>& histograms,
+Findings SettleRanges(const BoundModel& model, const std::map<std::string, Histogram>& histograms,
                       Quantization& quantization) {
   constexpr double kMuchClipping = 0.01;
   std::vector<std::string> dead;
   std::pair<double, std::string> clipping;
-  const std::vector<std::string> ends = NamesOf(subject.manifest.info.outputs);
+  const std::vector<std::string> ends = NamesOf(model.manifest.info.outputs);
   for (const auto& [name, histogram] : histograms) {
     // What goes in or comes out is never clipped.
     const bool is_edge =
-        std::ranges::count(ends, name) + std::ranges::count(subject.fixed.inputs, subject.fixed.Find(name)) >
+        std::ranges::count(ends, name) + std::ranges::count(model.fixed.inputs, model.fixed.Find(name)) >
         0;
     const std::array<float, 2> range = quantization.ranges[name] =
         is_edge ? histogram.Extremes() : histogram.LeastErrorRange(quantization.is_symmetric);
@@ -130,9 +130,9 @@ SampleSplit SplitSamples(const SampleSource& source) {
   return split;
 }
 
-Findings Calibrate(const Subject& subject, const SampleSource& source, const SampleSplit& split, int threads,
+Findings Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split, int threads,
                    Quantization& quantization) {
-  const Graph& fixed = subject.fixed;
+  const Graph& fixed = model.fixed;
   std::vector<const Node*> layers;
   std::set<std::string> names = quantization.tensors;
   for (const Node& node : fixed.nodes) {
@@ -160,7 +160,7 @@ Findings Calibrate(const Subject& subject, const SampleSource& source, const Sam
   for (auto& [name, means] : quantization.layers) {
     if (!AllFinite(means)) means.clear();
   }
-  return SettleRanges(subject, histograms, quantization);
+  return SettleRanges(model, histograms, quantization);
 }
 
 }  // namespace assay

@@ -22,7 +22,7 @@ SampleSplit SplitSamples(const SampleSource& source);
 Tensor Jittered(const Tensor& constant, std::mt19937& random);
 
 // Fills in the ranges and means of all that `quantization` names, and returns what it noticed.
-Findings Calibrate(const Subject& subject, const SampleSource& source, const SampleSplit& split, int threads,
+Findings Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split, int threads,
                    Quantization& quantization);
 
 }  // namespace assay

@@ -10,8 +10,8 @@
 
 namespace assay {
 
-void LowerToHalf(Subject& subject, const Samples& samples, int threads) {
-  if (std::ranges::any_of(subject.fixed.nodes, Quantizes))
+void LowerToHalf(BoundModel& model, const Samples& samples, int threads) {
+  if (std::ranges::any_of(model.fixed.nodes, Quantizes))
     ThrowUnsupported("the model is quantised already, so build it without --fp16");
   std::map<std::string, double> peaks;
   for (const Sample& sample : samples.items) {
@@ -19,16 +19,16 @@ void LowerToHalf(Subject& subject, const Samples& samples, int threads) {
       peaks[name] = std::max(peaks[name], PeakOf(tensor));
     };
     for (const auto& [name, tensor] : sample.inputs) note(name, tensor);
-    WalkStretches(subject, sample.inputs, Looking::kAtEveryNode, threads, [&](const Stretch& stretch) {
-      for (const ValueId id : stretch.graph.outputs)
-        note(stretch.graph.values[id].name, stretch.values.at(id));
+    WalkGraphSlices(model, sample.inputs, Granularity::kNodes, threads, [&](const GraphSlice& slice) {
+      for (const ValueId id : slice.graph.outputs)
+        note(slice.graph.values[id].name, slice.values.at(id));
       return true;
     });
   }
-  HalfChoice choice = ChooseHalfNodes(subject.fixed, peaks);
-  subject.manifest.info.precision = "fp16";
-  subject.manifest.half_nodes = std::move(choice.half);
-  subject.manifest.float_nodes = std::move(choice.kept);
+  HalfChoice choice = ChooseHalfNodes(model.fixed, peaks);
+  model.manifest.info.precision = "fp16";
+  model.manifest.half_nodes = std::move(choice.half);
+  model.manifest.float_nodes = std::move(choice.kept);
 }
 
 }  // namespace assay

@@ -6,6 +6,6 @@
 namespace assay {
 
 // Sets the manifest's precision, and its choice of nodes. Throws for a model that is already quantised.
-void LowerToHalf(Subject& subject, const Samples& samples, int threads);
+void LowerToHalf(BoundModel& model, const Samples& samples, int threads);
 
 }  // namespace assay

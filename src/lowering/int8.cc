@@ -46,29 +46,29 @@ bool HasStoredWeights(const Graph& graph, ValueId weights) {
   return (node->op == "Identity" || is_matrix_swap) && HasStoredWeights(graph, node->inputs[0]);
 }
 
-Quantization MarkLayers(const Subject& subject, const std::set<std::string>& kept, Reach reach,
+Quantization MarkLayers(const BoundModel& model, const std::set<std::string>& kept, Int8Scope scope,
                         bool is_symmetric) {
-  const Graph& graph = subject.npu ? subject.npu->graph : subject.fixed;
+  const Graph& graph = model.npu ? model.npu->graph : model.fixed;
   // A symmetric model is meant for a GPU, so nothing in it depends on this processor.
   Quantization quantization = {
-      .is_narrow = reach != Reach::kThroughout && !is_symmetric && NeedsNarrowWeights(),
+      .is_narrow = scope != Int8Scope::kThroughout && !is_symmetric && NeedsNarrowWeights(),
       .is_symmetric = is_symmetric};
   for (const Node& node : graph.nodes) {
     if (!CanQuantize(graph, node) || !graph.values[node.inputs[0]].HasFixedShape() ||
-        !HasStoredWeights(subject.graph, node.inputs[kWeightsOperand]))
+        !HasStoredWeights(model.graph, node.inputs[kWeightsOperand]))
       continue;
     if (const std::string& name = graph.values[node.Output()].name; !kept.contains(name))
       quantization.layers[name];
   }
-  if (reach == Reach::kThroughout) MarkTensors(graph, kept, quantization);
+  if (scope == Int8Scope::kThroughout) MarkTensors(graph, kept, quantization);
   return quantization;
 }
 
 // Runs the model with only some of its layers in 8 bits.
 class Bench {
  public:
-  Bench(const Subject& subject, const Quantization& all, int threads)
-      : subject_(subject), all_(all), threads_(threads) {}
+  Bench(const BoundModel& model, const Quantization& all, int threads)
+      : model_(model), all_(all), threads_(threads) {}
 
   Quantization With(std::span<const std::string> layers) const {
     Quantization some = all_;
@@ -103,24 +103,24 @@ class Bench {
   }
 
   std::string NodeOf(const std::string& layer) const {
-    return ProducerOf(subject_.fixed, subject_.fixed.Find(layer))->name;
+    return ProducerOf(model_.fixed, model_.fixed.Find(layer))->name;
   }
 
  private:
   Pipeline Compile(const Quantization& quantization, bool tunes) const {
     Manifest manifest = manifest_;
     manifest.quantization = quantization;
-    return {subject_.fixed, manifest, {threads_, tunes}};
+    return {model_.fixed, manifest, {threads_, tunes}};
   }
 
-  const Subject& subject_;
+  const BoundModel& model_;
   const Quantization& all_;
   int threads_;
-  Manifest manifest_ = ManifestOfPart(subject_.fixed, kMixedBackend);
+  Manifest manifest_ = ManifestOfPart(model_.fixed, kMixedBackend);
 };
 
 // Each layer is tried alone, on a few of the calibration samples. The most harmful come first.
-void RankByHarm(const Subject& subject, const Bench& bench, const SampleSource& source,
+void RankByHarm(const BoundModel& model, const Bench& bench, const SampleSource& source,
                 const SampleSplit& split, std::vector<std::string>& layers) {
   constexpr size_t kFewSamples = 4;
   std::vector<int64_t> few;
@@ -130,7 +130,7 @@ void RankByHarm(const Subject& subject, const Bench& bench, const SampleSource& 
   const Answers expected = bench.Run({}, source, few);
   std::map<std::string, double> harm;
   for (const std::string& layer : layers)
-    harm[layer] = DropBetween(subject, expected, bench.Run(bench.With({&layer, 1}), source, few));
+    harm[layer] = DropBetween(model, expected, bench.Run(bench.With({&layer, 1}), source, few));
   std::ranges::stable_sort(layers, std::greater(), [&](const std::string& layer) { return harm[layer]; });
 }
 
@@ -192,48 +192,48 @@ bool QuantizesSymmetrically(const BuildOptions& options) {
          (options.symmetric || options.backend == "tensorrt" || options.backend == "onnxruntime-tensorrt");
 }
 
-std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, Reach reach, int threads,
+std::optional<Check> LowerToInt8(BoundModel& model, const BuildOptions& options, Int8Scope scope, int threads,
                                  const Progress& progress) {
-  const Graph& fixed = subject.fixed;
+  const Graph& fixed = model.fixed;
   if (std::ranges::any_of(fixed.nodes, Quantizes))
     ThrowUnsupported("the model is quantised already, so {}",
-                     std::string_view(subject.npu ? "Hailo's compiler needs the float one that it came from"
+                     std::string_view(model.npu ? "Hailo's compiler needs the float one that it came from"
                                                   : "build it without --precision int8"));
   if (std::ranges::any_of(fixed.nodes, [&](const Node& node) {
         return IsHeavy(node) && fixed.values[node.Output()].type == DataType::kFloat16;
       }))
     ThrowUnsupported("the model is in FP16: export it in FP32, to lower it to INT8");
-  const std::set<std::string> kept = NodesToKeep(subject.graph, options.keep_float);
+  const std::set<std::string> kept = NodesToKeep(model.graph, options.keep_float);
   for (const std::string& name :
-       reach == Reach::kThroughout ? std::vector<std::string>() : options.keep_float) {
+       scope == Int8Scope::kThroughout ? std::vector<std::string>() : options.keep_float) {
     const auto is_layer = [&](const std::string& output) {
-      return IsHeavy(*ProducerOf(subject.graph, subject.graph.Find(output)));
+      return IsHeavy(*ProducerOf(model.graph, model.graph.Find(output)));
     };
-    if (std::ranges::none_of(NodesToKeep(subject.graph, {name}), is_layer))
+    if (std::ranges::none_of(NodesToKeep(model.graph, {name}), is_layer))
       ThrowInvalid(
           "--keep-float names '{}', which is float anyway: name the convolution or product that reads it",
           name);
   }
   progress("calibrating");
-  const SampleSource source = OpenSamples(subject, options.samples);
+  const SampleSource source = OpenSamples(model, options.samples);
   const SampleSplit split = SplitSamples(source);
   if (split.calibration.empty()) return Check{"calibration", CheckStatus::kFail, split.findings[0].message};
 
-  Quantization all = MarkLayers(subject, kept, reach, QuantizesSymmetrically(options));
-  subject.calibration = split.findings;
-  subject.constant_inputs = split.constant_inputs;
-  std::ranges::move(Calibrate(subject, source, split, threads, all), std::back_inserter(subject.calibration));
+  Quantization all = MarkLayers(model, kept, scope, QuantizesSymmetrically(options));
+  model.calibration = split.findings;
+  model.constant_inputs = split.constant_inputs;
+  std::ranges::move(Calibrate(model, source, split, threads, all), std::back_inserter(model.calibration));
 
-  const Bench bench(subject, all, threads);
+  const Bench bench(model, all, threads);
   const Answers expected = bench.Run({}, source, split.held_out);
   const auto drop_with = [&](std::span<const std::string> layers) {
-    return DropBetween(subject, expected, bench.Run(bench.With(layers), source, split.held_out));
+    return DropBetween(model, expected, bench.Run(bench.With(layers), source, split.held_out));
   };
   std::vector<std::string> layers;
   for (const auto& [name, means] : all.layers) layers.push_back(name);
-  Manifest& manifest = subject.manifest;
+  Manifest& manifest = model.manifest;
   if (!options.keep_float.empty()) manifest.float_nodes["--keep-float"] = options.keep_float;
-  if (reach == Reach::kWithinBudget && !all.is_symmetric) {
+  if (scope == Int8Scope::kWithinBudget && !all.is_symmetric) {
     progress("timing each layer in INT8 and in FP32");
     const std::vector<std::string> gaining = bench.Gaining(source.read(0));
     for (const std::string& layer : std::exchange(layers, gaining)) {
@@ -243,9 +243,9 @@ std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, 
   }
   double drop = drop_with(layers);
   const double budget = options.max_drop.value_or(kDefaultDrop);
-  if (reach == Reach::kWithinBudget && !(drop <= budget)) {
+  if (scope == Int8Scope::kWithinBudget && !(drop <= budget)) {
     progress(Format("the drop is {:.2g}%, so finding the layers that hurt most", 100 * drop));
-    RankByHarm(subject, bench, source, split, layers);
+    RankByHarm(model, bench, source, split, layers);
     size_t too_few = 0;
     size_t enough = layers.size();
     for (drop = 0; enough > too_few + 1;) {
@@ -260,7 +260,7 @@ std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, 
   }
   manifest.info.precision = "int8";
   manifest.quantization = bench.With(layers);
-  subject.budget = Summarize(manifest, options, drop, split.held_out.size());
+  model.budget = Summarize(manifest, options, drop, split.held_out.size());
   return std::nullopt;
 }
 

@@ -6,7 +6,7 @@
 
 namespace assay {
 
-enum class Reach : uint8_t {
+enum class Int8Scope : uint8_t {
   kWithinBudget,  // The layers that gain speed, or all if symmetric, less those that hurt most.
   kAllLayers,
   kThroughout,  // Every tensor between layers too, as on an NPU.
@@ -18,7 +18,7 @@ bool QuantizesSymmetrically(const BuildOptions& options);
 
 // Records the decisions in the manifest, and what it found for the `calibration` and `precision` checks.
 // Returns a failed check if the samples are no use.
-std::optional<Check> LowerToInt8(Subject& subject, const BuildOptions& options, Reach reach, int threads,
+std::optional<Check> LowerToInt8(BoundModel& model, const BuildOptions& options, Int8Scope scope, int threads,
                                  const Progress& progress);
 
 // The outputs of the nodes that --keep-float names. Throws for a name that is no node's.

@@ -20,7 +20,7 @@ void Ring::Fill() {
   }
 }
 
-FrameWindow::FrameWindow(const InputRecipe& recipe, const std::vector<std::string>& inputs,
+FrameWindow::FrameWindow(const PictureRecipe& recipe, const std::vector<std::string>& inputs,
                          const FrameSplit::Encoder* encoder, Pipeline::Binding& model)
     : recipe_(recipe) {
   if (encoder == nullptr) {

@@ -37,7 +37,7 @@ class Ring {
 class FrameWindow {
  public:
   // `model` takes the frames in `inputs`; or, if there is an encoder, their features.
-  FrameWindow(const InputRecipe& recipe, const std::vector<std::string>& inputs,
+  FrameWindow(const PictureRecipe& recipe, const std::vector<std::string>& inputs,
               const FrameSplit::Encoder* encoder, Pipeline::Binding& model);
 
   void Fill(PictureView newest, std::pmr::memory_resource* scratch);
@@ -45,7 +45,7 @@ class FrameWindow {
   void Reset();
 
  private:
-  InputRecipe recipe_;
+  PictureRecipe recipe_;
   std::unique_ptr<Pipeline::Binding> encoder_;
   std::span<float> frame_;                  // The encoder's input.
   std::vector<std::span<float>> features_;  // Its outputs.

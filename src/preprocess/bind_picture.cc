@@ -12,7 +12,7 @@
 namespace assay {
 namespace {
 
-void CheckChannels(const InputRecipe& input, const TensorInfo& tensor, bool may_stack) {
+void CheckChannels(const PictureRecipe& input, const TensorInfo& tensor, bool may_stack) {
   const Shape& shape = tensor.shape;
   if (shape.size() != 4 && (shape.size() != 5 || !may_stack)) {
     ThrowInvalid(
@@ -26,7 +26,7 @@ void CheckChannels(const InputRecipe& input, const TensorInfo& tensor, bool may_
   const bool stacks_planes =
       may_stack && shape.size() == 4 && input.layout == PictureLayout::kNchw && shape[3] > 4;
   if (stacks_planes && channels > 0 && channels % ChannelsOf(input) == 0) return;
-  const InputRecipe other = {.layout = input.layout == PictureLayout::kNchw ? PictureLayout::kNhwc
+  const PictureRecipe other = {.layout = input.layout == PictureLayout::kNchw ? PictureLayout::kNhwc
                                                                             : PictureLayout::kNchw};
   const int64_t other_channels = shape[AxesOf(other, shape.size()).channel];
   std::string advice = "a recipe can prepare only 1 or 3";
@@ -40,7 +40,7 @@ void CheckChannels(const InputRecipe& input, const TensorInfo& tensor, bool may_
 }
 
 // Pixels scaled to 0..1 would reach a uint8 input as a black picture.
-void CheckLevelsSurvive(const InputRecipe& input, const TensorInfo& tensor) {
+void CheckLevelsSurvive(const PictureRecipe& input, const TensorInfo& tensor) {
   if (IsFloat(tensor.type)) return;
   std::vector<float> levels;
   for (int channel = 0; channel < ChannelsOf(input); ++channel) {
@@ -54,7 +54,7 @@ void CheckLevelsSurvive(const InputRecipe& input, const TensorInfo& tensor) {
       tensor.name, NameOf(tensor.type), std::ranges::min(levels), std::ranges::max(levels));
 }
 
-void BindSize(InputRecipe& input, const TensorInfo& tensor) {
+void BindSize(PictureRecipe& input, const TensorInfo& tensor) {
   const PictureAxes axes = AxesOf(input, tensor.shape.size());
   const Size size = {.height = static_cast<int>(tensor.shape[axes.height]),
                      .width = static_cast<int>(tensor.shape[axes.width])};
@@ -87,7 +87,7 @@ const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& 
                Suggestion(name, names), QuotedList(names));
 }
 
-void BindPicture(InputRecipe& input, const TensorInfo& tensor, bool may_stack) {
+void BindPicture(PictureRecipe& input, const TensorInfo& tensor, bool may_stack) {
   CheckChannels(input, tensor, may_stack);
   CheckLevelsSurvive(input, tensor);
   BindSize(input, tensor);

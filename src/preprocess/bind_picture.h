@@ -9,6 +9,6 @@ namespace assay {
 const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& name, std::string_view kind);
 
 // Checks that the recipe can fill the tensor, and gives it the tensor's size.
-void BindPicture(InputRecipe& input, const TensorInfo& tensor, bool may_stack);
+void BindPicture(PictureRecipe& input, const TensorInfo& tensor, bool may_stack);
 
 }  // namespace assay

@@ -37,7 +37,7 @@ void Crop(int resize_to, Transform& transform) {
 
 }  // namespace
 
-Transform PlacePicture(Size picture, Size network, const InputRecipe& input) {
+Transform PlacePicture(Size picture, Size network, const PictureRecipe& input) {
   Transform transform = {.picture_width = picture.width,
                          .picture_height = picture.height,
                          .network_width = network.width,

@@ -15,7 +15,7 @@ struct Extent {
 };
 
 // With the rounding of Ultralytics for letterbox, and of torchvision for center_crop.
-Transform PlacePicture(Size picture, Size network, const InputRecipe& input);
+Transform PlacePicture(Size picture, Size network, const PictureRecipe& input);
 
 // The whole pixels that the picture takes up.
 Extent ExtentAcross(const Transform& transform);

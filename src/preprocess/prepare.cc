@@ -29,7 +29,7 @@ std::array<int, 3> SourceOffsets(PixelFormat format, Color color) {
 }
 
 // torchvision pads with black where a picture is narrower than the crop.
-float PaddingOf(const InputRecipe& input, int channel) {
+float PaddingOf(const PictureRecipe& input, int channel) {
   return Normalize(input.fit == Fit::kCenterCrop ? 0 : input.pad[channel], input, channel);
 }
 
@@ -51,7 +51,7 @@ PictureView ToGray(PictureView picture, Filter filter, std::pmr::vector<uint8_t>
 // Puts 8-bit pixels into the input, in its colour order and layout, normalised in vectors or by table.
 class InputWriter {
  public:
-  InputWriter(const InputRecipe& input, PixelFormat format, Size size, std::span<float> out)
+  InputWriter(const PictureRecipe& input, PixelFormat format, Size size, std::span<float> out)
       : out_(out.data()),
         width_(size.width),
         channels_(ChannelsOf(input)),
@@ -122,7 +122,7 @@ ResizeAxis Visible(Extent extent, int room) {
   return {.length = extent.length, .first = first, .count = static_cast<int>(end - first)};
 }
 
-void Resize(PictureView picture, ResizeAxis columns, ResizeAxis rows, const InputRecipe& input,
+void Resize(PictureView picture, ResizeAxis columns, ResizeAxis rows, const PictureRecipe& input,
             const RowSink& sink, std::pmr::memory_resource* memory) {
   if (columns.length == picture.width && rows.length == picture.height) {
     const uint8_t* corner =
@@ -138,11 +138,11 @@ void Resize(PictureView picture, ResizeAxis columns, ResizeAxis rows, const Inpu
 }  // namespace
 
 // Two divisions in float, as torch does them: multiplying by a reciprocal changes the last bit.
-float Normalize(int level, const InputRecipe& input, int channel) {
+float Normalize(int level, const PictureRecipe& input, int channel) {
   return (static_cast<float>(level) / input.divide_by - input.mean[channel]) / input.std[channel];
 }
 
-Transform PreparePicture(PictureView picture, const InputRecipe& input, int height, int width,
+Transform PreparePicture(PictureView picture, const PictureRecipe& input, int height, int width,
                          std::span<float> out, std::pmr::memory_resource* memory) {
   ValidateView(picture);
   Expect(height > 0 && width > 0 && std::ssize(out) == int64_t{height} * width * ChannelsOf(input),
@@ -173,7 +173,7 @@ Transform PreparePicture(PictureView picture, const InputRecipe& input, int heig
   return transform;
 }
 
-PixelTransform DescribePreparation(PictureView picture, const InputRecipe& input, Transform& transform) {
+PixelTransform DescribePreparation(PictureView picture, const PictureRecipe& input, Transform& transform) {
   ValidateView(picture);
   const Size network = input.size.value_or(Size{});
   transform = PlacePicture({.height = picture.height, .width = picture.width}, network, input);

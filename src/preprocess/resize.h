@@ -29,12 +29,12 @@ void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, con
                     std::pmr::memory_resource* memory);
 
 // Image.resize with BILINEAR or BICUBIC.
-void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, const InputRecipe& input,
+void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, const PictureRecipe& input,
                     const RowSink& sink, std::pmr::memory_resource* memory);
 
 // Both set the transform's arithmetic and its two axes, for its picture.
 void DescribeAsOpenCv(ResizeAxis columns, ResizeAxis rows, PixelTransform& transform);
-void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, const InputRecipe& input,
+void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, const PictureRecipe& input,
                       PixelTransform& transform);
 
 }  // namespace assay

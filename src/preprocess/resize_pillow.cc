@@ -103,7 +103,7 @@ void ResizeDownThenAcross(PictureView source, ResizeAxis columns, ResizeAxis row
 }
 
 // Pillow 13's choice. Earlier versions nearly always go across first.
-bool GoesDownFirst(PictureView source, ResizeAxis columns, ResizeAxis rows, const InputRecipe& input) {
+bool GoesDownFirst(PictureView source, ResizeAxis columns, ResizeAxis rows, const PictureRecipe& input) {
   const int64_t rows_lost = source.height - rows.length;
   return !input.across_first && rows_lost > 0 && rows_lost > 2 * (source.width - columns.length);
 }
@@ -123,7 +123,7 @@ FilterAxis AsTable(int source_length, ResizeAxis axis, Filter filter) {
 
 }  // namespace
 
-void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, const InputRecipe& input,
+void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, const PictureRecipe& input,
                       PixelTransform& transform) {
   const PictureView source = transform.picture;
   transform.arithmetic = GoesDownFirst(source, columns, rows, input) ? FilterArithmetic::kDownThenAcross
@@ -132,7 +132,7 @@ void DescribeAsPillow(ResizeAxis columns, ResizeAxis rows, const InputRecipe& in
   transform.down = AsTable(source.height, rows, input.filter);
 }
 
-void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, const InputRecipe& input,
+void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, const PictureRecipe& input,
                     const RowSink& sink, std::pmr::memory_resource* memory) {
   if (GoesDownFirst(source, columns, rows, input)) {
     ResizeDownThenAcross(source, columns, rows, input.filter, sink, memory);

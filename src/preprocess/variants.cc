@@ -11,19 +11,19 @@ namespace {
 
 class Collector {
  public:
-  explicit Collector(const InputRecipe& input) : input_(input) {}
+  explicit Collector(const PictureRecipe& input) : input_(input) {}
 
   template <typename Change>
   void Add(const std::string& settings, const Change& change) {
-    InputRecipe changed = input_;
+    PictureRecipe changed = input_;
     change(changed);
     if (changed != input_ && std::ranges::count(variants_, changed, &RecipeVariant::input) == 0)
       variants_.push_back({settings, changed});
   }
 
   template <typename Choice>
-  void AddChoice(std::string_view key, Choice InputRecipe::* member, Choice choice) {
-    Add(Format(R"({} = "{}")", key, WordFor(choice)), [&](InputRecipe& input) { input.*member = choice; });
+  void AddChoice(std::string_view key, Choice PictureRecipe::* member, Choice choice) {
+    Add(Format(R"({} = "{}")", key, WordFor(choice)), [&](PictureRecipe& input) { input.*member = choice; });
   }
 
   void AddScaling(float divide_by, std::array<float, 3> mean, std::array<float, 3> std) {
@@ -32,7 +32,7 @@ class Collector {
                                     : Format("[{}, {}, {}]", values[0], values[1], values[2]);
     };
     Add(Format("divide_by = {}, mean = {} and std = {}", divide_by, spelled(mean), spelled(std)),
-        [&](InputRecipe& input) {
+        [&](PictureRecipe& input) {
           input.divide_by = divide_by;
           input.mean = mean;
           input.std = std;
@@ -42,41 +42,41 @@ class Collector {
   std::vector<RecipeVariant> Take() { return std::move(variants_); }
 
  private:
-  InputRecipe input_;
+  PictureRecipe input_;
   std::vector<RecipeVariant> variants_;
 };
 
 }  // namespace
 
-std::vector<RecipeVariant> SingleVariants(const InputRecipe& input) {
+std::vector<RecipeVariant> SingleVariants(const PictureRecipe& input) {
   Collector all(input);
   if (input.color != Color::kGray)
-    all.AddChoice("color", &InputRecipe::color, input.color == Color::kRgb ? Color::kBgr : Color::kRgb);
+    all.AddChoice("color", &PictureRecipe::color, input.color == Color::kRgb ? Color::kBgr : Color::kRgb);
   for (const Filter filter : {Filter::kOpenCvLinear, Filter::kPillowBilinear, Filter::kPillowBicubic}) {
-    all.AddChoice("filter", &InputRecipe::filter, filter);
+    all.AddChoice("filter", &PictureRecipe::filter, filter);
   }
 
   for (const float divisor : {1.0F, 255.0F})
-    all.Add(Format("divide_by = {}", divisor), [&](InputRecipe& one) { one.divide_by = divisor; });
-  const InputRecipe imagenet = Presets().at("imagenet").inputs.at(kSoleTensor);
+    all.Add(Format("divide_by = {}", divisor), [&](PictureRecipe& one) { one.divide_by = divisor; });
+  const PictureRecipe imagenet = Presets().at("imagenet").inputs.at(kSoleTensor);
   all.AddScaling(1, {0, 0, 0}, {1, 1, 1});
   all.AddScaling(255, {0, 0, 0}, {1, 1, 1});
   all.AddScaling(255, {0.5F, 0.5F, 0.5F}, {0.5F, 0.5F, 0.5F});
   if (input.color != Color::kGray) all.AddScaling(255, imagenet.mean, imagenet.std);
 
   for (const Fit fit : {Fit::kStretch, Fit::kLetterbox, Fit::kCenterCrop})
-    all.AddChoice("fit", &InputRecipe::fit, fit);
+    all.AddChoice("fit", &PictureRecipe::fit, fit);
   if (input.fit == Fit::kLetterbox || input.fit == Fit::kFitHeight) {
-    all.AddChoice("align", &InputRecipe::align,
+    all.AddChoice("align", &PictureRecipe::align,
                   input.align == Align::kCenter ? Align::kTopLeft : Align::kCenter);
     for (const int level : {0, 114, 128})
-      all.Add(Format("pad = {}", level), [&](InputRecipe& one) { one.pad.fill(level); });
+      all.Add(Format("pad = {}", level), [&](PictureRecipe& one) { one.pad.fill(level); });
   }
   if (input.fit == Fit::kCenterCrop && input.size) {
     const int side = std::min(input.size->height, input.size->width);
     for (const int length :
          {side, side * 256 / 224, side * 232 / 224, side * 100 / 95, side * 100 / 90, side + 32})
-      all.Add(Format("resize_to = {}", length), [&](InputRecipe& one) { one.resize_to = length; });
+      all.Add(Format("resize_to = {}", length), [&](PictureRecipe& one) { one.resize_to = length; });
   }
   return all.Take();
 }

@@ -10,10 +10,10 @@ namespace assay {
 
 struct RecipeVariant {
   std::string settings;  // What differs, as a recipe would say it: color = "bgr".
-  InputRecipe input;
+  PictureRecipe input;
 };
 
 // Each differs from `input` in one thing: colour order, filter, scaling or fit.
-std::vector<RecipeVariant> SingleVariants(const InputRecipe& input);
+std::vector<RecipeVariant> SingleVariants(const PictureRecipe& input);
 
 }  // namespace assay

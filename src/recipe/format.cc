@@ -59,7 +59,7 @@ std::string LabelLines(std::span<const std::string> labels) {
   return text + "\n]\n";
 }
 
-std::string InputLines(const InputRecipe& input) {
+std::string InputLines(const PictureRecipe& input) {
   const int channels = ChannelsOf(input);
   std::string text = ChoiceLine("color", input.color) + ChoiceLine("layout", input.layout);
   if (input.size) text += Format("size = [{}, {}]\n", input.size->height, input.size->width);

@@ -64,9 +64,9 @@ void ReadPerChannel(const Setting& setting, int channels, std::array<T, 3>& valu
     setting.Need("one number for a gray input");
 }
 
-InputRecipe ReadInput(const Setting& table, const Section Sections::* section) {
+PictureRecipe ReadInput(const Setting& table, const Section Sections::* section) {
   RefuseUnknownKeys(table, section);
-  InputRecipe input;
+  PictureRecipe input;
   table["color"].Choose(input.color);
   table["layout"].Choose(input.layout);
   table["fit"].Choose(input.fit);
@@ -195,7 +195,7 @@ void ReadPolicyInput(const std::string& name, const Setting& table, Recipe& reci
       table.Refuse(Format("input '{}' is fed twice: list it in one table only", input));
   };
   if (feed == Feed::kPicture) {
-    const InputRecipe input = ReadInput(table, &Sections::camera);
+    const PictureRecipe input = ReadInput(table, &Sections::camera);
     std::vector<std::string>& frames = recipe.policy.cameras[name];
     for (const Setting& item : table["frames"] ? table["frames"].Items() : std::vector<Setting>())
       frames.push_back(item.Text());

@@ -56,7 +56,7 @@ std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata) {
 
   Recipe recipe = Presets().at("yolo");
   recipe.labels = ReadEntry(metadata, "names", LabelsFrom);
-  InputRecipe& input = recipe.inputs.at(kSoleTensor);
+  PictureRecipe& input = recipe.inputs.at(kSoleTensor);
   if (metadata.contains("imgsz")) input.size = ReadEntry(metadata, "imgsz", SizeFrom);
 
   // YOLOv5's exporter records no task.

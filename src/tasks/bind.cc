@@ -22,8 +22,8 @@ void BindInput(Recipe& recipe, std::span<const TensorInfo> inputs) {
         QuotedList(NamesOf(inputs)));
   }
   const TensorInfo& tensor = inputs.front();
-  const InputRecipe* found = FindInput(recipe, tensor.name);
-  InputRecipe input = found != nullptr ? *found : InputRecipe();
+  const PictureRecipe* found = FindInput(recipe, tensor.name);
+  PictureRecipe input = found != nullptr ? *found : PictureRecipe();
   BindPicture(input, tensor, /*may_stack=*/false);
   recipe.inputs = {{tensor.name, input}};
 }

@@ -29,7 +29,7 @@ enum class Filter { kOpenCvLinear, kPillowBilinear, kPillowBicubic };
 
 // How a picture becomes an input: resize, pad or crop, then (pixel / divide_by - mean) / std.
 // Per-channel values are in the order of `color`; a grey input uses the first.
-struct InputRecipe {
+struct PictureRecipe {
   Color color = Color::kRgb;
   PictureLayout layout = PictureLayout::kNchw;
   Fit fit = Fit::kStretch;
@@ -44,7 +44,7 @@ struct InputRecipe {
   std::optional<Size> size;   // The default, where the model leaves height and width open.
   bool across_first = false;  // Whatever the sizes, as Pillow did before version 13.
 
-  bool operator==(const InputRecipe&) const = default;
+  bool operator==(const PictureRecipe&) const = default;
 };
 
 // kIndices is for a segmentation model that has already chosen each pixel's class.
@@ -106,7 +106,7 @@ struct PolicyRecipe {
 struct Recipe {
   Task task = Task::kTensor;
   std::vector<std::string> labels;  // Empty, or one for each class.
-  std::map<std::string, InputRecipe> inputs;
+  std::map<std::string, PictureRecipe> inputs;
   std::map<std::string, OutputRecipe> outputs;  // Those that are decoded; a model may have more.
 
   // For detectors.
@@ -153,7 +153,7 @@ std::vector<std::string> ReadLabels(const std::filesystem::path& path);
 Recipe BindRecipe(Recipe recipe, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs);
 
 // What the recipe says of that input, or null. An entry for kSoleTensor answers to any name.
-const InputRecipe* FindInput(const Recipe& recipe, const std::string& input_name);
+const PictureRecipe* FindInput(const Recipe& recipe, const std::string& input_name);
 
 // Of the one picture that a bound recipe takes.
 Size InputSize(const Recipe& recipe);
@@ -168,10 +168,10 @@ struct PictureAxes {
 };
 
 // A fifth axis, after the batch, stacks frames.
-PictureAxes AxesOf(const InputRecipe& input, size_t rank = 4);
+PictureAxes AxesOf(const PictureRecipe& input, size_t rank = 4);
 // The pictures in one sample of an input that has this shape.
-int64_t FramesIn(const InputRecipe& input, const Shape& shape);
-int ChannelsOf(const InputRecipe& input);
+int64_t FramesIn(const PictureRecipe& input, const Shape& shape);
+int ChannelsOf(const PictureRecipe& input);
 
 // What an output is taken to be when the recipe says no more: detectors give probabilities.
 OutputRecipe DefaultOutput(Task task);

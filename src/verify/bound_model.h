@@ -19,12 +19,12 @@ struct NpuPlan {
   Findings raw_inputs;  // Those that need normalising.
 };
 
-struct Subject {
+struct BoundModel {
   ModelFiles files;
   Manifest manifest;  // A model's has no stages or verdict yet.
   Graph graph;        // As the model has it, with the manifest's input shapes.
   Graph fixed;        // With every shape, for the smallest batch that the model itself takes.
-  int solo = 1;       // That batch: 1, unless the model fixes a larger one.
+  int sample_batch = 1;       // That batch: 1, unless the model fixes a larger one.
   std::optional<Recipe> recipe;
   std::map<std::string, std::string> metadata;
   std::optional<ExportRecord> record;

@@ -5,15 +5,15 @@
 
 namespace assay {
 
-NamedTensors Trial::Run(const NamedTensors& inputs) const {
-  return RunInBatches(subject.manifest, pipeline, inputs);
+NamedTensors CheckContext::Run(const NamedTensors& inputs) const {
+  return RunInBatches(model.manifest, pipeline, inputs);
 }
 
-bool Trial::IsLowered() const {
-  return !subject.manifest.half_nodes.empty() && FindBackend(stages.front().backend).ComputesInHalf();
+bool CheckContext::IsLowered() const {
+  return !model.manifest.half_nodes.empty() && FindBackend(stages.front().backend).ComputesInHalf();
 }
 
-const Answers& Trial::answers() {
+const Answers& CheckContext::answers() {
   if (kept_answers) return *kept_answers;
   Answers all;
   for (const Sample& sample : samples.items) all.push_back(Run(sample.inputs));

@@ -26,8 +26,8 @@ struct Response {
   double engine = 0;
 };
 
-struct Trial {
-  const Subject& subject;
+struct CheckContext {
+  const BoundModel& model;
   const Samples& samples;
   Reference& reference;
   const std::vector<StageInfo>& stages;
@@ -42,9 +42,9 @@ struct Trial {
   // Whether we lowered the model to FP16, and this back end really computes so.
   bool IsLowered() const;
   // Whether we lowered it to INT8.
-  bool IsQuantized() const { return !subject.manifest.quantization.empty(); }
+  bool IsQuantized() const { return !model.manifest.quantization.empty(); }
   // Whether a real NPU runs it.
-  bool IsOnNpu() const { return subject.manifest.precompiled != nullptr; }
+  bool IsOnNpu() const { return model.manifest.precompiled != nullptr; }
   // The coarsest in the model or in the engine.
   Rounding rounding() const {
     return IsQuantized() ? Rounding::kEightBit : IsLowered() ? Rounding::kFloat16 : reference.rounding();

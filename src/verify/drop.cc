@@ -95,19 +95,19 @@ double WorstColumn(const std::string& output, const Answers& expected, const Ans
 
 }  // namespace
 
-double DropBetween(const Subject& subject, const Answers& expected, const Answers& actual) {
+double DropBetween(const BoundModel& model, const Answers& expected, const Answers& actual) {
   double worst = 0;
-  for (const ValueId id : subject.OutputsInUse(subject.fixed)) {
-    const Value& output = subject.fixed.values[id];
-    worst = std::max(worst, ErrorOf(subject, output.name, expected, actual).error);
+  for (const ValueId id : model.OutputsInUse(model.fixed)) {
+    const Value& output = model.fixed.values[id];
+    worst = std::max(worst, ErrorOf(model, output.name, expected, actual).error);
     if (std::isfinite(worst) && output.type == DataType::kFloat32 && output.HasFixedShape())
       worst = std::max(worst, WorstColumn(output.name, expected, actual));
   }
-  if (!subject.recipe || !DecodesResults(*subject.recipe) || !std::isfinite(worst)) return worst;
+  if (!model.recipe || !DecodesResults(*model.recipe) || !std::isfinite(worst)) return worst;
   Mean mean;
   for (size_t i = 0; i < expected.size(); ++i) {
-    for (int64_t row = 0; row < subject.solo; ++row)
-      AddRow(*subject.recipe, expected[i], actual[i], row, mean);
+    for (int64_t row = 0; row < model.sample_batch; ++row)
+      AddRow(*model.recipe, expected[i], actual[i], row, mean);
   }
   return mean.weight > 0 ? mean.sum / mean.weight : worst;
 }

@@ -10,6 +10,6 @@
 namespace assay {
 
 // From 0 to about 1. Infinite if the second are not finite.
-double DropBetween(const Subject& subject, const Answers& expected, const Answers& actual);
+double DropBetween(const BoundModel& model, const Answers& expected, const Answers& actual);
 
 }  // namespace assay

@@ -68,8 +68,8 @@ fs::path FindActionTable(const fs::path& folder) {
   return {};
 }
 
-Episodes::Episodes(const Subject& subject, const std::vector<fs::path>& frames) : subject_(subject) {
-  const Recipe& recipe = subject.recipe.value();
+Episodes::Episodes(const BoundModel& model, const std::vector<fs::path>& frames) : model_(model) {
+  const Recipe& recipe = model.recipe.value();
   const std::vector<std::string> joints =
       JointNames(recipe.labels, std::ssize(recipe.policy.normalization.mean));
   for (auto& [folder, own] : GroupByEpisode(recipe.policy, frames)) {
@@ -97,8 +97,8 @@ const fs::path& Episodes::FrameAt(int64_t step) const {
 }
 
 NamedTensors Episodes::InputsAt(int64_t step) const {
-  const Recipe& recipe = subject_.recipe.value();
-  const Graph& graph = subject_.fixed;
+  const Recipe& recipe = model_.recipe.value();
+  const Graph& graph = model_.fixed;
   const Episode& episode = episodes_[steps_[step].episode];
   const auto describe = [&](const std::string& name) { return graph.Describe({graph.Find(name)})[0]; };
   NamedTensors inputs;

@@ -15,7 +15,7 @@ class Episodes {
  public:
   // Each folder that holds some of `frames` is an episode or, for a policy with several cameras, one camera
   // of its parent. Throws kInvalid, naming the cause, unless each has an actions.csv that fits it.
-  Episodes(const Subject& subject, const std::vector<std::filesystem::path>& frames);
+  Episodes(const BoundModel& model, const std::vector<std::filesystem::path>& frames);
 
   int64_t steps() const { return std::ssize(steps_); }
   // The newest frame of that step.
@@ -36,7 +36,7 @@ class Episodes {
     int64_t index = 0;
   };
 
-  const Subject& subject_;
+  const BoundModel& model_;
   std::vector<Episode> episodes_;
   std::vector<Step> steps_;
 };

@@ -20,7 +20,7 @@ bool ForEngineFile(const GateRules& rules) { return rules.replays; }
 
 struct Entry {
   std::string_view name;
-  Findings (*run)(Trial&);
+  Findings (*run)(CheckContext&);
   bool (*exists)(const GateRules&) = Always;
   size_t most_shown = 4;  // Of its findings.
 };
@@ -52,9 +52,9 @@ bool Applies(const Entry& entry, const GateRules& rules) {
   return entry.exists(rules) && (rules.only.empty() || std::ranges::count(rules.only, entry.name) > 0);
 }
 
-Findings Attempt(const Entry& entry, Trial& trial) {
+Findings Attempt(const Entry& entry, CheckContext& context) {
   try {
-    return entry.run(trial);
+    return entry.run(context);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kInternal) throw;
     return {Fail("{}", error.what())};
@@ -108,18 +108,18 @@ void ValidateRules(const GateRules& rules) {
   for (const std::string& name : rules.require) require_known("--require", name);
 }
 
-Verdict RunGate(Trial& trial, const GateRules& rules, const Progress& progress) {
+Verdict RunGate(CheckContext& context, const GateRules& rules, const Progress& progress) {
   Verdict verdict = {
-      .target = TargetOf(trial.stages), .version = std::string(Version()), .allowed = rules.allow};
+      .target = TargetOf(context.stages), .version = std::string(Version()), .allowed = rules.allow};
   for (const Entry& entry : kChecks) {
     if (!Applies(entry, rules)) continue;
     progress(Format("checking {}", entry.name));
-    verdict.checks.push_back(Summarize(entry, Attempt(entry, trial), rules));
+    verdict.checks.push_back(Summarize(entry, Attempt(entry, context), rules));
     // The other checks could only repeat that in more words.
     if (entry.name == "structure" && !verdict.passed())
       return SkipGate(rules, "the model's structure is broken", verdict.checks[0]);
   }
-  verdict.sensitivity = trial.sensitivity;
+  verdict.sensitivity = context.sensitivity;
   return verdict;
 }
 

@@ -13,7 +13,7 @@ using Progress = std::function<void(const std::string&)>;
 struct GateRules {
   std::vector<std::string> allow;  // "CHECK" or "CHECK:NAME"
   std::vector<std::string> require;
-  bool replays = false;  // The subject is an engine file.
+  bool replays = false;  // The model is an engine file.
   bool is_policy = false;
   bool calibrates = false;
   bool is_for_npu = false;
@@ -24,7 +24,7 @@ struct GateRules {
 void ValidateRules(const GateRules& rules);
 
 // A check that throws on the model's account has failed. `progress` is told of each one.
-Verdict RunGate(Trial& trial, const GateRules& rules, const Progress& progress);
+Verdict RunGate(CheckContext& context, const GateRules& rules, const Progress& progress);
 
 // One check's findings, as the verdict has them, with the waivers applied.
 Check SummarizeCheck(std::string_view name, Findings findings, const GateRules& rules);

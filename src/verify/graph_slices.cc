@@ -10,12 +10,12 @@
 namespace assay {
 namespace {
 
-constexpr int64_t kStretchElements = int64_t{32} << 20;
+constexpr int64_t kSliceElements = int64_t{32} << 20;
 
 // 8-bit weights stay as they are, so that a back end treats each layer as it does in the whole model.
-Graph WithShapes(const Subject& subject) {
-  Graph graph = subject.graph;
-  FixShapes(graph, InputShapes(subject.manifest, subject.solo), [](const Graph& alone) {
+Graph WithShapes(const BoundModel& model) {
+  Graph graph = model.graph;
+  FixShapes(graph, InputShapes(model.manifest, model.sample_batch), [](const Graph& alone) {
     return alone.nodes[0].op == "DequantizeLinear" ? std::vector<Tensor>() : EvaluateConstants(alone);
   });
   return graph;
@@ -23,26 +23,26 @@ Graph WithShapes(const Subject& subject) {
 
 class Walk {
  public:
-  Walk(const Subject& subject, const NamedTensors& inputs, Looking looking) : graph_(WithShapes(subject)) {
+  Walk(const BoundModel& model, const NamedTensors& inputs, Granularity granularity) : graph_(WithShapes(model)) {
     for (const ValueId input : graph_.inputs) known_[input] = inputs.at(graph_.values[input].name);
     ends_.insert(graph_.outputs.begin(), graph_.outputs.end());
-    for (size_t i = 0; i < graph_.nodes.size(); ++i) Survey(graph_.nodes[i], i, looking);
+    for (size_t i = 0; i < graph_.nodes.size(); ++i) Survey(graph_.nodes[i], i, granularity);
     // Only what is surely a tensor, of a known type, can be an output.
     std::erase_if(ends_, [&](ValueId id) { return id == kNoValue || SizeOf(graph_.values[id].type) == 0; });
   }
 
-  void Run(int threads, const std::function<bool(const Stretch&)>& visit) {
+  void Run(int threads, const std::function<bool(const GraphSlice&)>& visit) {
     size_t first = 0;
     int64_t elements = 0;
     for (size_t end = 1; end <= graph_.nodes.size(); ++end) {
       const ValueId output = graph_.nodes[end - 1].Output();
       const bool ends_layer = ends_.contains(output) && graph_.values[output].HasFixedShape();
       if (ends_layer) elements += ElementCount(graph_.ShapeOf(output));
-      if (end < graph_.nodes.size() && (!ends_layer || elements < kStretchElements)) continue;
-      const Stretch stretch = {Part(first, end), known_, layers_};
-      if (!stretch.graph.outputs.empty()) {
-        Compute(stretch.graph, threads);
-        if (!visit(stretch)) return;
+      if (end < graph_.nodes.size() && (!ends_layer || elements < kSliceElements)) continue;
+      const GraphSlice slice = {Part(first, end), known_, layers_};
+      if (!slice.graph.outputs.empty()) {
+        Compute(slice.graph, threads);
+        if (!visit(slice)) return;
       }
       std::erase_if(known_, [&](const auto& entry) { return !IsReadFrom(entry.first, end); });
       first = end;
@@ -58,7 +58,7 @@ class Walk {
     return layers_.contains(value) && test(*layers_.at(value));
   }
 
-  void Survey(const Node& node, size_t index, Looking looking) {
+  void Survey(const Node& node, size_t index, Granularity granularity) {
     bool varies = false;
     const Node* start = &node;
     for (const ValueId read : node.Reads()) {
@@ -72,7 +72,7 @@ class Walk {
     if (!varies) return;
     for (const ValueId output : node.outputs) {
       layers_[output] = start;
-      if (Quantizes(node) || looking == Looking::kAtEveryNode) ends_.insert(output);
+      if (Quantizes(node) || granularity == Granularity::kNodes) ends_.insert(output);
     }
   }
 
@@ -114,9 +114,9 @@ class Walk {
 
 }  // namespace
 
-void WalkStretches(const Subject& subject, const NamedTensors& inputs, Looking looking, int threads,
-                   const std::function<bool(const Stretch&)>& visit) {
-  Walk(subject, inputs, looking).Run(threads, visit);
+void WalkGraphSlices(const BoundModel& model, const NamedTensors& inputs, Granularity granularity, int threads,
+                   const std::function<bool(const GraphSlice&)>& visit) {
+  Walk(model, inputs, granularity).Run(threads, visit);
 }
 
 }  // namespace assay

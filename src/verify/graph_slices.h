@@ -10,20 +10,20 @@
 namespace assay {
 
 // A part of the graph, whose outputs are the tensors to look at and whatever a later part needs.
-struct Stretch {
+struct GraphSlice {
   Graph graph;
   const std::map<ValueId, Tensor>& values;  // The reference's, for its inputs and its outputs.
   // For each value, the convolution or product that its layer began with, or else the node that wrote it.
   const std::map<ValueId, const Node*>& layers;
 };
 
-enum class Looking : uint8_t {
-  kAtLayers,  // A layer ends where a convolution or a product begins, or where values are quantised.
-  kAtEveryNode,
+enum class Granularity : uint8_t {
+  kLayers,  // A layer ends where a convolution or a product begins, or where values are quantised.
+  kNodes,
 };
 
 // Stops early when `visit` returns false.
-void WalkStretches(const Subject& subject, const NamedTensors& inputs, Looking looking, int threads,
-                   const std::function<bool(const Stretch&)>& visit);
+void WalkGraphSlices(const BoundModel& model, const NamedTensors& inputs, Granularity granularity, int threads,
+                   const std::function<bool(const GraphSlice&)>& visit);
 
 }  // namespace assay

@@ -13,14 +13,14 @@ std::optional<int> ColorAxis(const Shape& shape) {
   return std::nullopt;
 }
 
-bool IsPictureInput(const Subject& subject, const std::string& input) {
+bool IsPictureInput(const BoundModel& model, const std::string& input) {
   constexpr int64_t kLongestHistory = 4096;
-  if (subject.recipe && !subject.recipe->inputs.empty()) return subject.recipe->inputs.contains(input);
-  const Shape& shape = subject.fixed.ShapeOf(subject.fixed.Find(input));
+  if (model.recipe && !model.recipe->inputs.empty()) return model.recipe->inputs.contains(input);
+  const Shape& shape = model.fixed.ShapeOf(model.fixed.Find(input));
   return ColorAxis(shape) || (shape.size() >= 4 && ElementCount(shape) > kLongestHistory);
 }
 
-std::vector<Layout> FramesOf(const Subject& subject, const std::string& input, const Shape& shape) {
+std::vector<Layout> FramesOf(const BoundModel& model, const std::string& input, const Shape& shape) {
   constexpr int64_t kMostFrames = 16;  // Video models with more often skip frames on purpose.
   const std::optional<int> height = PictureHeightAxis(shape);
   int axis = 1;
@@ -28,7 +28,7 @@ std::vector<Layout> FramesOf(const Subject& subject, const std::string& input, c
   if (shape.size() == 5) {
     if (shape[1] == 3 && shape[2] != 3 && shape[2] != 1 && height == 3) axis = 2;
   } else if (shape.size() == 4 && height) {
-    const InputRecipe* recipe = subject.recipe ? FindInput(*subject.recipe, input) : nullptr;
+    const PictureRecipe* recipe = model.recipe ? FindInput(*model.recipe, input) : nullptr;
     axis = *height == 1 ? 3 : 1;
     length = recipe == nullptr ? 3 : ChannelsOf(*recipe);
   } else {

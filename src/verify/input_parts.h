@@ -13,9 +13,9 @@ namespace assay {
 std::optional<int> ColorAxis(const Shape& shape);
 
 // As the recipe says or, without one, as its shape and size suggest.
-bool IsPictureInput(const Subject& subject, const std::string& input);
+bool IsPictureInput(const BoundModel& model, const std::string& input);
 
 // Where each frame lies in the input, oldest first. Empty unless it stacks several.
-std::vector<Layout> FramesOf(const Subject& subject, const std::string& input, const Shape& shape);
+std::vector<Layout> FramesOf(const BoundModel& model, const std::string& input, const Shape& shape);
 
 }  // namespace assay

@@ -17,16 +17,16 @@ struct Isolated {
   std::vector<Tensor> inputs;
 };
 
-Isolated Isolate(const Stretch& stretch) {
-  Isolated isolated = {stretch.graph};
+Isolated Isolate(const GraphSlice& slice) {
+  Isolated isolated = {slice.graph};
   Graph& graph = isolated.graph;
-  for (const ValueId input : graph.inputs) isolated.inputs.push_back(stretch.values.at(input));
+  for (const ValueId input : graph.inputs) isolated.inputs.push_back(slice.values.at(input));
   std::map<ValueId, ValueId> given;
   for (Node& node : graph.nodes) {
     for (ValueId& input : node.inputs) {
       if (std::ranges::count(graph.outputs, input) == 0) continue;
       if (!given.contains(input)) {
-        const Tensor& tensor = isolated.inputs.emplace_back(stretch.values.at(input));
+        const Tensor& tensor = isolated.inputs.emplace_back(slice.values.at(input));
         const std::string name = graph.values[input].name + " (as the reference has it)";
         given[input] = graph.inputs.emplace_back(graph.AddValue({name, tensor.type(), tensor.shape()}));
       }
@@ -36,7 +36,7 @@ Isolated Isolate(const Stretch& stretch) {
   return isolated;
 }
 
-std::vector<Tensor> RunOnBackend(const Trial& trial, const Isolated& isolated) {
+std::vector<Tensor> RunOnBackend(const CheckContext& context, const Isolated& isolated) {
   Graph graph = isolated.graph;
   NamedTensors inputs;
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
@@ -44,9 +44,9 @@ std::vector<Tensor> RunOnBackend(const Trial& trial, const Isolated& isolated) {
     value.shape = isolated.inputs[i].shape();
     inputs[value.name] = isolated.inputs[i];
   }
-  Manifest manifest = ManifestOfPart(graph, BackendOf(trial.stages));
-  manifest.half_nodes = trial.subject.manifest.half_nodes;
-  const NamedTensors named = Pipeline(graph, manifest, {trial.threads}).Run(inputs);
+  Manifest manifest = ManifestOfPart(graph, BackendOf(context.stages));
+  manifest.half_nodes = context.model.manifest.half_nodes;
+  const NamedTensors named = Pipeline(graph, manifest, {context.threads}).Run(inputs);
   std::vector<Tensor> outputs;
   for (const TensorInfo& output : manifest.info.outputs) outputs.push_back(named.at(output.name));
   return outputs;
@@ -64,25 +64,25 @@ LayerError Judge(const Tensor& expected, const Tensor& actual, Rounding rounding
   return {.error = peak > 0 ? difference / peak : difference, .allowed = is_half ? kHalfRounding : 1e-4};
 }
 
-std::vector<LayerError> Compare(const Trial& trial, const NamedTensors& inputs, Looking looking,
+std::vector<LayerError> Compare(const CheckContext& context, const NamedTensors& inputs, Granularity granularity,
                                 bool until_wrong) {
-  const Rounding rounding = trial.reference.rounding();
+  const Rounding rounding = context.reference.rounding();
   std::vector<LayerError> errors;
-  if (trial.IsOnNpu()) return errors;
-  WalkStretches(trial.subject, inputs, looking, trial.threads, [&](const Stretch& stretch) {
-    Isolated isolated = Isolate(stretch);
-    MarkHalf(isolated.graph, trial.subject.manifest.half_nodes);
+  if (context.IsOnNpu()) return errors;
+  WalkGraphSlices(context.model, inputs, granularity, context.threads, [&](const GraphSlice& slice) {
+    Isolated isolated = Isolate(slice);
+    MarkHalf(isolated.graph, context.model.manifest.half_nodes);
     // Within one graph, the reference passes unrounded values between FP16 nodes.
     std::vector<Tensor> rounded;
     if (rounding == Rounding::kFloat16)
-      rounded = Runtime(isolated.graph, {.threads = trial.threads}).Run(isolated.inputs);
-    const std::vector<Tensor> actual = RunOnBackend(trial, isolated);
+      rounded = Runtime(isolated.graph, {.threads = context.threads}).Run(isolated.inputs);
+    const std::vector<Tensor> actual = RunOnBackend(context, isolated);
     for (size_t i = 0; i < actual.size(); ++i) {
-      const ValueId id = stretch.graph.outputs[i];
+      const ValueId id = slice.graph.outputs[i];
       LayerError& error = errors.emplace_back(
-          Judge(rounded.empty() ? stretch.values.at(id) : rounded[i], actual[i], trial.rounding()));
-      error.layer = stretch.layers.at(id)->Describe();
-      error.tensor = stretch.graph.values[id].name;
+          Judge(rounded.empty() ? slice.values.at(id) : rounded[i], actual[i], context.rounding()));
+      error.layer = slice.layers.at(id)->Describe();
+      error.tensor = slice.graph.values[id].name;
     }
     return !until_wrong || std::ranges::all_of(errors, &LayerError::IsWithin);
   });
@@ -91,16 +91,16 @@ std::vector<LayerError> Compare(const Trial& trial, const NamedTensors& inputs, 
 
 }  // namespace
 
-std::vector<LayerError> CompareLayers(const Trial& trial, const NamedTensors& inputs) {
-  return Compare(trial, inputs, Looking::kAtLayers, false);
+std::vector<LayerError> CompareLayers(const CheckContext& context, const NamedTensors& inputs) {
+  return Compare(context, inputs, Granularity::kLayers, false);
 }
 
-std::string DescribeFirstWrongLayer(const Trial& trial, const NamedTensors& inputs) {
-  if (trial.IsOnNpu()) return "The layers inside a HEF cannot be looked at.";
+std::string DescribeFirstWrongLayer(const CheckContext& context, const NamedTensors& inputs) {
+  if (context.IsOnNpu()) return "The layers inside a HEF cannot be looked at.";
   // Node by node is exact. Layer by layer also runs what a back end fuses.
-  std::vector<LayerError> layers = Compare(trial, inputs, Looking::kAtEveryNode, true);
+  std::vector<LayerError> layers = Compare(context, inputs, Granularity::kNodes, true);
   if (std::ranges::all_of(layers, &LayerError::IsWithin))
-    layers = Compare(trial, inputs, Looking::kAtLayers, true);
+    layers = Compare(context, inputs, Granularity::kLayers, true);
   const auto wrong = std::ranges::find_if_not(layers, &LayerError::IsWithin);
   if (wrong == layers.end())
     return "No layer is wrong when run alone, so the fault lies between layers, or rounding grows.";

@@ -11,9 +11,9 @@
 namespace assay {
 
 // In the graph's order.
-std::vector<LayerError> CompareLayers(const Trial& trial, const NamedTensors& inputs);
+std::vector<LayerError> CompareLayers(const CheckContext& context, const NamedTensors& inputs);
 
 // "The first wrong layer is ...", as a sentence.
-std::string DescribeFirstWrongLayer(const Trial& trial, const NamedTensors& inputs);
+std::string DescribeFirstWrongLayer(const CheckContext& context, const NamedTensors& inputs);
 
 }  // namespace assay

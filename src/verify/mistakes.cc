@@ -87,13 +87,13 @@ void AddForPictures(const NamedTensors& inputs,
   mistakes.insert(mistakes.end(), each.begin(), each.end());
 }
 
-Mistakes InputMistakes(const Subject& subject, const Sample& sample) {
+Mistakes InputMistakes(const BoundModel& model, const Sample& sample) {
   Mistakes mistakes;
   if (!sample.pictures.empty()) {
-    for (const RecipeVariant& variant : SingleVariants(subject.recipe.value().inputs.begin()->second)) {
+    for (const RecipeVariant& variant : SingleVariants(model.recipe.value().inputs.begin()->second)) {
       mistakes.push_back(
-          {Format("the recipe has {}", variant.settings), [&subject, &sample, variant](NamedTensors& all) {
-             all.begin()->second = PrepareAgain(subject, sample, variant.input);
+          {Format("the recipe has {}", variant.settings), [&model, &sample, variant](NamedTensors& all) {
+             all.begin()->second = PrepareAgain(model, sample, variant.input);
            }});
     }
     return mistakes;
@@ -114,7 +114,7 @@ Mistakes InputMistakes(const Subject& subject, const Sample& sample) {
     }
   }
   for (const auto& [name, tensor] : sample.inputs) {
-    AddFrameOrders(name, FramesOf(subject, name, tensor.shape()), mistakes);
+    AddFrameOrders(name, FramesOf(model, name, tensor.shape()), mistakes);
     const int steps = static_cast<int>(tensor.shape().size()) - 2;
     if (steps < 1 || tensor.shape()[steps] < 2 || ColorAxis(tensor.shape())) continue;
     mistakes.push_back({Format("the steps of '{}' are in reverse order", name),
@@ -143,14 +143,14 @@ Mistakes OutputMistakes(const NamedTensors& outputs) {
 
 }  // namespace
 
-std::optional<std::string> FindMistake(Trial& trial, size_t sample, const NamedTensors& answers) {
-  const Sample& given = trial.samples.items[sample];
-  const NamedTensors& right = trial.reference.answers()[sample];
+std::optional<std::string> FindMistake(CheckContext& context, size_t sample, const NamedTensors& answers) {
+  const Sample& given = context.samples.items[sample];
+  const NamedTensors& right = context.reference.answers()[sample];
   const auto error_of = [&](const NamedTensors& outputs) {
-    return WorstErrorOf(trial.subject, {&answers, 1}, {&outputs, 1});
+    return WorstErrorOf(context.model, {&answers, 1}, {&outputs, 1});
   };
   // In a graph that rounds coarsely, even the true cause leaves a remainder.
-  const double remainder = error_of(right).Share() / (trial.rounding() == Rounding::kFloat32 ? 100 : 5);
+  const double remainder = error_of(right).Share() / (context.rounding() == Rounding::kFloat32 ? 100 : 5);
   const auto explains = [&](const NamedTensors& outputs) {
     const OutputError error = error_of(outputs);
     return error.IsWithin() || (std::isfinite(remainder) && error.Share() < remainder && error.error < 0.25);
@@ -161,10 +161,10 @@ std::optional<std::string> FindMistake(Trial& trial, size_t sample, const NamedT
     mistake.make(outputs);
     if (explains(outputs)) return mistake.description;
   }
-  for (const Mistake& mistake : InputMistakes(trial.subject, given)) {
+  for (const Mistake& mistake : InputMistakes(context.model, given)) {
     NamedTensors inputs = given.inputs;
     mistake.make(inputs);
-    if (explains(trial.reference.Run(inputs))) return mistake.description;
+    if (explains(context.reference.Run(inputs))) return mistake.description;
   }
   return std::nullopt;
 }

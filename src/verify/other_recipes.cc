@@ -14,7 +14,7 @@ constexpr size_t kMostPictures = 128;
 constexpr size_t kFirstLook = 12;
 
 // How much better than the recipe a variant scores, picture by picture.
-struct Rival {
+struct Alternative {
   RecipeVariant variant;
   std::vector<double> gains;
 
@@ -32,58 +32,58 @@ struct Rival {
   }
 };
 
-std::vector<Rival> RivalsOf(const InputRecipe& own, DataType type) {
-  std::vector<Rival> rivals;
+std::vector<Alternative> AlternativesTo(const PictureRecipe& own, DataType type) {
+  std::vector<Alternative> alternatives;
   for (const RecipeVariant& variant : SingleVariants(own)) {
-    const InputRecipe& other = variant.input;
+    const PictureRecipe& other = variant.input;
     const bool rescales = other.divide_by != own.divide_by || other.mean != own.mean || other.std != own.std;
-    if (other.color != own.color || (rescales && type != DataType::kUint8)) rivals.push_back({variant});
+    if (other.color != own.color || (rescales && type != DataType::kUint8)) alternatives.push_back({variant});
   }
-  return rivals;
+  return alternatives;
 }
 
-double ScoreOf(const Trial& trial, const InputRecipe& input, Scorer& scorer, const Labelled& item,
+double ScoreOf(const CheckContext& context, const PictureRecipe& input, Scorer& scorer, const Labelled& item,
                PictureView picture) {
-  Recipe recipe = trial.subject.recipe.value();
+  Recipe recipe = context.model.recipe.value();
   recipe.inputs.begin()->second = input;
   const std::vector<Result> results =
-      RunPicturesOnHost(trial.subject.manifest, recipe, trial.pipeline, {&picture, 1}, scorer.options());
+      RunPicturesOnHost(context.model.manifest, recipe, context.pipeline, {&picture, 1}, scorer.options());
   return scorer.Add(item, results[0]);
 }
 
-std::optional<Finding> Compare(const Trial& trial) {
-  const Recipe& recipe = trial.subject.recipe.value();
-  const EngineInfo& info = trial.subject.manifest.info;
+std::optional<Finding> Compare(const CheckContext& context) {
+  const Recipe& recipe = context.model.recipe.value();
+  const EngineInfo& info = context.model.manifest.info;
   const auto& [name, own] = *recipe.inputs.begin();
-  const DataSet set = ReadDataSet(trial.samples.folder, recipe.task, ClassesOf(info));
+  const DataSet set = ReadDataSet(context.samples.folder, recipe.task, ClassesOf(info));
   const size_t count =
-      std::min({set.items.size(), kMostPictures, std::max(kFirstLook, 4 * trial.samples.items.size())});
+      std::min({set.items.size(), kMostPictures, std::max(kFirstLook, 4 * context.samples.items.size())});
   if (count < kFirstLook) return std::nullopt;
 
   Scorer scorer(recipe.task, ClassesOf(info));
   Scorer spare = scorer;
-  std::vector<Rival> rivals = RivalsOf(own, info.inputs[0].type);
+  std::vector<Alternative> alternatives = AlternativesTo(own, info.inputs[0].type);
   double total = 0;
-  for (size_t i = 0; i < count && (i < kFirstLook || !rivals.empty()); ++i) {
+  for (size_t i = 0; i < count && (i < kFirstLook || !alternatives.empty()); ++i) {
     const Labelled& item = set.items[i * set.items.size() / count];
     const Picture picture = ReadPicture(item.picture);
-    const double score = ScoreOf(trial, own, scorer, item, picture);
+    const double score = ScoreOf(context, own, scorer, item, picture);
     total += score;
-    for (Rival& rival : rivals) {
+    for (Alternative& alternative : alternatives) {
       try {
-        rival.gains.push_back(ScoreOf(trial, rival.variant.input, spare, item, picture) - score);
+        alternative.gains.push_back(ScoreOf(context, alternative.variant.input, spare, item, picture) - score);
       } catch (const Error& error) {  // A wrong scale may well overflow.
         if (error.kind() != ErrorKind::kInvalid) throw;
-        rival.gains.push_back(-score);
+        alternative.gains.push_back(-score);
       }
     }
-    if (i + 1 >= kFirstLook) std::erase_if(rivals, [](const Rival& rival) { return rival.Certainty() < -2; });
+    if (i + 1 >= kFirstLook) std::erase_if(alternatives, [](const Alternative& alternative) { return alternative.Certainty() < -2; });
   }
   const int scored = scorer.Report().samples;
-  std::erase_if(rivals, [](const Rival& rival) { return rival.Certainty() < 3 || rival.Gain() < 0.02; });
-  if (rivals.empty())
+  std::erase_if(alternatives, [](const Alternative& alternative) { return alternative.Certainty() < 3 || alternative.Gain() < 0.02; });
+  if (alternatives.empty())
     return Pass("on {} labelled pictures, no other colour order or usual scaling is clearly better", scored);
-  const Rival& best = *std::ranges::max_element(rivals, {}, &Rival::Gain);
+  const Alternative& best = *std::ranges::max_element(alternatives, {}, &Alternative::Gain);
   const std::string_view measure = recipe.task == Task::kClassify ? "the right class's probability"
                                    : recipe.task == Task::kDetect ? "a picture's mAP"
                                                                   : "Dice";
@@ -96,10 +96,10 @@ std::optional<Finding> Compare(const Trial& trial) {
 
 }  // namespace
 
-std::optional<Finding> TryOtherRecipes(const Trial& trial) {
-  if (trial.samples.folder.empty()) return std::nullopt;
+std::optional<Finding> TryOtherRecipes(const CheckContext& context) {
+  if (context.samples.folder.empty()) return std::nullopt;
   try {
-    return Compare(trial);
+    return Compare(context);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalid) throw;
     return Skip("the recipe is unproven, and the samples' labels are no help: {}", error.what());

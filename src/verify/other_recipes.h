@@ -6,6 +6,6 @@
 namespace assay {
 
 // Tries the other colour order and the usual scalings. Empty unless the samples are a labelled data set.
-std::optional<Finding> TryOtherRecipes(const Trial& trial);
+std::optional<Finding> TryOtherRecipes(const CheckContext& context);
 
 }  // namespace assay

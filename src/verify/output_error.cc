@@ -10,22 +10,22 @@ namespace assay {
 namespace {
 
 // A detector's one output holds boxes too, whatever its recipe says of the scores.
-bool HoldsProbabilities(const Subject& subject, const std::string& output, double peak) {
-  if (MakesProbabilities(SourceOf(subject.fixed, subject.fixed.Find(output)))) return true;
-  if (!subject.recipe || !subject.recipe->outputs.contains(output) || peak > 1) return false;
-  const OutputRecipe& recipe = subject.recipe->outputs.at(output);
+bool HoldsProbabilities(const BoundModel& model, const std::string& output, double peak) {
+  if (MakesProbabilities(SourceOf(model.fixed, model.fixed.Find(output)))) return true;
+  if (!model.recipe || !model.recipe->outputs.contains(output) || peak > 1) return false;
+  const OutputRecipe& recipe = model.recipe->outputs.at(output);
   return recipe.values == Values::kProbabilities &&
-         (subject.recipe->task != Task::kDetect || recipe.role == Role::kScores);
+         (model.recipe->task != Task::kDetect || recipe.role == Role::kScores);
 }
 
 }  // namespace
 
-OutputError ErrorOf(const Subject& subject, const std::string& output, std::span<const NamedTensors> expected,
+OutputError ErrorOf(const BoundModel& model, const std::string& output, std::span<const NamedTensors> expected,
                     std::span<const NamedTensors> actual) {
   double peak = 0;
   for (const NamedTensors& sample : expected) peak = std::max(peak, PeakOf(sample.at(output)));
   const bool is_plain =
-      IsFloat(expected.front().at(output).type()) && !HoldsProbabilities(subject, output, peak);
+      IsFloat(expected.front().at(output).type()) && !HoldsProbabilities(model, output, peak);
   OutputError worst = {
       .output = output, .allowed = is_plain ? 1e-4 : 1e-3, .scale = is_plain && peak > 0 ? peak : 1};
   for (size_t i = 0; i < expected.size(); ++i) {
@@ -37,11 +37,11 @@ OutputError ErrorOf(const Subject& subject, const std::string& output, std::span
   return worst;
 }
 
-OutputError WorstErrorOf(const Subject& subject, std::span<const NamedTensors> expected,
+OutputError WorstErrorOf(const BoundModel& model, std::span<const NamedTensors> expected,
                          std::span<const NamedTensors> actual) {
   OutputError worst = {.allowed = 1};
   for (const auto& [name, tensor] : expected.front()) {
-    const OutputError found = ErrorOf(subject, name, expected, actual);
+    const OutputError found = ErrorOf(model, name, expected, actual);
     if (found.Share() >= worst.Share()) worst = found;
   }
   return worst;

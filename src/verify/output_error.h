@@ -21,11 +21,11 @@ struct OutputError {
 };
 
 // Over the output's peak, with 1e-4 allowed. Over 1, with 1e-3, for probabilities and whole numbers.
-OutputError ErrorOf(const Subject& subject, const std::string& output, std::span<const NamedTensors> expected,
+OutputError ErrorOf(const BoundModel& model, const std::string& output, std::span<const NamedTensors> expected,
                     std::span<const NamedTensors> actual);
 
 // The worst among the outputs that `expected` has.
-OutputError WorstErrorOf(const Subject& subject, std::span<const NamedTensors> expected,
+OutputError WorstErrorOf(const BoundModel& model, std::span<const NamedTensors> expected,
                          std::span<const NamedTensors> actual);
 
 }  // namespace assay

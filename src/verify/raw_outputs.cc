@@ -53,40 +53,40 @@ std::vector<ValueId> RawValues(const Graph& graph) {
 
 }  // namespace
 
-RawOutputs::RawOutputs(Trial& trial) : trial_(trial), manifest_(trial.subject.manifest) {
-  const Subject& subject = trial.subject;
+RawOutputs::RawOutputs(CheckContext& context) : context_(context), manifest_(context.model.manifest) {
+  const BoundModel& model = context.model;
   // A HEF can be cut only where it ends.
-  const std::vector<ValueId> values = trial.IsOnNpu()
-                                          ? subject.fixed.FindAll(trial.stages[0].outputs)
-                                          : RawValues(ExtractSubgraph(subject.fixed, subject.fixed.inputs,
-                                                                      subject.OutputsInUse(subject.fixed)));
-  if (values == subject.fixed.outputs ||
-      (trial.IsOnNpu() && trial.stages[0].inputs.size() < subject.fixed.inputs.size()))
+  const std::vector<ValueId> values = context.IsOnNpu()
+                                          ? model.fixed.FindAll(context.stages[0].outputs)
+                                          : RawValues(ExtractSubgraph(model.fixed, model.fixed.inputs,
+                                                                      model.OutputsInUse(model.fixed)));
+  if (values == model.fixed.outputs ||
+      (context.IsOnNpu() && context.stages[0].inputs.size() < model.fixed.inputs.size()))
     return;
 
-  Graph graph = ExtractSubgraph(subject.graph, subject.graph.inputs, values);
-  for (const ValueId id : values) graph.values[id].type = subject.fixed.values[id].type;
+  Graph graph = ExtractSubgraph(model.graph, model.graph.inputs, values);
+  for (const ValueId id : values) graph.values[id].type = model.fixed.values[id].type;
   // The raw tensors need not have a row for each sample, so they are run at the model's own batch.
-  manifest_.info.batch = {subject.solo, subject.solo, subject.solo};
+  manifest_.info.batch = {model.sample_batch, model.sample_batch, model.sample_batch};
   manifest_.caches.clear();
-  manifest_.info.inputs = subject.fixed.Describe(subject.fixed.inputs);
-  manifest_.info.outputs = subject.fixed.Describe(values);
+  manifest_.info.inputs = model.fixed.Describe(model.fixed.inputs);
+  manifest_.info.outputs = model.fixed.Describe(values);
   ApplyInputShapes(graph, manifest_);
   manifest_.info.stages =
-      StagesOn(trial.IsOnNpu() ? kHailoBackend : BackendOf(trial.stages), graph, manifest_);
-  model_.emplace(graph, RuntimeOptions{.threads = trial.threads});
-  engine_ = std::make_unique<Pipeline>(graph, manifest_, PipelineOptions{trial.threads});
+      StagesOn(context.IsOnNpu() ? kHailoBackend : BackendOf(context.stages), graph, manifest_);
+  source_.emplace(graph, RuntimeOptions{.threads = context.threads});
+  engine_ = std::make_unique<Pipeline>(graph, manifest_, PipelineOptions{context.threads});
 }
 
 RawOutputs::Pair RawOutputs::Run(const NamedTensors& inputs) {
-  if (model_) return {model_->Run(inputs), engine_->Run(inputs)};
-  return {trial_.reference.Run(inputs), trial_.Run(inputs)};
+  if (source_) return {source_->Run(inputs), engine_->Run(inputs)};
+  return {context_.reference.Run(inputs), context_.Run(inputs)};
 }
 
 const RawOutputs::Pair& RawOutputs::OfSample(size_t index) {
   if (!samples_.contains(index)) {
-    samples_[index] = model_ ? Run(trial_.samples.items[index].inputs)
-                             : Pair{trial_.reference.answers()[index], trial_.answers()[index]};
+    samples_[index] = source_ ? Run(context_.samples.items[index].inputs)
+                             : Pair{context_.reference.answers()[index], context_.answers()[index]};
   }
   return samples_[index];
 }

@@ -12,7 +12,7 @@ namespace assay {
 
 class RawOutputs {
  public:
-  explicit RawOutputs(Trial& trial);
+  explicit RawOutputs(CheckContext& context);
 
   struct Pair {
     NamedTensors model;
@@ -24,9 +24,9 @@ class RawOutputs {
   const Pair& OfSample(size_t index);
 
  private:
-  Trial& trial_;
+  CheckContext& context_;
   Manifest manifest_;
-  std::optional<Runtime> model_;  // Both are empty if the outputs are raw already.
+  std::optional<Runtime> source_;  // Both are empty if the outputs are raw already.
   std::unique_ptr<Pipeline> engine_;
   std::map<size_t, Pair> samples_;
 };

@@ -17,22 +17,22 @@ size_t SizeInBytes(const NamedTensors& tensors) {
 
 // Another instruction set sums in another order. So the limit is the gate's, or four times what this engine
 // or the reference's own rounding shows, whichever is more.
-Example Limits(Trial& trial) {
-  const Answers& expected = trial.reference.answers();
-  const bool is_rounded = trial.rounding() != Rounding::kFloat32;
+Example Limits(CheckContext& context) {
+  const Answers& expected = context.reference.answers();
+  const bool is_rounded = context.rounding() != Rounding::kFloat32;
   Example example;
   for (const auto& [name, tensor] : expected[0]) {
-    const OutputError found = ErrorOf(trial.subject, name, expected, trial.answers());
+    const OutputError found = ErrorOf(context.model, name, expected, context.answers());
     double limit = std::max(is_rounded ? kAllowedWhenRounded : found.allowed, 4 * found.error);
     if (is_rounded || !found.IsWithin()) {
-      limit = std::max(limit, 4 * ErrorOf(trial.subject, name, expected, trial.disturbed_answers()).error);
+      limit = std::max(limit, 4 * ErrorOf(context.model, name, expected, context.disturbed_answers()).error);
     }
     example.limits[name] = limit * found.scale;
   }
-  if (const std::optional<Recipe>& recipe = trial.subject.recipe; recipe && DecodesResults(*recipe)) {
-    double seen = WorstResultOf(*recipe, expected, trial.answers()).distance.value;
+  if (const std::optional<Recipe>& recipe = context.model.recipe; recipe && DecodesResults(*recipe)) {
+    double seen = WorstResultOf(*recipe, expected, context.answers()).distance.value;
     if (is_rounded || seen > ResultTolerance(*recipe, false)) {
-      seen = std::max(seen, WorstResultOf(*recipe, expected, trial.disturbed_answers()).distance.value);
+      seen = std::max(seen, WorstResultOf(*recipe, expected, context.disturbed_answers()).distance.value);
     }
     example.result_limit =
         std::max(is_rounded ? kAllowedWhenRounded : ResultTolerance(*recipe, false), 4 * seen);
@@ -42,19 +42,19 @@ Example Limits(Trial& trial) {
 
 }  // namespace
 
-size_t ExampleCount(Trial& trial) {
+size_t ExampleCount(CheckContext& context) {
   constexpr size_t kMostExamples = 4;
   constexpr size_t kMostBytes = 4 << 20;
-  const size_t each = SizeInBytes(trial.samples.items[0].inputs) + SizeInBytes(trial.reference.answers()[0]);
-  return std::clamp<size_t>(kMostBytes / (each + 1), 1, std::min(kMostExamples, trial.samples.items.size()));
+  const size_t each = SizeInBytes(context.samples.items[0].inputs) + SizeInBytes(context.reference.answers()[0]);
+  return std::clamp<size_t>(kMostBytes / (each + 1), 1, std::min(kMostExamples, context.samples.items.size()));
 }
 
-std::vector<Example> RecordExamples(Trial& trial) {
+std::vector<Example> RecordExamples(CheckContext& context) {
   std::vector<Example> examples;
   Example example;
   // Where a waived failure leaves no right answer to hold on to, there are no examples.
   try {
-    example = Limits(trial);
+    example = Limits(context);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalid) throw;
     return examples;
@@ -62,9 +62,9 @@ std::vector<Example> RecordExamples(Trial& trial) {
   if (std::ranges::any_of(example.limits, [](const auto& limit) { return !std::isfinite(limit.second); }))
     return examples;
 
-  for (size_t i = 0; i < ExampleCount(trial); ++i) {
-    example.inputs = trial.samples.items[i].inputs;
-    example.outputs = trial.reference.answers()[i];
+  for (size_t i = 0; i < ExampleCount(context); ++i) {
+    example.inputs = context.samples.items[i].inputs;
+    example.outputs = context.reference.answers()[i];
     examples.push_back(example);
   }
   return examples;

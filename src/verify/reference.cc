@@ -65,14 +65,14 @@ bool IsBroken(const Tensor& tensor) {
   return std::ranges::any_of(floats.values<float>(), [](float value) { return !(value < kInfinity); });
 }
 
-Reference::Reference(const Subject& subject, const Samples& samples, int threads)
-    : subject_(subject), samples_(samples), threads_(threads), rounding_(RoundingOf(subject.fixed)) {}
+Reference::Reference(const BoundModel& model, const Samples& samples, int threads)
+    : model_(model), samples_(samples), threads_(threads), rounding_(RoundingOf(model.fixed)) {}
 
 NamedTensors Reference::Run(const NamedTensors& inputs) {
   const RuntimeOptions options = {.threads = threads_};
   if (!runtime_)
     runtime_ =
-        CanSaturate(subject_.graph) ? Runtime(subject_.graph, options) : Runtime(subject_.files, options);
+        CanSaturate(model_.graph) ? Runtime(model_.graph, options) : Runtime(model_.files, options);
   return runtime_->Run(inputs);
 }
 
@@ -98,26 +98,26 @@ const Answers& Reference::disturbed_answers(Rounding rounding) {
 const Answers& Reference::quantized_answers() {
   if (quantized_) return *quantized_;
   const Runtime runtime(
-      InsertQuantization(subject_.graph, subject_.manifest.quantization, WeightForm::kRounded),
+      InsertQuantization(model_.graph, model_.manifest.quantization, WeightForm::kRounded),
       {.threads = threads_});
   Answers all;
   for (const Sample& sample : samples_.items) all.push_back(runtime.Run(sample.inputs));
   return quantized_.emplace(std::move(all));
 }
 
-const std::vector<Observed>& Reference::insides() {
-  if (insides_) return *insides_;
+const std::vector<Observed>& Reference::activations() {
+  if (activations_) return *activations_;
   std::vector<Observed> all;
-  const Looking looking = rounding_ == Rounding::kEightBit ? Looking::kAtEveryNode : Looking::kAtLayers;
-  WalkStretches(subject_, samples_.items[0].inputs, looking, threads_, [&](const Stretch& stretch) {
-    for (const ValueId id : stretch.graph.outputs) {
-      if (!IsFloat(stretch.values.at(id).type())) continue;
-      Observe(stretch.values.at(id),
-              all.emplace_back(stretch.graph.values[id].name, stretch.layers.at(id)->Describe()));
+  const Granularity granularity = rounding_ == Rounding::kEightBit ? Granularity::kNodes : Granularity::kLayers;
+  WalkGraphSlices(model_, samples_.items[0].inputs, granularity, threads_, [&](const GraphSlice& slice) {
+    for (const ValueId id : slice.graph.outputs) {
+      if (!IsFloat(slice.values.at(id).type())) continue;
+      Observe(slice.values.at(id),
+              all.emplace_back(slice.graph.values[id].name, slice.layers.at(id)->Describe()));
     }
     return true;
   });
-  return insides_.emplace(std::move(all));
+  return activations_.emplace(std::move(all));
 }
 
 std::string Reference::DescribeFirstBroken(const NamedTensors& inputs) const {
@@ -125,10 +125,10 @@ std::string Reference::DescribeFirstBroken(const NamedTensors& inputs) const {
     if (IsBroken(tensor)) return Format("Its input '{}' is not finite to begin with.", name);
   }
   std::string description;
-  WalkStretches(subject_, inputs, Looking::kAtEveryNode, threads_, [&](const Stretch& stretch) {
-    for (const Node& node : stretch.graph.nodes) {
-      const auto value = stretch.values.find(node.Output());
-      if (value == stretch.values.end() || !IsBroken(value->second)) continue;
+  WalkGraphSlices(model_, inputs, Granularity::kNodes, threads_, [&](const GraphSlice& slice) {
+    for (const Node& node : slice.graph.nodes) {
+      const auto value = slice.values.find(node.Output());
+      if (value == slice.values.end() || !IsBroken(value->second)) continue;
       description = Format("It first appears at {}.", node.Describe());
       return false;
     }

@@ -31,7 +31,7 @@ bool IsBroken(const Tensor& tensor);
 // Everything is worked out when first asked for, and kept for the next back end that is tried.
 class Reference {
  public:
-  Reference(const Subject& subject, const Samples& samples, int threads);
+  Reference(const BoundModel& model, const Samples& samples, int threads);
 
   Rounding rounding() const { return rounding_; }
 
@@ -43,12 +43,12 @@ class Reference {
   // Of the model as we lowered it to INT8, with its Q/DQ nodes run in float.
   const Answers& quantized_answers();
   // On the first sample, in the graph's order: each layer's result, or in an 8-bit graph each node's.
-  const std::vector<Observed>& insides();
+  const std::vector<Observed>& activations();
   // The node that first makes a broken value on these inputs, as a sentence.
   std::string DescribeFirstBroken(const NamedTensors& inputs) const;
 
  private:
-  const Subject& subject_;
+  const BoundModel& model_;
   const Samples& samples_;
   int threads_;
   Rounding rounding_;
@@ -56,7 +56,7 @@ class Reference {
   std::optional<Answers> answers_;
   std::optional<Answers> quantized_;
   std::map<Rounding, Answers> disturbed_;
-  std::optional<std::vector<Observed>> insides_;
+  std::optional<std::vector<Observed>> activations_;
 };
 
 }  // namespace assay

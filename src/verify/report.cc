@@ -46,7 +46,7 @@ std::string VerdictSection(const EngineInfo& info) {
 }
 
 // The first picture in the tensor, with its range stretched to black and white.
-std::optional<Picture> AsPicture(const Tensor& tensor, const InputRecipe* recipe) {
+std::optional<Picture> AsPicture(const Tensor& tensor, const PictureRecipe* recipe) {
   const Shape& shape = tensor.shape();
   const std::optional<int> axis =
       recipe != nullptr ? AxesOf(*recipe, shape.size()).height : PictureHeightAxis(shape);
@@ -70,13 +70,13 @@ std::optional<Picture> AsPicture(const Tensor& tensor, const InputRecipe* recipe
                  {bytes.begin(), bytes.end()}};
 }
 
-std::string Figure(Trial& trial, const OutputError& error) {
-  const Sample& sample = trial.samples.items[error.sample];
-  const Recipe* recipe = trial.subject.recipe_or_null();
+std::string Figure(CheckContext& context, const OutputError& error) {
+  const Sample& sample = context.samples.items[error.sample];
+  const Recipe* recipe = context.model.recipe_or_null();
   const bool decodes = recipe != nullptr && DecodesResults(*recipe);
   NamedTensors expected = sample.answers;
-  expected.insert(trial.reference.answers()[error.sample].begin(),
-                  trial.reference.answers()[error.sample].end());
+  expected.insert(context.reference.answers()[error.sample].begin(),
+                  context.reference.answers()[error.sample].end());
   const std::string sides =
       sample.answers.empty() ? " Model left, engine right." : " Recorded left, engine right.";
   std::string html = "<figure>";
@@ -92,7 +92,7 @@ std::string Figure(Trial& trial, const OutputError& error) {
       continue;
     }
     add(DrawResult(*picture, DecodeAtInputSize(*recipe, expected, 0, {})), "The right result");
-    add(DrawResult(*picture, DecodeAtInputSize(*recipe, trial.answers()[error.sample], 0, {})),
+    add(DrawResult(*picture, DecodeAtInputSize(*recipe, context.answers()[error.sample], 0, {})),
         "The engine's result");
   }
   return html + Format("<figcaption>{}: '{}' is off by {:.2g}.{}</figcaption></figure>",
@@ -100,13 +100,13 @@ std::string Figure(Trial& trial, const OutputError& error) {
 }
 
 // Against the source framework's answers, where the samples have them. Worst first.
-std::vector<OutputError> SampleErrors(Trial& trial) {
+std::vector<OutputError> SampleErrors(CheckContext& context) {
   std::vector<OutputError> errors;
-  for (size_t i = 0; i < trial.samples.items.size(); ++i) {
-    const NamedTensors& recorded = trial.samples.items[i].answers;
-    errors.push_back(WorstErrorOf(trial.subject,
-                                  {recorded.empty() ? &trial.reference.answers()[i] : &recorded, 1},
-                                  {&trial.answers()[i], 1}));
+  for (size_t i = 0; i < context.samples.items.size(); ++i) {
+    const NamedTensors& recorded = context.samples.items[i].answers;
+    errors.push_back(WorstErrorOf(context.model,
+                                  {recorded.empty() ? &context.reference.answers()[i] : &recorded, 1},
+                                  {&context.answers()[i], 1}));
     errors.back().sample = i;
   }
   std::ranges::stable_sort(errors, std::greater(), &OutputError::Share);
@@ -126,26 +126,26 @@ std::string Section(std::string_view title, std::string_view explanation,
 
 }  // namespace
 
-std::string FormatReport(const EngineInfo& info, Trial* trial) {
+std::string FormatReport(const EngineInfo& info, CheckContext* context) {
   constexpr size_t kMostFigures = 4;
   std::string html = std::string(kHead) + VerdictSection(info);
-  if (trial == nullptr) return html + "</body></html>\n";
+  if (context == nullptr) return html + "</body></html>\n";
 
   html += Section("Error by layer",
                   "Each layer runs on the reference's own inputs, for the worst sample. Its error is shown "
                   "over what rounding allows.",
                   [&] {
                     return PlotLayerErrors(
-                        CompareLayers(*trial, trial->samples.items[SampleErrors(*trial)[0].sample].inputs));
+                        CompareLayers(*context, context->samples.items[SampleErrors(*context)[0].sample].inputs));
                   });
-  if (!trial->responses.empty()) {
+  if (!context->responses.empty()) {
     html += Section("Sensitivity by input", "How far the output moves when only that input changes.",
-                    [&] { return PlotResponses(trial->responses); });
+                    [&] { return PlotResponses(context->responses); });
   }
   html += Section("Worst samples", "As the network sees them.", [&] {
-    const std::vector<OutputError> errors = SampleErrors(*trial);
+    const std::vector<OutputError> errors = SampleErrors(*context);
     std::string figures;
-    for (size_t i = 0; i < std::min(kMostFigures, errors.size()); ++i) figures += Figure(*trial, errors[i]);
+    for (size_t i = 0; i < std::min(kMostFigures, errors.size()); ++i) figures += Figure(*context, errors[i]);
     return Format(R"(<div class="samples">{}</div>)", figures);
   });
   return html + "</body></html>\n";

@@ -46,32 +46,32 @@ int64_t AffordableRuns(const Graph& graph) {
 }
 
 // For each run, which of the `count` samples make its batch.
-std::vector<std::vector<int64_t>> Spread(const Subject& subject, int64_t count, int64_t most = 0) {
+std::vector<std::vector<int64_t>> Spread(const BoundModel& model, int64_t count, int64_t most = 0) {
   const int64_t runs =
-      std::min(DivideUp(count, subject.solo), most > 0 ? most : AffordableRuns(subject.fixed));
+      std::min(DivideUp(count, model.sample_batch), most > 0 ? most : AffordableRuns(model.fixed));
   std::vector<std::vector<int64_t>> batches(runs);
   for (int64_t run = 0; run < runs; ++run) {
-    for (int row = 0; row < subject.solo; ++row) batches[run].push_back(((run * count / runs) + row) % count);
+    for (int row = 0; row < model.sample_batch; ++row) batches[run].push_back(((run * count / runs) + row) % count);
   }
   return batches;
 }
 
-Samples Generated(const Subject& subject) {
+Samples Generated(const BoundModel& model) {
   Samples samples = {.generated = true};
-  const std::vector<TensorInfo> inputs = subject.fixed.Describe(subject.fixed.inputs);
-  for (uint32_t seed = 1; seed <= std::min(kMostGenerated, AffordableRuns(subject.fixed)); ++seed) {
+  const std::vector<TensorInfo> inputs = model.fixed.Describe(model.fixed.inputs);
+  for (uint32_t seed = 1; seed <= std::min(kMostGenerated, AffordableRuns(model.fixed)); ++seed) {
     samples.items.push_back(
-        {Format("generated sample {}", seed), GenerateTensors(inputs, subject.recipe_or_null(), seed)});
+        {Format("generated sample {}", seed), GenerateTensors(inputs, model.recipe_or_null(), seed)});
   }
   return samples;
 }
 
 // Made-up data would lie outside the ranges that an NPU was calibrated for.
-Samples RecordedSamples(const Subject& subject) {
+Samples RecordedSamples(const BoundModel& model) {
   Samples samples;
-  for (const Example& example : subject.manifest.examples)
+  for (const Example& example : model.manifest.examples)
     samples.items.push_back({Format("recorded example {}", samples.items.size() + 1), example.inputs});
-  return samples.items.empty() ? Generated(subject) : samples;
+  return samples.items.empty() ? Generated(model) : samples;
 }
 
 // Takes the arrays that are named as outputs out of the others.
@@ -100,7 +100,7 @@ NamedTensors AnswersFor(const Manifest& manifest, const NamedTensors& answers, i
   return selected;
 }
 
-Tensor Prepare(const TensorInfo& input, const InputRecipe& recipe,
+Tensor Prepare(const TensorInfo& input, const PictureRecipe& recipe,
                const std::vector<std::filesystem::path>& paths) {
   std::vector<Picture> pictures;
   pictures.reserve(paths.size());
@@ -110,14 +110,14 @@ Tensor Prepare(const TensorInfo& input, const InputRecipe& recipe,
 }
 
 // A policy's frames are pictures that follow each other. Its other inputs are generated.
-Sample SampleAt(const Subject& subject, const std::vector<std::filesystem::path>& paths, size_t next,
+Sample SampleAt(const BoundModel& model, const std::vector<std::filesystem::path>& paths, size_t next,
                 uint32_t seed) {
-  if (!subject.recipe || subject.recipe->inputs.empty()) {
+  if (!model.recipe || model.recipe->inputs.empty()) {
     ThrowInvalid(
         "pictures as samples need a recipe that takes pictures: give --recipe, or samples in an .npz");
   }
-  const Recipe& recipe = *subject.recipe;
-  const std::vector<TensorInfo> inputs = subject.fixed.Describe(subject.fixed.inputs);
+  const Recipe& recipe = *model.recipe;
+  const std::vector<TensorInfo> inputs = model.fixed.Describe(model.fixed.inputs);
   Sample sample = {Format("'{}'", paths[next].filename().string())};
   if (recipe.task == Task::kPolicy) sample.inputs = GenerateTensors(inputs, &recipe, seed);
   for (const TensorInfo& input : inputs) {
@@ -134,11 +134,11 @@ Sample SampleAt(const Subject& subject, const std::vector<std::filesystem::path>
 // A folder of pictures, as the runs that it makes.
 class PictureRuns {
  public:
-  PictureRuns(const Subject& subject, std::vector<std::filesystem::path> paths, int64_t most)
-      : subject_(subject), paths_(std::move(paths)) {
-    if (subject.recipe && subject.recipe->task == Task::kPolicy && !subject.recipe->inputs.empty())
+  PictureRuns(const BoundModel& model, std::vector<std::filesystem::path> paths, int64_t most)
+      : model_(model), paths_(std::move(paths)) {
+    if (model.recipe && model.recipe->task == Task::kPolicy && !model.recipe->inputs.empty())
       FindValues();
-    runs_ = Spread(subject, episodes_ ? episodes_->steps() : std::ssize(paths_), most);
+    runs_ = Spread(model, episodes_ ? episodes_->steps() : std::ssize(paths_), most);
   }
 
   int64_t size() const { return std::ssize(runs_); }
@@ -148,24 +148,24 @@ class PictureRuns {
 
   Sample Read(int64_t run) const {
     const int64_t first = runs_[run][0];
-    if (!episodes_) return SampleAt(subject_, paths_, first, run + 1);
+    if (!episodes_) return SampleAt(model_, paths_, first, run + 1);
     Sample sample = {Format("'{}'", episodes_->FrameAt(first).filename().string()),
                      episodes_->InputsAt(first)};
-    std::vector<TensorInfo> others = subject_.fixed.Describe(subject_.fixed.inputs);
+    std::vector<TensorInfo> others = model_.fixed.Describe(model_.fixed.inputs);
     std::erase_if(others, [&](const TensorInfo& input) { return sample.inputs.contains(input.name); });
-    sample.inputs.merge(GenerateTensors(others, subject_.recipe_or_null(), run + 1));
+    sample.inputs.merge(GenerateTensors(others, model_.recipe_or_null(), run + 1));
     return sample;
   }
 
  private:
   // For a policy's inputs that are neither frames nor constants.
   void FindValues() {
-    for (const auto& [name, value] : subject_.recipe->policy.values) {
+    for (const auto& [name, value] : model_.recipe->policy.values) {
       if (value.feed == Feed::kConstant) continue;
       std::string cause = "the caller gives it at each step. Give";
       if (value.feed == Feed::kHistory) {
         try {
-          if (!episodes_) findings_.push_back(Pass("{}", episodes_.emplace(subject_, paths_).Describe()));
+          if (!episodes_) findings_.push_back(Pass("{}", episodes_.emplace(model_, paths_).Describe()));
           continue;
         } catch (const Error& error) {
           if (error.kind() != ErrorKind::kInvalid) throw;
@@ -183,7 +183,7 @@ class PictureRuns {
     }
   }
 
-  const Subject& subject_;
+  const BoundModel& model_;
   std::vector<std::filesystem::path> paths_;
   std::optional<Episodes> episodes_;
   std::vector<std::vector<int64_t>> runs_;
@@ -192,24 +192,24 @@ class PictureRuns {
   std::string unread_table_;
 };
 
-Samples FromPictures(const Subject& subject, const std::vector<std::filesystem::path>& paths) {
-  const PictureRuns runs(subject, paths, 0);
+Samples FromPictures(const BoundModel& model, const std::vector<std::filesystem::path>& paths) {
+  const PictureRuns runs(model, paths, 0);
   Samples samples = {.generated_inputs = runs.generated_inputs(), .unread_table = runs.unread_table()};
   for (int64_t run = 0; run < runs.size(); ++run) samples.items.push_back(runs.Read(run));
   return samples;
 }
 
-void AddRecords(const Subject& subject, NamedTensors arrays, int64_t pictures, Samples& samples) {
+void AddRecords(const BoundModel& model, NamedTensors arrays, int64_t pictures, Samples& samples) {
   if (samples.items[0].pictures.empty())
     ThrowInvalid("a policy's recorded samples must be an .npz file by itself");
-  const Manifest& manifest = subject.manifest;
+  const Manifest& manifest = model.manifest;
   const NamedTensors answers = TakeAnswers(manifest, arrays);
   if (!arrays.empty()) arrays = BindInputs(manifest, arrays);
   if (!arrays.empty() && CountSamples(manifest, arrays) != pictures) {
     ThrowInvalid("it has {}, but the folder has {}: save a row for each picture, in their order",
                  Counted(CountSamples(manifest, arrays), "row"), Counted(pictures, "picture"));
   }
-  for (size_t i = 0; const std::vector<int64_t>& rows : Spread(subject, pictures)) {
+  for (size_t i = 0; const std::vector<int64_t>& rows : Spread(model, pictures)) {
     Sample& sample = samples.items[i++];
     sample.answers = AnswersFor(manifest, answers, pictures, rows);
     if (!arrays.empty())
@@ -218,28 +218,28 @@ void AddRecords(const Subject& subject, NamedTensors arrays, int64_t pictures, S
 }
 
 // The recipe's constants need not be in the file.
-void AddConstants(const Subject& subject, NamedTensors& arrays) {
-  const Manifest& manifest = subject.manifest;
+void AddConstants(const BoundModel& model, NamedTensors& arrays) {
+  const Manifest& manifest = model.manifest;
   const auto counted =
       std::ranges::find_if(arrays, [&](const auto& array) { return manifest.batched.contains(array.first); });
   const int64_t count =
       counted == arrays.end() || counted->second.shape().empty() ? 1 : counted->second.shape()[0];
   for (TensorInfo input : manifest.info.inputs) {
-    if (!subject.recipe || !IsConstantInput(*subject.recipe, input.name) || arrays.contains(input.name))
+    if (!model.recipe || !IsConstantInput(*model.recipe, input.name) || arrays.contains(input.name))
       continue;
     if (manifest.batched.contains(input.name)) input.shape[0] = count;
-    arrays.merge(GenerateTensors({&input, 1}, subject.recipe_or_null(), 0));
+    arrays.merge(GenerateTensors({&input, 1}, model.recipe_or_null(), 0));
   }
 }
 
-Samples FromArrays(const Subject& subject, NamedTensors arrays) {
-  const Manifest& manifest = subject.manifest;
+Samples FromArrays(const BoundModel& model, NamedTensors arrays) {
+  const Manifest& manifest = model.manifest;
   const NamedTensors answers = TakeAnswers(manifest, arrays);
-  AddConstants(subject, arrays);
+  AddConstants(model, arrays);
   const NamedTensors inputs = BindInputs(manifest, arrays);
   const int64_t count = CountSamples(manifest, inputs);
   Samples samples;
-  for (const std::vector<int64_t>& rows : Spread(subject, count)) {
+  for (const std::vector<int64_t>& rows : Spread(model, count)) {
     Sample& sample =
         samples.items.emplace_back(Format("sample {}", rows[0]), SelectSamples(manifest, inputs, rows),
                                    AnswersFor(manifest, answers, count, rows));
@@ -268,39 +268,39 @@ std::string Samples::Describe(size_t count) const {
          (generated ? " (real ones, given with --samples, prove more)" : "");
 }
 
-Tensor PrepareAgain(const Subject& subject, const Sample& sample, const InputRecipe& recipe) {
-  return Prepare(subject.manifest.info.inputs[0], recipe, sample.pictures);
+Tensor PrepareAgain(const BoundModel& model, const Sample& sample, const PictureRecipe& recipe) {
+  return Prepare(model.manifest.info.inputs[0], recipe, sample.pictures);
 }
 
-Samples LoadSamples(const Subject& subject, const std::filesystem::path& path) {
-  if (path.empty()) return subject.manifest.precompiled ? RecordedSamples(subject) : Generated(subject);
+Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path) {
+  if (path.empty()) return model.manifest.precompiled ? RecordedSamples(model) : Generated(model);
   if (std::filesystem::is_directory(path)) {
     const std::vector<std::filesystem::path> pictures = PicturesIn(path);
-    Samples samples = FromPictures(subject, pictures);
+    Samples samples = FromPictures(model, pictures);
     samples.folder = path;
     if (const std::filesystem::path records = path / kRecordsName; std::filesystem::exists(records)) {
       NamedTensors arrays = ReadNpz(records);
       WithContext(records.string(),
-                  [&] { AddRecords(subject, std::move(arrays), std::ssize(pictures), samples); });
+                  [&] { AddRecords(model, std::move(arrays), std::ssize(pictures), samples); });
     }
     return samples;
   }
   const FileKind kind = KindOfFile(path);
-  if (kind == FileKind::kPicture) return FromPictures(subject, {path});
+  if (kind == FileKind::kPicture) return FromPictures(model, {path});
   if (kind == FileKind::kVideo) {
     ThrowInvalid("'{}' is a video: give a folder of its frames, which `ffmpeg -i VIDEO frames/%d.png` makes",
                  path.string());
   }
   NamedTensors arrays = ReadNpz(path);
-  return WithContext(path.string(), [&] { return FromArrays(subject, std::move(arrays)); });
+  return WithContext(path.string(), [&] { return FromArrays(model, std::move(arrays)); });
 }
 
-SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& path, int64_t most) {
+SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& path, int64_t most) {
   constexpr int64_t kTimesTheGates = 12;
-  if (most == 0) most = kTimesTheGates * AffordableRuns(subject.fixed);
+  if (most == 0) most = kTimesTheGates * AffordableRuns(model.fixed);
   if (path.empty()) {
-    const auto generate = [&subject](int64_t index) {
-      return GenerateTensors(subject.fixed.Describe(subject.fixed.inputs), subject.recipe_or_null(),
+    const auto generate = [&model](int64_t index) {
+      return GenerateTensors(model.fixed.Describe(model.fixed.inputs), model.recipe_or_null(),
                              index + 1);
     };
     return {2 * kMostGenerated, generate, true};
@@ -308,18 +308,18 @@ SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& pa
   if (std::filesystem::is_directory(path) || KindOfFile(path) == FileKind::kPicture) {
     const std::vector<std::filesystem::path> paths =
         std::filesystem::is_directory(path) ? PicturesIn(path) : std::vector{path};
-    const PictureRuns runs(subject, paths, most);
+    const PictureRuns runs(model, paths, most);
     return {.count = runs.size(),
             .read = [runs](int64_t index) { return runs.Read(index).inputs; },
             .findings = runs.findings()};
   }
   NamedTensors arrays = ReadNpz(path);
-  TakeAnswers(subject.manifest, arrays);
-  AddConstants(subject, arrays);
-  arrays = WithContext(path.string(), [&] { return BindInputs(subject.manifest, arrays); });
-  const auto runs = Spread(subject, CountSamples(subject.manifest, arrays), most);
-  return {std::ssize(runs), [&subject, arrays, runs](int64_t index) {
-            return SelectSamples(subject.manifest, arrays, runs[index]);
+  TakeAnswers(model.manifest, arrays);
+  AddConstants(model, arrays);
+  arrays = WithContext(path.string(), [&] { return BindInputs(model.manifest, arrays); });
+  const auto runs = Spread(model, CountSamples(model.manifest, arrays), most);
+  return {std::ssize(runs), [&model, arrays, runs](int64_t index) {
+            return SelectSamples(model.manifest, arrays, runs[index]);
           }};
 }
 

@@ -38,7 +38,7 @@ struct Samples {
 // A folder may also hold samples.npz, with a row for each picture, in order: what the training code made of
 // it, under the input's name, and the source framework's answers. A policy's history comes from the
 // actions.csv with its frames, if there is one that fits them.
-Samples LoadSamples(const Subject& subject, const std::filesystem::path& path);
+Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path);
 
 // The same data for calibration, which takes far more of it, and so prepares one run's inputs at a time.
 struct SampleSource {
@@ -51,10 +51,10 @@ struct SampleSource {
 };
 
 // `most` runs; or, for 0, as many as a minute or so allows.
-SampleSource OpenSamples(const Subject& subject, const std::filesystem::path& path, int64_t most = 0);
+SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& path, int64_t most = 0);
 
 // The sample's pictures, through another recipe.
-Tensor PrepareAgain(const Subject& subject, const Sample& sample, const InputRecipe& recipe);
+Tensor PrepareAgain(const BoundModel& model, const Sample& sample, const PictureRecipe& recipe);
 
 // Changes whenever the content does.
 std::string HashOfSamples(const std::filesystem::path& path);

@@ -50,7 +50,7 @@ Head HeadOf(const Graph& graph, ValueId value) {
   return head;
 }
 
-Range RangeMadeBy(const InputRecipe& recipe) {
+Range RangeMadeBy(const PictureRecipe& recipe) {
   Range range;
   for (int channel = 0; channel < ChannelsOf(recipe); ++channel) {
     for (const int level : {0, 255}) range.Add(Normalize(level, recipe, channel));
@@ -58,7 +58,7 @@ Range RangeMadeBy(const InputRecipe& recipe) {
   return range;
 }
 
-std::optional<std::string> WrongUnit(const InputRecipe& recipe) {
+std::optional<std::string> WrongUnit(const PictureRecipe& recipe) {
   const float white = 255 / recipe.divide_by;
   if (std::ranges::max(recipe.mean) > 4 * white) {
     return Format("its mean is in pixel levels, but comes after divide_by = {}: set divide_by = 1",
@@ -70,7 +70,7 @@ std::optional<std::string> WrongUnit(const InputRecipe& recipe) {
   return std::nullopt;
 }
 
-std::optional<std::string> AgainstGraph(const Head& head, const InputRecipe& recipe, Range made) {
+std::optional<std::string> AgainstGraph(const Head& head, const PictureRecipe& recipe, Range made) {
   const bool is_raw = made.greatest - made.least > kNormalizedSpan;
   const bool wants_pixels = std::abs(head.gain) < 1 / kNormalizedSpan || head.mean > kNormalizedSpan;
   const bool wants_fractions =
@@ -120,14 +120,14 @@ std::optional<std::string> AgainstSamples(const Samples& samples, const std::str
 
 }  // namespace
 
-std::optional<std::string> FindScalingFault(const Trial& trial, const std::string& input,
-                                            const InputRecipe& recipe) {
+std::optional<std::string> FindScalingFault(const CheckContext& context, const std::string& input,
+                                            const PictureRecipe& recipe) {
   if (auto fault = WrongUnit(recipe)) return fault;
-  const Graph& graph = trial.subject.fixed;
+  const Graph& graph = context.model.fixed;
   const Range made = RangeMadeBy(recipe);
   if (auto fault = AgainstGraph(HeadOf(graph, graph.Find(input)), recipe, made)) return fault;
-  if (trial.samples.generated || !trial.samples.items[0].pictures.empty()) return std::nullopt;
-  return AgainstSamples(trial.samples, input, made);
+  if (context.samples.generated || !context.samples.items[0].pictures.empty()) return std::nullopt;
+  return AgainstSamples(context.samples, input, made);
 }
 
 }  // namespace assay

@@ -6,7 +6,7 @@
 namespace assay {
 
 // What is wrong between the recipe's scaling for this input, the graph's own, and the samples' range.
-std::optional<std::string> FindScalingFault(const Trial& trial, const std::string& input,
-                                            const InputRecipe& recipe);
+std::optional<std::string> FindScalingFault(const CheckContext& context, const std::string& input,
+                                            const PictureRecipe& recipe);
 
 }  // namespace assay

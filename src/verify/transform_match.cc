@@ -17,14 +17,14 @@ constexpr double kSameLevel = 0.25;
 // Resizing a tensor, as torchvision can, rounds otherwise than any library for pictures.
 constexpr double kNextLevel = 1.3;
 
-bool HasChannelsFirst(const Shape& shape, const InputRecipe& recipe) {
+bool HasChannelsFirst(const Shape& shape, const PictureRecipe& recipe) {
   const int channels = ChannelsOf(recipe);
   return shape.size() == 2 ||
          (shape[0] == channels && (shape[2] != channels || recipe.layout == PictureLayout::kNchw));
 }
 
 // In the example's own layout.
-Tensor Prepare(const TransformExample& example, InputRecipe recipe) {
+Tensor Prepare(const TransformExample& example, PictureRecipe recipe) {
   PollInterrupt();
   const Size size = SizeOfFrame(example.prepared, recipe).value();
   recipe.layout =
@@ -35,18 +35,18 @@ Tensor Prepare(const TransformExample& example, InputRecipe recipe) {
 }
 
 // In pixel levels.
-double Mismatch(const TransformExample& example, const InputRecipe& recipe) {
+double Mismatch(const TransformExample& example, const PictureRecipe& recipe) {
   const double level = Normalize(1, recipe, 0) - Normalize(0, recipe, 0);
   return LargestDifference(example.prepared.As(DataType::kFloat32), Prepare(example, recipe)) /
          std::abs(level);
 }
 
-InputRecipe InOtherOrder(InputRecipe recipe) {
+PictureRecipe InOtherOrder(PictureRecipe recipe) {
   recipe.across_first = !recipe.across_first;
   return recipe;
 }
 
-InputRecipe Unscaled(InputRecipe recipe) {
+PictureRecipe Unscaled(PictureRecipe recipe) {
   recipe.divide_by = 1;
   recipe.mean = {0, 0, 0};
   recipe.std = {1, 1, 1};
@@ -54,7 +54,7 @@ InputRecipe Unscaled(InputRecipe recipe) {
 }
 
 // The recipe with the mean and std that come closest, by least squares.
-InputRecipe WithFittedScaling(const TransformExample& example, InputRecipe recipe) {
+PictureRecipe WithFittedScaling(const TransformExample& example, PictureRecipe recipe) {
   const Tensor levels = Prepare(example, Unscaled(recipe));
   const Tensor theirs = example.prepared.As(DataType::kFloat32);
   const int channels = ChannelsOf(recipe);
@@ -83,9 +83,9 @@ InputRecipe WithFittedScaling(const TransformExample& example, InputRecipe recip
 }
 
 // The settings that, with these others, give the example's result. Empty if none are needed.
-std::optional<std::string> FindScaling(const TransformExample& example, const InputRecipe& recipe,
+std::optional<std::string> FindScaling(const TransformExample& example, const PictureRecipe& recipe,
                                        double allowed) {
-  const InputRecipe fitted = WithFittedScaling(example, recipe);
+  const PictureRecipe fitted = WithFittedScaling(example, recipe);
   if (Mismatch(example, recipe) <= allowed) return "";
   // A channel of one level has no line to fit.
   const bool has_fit = std::ranges::all_of(fitted.std, [](float value) { return std::isnormal(value); });
@@ -103,7 +103,7 @@ std::optional<std::string> FindScaling(const TransformExample& example, const In
 }
 
 // Mistakes come together, such as OpenCV's filter with its colour order. The fewest changes are tried first.
-std::optional<std::string> FindSettings(const TransformExample& example, const InputRecipe& recipe,
+std::optional<std::string> FindSettings(const TransformExample& example, const PictureRecipe& recipe,
                                         double allowed) {
   constexpr size_t kMostTried = 150;
   const auto joined = [](const std::string& a, const std::string& b) {
@@ -127,7 +127,7 @@ std::optional<std::string> FindSettings(const TransformExample& example, const I
 
 }  // namespace
 
-std::optional<Size> SizeOfFrame(const Tensor& prepared, const InputRecipe& recipe) {
+std::optional<Size> SizeOfFrame(const Tensor& prepared, const PictureRecipe& recipe) {
   const Shape& shape = prepared.shape();
   if (shape.size() != 2 && shape.size() != 3) return std::nullopt;
   const size_t axis = shape.size() == 3 && HasChannelsFirst(shape, recipe) ? 1 : 0;
@@ -137,7 +137,7 @@ std::optional<Size> SizeOfFrame(const Tensor& prepared, const InputRecipe& recip
 }
 
 Finding MatchTransform(std::span<const TransformExample> examples, const std::string& input,
-                       const InputRecipe& recipe) {
+                       const PictureRecipe& recipe) {
   std::string caveat;
   for (const TransformExample& example : examples) {
     const double levels = Mismatch(example, recipe);

@@ -10,10 +10,10 @@
 namespace assay {
 
 // The height and width of a transform's result, if it is one frame with the recipe's channels.
-std::optional<Size> SizeOfFrame(const Tensor& prepared, const InputRecipe& recipe);
+std::optional<Size> SizeOfFrame(const Tensor& prepared, const PictureRecipe& recipe);
 
 // Each example must have such a size.
 Finding MatchTransform(std::span<const TransformExample> examples, const std::string& input,
-                       const InputRecipe& recipe);
+                       const PictureRecipe& recipe);
 
 }  // namespace assay

@@ -91,14 +91,14 @@ void ReadMetadata(std::string_view bytes) {
 void ReadOnnx(std::string_view bytes) {
   const Prepared prepared = PrepareModel(Saved("model.onnx", bytes), {}, "model.onnx");
   if (prepared.failure) return;
-  const Graph& fixed = prepared.subject.fixed;
+  const Graph& fixed = prepared.model.fixed;
   const auto is_small = [](const Value& value) { return !value.shape || IsSmall(*value.shape); };
   if (!std::ranges::all_of(fixed.values, is_small)) return;
 
   const NamedTensors named = GenerateTensors(fixed.Describe(fixed.inputs), nullptr, 0);
   std::vector<Tensor> inputs;
   for (const ValueId id : fixed.inputs) inputs.push_back(named.at(fixed.values[id].name));
-  RunOnCpu(prepared.subject.graph, inputs);
+  RunOnCpu(prepared.model.graph, inputs);
 }
 
 void UseEngine(const fs::path& path) {

@@ -13,7 +13,7 @@ namespace {
 
 using testing::ElementsAre;
 
-std::vector<float> Prepared(PictureView picture, const InputRecipe& input, int height, int width) {
+std::vector<float> Prepared(PictureView picture, const PictureRecipe& input, int height, int width) {
   std::vector<float> out(static_cast<size_t>(ChannelsOf(input)) * height * width, NAN);
   PreparePicture(picture, input, height, width, out);
   return out;
@@ -22,7 +22,7 @@ std::vector<float> Prepared(PictureView picture, const InputRecipe& input, int h
 TEST(PrepareTest, OrdersAndNormalizesChannels) {
   const Picture picture = {2, 1, PixelFormat::kRgb, {10, 20, 30, 40, 50, 60}};
   EXPECT_THAT(Prepared(picture, {.divide_by = 10}, 1, 2), ElementsAre(1, 4, 2, 5, 3, 6));
-  const InputRecipe bgr = {.color = Color::kBgr,
+  const PictureRecipe bgr = {.color = Color::kBgr,
                            .layout = PictureLayout::kNhwc,
                            .divide_by = 10,
                            .mean = {3, 0, 0},
@@ -63,7 +63,7 @@ TEST(PrepareTest, EveryInstructionSetAndPixelFormatGivesTheSameValues) {
   for (const Filter filter : {Filter::kOpenCvLinear, Filter::kPillowBilinear, Filter::kPillowBicubic}) {
     for (const auto& [color, height, width] :
          {std::tuple(Color::kRgb, 47, 19), {Color::kRgb, 9, 70}, {Color::kGray, 47, 19}}) {
-      const InputRecipe input = {.color = color, .filter = filter};
+      const PictureRecipe input = {.color = color, .filter = filter};
       const std::vector<float> expected = Prepared(rgb, input, height, width);
       for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
         hwy::SetSupportedTargetsForTest(target);

@@ -38,7 +38,7 @@ TEST(RecipeTest, ReadsEveryKeyAndWritesItBack) {
     multi_label = true
     background = 0
   )");
-  const InputRecipe input = {Color::kBgr,
+  const PictureRecipe input = {Color::kBgr,
                              PictureLayout::kNhwc,
                              Fit::kFitHeight,
                              Filter::kPillowBicubic,

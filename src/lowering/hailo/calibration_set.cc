@@ -31,10 +31,10 @@ std::vector<int64_t> ChooseSamples(const SampleSplit& split) {
 
 }  // namespace
 
-int64_t WriteCalibrationSet(const Subject& subject, const CompilerJob& job,
+int64_t WriteCalibrationSet(const BoundModel& model, const CompilerJob& job,
                             const std::filesystem::path& samples, const std::filesystem::path& folder) {
   // More are read than are needed, so that dropping copies still leaves enough.
-  const SampleSource source = OpenSamples(subject, samples, 2 * kSamplesToFineTune);
+  const SampleSource source = OpenSamples(model, samples, 2 * kSamplesToFineTune);
   const SampleSplit split = SplitSamples(source);
   const std::vector<int64_t> chosen = ChooseSamples(split);
   if (chosen.empty()) ThrowFailedCheck("{}", split.findings.at(0).message);

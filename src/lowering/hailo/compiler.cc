@@ -85,13 +85,13 @@ fs::path FolderBeside(fs::path engine) {
 
 class Compilation {
  public:
-  Compilation(const Subject& subject, const BuildOptions& options, fs::path folder, CompilerJob& job)
-      : subject_(subject), options_(options), folder_(std::move(folder)), job_(job) {}
+  Compilation(const BoundModel& model, const BuildOptions& options, fs::path folder, CompilerJob& job)
+      : model_(model), options_(options), folder_(std::move(folder)), job_(job) {}
 
   Finding Prepare() const {
     Tell(Format("writing the model and the calibration set into {}", folder_.string()));
     WriteCompilerJob(job_, folder_);
-    const int64_t count = WriteCalibrationSet(subject_, job_, options_.samples, folder_);
+    const int64_t count = WriteCalibrationSet(model_, job_, options_.samples, folder_);
     WriteFileAtomically(folder_ / job_.ModelScript(), WithCalibrationSize(job_.model_script, count));
     if (count >= kSamplesToFineTune) return Pass("the calibration set has {}", Counted(count, "sample"));
     return Warn(
@@ -106,7 +106,7 @@ class Compilation {
     const std::vector<std::string> expected = StreamNames();
     Step(commands[0], job_.Parsed());
     CheckHar(folder_ / job_.Parsed(), job_);
-    if (StreamNames() != expected) WriteCalibrationSet(subject_, job_, options_.samples, folder_);
+    if (StreamNames() != expected) WriteCalibrationSet(model_, job_, options_.samples, folder_);
     Step(commands[1], job_.Optimized());
     CheckHar(folder_ / job_.Optimized(), job_);
     const std::string hef = fs::path(StreamNames()[0]).parent_path().filename().string() + ".hef";
@@ -163,7 +163,7 @@ class Compilation {
                      TailOfLog(log, kLinesShown));
   }
 
-  const Subject& subject_;
+  const BoundModel& model_;
   const BuildOptions& options_;
   fs::path folder_;
   CompilerJob& job_;
@@ -171,9 +171,9 @@ class Compilation {
 
 // HailoRT reads a HEF without a chip. Where it is installed, a bad scale is found before the engine is
 // written.
-void AuditStreams(const Subject& subject, const Precompiled& hef, const BuildOptions& options,
+void AuditStreams(const BoundModel& model, const Precompiled& hef, const BuildOptions& options,
                   Verdict& verdict) {
-  const std::optional<std::vector<StreamFault>> faults = AuditHef(subject.npu.value().graph, hef);
+  const std::optional<std::vector<StreamFault>> faults = AuditHef(model.npu.value().graph, hef);
   if (!faults) return;
   *std::ranges::find(verdict.checks, "streams", &Check::name) =
       SummarizeCheck("streams", JudgeStreams(*faults), {.allow = options.allow});
@@ -188,19 +188,19 @@ void RequireHefFile(const fs::path& path) {
   if (const FileKind kind = KindOfFile(path); kind != FileKind::kHef) RefuseFile(path, kind, "a HEF");
 }
 
-void CompileForNpu(const Subject& subject, const BuildOptions& options, const fs::path& engine,
+void CompileForNpu(const BoundModel& model, const BuildOptions& options, const fs::path& engine,
                    Manifest& manifest) {
   const HailoOptions& hailo = options.hailo;
-  CompilerJob job = MakeCompilerJob(subject, hailo);
+  CompilerJob job = MakeCompilerJob(model, hailo);
   Check& check = *std::ranges::find(manifest.info.verdict.checks, "compiler", &Check::name);
   Findings findings;
   try {
     if (!hailo.prepare_only.empty()) {
-      findings = {Compilation(subject, options, hailo.prepare_only, job).Prepare()};
+      findings = {Compilation(model, options, hailo.prepare_only, job).Prepare()};
     } else if (!hailo.hef.empty()) {
       findings = TakeBack(hailo.hef, job);
     } else {
-      findings = Compilation(subject, options, FolderBeside(engine), job).Run();
+      findings = Compilation(model, options, FolderBeside(engine), job).Run();
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kFailedCheck) throw;
@@ -212,7 +212,7 @@ void CompileForNpu(const Subject& subject, const BuildOptions& options, const fs
       check.status = finding.status;
   }
   if (options.verify && check.status != CheckStatus::kFail && !job.target.file.empty())
-    AuditStreams(subject, job.target, options, manifest.info.verdict);
+    AuditStreams(model, job.target, options, manifest.info.verdict);
   manifest.precompiled = std::make_shared<const Precompiled>(std::move(job.target));
 }
 

@@ -1,4 +1,4 @@
-// From a subject that has passed the gate in simulation to a HEF: by Hailo's compiler, here or elsewhere.
+// From a model that has passed the gate in simulation to a HEF: by Hailo's compiler, here or elsewhere.
 #pragma once
 
 #include "assay/build.h"
@@ -8,7 +8,7 @@ namespace assay {
 
 // As the options say: only prepares the compiler's folder, takes a HEF back, or runs the compiler in a folder
 // beside the engine. What it finds joins the manifest's `compiler` check, and fails it if an input is lost.
-void CompileForNpu(const Subject& subject, const BuildOptions& options, const std::filesystem::path& engine,
+void CompileForNpu(const BoundModel& model, const BuildOptions& options, const std::filesystem::path& engine,
                    Manifest& manifest);
 
 // Throws now what taking the HEF back would throw later.

@@ -49,11 +49,11 @@ bool ReordersAxes(const Node& node) { return node.op == "Transpose" || IsReshape
 
 }  // namespace
 
-std::set<ValueId> LeftToHost(const Subject& subject) {
-  const Graph& graph = subject.fixed;
+std::set<ValueId> LeftToHost(const BoundModel& model) {
+  const Graph& graph = model.fixed;
   const std::vector<const Node*> tail = AfterLastLayers(graph);
   const bool detects =
-      (subject.recipe && subject.recipe->task == Task::kDetect) ||
+      (model.recipe && model.recipe->task == Task::kDetect) ||
       std::ranges::any_of(graph.outputs, [&](ValueId id) { return JoinsProbabilities(graph, id); });
   const bool only_squashes =
       std::ranges::any_of(tail, Squashes) && std::ranges::all_of(tail, [&](const Node* node) {
@@ -66,11 +66,11 @@ std::set<ValueId> LeftToHost(const Subject& subject) {
   return values;
 }
 
-std::vector<StageInfo> CutForNpu(const Subject& subject, const std::set<ValueId>& left_to_host) {
-  const Graph& graph = subject.fixed;
+std::vector<StageInfo> CutForNpu(const BoundModel& model, const std::set<ValueId>& left_to_host) {
+  const Graph& graph = model.fixed;
   const std::vector<Part> parts = Partition(graph, left_to_host);
   if (parts.empty() || parts[0].is_fallback) return {};
-  if (parts.size() == 1) return StagesOn(kHailoBackend, graph, subject.manifest);
+  if (parts.size() == 1) return StagesOn(kHailoBackend, graph, model.manifest);
   const std::set<ValueId> declined = DeclinedByCpu(graph);
   std::vector<StageInfo> stages;
   for (const Part& part : parts) {

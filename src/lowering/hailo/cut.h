@@ -9,10 +9,10 @@ namespace assay {
 
 // The results of the nodes after the last layers, if 8 bits would spoil them: a detector's head, whose boxes
 // and scores would share a scale, or a final softmax, sigmoid or argmax.
-std::set<ValueId> LeftToHost(const Subject& subject);
+std::set<ValueId> LeftToHost(const BoundModel& model);
 
 // The NPU's stage, and then perhaps the host's. Empty if the NPU would have nothing to do.
-std::vector<StageInfo> CutForNpu(const Subject& subject, const std::set<ValueId>& left_to_host);
+std::vector<StageInfo> CutForNpu(const BoundModel& model, const std::set<ValueId>& left_to_host);
 
 // Whether the tensor is a picture of planes, as the layers next to it in the graph show.
 bool HasChannelsFirst(const Graph& graph, ValueId value);

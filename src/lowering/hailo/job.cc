@@ -21,14 +21,14 @@ bool IsSafeArgument(const std::string& name) {
          std::ranges::all_of(name, [](char c) { return IsPlain(c) || c == '/' || c == '.' || c == ':'; });
 }
 
-std::string NetworkName(const Subject& subject) {
+std::string NetworkName(const BoundModel& model) {
   constexpr size_t kLongestStem = 24;
   constexpr size_t kHashDigits = 8;
-  const EngineInfo& info = subject.manifest.info;
-  std::string text = info.model_hash + Join(subject.npu->stages[0].outputs, "\n");
-  for (const ValueId id : subject.fixed.inputs) text += ToString(subject.fixed.ShapeOf(id));
-  for (const std::string& input : subject.npu->stages[0].inputs) {
-    const auto [low, high] = subject.manifest.quantization.ranges.at(input);
+  const EngineInfo& info = model.manifest.info;
+  std::string text = info.model_hash + Join(model.npu->stages[0].outputs, "\n");
+  for (const ValueId id : model.fixed.inputs) text += ToString(model.fixed.ShapeOf(id));
+  for (const std::string& input : model.npu->stages[0].inputs) {
+    const auto [low, high] = model.manifest.quantization.ranges.at(input);
     text += Format(" {:.3g} {:.3g}", low, high);
   }
   std::string stem = std::filesystem::path(info.model).stem().string().substr(0, kLongestStem);
@@ -78,22 +78,22 @@ std::vector<std::vector<std::string>> CompilerJob::Commands() const {
           {"hailo", "compiler", Optimized(), "--hw-arch", target.architecture, "--output-dir", "."}};
 }
 
-CompilerJob MakeCompilerJob(const Subject& subject, const HailoOptions& options) {
-  CompilerJob job = {NetworkName(subject),
+CompilerJob MakeCompilerJob(const BoundModel& model, const HailoOptions& options) {
+  CompilerJob job = {NetworkName(model),
                      {options.hw_arch},
-                     InParserForm(subject.npu.value().graph),
+                     InParserForm(model.npu.value().graph),
                      ReadModelScript(options.model_script)};
   Graph& graph = job.graph;
   const auto stream_of = [&](ValueId id) {
     const std::string& name = graph.values[id].name;
     return StreamInfo{.tensor = name,
                       .is_channels_first = graph.ShapeOf(id).size() > 2 && HasChannelsFirst(graph, id),
-                      .range = subject.manifest.quantization.ranges.at(name)};
+                      .range = model.manifest.quantization.ranges.at(name)};
   };
   for (const ValueId id : graph.inputs) {
     StreamInfo& input = job.target.inputs.emplace_back(stream_of(id));
-    if (subject.recipe && subject.recipe->inputs.contains(input.tensor))
-      input.is_channels_first = subject.recipe->inputs.at(input.tensor).layout == PictureLayout::kNchw;
+    if (model.recipe && model.recipe->inputs.contains(input.tensor))
+      input.is_channels_first = model.recipe->inputs.at(input.tensor).layout == PictureLayout::kNchw;
     input.stream = Format("{}/input_layer{}", job.network, job.target.inputs.size());
     if (!IsSafeArgument(input.tensor))
       graph.values[id].name = Format("assay_input{}", job.target.inputs.size());

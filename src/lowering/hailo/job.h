@@ -30,8 +30,8 @@ struct CompilerJob {
   std::vector<std::vector<std::string>> Commands() const;
 };
 
-// The subject has been through SimulateNpu.
-CompilerJob MakeCompilerJob(const Subject& subject, const HailoOptions& options);
+// The model has been through SimulateNpu.
+CompilerJob MakeCompilerJob(const BoundModel& model, const HailoOptions& options);
 
 // The model, and the commands as compile.sh. Throws if that would replace another
 // compile.sh.
@@ -41,7 +41,7 @@ void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folde
 inline constexpr int64_t kSamplesToFineTune = 1024;
 
 // Under the compiler's input names, NHWC, samples first. Returns the count of samples.
-int64_t WriteCalibrationSet(const Subject& subject, const CompilerJob& job,
+int64_t WriteCalibrationSet(const BoundModel& model, const CompilerJob& job,
                             const std::filesystem::path& samples, const std::filesystem::path& folder);
 
 }  // namespace assay

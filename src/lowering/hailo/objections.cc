@@ -95,7 +95,7 @@ Findings CompilerObjections(const Graph& graph, const std::set<ValueId>& left_to
 // Most ranks only show once there are shapes, and any that the model takes will do.
 std::string ObjectionsToOpenModel(Graph graph) {
   constexpr int64_t kUsualSide = 64;
-  Subject trial = {.fixed = graph};
+  BoundModel trial = {.fixed = graph};
   try {
     std::vector<Shape> shapes;
     for (const TensorInfo& input : graph.Describe(graph.inputs)) {

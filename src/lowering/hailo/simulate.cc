@@ -18,7 +18,7 @@ Check Refusal(const Findings& findings) {
   return {"compiler", CheckStatus::kFail, Join(lines, "\n")};
 }
 
-// What the recipe's limits let a history reach, which generated samples do not show.
+// What the recipe's limits let a history scope, which generated samples do not show.
 double SpanOfLimits(const Recipe& recipe, const std::string& input) {
   const PolicyRecipe& policy = recipe.policy;
   const auto value = policy.values.find(input);
@@ -35,20 +35,20 @@ double SpanOfLimits(const Recipe& recipe, const std::string& input) {
 }
 
 // Raw actions make tokens hundreds of times as large as the frames', with which they must share a scale.
-Findings FindRawInputs(const Subject& subject, bool is_made_up) {
+Findings FindRawInputs(const BoundModel& model, bool is_made_up) {
   constexpr double kWidestSpan = 64;
-  const Manifest& manifest = subject.manifest;
-  const bool is_policy = subject.recipe && subject.recipe->task == Task::kPolicy;
+  const Manifest& manifest = model.manifest;
+  const bool is_policy = model.recipe && model.recipe->task == Task::kPolicy;
   Findings findings;
   for (const TensorInfo& input : manifest.info.inputs) {
     const auto range = manifest.quantization.ranges.find(input.name);
-    if (range == manifest.quantization.ranges.end() || IsPictureInput(subject, input.name) ||
+    if (range == manifest.quantization.ranges.end() || IsPictureInput(model, input.name) ||
         (!is_policy && manifest.info.inputs.size() == 1))
       continue;
     const auto [low, high] = range->second;
     const double span =
         std::max<double>(std::max(high, 0.0F) - std::min(low, 0.0F),
-                         is_policy && is_made_up ? SpanOfLimits(*subject.recipe, input.name) : 0);
+                         is_policy && is_made_up ? SpanOfLimits(*model.recipe, input.name) : 0);
     if (span <= kWidestSpan) continue;
     findings.push_back(Fail("'{}' spans {:.0f}, as raw actions do, so one 8-bit step is {:.2g}, and the "
                             "other inputs are lost "
@@ -62,11 +62,11 @@ Findings FindRawInputs(const Subject& subject, bool is_made_up) {
 
 }  // namespace
 
-std::optional<Check> SimulateNpu(Subject& subject, const BuildOptions& options, int threads,
+std::optional<Check> SimulateNpu(BoundModel& model, const BuildOptions& options, int threads,
                                  const Progress& progress) {
-  const Graph& fixed = subject.fixed;
-  const std::set<ValueId> left_to_host = LeftToHost(subject);
-  NpuPlan plan = {.stages = CutForNpu(subject, left_to_host),
+  const Graph& fixed = model.fixed;
+  const std::set<ValueId> left_to_host = LeftToHost(model);
+  NpuPlan plan = {.stages = CutForNpu(model, left_to_host),
                   .objections = CompilerObjections(fixed, left_to_host)};
   if (plan.stages.empty()) {
     plan.objections.push_back(Fail("no layer of the model is left for the NPU"));
@@ -84,11 +84,11 @@ std::optional<Check> SimulateNpu(Subject& subject, const BuildOptions& options, 
                                  plan.stages.size() == 1 ? ""
                                                          : Format("; the host takes over after {}",
                                                                   QuotedList(plan.stages[0].outputs))));
-  subject.npu = std::move(plan);
-  if (std::optional<Check> failure = LowerToInt8(subject, options, Reach::kThroughout, threads, progress))
+  model.npu = std::move(plan);
+  if (std::optional<Check> failure = LowerToInt8(model, options, Int8Scope::kThroughout, threads, progress))
     return failure;
 
-  subject.npu->raw_inputs = FindRawInputs(subject, options.samples.empty());
+  model.npu->raw_inputs = FindRawInputs(model, options.samples.empty());
   return std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-// Making a subject stand for what a Hailo NPU would compute, so that the gate can judge it on the CPU.
+// Making a model stand for what a Hailo NPU would compute, so that the gate can judge it on the CPU.
 #pragma once
 
 #include "assay/build.h"
@@ -8,7 +8,7 @@ namespace assay {
 
 // Cuts the model, lists the compiler's objections, and lowers the NPU's part to 8 bits throughout. Returns a
 // failed check if that leaves nothing to simulate.
-std::optional<Check> SimulateNpu(Subject& subject, const BuildOptions& options, int threads,
+std::optional<Check> SimulateNpu(BoundModel& model, const BuildOptions& options, int threads,
                                  const Progress& progress);
 
 }  // namespace assay

@@ -12,37 +12,37 @@ namespace assay {
 namespace {
 
 // The samples, and then generated rows, so that no two are equal.
-NamedTensors DistinctRows(const Trial& trial, int count) {
+NamedTensors DistinctRows(const CheckContext& context, int count) {
   constexpr uint32_t kUnusedSeeds = 1000;
-  const Subject& subject = trial.subject;
+  const BoundModel& model = context.model;
   std::vector<NamedTensors> chosen;
   const auto is_new = [&](const NamedTensors& sample) {
     return std::ranges::none_of(chosen, [&](const NamedTensors& other) {
-      return std::ranges::any_of(subject.manifest.batched, [&](const std::string& name) {
-        return !(subject.recipe && IsConstantInput(*subject.recipe, name)) &&
+      return std::ranges::any_of(model.manifest.batched, [&](const std::string& name) {
+        return !(model.recipe && IsConstantInput(*model.recipe, name)) &&
                AreIdentical(sample.at(name), other.at(name));
       });
     });
   };
-  for (const Sample& sample : trial.samples.items) {
-    if (std::ssize(chosen) * subject.solo < count && is_new(sample.inputs)) chosen.push_back(sample.inputs);
+  for (const Sample& sample : context.samples.items) {
+    if (std::ssize(chosen) * model.sample_batch < count && is_new(sample.inputs)) chosen.push_back(sample.inputs);
   }
-  while (std::ssize(chosen) * subject.solo < count) {
-    chosen.push_back(GenerateTensors(subject.fixed.Describe(subject.fixed.inputs), subject.recipe_or_null(),
+  while (std::ssize(chosen) * model.sample_batch < count) {
+    chosen.push_back(GenerateTensors(model.fixed.Describe(model.fixed.inputs), model.recipe_or_null(),
                                      kUnusedSeeds + chosen.size()));
   }
   std::map<std::string, std::vector<Tensor>> parts;
   for (const NamedTensors& sample : chosen) {
-    for (const std::string& name : subject.manifest.batched) parts[name].push_back(sample.at(name));
+    for (const std::string& name : model.manifest.batched) parts[name].push_back(sample.at(name));
   }
-  NamedTensors inputs = trial.samples.items[0].inputs;
+  NamedTensors inputs = context.samples.items[0].inputs;
   for (const auto& [name, list] : parts) inputs[name] = Concatenate(list, 0);
   return inputs;
 }
 
 // The first node that reads across the batch: it is the first whose result does not keep the batch's axis.
-std::string DescribeMixer(const Subject& subject, int batch) {
-  const Graph graph = FixedAtBatch(subject.graph, subject.manifest, batch);
+std::string DescribeMixer(const BoundModel& model, int batch) {
+  const Graph graph = FixedAtBatch(model.graph, model.manifest, batch);
   const auto leads_with_batch = [&](ValueId id) {
     const std::optional<Shape>& shape = graph.values[id].shape;
     return graph.ConstantOf(id) == nullptr && shape && !shape->empty() && (*shape)[0] == batch;
@@ -61,25 +61,25 @@ std::string DescribeMixer(const Subject& subject, int batch) {
 }
 
 // Another batch size may use another algorithm, and so another order of summation.
-bool IsRounding(Trial& trial, const OutputError& found) {
-  Reference& reference = trial.reference;
-  if (trial.rounding() == Rounding::kFloat16 && found.error <= kAllowedWhenRounded) return true;
+bool IsRounding(CheckContext& context, const OutputError& found) {
+  Reference& reference = context.reference;
+  if (context.rounding() == Rounding::kFloat16 && found.error <= kAllowedWhenRounded) return true;
   return found.error <=
-         4 * ErrorOf(trial.subject, found.output, reference.answers(), trial.disturbed_answers()).error;
+         4 * ErrorOf(context.model, found.output, reference.answers(), context.disturbed_answers()).error;
 }
 
 class BatchCheck {
  public:
-  explicit BatchCheck(Trial& trial)
-      : trial_(trial), rows_(DistinctRows(trial, trial.subject.manifest.info.batch.max)) {}
+  explicit BatchCheck(CheckContext& context)
+      : context_(context), rows_(DistinctRows(context, context.model.manifest.info.batch.max)) {}
 
   std::optional<Finding> Compare(int batch) {
     std::vector<int64_t> order(batch);
     // Backwards, so that no row is where it is when run alone or in a smaller batch.
     for (int64_t place = batch; int64_t& row : order) row = --place;
-    const NamedTensors outputs = trial_.pipeline.Run(SelectSamples(trial_.subject.manifest, rows_, order));
+    const NamedTensors outputs = context_.pipeline.Run(SelectSamples(context_.model.manifest, rows_, order));
     for (const auto& [name, output] : outputs) {
-      const std::optional<int> axis = BatchAxisOf(trial_.subject.manifest, name);
+      const std::optional<int> axis = BatchAxisOf(context_.model.manifest, name);
       if (axis && batch > 1 && (*axis >= std::ssize(output.shape()) || output.shape()[*axis] != batch))
         return Frozen(batch, name, output.shape());
     }
@@ -88,15 +88,15 @@ class BatchCheck {
     for (int place = 0; place < batch; ++place) {
       alone.push_back(Solo(order[place]));
       together.push_back(batch == 1 ? outputs
-                                    : SelectOutputRows(trial_.subject.manifest, outputs, batch, place, 1));
+                                    : SelectOutputRows(context_.model.manifest, outputs, batch, place, 1));
     }
     for (const auto& [name, output] : outputs) {
-      const OutputError found = ErrorOf(trial_.subject, name, alone, together);
-      if (found.IsWithin() || IsRounding(trial_, found)) continue;
+      const OutputError found = ErrorOf(context_.model, name, alone, together);
+      if (found.IsWithin() || IsRounding(context_, found)) continue;
       return Fail(
                  "in a batch of {}, row {} of '{}' differs by {:.2g} from that sample run alone: the rows "
                  "affect each other.{}",
-                 batch, found.sample, name, found.error, DescribeMixer(trial_.subject, batch))
+                 batch, found.sample, name, found.error, DescribeMixer(context_.model, batch))
           .About(name);
     }
     return std::nullopt;
@@ -105,7 +105,7 @@ class BatchCheck {
   // Where every row gives the same, any mixing of rows would pass.
   bool AreRowsAlike() const {
     return std::ranges::all_of(solo_, [&](const auto& row) {
-      return WorstErrorOf(trial_.subject, {&solo_.begin()->second, 1}, {&row.second, 1}).error == 0;
+      return WorstErrorOf(context_.model, {&solo_.begin()->second, 1}, {&row.second, 1}).error == 0;
     });
   }
 
@@ -113,7 +113,7 @@ class BatchCheck {
   // Where the engine takes no single sample, the batch is filled with copies of it.
   const NamedTensors& Solo(int64_t row) {
     if (!solo_.contains(row))
-      solo_[row] = trial_.Run(SelectSamples(trial_.subject.manifest, rows_, {&row, 1}));
+      solo_[row] = context_.Run(SelectSamples(context_.model.manifest, rows_, {&row, 1}));
     return solo_[row];
   }
 
@@ -122,19 +122,19 @@ class BatchCheck {
                "at a batch of {}, '{}' has shape {}, with no row for each sample: the export froze the "
                "batch.{}\nExport it with a "
                "dynamic batch, or build with --batch 1.",
-               batch, output, ToString(shape), DescribeMixer(trial_.subject, batch))
+               batch, output, ToString(shape), DescribeMixer(context_.model, batch))
         .About(output);
   }
 
-  Trial& trial_;
+  CheckContext& context_;
   NamedTensors rows_;
   std::map<int64_t, NamedTensors> solo_;
 };
 
 // After all that the other checks have run, so that any state which they left would show.
-std::optional<Finding> Repeat(Trial& trial) {
-  const NamedTensors& first = trial.answers()[0];
-  for (const auto& [name, again] : trial.Run(trial.samples.items[0].inputs)) {
+std::optional<Finding> Repeat(CheckContext& context) {
+  const NamedTensors& first = context.answers()[0];
+  for (const auto& [name, again] : context.Run(context.samples.items[0].inputs)) {
     if (AreIdentical(again, first.at(name))) continue;
     return Fail(
                "two runs on the same input differ by {:.2g} in '{}': the model draws random numbers, or the "
@@ -147,79 +147,79 @@ std::optional<Finding> Repeat(Trial& trial) {
 
 // An engine for one sample at a time splits larger inputs, which is right only if the model's rows are
 // independent.
-Finding CheckSplitting(Trial& trial) {
-  const Subject& subject = trial.subject;
+Finding CheckSplitting(CheckContext& context) {
+  const BoundModel& model = context.model;
   Finding fine = Pass("a repeated run gives the same bits");
   const auto is_open = [](const TensorInfo& input) {
     return !input.shape.empty() && input.shape[0] == kOpen;
   };
-  if (std::ranges::none_of(subject.manifest.info.inputs, is_open)) return fine;
-  const NamedTensors rows = DistinctRows(trial, 2);
+  if (std::ranges::none_of(model.manifest.info.inputs, is_open)) return fine;
+  const NamedTensors rows = DistinctRows(context, 2);
   const int64_t second = 1;
   NamedTensors outputs;
   NamedTensors apart;
   try {
-    outputs = trial.reference.Run(rows);
-    apart = trial.reference.Run(SelectSamples(subject.manifest, rows, {&second, 1}));
+    outputs = context.reference.Run(rows);
+    apart = context.reference.Run(SelectSamples(model.manifest, rows, {&second, 1}));
   } catch (const Error&) {
     return fine;  // The model takes only one row, so one at a time is the only meaning.
   }
   for (const auto& [name, both] : outputs) {
-    const Tensor& alone = trial.reference.answers()[0].at(name);
-    const std::optional<int> axis = BatchAxisOf(subject.manifest, name);
+    const Tensor& alone = context.reference.answers()[0].at(name);
+    const std::optional<int> axis = BatchAxisOf(model.manifest, name);
     if (!axis) continue;
     if (*axis < std::ssize(both.shape()) && both.shape()[*axis] == 2) {
       // A sequence's first step does not depend on the second, so it is the second row that tells.
-      const NamedTensors together = SelectOutputRows(subject.manifest, {{name, both}}, 2, 1, 1);
-      const OutputError found = ErrorOf(subject, name, {&apart, 1}, {&together, 1});
-      if (found.IsWithin() || IsRounding(trial, found)) continue;
+      const NamedTensors together = SelectOutputRows(model.manifest, {{name, both}}, 2, 1, 1);
+      const OutputError found = ErrorOf(model, name, {&apart, 1}, {&together, 1});
+      if (found.IsWithin() || IsRounding(context, found)) continue;
     } else if (both.size() != alone.size()) {
       continue;  // A frozen reshape has run the rows together, or their number depends on the data.
     }
-    trial.may_split = false;
+    context.may_split = false;
     return Warn(
         "the rows of '{}' affect each other in '{}', so the engine takes only one.\nIf that axis is no "
         "batch, but time, fix its "
         "length with --shape.",
-        *subject.manifest.batched.begin(), name);
+        *model.manifest.batched.begin(), name);
   }
   return fine;
 }
 
 // Ultralytics' built-in suppression loops over as many rows as it was exported with, and leaves the rest
 // empty.
-std::optional<Finding> UnrolledSuppression(const Subject& subject) {
+std::optional<Finding> UnrolledSuppression(const BoundModel& model) {
   const auto entry = [&](const std::string& key) {
-    return subject.metadata.contains(key) ? subject.metadata.at(key) : "";
+    return model.metadata.contains(key) ? model.metadata.at(key) : "";
   };
-  const auto suppressions = std::ranges::count(subject.graph.nodes, "NonMaxSuppression", &Node::op);
+  const auto suppressions = std::ranges::count(model.graph.nodes, "NonMaxSuppression", &Node::op);
   if (entry("args").find("'nms': True") == std::string::npos || suppressions == 0 ||
-      suppressions >= subject.manifest.info.batch.max)
+      suppressions >= model.manifest.info.batch.max)
     return std::nullopt;
   return Fail(
       "the export suppresses boxes for only {}, and gives none for the rest of a batch of {}: export it with "
       "batch={}",
-      Counted(suppressions, "picture"), subject.manifest.info.batch.max, subject.manifest.info.batch.max);
+      Counted(suppressions, "picture"), model.manifest.info.batch.max, model.manifest.info.batch.max);
 }
 
 }  // namespace
 
-Findings CheckBatch(Trial& trial) {
-  const BatchProfile& profile = trial.subject.manifest.info.batch;
-  if (const std::optional<Finding> finding = Repeat(trial)) return {*finding};
-  if (profile.max == 1) return {CheckSplitting(trial)};
-  if (const std::optional<Finding> finding = UnrolledSuppression(trial.subject)) return {*finding};
+Findings CheckBatch(CheckContext& context) {
+  const BatchProfile& profile = context.model.manifest.info.batch;
+  if (const std::optional<Finding> finding = Repeat(context)) return {*finding};
+  if (profile.max == 1) return {CheckSplitting(context)};
+  if (const std::optional<Finding> finding = UnrolledSuppression(context.model)) return {*finding};
 
-  BatchCheck check(trial);
+  BatchCheck check(context);
   for (const int batch : {profile.max, profile.min, profile.opt}) {
     if (const std::optional<Finding> finding = check.Compare(batch)) return {*finding};
   }
-  if (const std::optional<Finding> finding = Repeat(trial)) return {*finding};
+  if (const std::optional<Finding> finding = Repeat(context)) return {*finding};
   if (check.AreRowsAlike())
     return {
         Warn("every sample gives the same output, so they cannot show that a batch's rows stay apart: give "
              "real ones with --samples")};
-  if (std::ranges::count(trial.subject.graph.nodes, "DynamicQuantizeLinear", &Node::op) > 0) {
+  if (std::ranges::count(context.model.graph.nodes, "DynamicQuantizeLinear", &Node::op) > 0) {
     return {
         Warn("the model picks its 8-bit scales from each whole batch, so a row's rounding depends on the "
              "other rows")};

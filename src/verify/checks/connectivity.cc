@@ -8,11 +8,11 @@ namespace assay {
 namespace {
 
 // By names alone, as the stages hand tensors to each other.
-bool PassesThroughStages(const Trial& trial, const std::string& input) {
-  const Graph& graph = trial.subject.graph;
+bool PassesThroughStages(const CheckContext& context, const std::string& input) {
+  const Graph& graph = context.model.graph;
   const std::set<ValueId> reached = ReachedByValue(graph, graph.Find(input));
   std::set<std::string> carriers = {input};
-  for (const StageInfo& stage : trial.stages) {
+  for (const StageInfo& stage : context.stages) {
     if (std::ranges::none_of(stage.inputs, [&](const std::string& name) { return carriers.contains(name); }))
       continue;
     for (const std::string& output : stage.outputs) {
@@ -25,15 +25,15 @@ bool PassesThroughStages(const Trial& trial, const std::string& input) {
 
 }  // namespace
 
-Findings CheckConnectivity(Trial& trial) {
-  const Graph& graph = trial.subject.graph;
-  Graph simplified = trial.subject.fixed;
+Findings CheckConnectivity(CheckContext& context) {
+  const Graph& graph = context.model.graph;
+  Graph simplified = context.model.fixed;
   Simplify(simplified);
 
   const auto reaches = [&](const Graph& one, ValueId input) {
-    return Reaches(one, input, trial.subject.OutputsInUse(one));
+    return Reaches(one, input, context.model.OutputsInUse(one));
   };
-  const std::string ends = QuotedList(NamesOf(graph.Describe(trial.subject.OutputsInUse(graph))));
+  const std::string ends = QuotedList(NamesOf(graph.Describe(context.model.OutputsInUse(graph))));
 
   Findings findings;
   for (const ValueId input : graph.inputs) {
@@ -48,17 +48,17 @@ Findings CheckConnectivity(Trial& trial) {
                               "its value as a constant",
                               name, is_read ? ", except through its shape" : "")
                              .About(name));
-    } else if (!reaches(trial.subject.fixed, input) || !reaches(simplified, input)) {
+    } else if (!reaches(context.model.fixed, input) || !reaches(simplified, input)) {
       findings.push_back(
           Fail("input '{}' no longer reaches an output once constants are folded and layers fused", name)
               .About(name));
-    } else if (!PassesThroughStages(trial, name)) {
+    } else if (!PassesThroughStages(context, name)) {
       findings.push_back(Fail("input '{}' is lost between the engine's stages", name).About(name));
     }
   }
-  findings.push_back(Pass("{} {} {}", QuotedList(NamesOf(trial.subject.manifest.info.inputs)),
+  findings.push_back(Pass("{} {} {}", QuotedList(NamesOf(context.model.manifest.info.inputs)),
                           graph.inputs.size() == 1 ? "reaches" : "reach",
-                          trial.subject.OutputsInUse(graph).size() == 1 ? ends : "the outputs"));
+                          context.model.OutputsInUse(graph).size() == 1 ? ends : "the outputs"));
   return findings;
 }
 

@@ -12,42 +12,42 @@
 namespace assay {
 namespace {
 
-std::string Diagnose(Trial& trial, size_t sample) {
-  if (const auto mistake = FindMistake(trial, sample, trial.answers()[sample])) {
+std::string Diagnose(CheckContext& context, size_t sample) {
+  if (const auto mistake = FindMistake(context, sample, context.answers()[sample])) {
     return Format("The model gives the engine's answer if {}.", *mistake);
   }
-  return DescribeFirstWrongLayer(trial, trial.samples.items[sample].inputs);
+  return DescribeFirstWrongLayer(context, context.samples.items[sample].inputs);
 }
 
-std::optional<Finding> FindNan(Trial& trial, const std::string& output) {
-  for (size_t i = 0; i < trial.samples.items.size(); ++i) {
-    const Sample& sample = trial.samples.items[i];
-    const Tensor& expected = trial.reference.answers()[i].at(output);
+std::optional<Finding> FindNan(CheckContext& context, const std::string& output) {
+  for (size_t i = 0; i < context.samples.items.size(); ++i) {
+    const Sample& sample = context.samples.items[i];
+    const Tensor& expected = context.reference.answers()[i].at(output);
     if (IsBroken(expected)) {
       return Fail("the model itself gives {} in '{}' on {}.\n{}{}", HasNan(expected) ? "NaN" : "an infinity",
-                  output, sample.name, trial.reference.DescribeFirstBroken(sample.inputs),
-                  trial.samples.generated
+                  output, sample.name, context.reference.DescribeFirstBroken(sample.inputs),
+                  context.samples.generated
                       ? " If its inputs have a limited range, give real ones with --samples."
                       : "");
     }
-    const Tensor& actual = trial.answers()[i].at(output);
+    const Tensor& actual = context.answers()[i].at(output);
     if (expected.shape() != actual.shape()) {
       return Fail("'{}' has shape {} on {}, where the model's has {}", output, ToString(actual.shape()),
                   sample.name, ToString(expected.shape()));
     }
     if (std::isinf(LargestDifference(expected, actual))) {
       return Fail("the engine and the model differ by a NaN or an infinity in '{}' on {}.\n{}", output,
-                  sample.name, DescribeFirstWrongLayer(trial, sample.inputs));
+                  sample.name, DescribeFirstWrongLayer(context, sample.inputs));
     }
   }
   return std::nullopt;
 }
 
-std::optional<Finding> EndToEnd(Trial& trial, const std::string& output) {
-  const Answers& expected = trial.reference.answers();
-  const OutputError found = ErrorOf(trial.subject, output, expected, trial.answers());
+std::optional<Finding> EndToEnd(CheckContext& context, const std::string& output) {
+  const Answers& expected = context.reference.answers();
+  const OutputError found = ErrorOf(context.model, output, expected, context.answers());
   if (found.IsWithin()) return std::nullopt;
-  const double movement = ErrorOf(trial.subject, output, expected, trial.disturbed_answers()).error;
+  const double movement = ErrorOf(context.model, output, expected, context.disturbed_answers()).error;
   if (movement > found.allowed && std::isfinite(movement) && found.error <= 4 * movement) {
     return Warn(
         "'{}' differs from the model's by {:.2g}, above {:.0e}.\nBut the model is ill-conditioned, as "
@@ -56,17 +56,17 @@ std::optional<Finding> EndToEnd(Trial& trial, const std::string& output) {
         output, found.error, found.allowed, movement);
   }
   return Fail("'{}' differs from the model's by {:.2g} on {}, where {:.0e} is allowed.\n{}", output,
-              found.error, trial.samples.items[found.sample].name, found.allowed,
-              Diagnose(trial, found.sample));
+              found.error, context.samples.items[found.sample].name, found.allowed,
+              Diagnose(context, found.sample));
 }
 
 // End to end, the order of summation alone moves such a model by more than many a real fault would.
-Finding LayerByLayer(Trial& trial) {
+Finding LayerByLayer(CheckContext& context) {
   constexpr size_t kMostSamples = 2;
-  const size_t samples = std::min(kMostSamples, trial.samples.items.size());
+  const size_t samples = std::min(kMostSamples, context.samples.items.size());
   int64_t count = 0;
-  for (const Sample& sample : std::span(trial.samples.items).first(samples)) {
-    const std::vector<LayerError> layers = CompareLayers(trial, sample.inputs);
+  for (const Sample& sample : std::span(context.samples.items).first(samples)) {
+    const std::vector<LayerError> layers = CompareLayers(context, sample.inputs);
     count = std::ssize(layers);
     const auto wrong = std::ranges::find_if_not(layers, &LayerError::IsWithin);
     if (wrong == layers.end()) continue;
@@ -75,77 +75,77 @@ Finding LayerByLayer(Trial& trial) {
         .About(wrong->tensor);
   }
   return Pass("each of {} is within {} rounding of the model's, on {}.\nEnd to end, that adds up to {:.2g}.",
-              Counted(count, "layer"), trial.reference.rounding() == Rounding::kFloat16 ? "FP16" : "8-bit",
-              trial.samples.Describe(samples),
-              WorstErrorOf(trial.subject, trial.reference.answers(), trial.answers()).error);
+              Counted(count, "layer"), context.reference.rounding() == Rounding::kFloat16 ? "FP16" : "8-bit",
+              context.samples.Describe(samples),
+              WorstErrorOf(context.model, context.reference.answers(), context.answers()).error);
 }
 
 // Right layers can still be wired wrongly, which shows as a difference far beyond any rounding.
-std::optional<Finding> Miswired(Trial& trial, const std::string& output) {
+std::optional<Finding> Miswired(CheckContext& context, const std::string& output) {
   constexpr double kGross = 0.1;
-  const OutputError found = ErrorOf(trial.subject, output, trial.reference.answers(), trial.answers());
+  const OutputError found = ErrorOf(context.model, output, context.reference.answers(), context.answers());
   if (found.error <= kGross) return std::nullopt;
   const double movement =
-      ErrorOf(trial.subject, output, trial.reference.answers(), trial.disturbed_answers()).error;
+      ErrorOf(context.model, output, context.reference.answers(), context.disturbed_answers()).error;
   if (found.error <= 4 * movement) return std::nullopt;
   return Fail("'{}' differs from the model's by {:.2g} on {}, where rounding moves it by {:.2g}.\n{}", output,
-              found.error, trial.samples.items[found.sample].name, movement, Diagnose(trial, found.sample));
+              found.error, context.samples.items[found.sample].name, movement, Diagnose(context, found.sample));
 }
 
 // Where results are decoded, it is they that must agree.
-std::optional<Finding> Lowered(Trial& trial, const std::string& output) {
-  const std::optional<Recipe>& recipe = trial.subject.recipe;
+std::optional<Finding> Lowered(CheckContext& context, const std::string& output) {
+  const std::optional<Recipe>& recipe = context.model.recipe;
   if (recipe && DecodesResults(*recipe) && recipe->outputs.contains(output)) return std::nullopt;
-  const OutputError found = ErrorOf(trial.subject, output, trial.reference.answers(), trial.answers());
+  const OutputError found = ErrorOf(context.model, output, context.reference.answers(), context.answers());
   if (found.error <= kAllowedWhenRounded) return std::nullopt;
   return Fail("'{}' differs from the model's by {:.2g} on {}, where FP16 is allowed {:.0e}.\n{}", output,
-              found.error, trial.samples.items[found.sample].name, kAllowedWhenRounded,
-              Diagnose(trial, found.sample));
+              found.error, context.samples.items[found.sample].name, kAllowedWhenRounded,
+              Diagnose(context, found.sample));
 }
 
 // What 8 bits cost is for the precision check to judge. Here the kernels must add little to it.
-Findings AgainstSimulation(Trial& trial) {
+Findings AgainstSimulation(CheckContext& context) {
   Findings findings;
   double worst = 0;
-  for (const TensorInfo& output : trial.subject.manifest.info.outputs) {
-    if (const std::optional<Finding> finding = FindNan(trial, output.name))
+  for (const TensorInfo& output : context.model.manifest.info.outputs) {
+    if (const std::optional<Finding> finding = FindNan(context, output.name))
       return {finding->About(output.name)};
-    const OutputError found = ErrorOf(trial.subject, output.name, trial.reference.answers(), trial.answers());
+    const OutputError found = ErrorOf(context.model, output.name, context.reference.answers(), context.answers());
     const double rounding =
-        ErrorOf(trial.subject, output.name, trial.reference.answers(), trial.disturbed_answers()).error;
+        ErrorOf(context.model, output.name, context.reference.answers(), context.disturbed_answers()).error;
     worst = std::max(worst, found.error);
     if (found.IsWithin() || found.error <= 4 * rounding) continue;
     findings.push_back(Fail("'{}' differs from the model's by {:.2g} on {}, where simulated 8-bit rounding "
                             "moves it by {:.2g}",
-                            output.name, found.error, trial.samples.items[found.sample].name, rounding)
+                            output.name, found.error, context.samples.items[found.sample].name, rounding)
                            .About(output.name));
   }
   findings.push_back(Pass("finite, and within {:.1e} of the model, as simulated 8-bit rounding is, on {}",
-                          worst, trial.samples.Describe(trial.samples.items.size())));
+                          worst, context.samples.Describe(context.samples.items.size())));
   return findings;
 }
 
 }  // namespace
 
-Findings CheckParity(Trial& trial) {
-  if (trial.IsQuantized()) return AgainstSimulation(trial);
-  const bool is_float = trial.reference.rounding() == Rounding::kFloat32;
+Findings CheckParity(CheckContext& context) {
+  if (context.IsQuantized()) return AgainstSimulation(context);
+  const bool is_float = context.reference.rounding() == Rounding::kFloat32;
   Findings findings;
-  for (const TensorInfo& output : trial.subject.manifest.info.outputs) {
-    std::optional<Finding> finding = FindNan(trial, output.name);
-    if (!finding && trial.IsLowered()) finding = Lowered(trial, output.name);
-    if (!finding && !trial.IsLowered())
-      finding = is_float ? EndToEnd(trial, output.name) : Miswired(trial, output.name);
+  for (const TensorInfo& output : context.model.manifest.info.outputs) {
+    std::optional<Finding> finding = FindNan(context, output.name);
+    if (!finding && context.IsLowered()) finding = Lowered(context, output.name);
+    if (!finding && !context.IsLowered())
+      finding = is_float ? EndToEnd(context, output.name) : Miswired(context, output.name);
     if (finding) findings.push_back(finding->About(output.name));
   }
   if (!findings.empty()) return findings;
-  if (!is_float && !trial.IsLowered()) return {LayerByLayer(trial)};
-  const OutputError worst = WorstErrorOf(trial.subject, trial.reference.answers(), trial.answers());
-  if (trial.IsLowered())
+  if (!is_float && !context.IsLowered()) return {LayerByLayer(context)};
+  const OutputError worst = WorstErrorOf(context.model, context.reference.answers(), context.answers());
+  if (context.IsLowered())
     return {Pass("finite, and within {:.1e} of the model in FP16, on {}", worst.error,
-                 trial.samples.Describe(trial.samples.items.size()))};
+                 context.samples.Describe(context.samples.items.size()))};
   return {Pass("within {:.1e} of the model, where {:.0e} is allowed, on {}", worst.error, worst.allowed,
-               trial.samples.Describe(trial.samples.items.size()))};
+               context.samples.Describe(context.samples.items.size()))};
 }
 
 }  // namespace assay

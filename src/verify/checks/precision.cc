@@ -23,26 +23,26 @@ std::string DescribeChoice(const Manifest& manifest) {
 
 }  // namespace
 
-Findings CheckPrecision(Trial& trial) {
-  const Subject& subject = trial.subject;
-  if (subject.budget) return {*subject.budget};
-  if (subject.manifest.info.precision == "int8") {
+Findings CheckPrecision(CheckContext& context) {
+  const BoundModel& model = context.model;
+  if (model.budget) return {*model.budget};
+  if (model.manifest.info.precision == "int8") {
     return {Skip("{} in INT8, whose budget was judged at the build. On {} the drop is {:.2g}%",
-                 Counted(std::ssize(subject.manifest.quantization.layers), "layer"),
-                 trial.samples.Describe(trial.samples.items.size()),
-                 100 * DropBetween(subject, trial.reference.answers(), trial.answers()))};
+                 Counted(std::ssize(model.manifest.quantization.layers), "layer"),
+                 context.samples.Describe(context.samples.items.size()),
+                 100 * DropBetween(model, context.reference.answers(), context.answers()))};
   }
-  if (subject.manifest.info.precision != "fp16")
+  if (model.manifest.info.precision != "fp16")
     return {Skip("the model keeps the precision that it was given in")};
-  if (subject.manifest.half_nodes.empty())
-    return {Pass("no node could be lowered: {}", DescribeChoice(subject.manifest))};
+  if (model.manifest.half_nodes.empty())
+    return {Pass("no node could be lowered: {}", DescribeChoice(model.manifest))};
   // The other checks have then judged the real thing.
-  if (trial.IsLowered()) return {Pass("{}", DescribeChoice(subject.manifest))};
+  if (context.IsLowered()) return {Pass("{}", DescribeChoice(model.manifest))};
 
-  Manifest manifest = subject.manifest;
+  Manifest manifest = model.manifest;
   manifest.info.stages = {{kHalfSimulator, NamesOf(manifest.info.inputs), NamesOf(manifest.info.outputs)}};
-  const Pipeline pipeline(subject.graph, manifest, {trial.threads});
-  Trial simulated = {subject, trial.samples, trial.reference, manifest.info.stages, pipeline, trial.threads};
+  const Pipeline pipeline(model.graph, manifest, {context.threads});
+  CheckContext simulated = {model, context.samples, context.reference, manifest.info.stages, pipeline, context.threads};
   Findings findings;
   for (const auto check : {CheckParity, CheckResults, CheckSensitivity}) {
     for (const Finding& finding : check(simulated)) {
@@ -57,8 +57,8 @@ Findings CheckPrecision(Trial& trial) {
   return {
       Pass("with FP16's rounding simulated, the outputs are within {:.2g} of the model's; this back end "
            "computes in FP32.\n{}",
-           WorstErrorOf(subject, trial.reference.answers(), simulated.answers()).error,
-           DescribeChoice(subject.manifest))};
+           WorstErrorOf(model, context.reference.answers(), simulated.answers()).error,
+           DescribeChoice(model.manifest))};
 }
 
 }  // namespace assay

@@ -25,8 +25,8 @@ struct Outcome {
   NamedTensors simulated;
 };
 
-Outcome RunBoth(Trial& trial, const NamedTensors& inputs) {
-  return {trial.reference.Run(inputs), trial.Run(inputs)};
+Outcome RunBoth(CheckContext& context, const NamedTensors& inputs) {
+  return {context.reference.Run(inputs), context.Run(inputs)};
 }
 
 std::vector<int64_t> MostDifferent(const Tensor& one, const Tensor& other) {
@@ -66,21 +66,21 @@ double Aim(const Outcome& right, const Outcome& wrong, Probe& probe) {
   return best;
 }
 
-std::vector<std::string> InputsThatVary(const Subject& subject) {
-  std::vector<std::string> names = NamesOf(subject.manifest.info.inputs);
+std::vector<std::string> InputsThatVary(const BoundModel& model) {
+  std::vector<std::string> names = NamesOf(model.manifest.info.inputs);
   std::erase_if(names, [&](const std::string& name) {
-    return subject.constant_inputs.contains(name) ||
-           (subject.recipe && IsConstantInput(*subject.recipe, name));
+    return model.constant_inputs.contains(name) ||
+           (model.recipe && IsConstantInput(*model.recipe, name));
   });
   return names;
 }
 
-Finding CornersOf(Trial& trial, size_t example) {
+Finding CornersOf(CheckContext& context, size_t example) {
   constexpr int kBlankPictures = 1;
   constexpr int kZeroHistory = 2;
   std::array<Fills, 4> fills;
-  for (const std::string& name : InputsThatVary(trial.subject)) {
-    fills[IsPictureInput(trial.subject, name) ? kBlankPictures : kZeroHistory][name] = 0;
+  for (const std::string& name : InputsThatVary(context.model)) {
+    fills[IsPictureInput(context.model, name) ? kBlankPictures : kZeroHistory][name] = 0;
     fills[kBlankPictures | kZeroHistory][name] = 0;
   }
   const auto exists = [&](size_t corner) {
@@ -98,7 +98,7 @@ Finding CornersOf(Trial& trial, size_t example) {
   std::array<Outcome, 4> outcomes;
   for (size_t corner = 0; corner < fills.size(); ++corner)
     outcomes[corner] = exists(corner)
-                           ? RunBoth(trial, Filled(trial.samples.items[example].inputs, fills[corner]))
+                           ? RunBoth(context, Filled(context.samples.items[example].inputs, fills[corner]))
                            : outcomes[0];
   bool is_clear = false;
   for (size_t corner = 0; corner < fills.size(); ++corner) {
@@ -118,7 +118,7 @@ Finding CornersOf(Trial& trial, size_t example) {
                                 4 * LargestDifference(expected, any.simulated.at(probe.output))});
       }
       is_clear = is_clear || !probe.wrong.empty();
-      trial.probes.push_back(probe);
+      context.probes.push_back(probe);
     }
   }
   if (!is_clear) return Skip("8-bit noise hides the difference between real and zero inputs");
@@ -126,18 +126,18 @@ Finding CornersOf(Trial& trial, size_t example) {
 }
 
 // An episode starts with copies of one frame and a history at rest, so the last example says most.
-Finding ChooseCorners(Trial& trial) {
+Finding ChooseCorners(CheckContext& context) {
   Finding finding;
-  for (size_t example = ExampleCount(trial); example-- > 0 && finding.status != CheckStatus::kPass;) {
-    std::erase_if(trial.probes, [](const Probe& probe) { return probe.check == "corners"; });
-    finding = CornersOf(trial, example);
+  for (size_t example = ExampleCount(context); example-- > 0 && finding.status != CheckStatus::kPass;) {
+    std::erase_if(context.probes, [](const Probe& probe) { return probe.check == "corners"; });
+    finding = CornersOf(context, example);
   }
   return finding;
 }
 
 // Real frames look alike, so blank ones, and the two ends of the range, are tried too.
-std::optional<Probe> BestSwap(Trial& trial, const std::string& a, const std::string& b) {
-  const auto& ranges = trial.subject.manifest.quantization.ranges;
+std::optional<Probe> BestSwap(CheckContext& context, const std::string& a, const std::string& b) {
+  const auto& ranges = context.model.manifest.quantization.ranges;
   std::vector<Fills> choices = {{}, {{a, 0}}, {{b, 0}}};
   if (ranges.contains(a) && ranges.contains(b)) {
     const float low = std::max(ranges.at(a)[0], ranges.at(b)[0]);
@@ -146,17 +146,17 @@ std::optional<Probe> BestSwap(Trial& trial, const std::string& a, const std::str
   }
   std::optional<Probe> best;
   double clearest = kLeastClarity;
-  for (size_t example = ExampleCount(trial); example-- > 0 && clearest < 4 * kLeastClarity;) {
+  for (size_t example = ExampleCount(context); example-- > 0 && clearest < 4 * kLeastClarity;) {
     for (const Fills& fills : choices) {
       Probe probe = {.check = "swaps",
                      .description = Format("on the probe for '{}' and '{}'", a, b),
                      .example = example,
                      .fills = fills,
                      .mistake = "the two are swapped"};
-      NamedTensors inputs = Filled(trial.samples.items[example].inputs, fills);
-      const Outcome right = RunBoth(trial, inputs);
+      NamedTensors inputs = Filled(context.samples.items[example].inputs, fills);
+      const Outcome right = RunBoth(context, inputs);
       std::swap(inputs.at(a), inputs.at(b));
-      const double clarity = Aim(right, RunBoth(trial, inputs), probe);
+      const double clarity = Aim(right, RunBoth(context, inputs), probe);
       if (clarity < clearest) continue;
       clearest = clarity;
       best = probe;
@@ -165,8 +165,8 @@ std::optional<Probe> BestSwap(Trial& trial, const std::string& a, const std::str
   return best;
 }
 
-std::vector<std::pair<std::string, std::string>> LikePairs(const Subject& subject) {
-  const std::vector<TensorInfo> inputs = subject.fixed.Describe(subject.fixed.inputs);
+std::vector<std::pair<std::string, std::string>> LikePairs(const BoundModel& model) {
+  const std::vector<TensorInfo> inputs = model.fixed.Describe(model.fixed.inputs);
   std::vector<std::pair<std::string, std::string>> pairs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     for (size_t j = i + 1; j < inputs.size(); ++j) {
@@ -178,41 +178,41 @@ std::vector<std::pair<std::string, std::string>> LikePairs(const Subject& subjec
 }
 
 // Empty if all pass.
-Findings Replay(Trial& trial, std::span<const Probe> probes) {
+Findings Replay(CheckContext& context, std::span<const Probe> probes) {
   Findings findings;
   for (const Probe& probe : probes) {
-    if (const auto problem = ReplayProbe(trial.subject.manifest, probe, trial.pipeline))
+    if (const auto problem = ReplayProbe(context.model.manifest, probe, context.pipeline))
       findings.push_back(Fail("{}", *problem));
   }
   return findings;
 }
 
-std::vector<Probe> Recorded(const Trial& trial, std::string_view check) {
-  std::vector<Probe> probes = trial.subject.manifest.probes;
+std::vector<Probe> Recorded(const CheckContext& context, std::string_view check) {
+  std::vector<Probe> probes = context.model.manifest.probes;
   std::erase_if(probes, [&](const Probe& probe) { return probe.check != check; });
   return probes;
 }
 
 }  // namespace
 
-Findings CheckCorners(Trial& trial) {
-  if (!trial.IsOnNpu()) return {ChooseCorners(trial)};
-  const std::vector<Probe> probes = Recorded(trial, "corners");
-  if (trial.subject.manifest.examples.empty()) return {Skip("{}", kUnrecorded)};
-  Findings findings = Replay(trial, probes);
+Findings CheckCorners(CheckContext& context) {
+  if (!context.IsOnNpu()) return {ChooseCorners(context)};
+  const std::vector<Probe> probes = Recorded(context, "corners");
+  if (context.model.manifest.examples.empty()) return {Skip("{}", kUnrecorded)};
+  Findings findings = Replay(context, probes);
   const bool is_clear = std::ranges::any_of(probes, [](const Probe& probe) { return !probe.wrong.empty(); });
   findings.push_back(is_clear ? Pass("the chip follows the model with each kind of input real and zero")
                               : Skip("8-bit noise hides the difference between real and zero inputs"));
   return findings;
 }
 
-Findings CheckSwaps(Trial& trial) {
-  const auto pairs = LikePairs(trial.subject);
+Findings CheckSwaps(CheckContext& context) {
+  const auto pairs = LikePairs(context.model);
   if (pairs.empty()) return {Skip("no two inputs have the same shape")};
-  if (trial.IsOnNpu()) {
-    if (trial.subject.manifest.examples.empty()) return {Skip("{}", kUnrecorded)};
-    const std::vector<Probe> probes = Recorded(trial, "swaps");
-    Findings findings = Replay(trial, probes);
+  if (context.IsOnNpu()) {
+    if (context.model.manifest.examples.empty()) return {Skip("{}", kUnrecorded)};
+    const std::vector<Probe> probes = Recorded(context, "swaps");
+    Findings findings = Replay(context, probes);
     findings.push_back(
         probes.size() == pairs.size()
             ? Pass("the chip keeps apart {} of like inputs", Counted(std::ssize(pairs), "pair"))
@@ -223,8 +223,8 @@ Findings CheckSwaps(Trial& trial) {
   Findings findings = {Pass("recorded for the board: probes that show a swap in {} of like inputs",
                             Counted(std::ssize(pairs), "pair"))};
   for (const auto& [a, b] : pairs) {
-    if (const std::optional<Probe> probe = BestSwap(trial, a, b)) {
-      trial.probes.push_back(*probe);
+    if (const std::optional<Probe> probe = BestSwap(context, a, b)) {
+      context.probes.push_back(*probe);
     } else {
       findings.push_back(Skip("no probe shows a swap of '{}' and '{}' above the 8-bit noise", a, b));
     }

@@ -25,7 +25,7 @@ struct Merge {
 
 class Finder {
  public:
-  Finder(Trial& trial, const Graph& graph) : trial_(trial), graph_(graph) {}
+  Finder(CheckContext& context, const Graph& graph) : context_(context), graph_(graph) {}
 
   std::optional<Merge> MergeAt(const Node& node) const {
     if (node.op.ends_with("QLinearConcat") || node.op.ends_with("QLinearAdd")) return OperatorMerge(node);
@@ -82,14 +82,14 @@ class Finder {
       range = RangeOf(constant->As(DataType::kFloat32).values<float>());
       branch.is_certain = false;
     } else if (std::ranges::count(graph_.inputs, value) > 0) {
-      range = RangeOf(trial_.samples.items[0]
+      range = RangeOf(context_.samples.items[0]
                           .inputs.at(graph_.values[value].name)
                           .As(DataType::kFloat32)
                           .values<float>());
     } else {
-      const std::vector<Observed>& insides = trial_.reference.insides();
-      const auto seen = std::ranges::find(insides, graph_.values[value].name, &Observed::tensor);
-      if (seen != insides.end()) range = seen->range;
+      const std::vector<Observed>& activations = context_.reference.activations();
+      const auto seen = std::ranges::find(activations, graph_.values[value].name, &Observed::tensor);
+      if (seen != activations.end()) range = seen->range;
     }
     const double span = std::max(range.greatest, 0.0F) - std::min(range.least, 0.0F);
     if (span > 0) branch.span = span;
@@ -98,7 +98,7 @@ class Finder {
     return branch;
   }
 
-  Trial& trial_;
+  CheckContext& context_;
   const Graph& graph_;
 };
 
@@ -133,22 +133,22 @@ std::optional<Finding> Judge(const Graph& graph, const Merge& merge, bool can_ke
 
 }  // namespace
 
-Findings CheckRanges(Trial& trial) {
-  if (trial.rounding() != Rounding::kEightBit) return {Skip("the graph is not quantised")};
-  const Subject& subject = trial.subject;
-  const Graph graph = trial.IsQuantized()
-                          ? FixedAtBatch(InsertQuantization(subject.graph, subject.manifest.quantization,
+Findings CheckRanges(CheckContext& context) {
+  if (context.rounding() != Rounding::kEightBit) return {Skip("the graph is not quantised")};
+  const BoundModel& model = context.model;
+  const Graph graph = context.IsQuantized()
+                          ? FixedAtBatch(InsertQuantization(model.graph, model.manifest.quantization,
                                                             WeightForm::kRounded),
-                                         subject.manifest, subject.solo)
-                          : subject.fixed;
-  const Finder finder(trial, graph);
-  Findings findings = subject.npu ? subject.npu->raw_inputs : Findings();
+                                         model.manifest, model.sample_batch)
+                          : model.fixed;
+  const Finder finder(context, graph);
+  Findings findings = model.npu ? model.npu->raw_inputs : Findings();
   int64_t merges = 0;
   for (const Node& node : graph.nodes) {
     const std::optional<Merge> merge = finder.MergeAt(node);
     if (!merge || merge->branches.size() < 2) continue;
     ++merges;
-    if (const std::optional<Finding> finding = Judge(graph, *merge, !subject.npu && !trial.IsOnNpu()))
+    if (const std::optional<Finding> finding = Judge(graph, *merge, !model.npu && !context.IsOnNpu()))
       findings.push_back(*finding);
   }
   findings.push_back(Pass("every branch of {} gets enough of the 256 levels",

@@ -23,15 +23,15 @@ const Node* LastOperator(const Graph& graph, ValueId value) {
   return node;
 }
 
-std::optional<Finding> AgainstLastOperator(const Subject& subject, const std::string& name,
+std::optional<Finding> AgainstLastOperator(const BoundModel& model, const std::string& name,
                                            const OutputRecipe& output) {
-  const Node* last = LastOperator(subject.fixed, subject.fixed.Find(name));
+  const Node* last = LastOperator(model.fixed, model.fixed.Find(name));
   if (output.values == Values::kLogits && output.role != Role::kBoxes && MakesProbabilities(last)) {
     return Fail(
         R"('{}' comes from {}, so it holds probabilities, but the recipe reads it as logits: set values = "probabilities")",
         name, last->Describe());
   }
-  if (output.values == Values::kProbabilities && subject.recipe.value().task != Task::kDetect &&
+  if (output.values == Values::kProbabilities && model.recipe.value().task != Task::kDetect &&
       last != nullptr && IsHeavy(*last)) {
     return Warn(
         R"('{}' comes straight from {}, with no sigmoid or softmax: if it holds logits, set values = "logits")",
@@ -40,13 +40,13 @@ std::optional<Finding> AgainstLastOperator(const Subject& subject, const std::st
   return std::nullopt;
 }
 
-void CheckOutputs(Trial& trial, const Recipe& recipe, Findings& findings) {
+void CheckOutputs(CheckContext& context, const Recipe& recipe, Findings& findings) {
   for (const auto& [name, output] : recipe.outputs) {
-    if (const auto finding = AgainstLastOperator(trial.subject, name, output))
+    if (const auto finding = AgainstLastOperator(context.model, name, output))
       findings.push_back(finding->About(name));
   }
   if (std::ranges::count(findings, CheckStatus::kFail, &Finding::status) > 0) return;
-  for (const NamedTensors& outputs : trial.reference.answers()) {
+  for (const NamedTensors& outputs : context.reference.answers()) {
     if (const auto problem = CheckOutputValues(recipe, outputs)) {
       findings.push_back(Fail("{}", *problem).About(recipe.outputs.begin()->first));
       return;
@@ -55,11 +55,11 @@ void CheckOutputs(Trial& trial, const Recipe& recipe, Findings& findings) {
 }
 
 // Calibration data jitters a constant on purpose, but by less than this.
-void CheckConstants(const Trial& trial, const Recipe& recipe, Findings& findings) {
-  if (trial.samples.generated) return;  // An export tries other values on purpose.
+void CheckConstants(const CheckContext& context, const Recipe& recipe, Findings& findings) {
+  if (context.samples.generated) return;  // An export tries other values on purpose.
   for (const auto& [name, value] : recipe.policy.values) {
     if (value.feed != Feed::kConstant) continue;
-    const Tensor& given = trial.samples.items[0].inputs.at(name);
+    const Tensor& given = context.samples.items[0].inputs.at(name);
     const Tensor own = Tensor::From(given.shape(), value.values);
     if (const double difference = LargestDifference(own, given); difference > PeakOf(own) / 2) {
       findings.push_back(Fail("the samples' '{}' differs by {:.2g} from the recipe's constant, which is what "
@@ -70,7 +70,7 @@ void CheckConstants(const Trial& trial, const Recipe& recipe, Findings& findings
   }
 }
 
-Finding AgainstSamplesTransform(const Samples& samples, const std::string& input, const InputRecipe& recipe) {
+Finding AgainstSamplesTransform(const Samples& samples, const std::string& input, const PictureRecipe& recipe) {
   std::vector<TransformExample> examples;
   for (const Sample& sample : samples.items) {
     const Tensor& rows = sample.recorded_input.value();
@@ -102,19 +102,19 @@ Findings AgainstExportsTransform(const ExportRecord& record, const Recipe& recip
                Join(std::vector(shapes.begin(), shapes.end()), " and "))};
 }
 
-Findings Proof(Trial& trial, const Recipe& recipe) {
-  const Sample& first = trial.samples.items[0];
+Findings Proof(CheckContext& context, const Recipe& recipe) {
+  const Sample& first = context.samples.items[0];
   if (first.recorded_input)
     return {
-        AgainstSamplesTransform(trial.samples, recipe.inputs.begin()->first, recipe.inputs.begin()->second)};
-  if (const std::optional<ExportRecord>& record = trial.subject.record;
+        AgainstSamplesTransform(context.samples, recipe.inputs.begin()->first, recipe.inputs.begin()->second)};
+  if (const std::optional<ExportRecord>& record = context.model.record;
       record && !record->transforms.empty()) {
     if (Findings findings = AgainstExportsTransform(*record, recipe); !findings.empty()) return findings;
   }
   if (!first.pictures.empty() && !first.answers.empty()) {
     Answers recorded;
-    for (const Sample& sample : trial.samples.items) recorded.push_back(sample.answers);
-    if (WorstErrorOf(trial.subject, recorded, trial.reference.answers()).IsWithin())
+    for (const Sample& sample : context.samples.items) recorded.push_back(sample.answers);
+    if (WorstErrorOf(context.model, recorded, context.reference.answers()).IsWithin())
       return {Pass("it leads from the pictures to the recorded answers")};
   }
   return {Skip(
@@ -124,22 +124,22 @@ Findings Proof(Trial& trial, const Recipe& recipe) {
 
 }  // namespace
 
-Findings CheckRecipe(Trial& trial) {
-  if (!trial.subject.recipe) return {Skip("there is no recipe: the engine takes and returns plain tensors")};
-  const Recipe& recipe = *trial.subject.recipe;
+Findings CheckRecipe(CheckContext& context) {
+  if (!context.model.recipe) return {Skip("there is no recipe: the engine takes and returns plain tensors")};
+  const Recipe& recipe = *context.model.recipe;
   Findings findings;
-  if (DecodesResults(recipe)) CheckOutputs(trial, recipe, findings);
+  if (DecodesResults(recipe)) CheckOutputs(context, recipe, findings);
   for (const auto& [name, input] : recipe.inputs) {
-    if (const auto fault = FindScalingFault(trial, name, input))
+    if (const auto fault = FindScalingFault(context, name, input))
       findings.push_back(Fail("for '{}', {}", name, *fault).About(name));
   }
-  CheckConstants(trial, recipe, findings);
-  if (!trial.samples.unread_table.empty())
-    findings.push_back(Warn("the samples' history is made up: {}", trial.samples.unread_table));
-  Findings proof = Proof(trial, recipe);
+  CheckConstants(context, recipe, findings);
+  if (!context.samples.unread_table.empty())
+    findings.push_back(Warn("the samples' history is made up: {}", context.samples.unread_table));
+  Findings proof = Proof(context, recipe);
   if (proof[0].status == CheckStatus::kSkipped && DecodesResults(recipe) &&
       std::ranges::count(findings, CheckStatus::kFail, &Finding::status) == 0) {
-    if (const std::optional<Finding> finding = TryOtherRecipes(trial)) proof = {*finding};
+    if (const std::optional<Finding> finding = TryOtherRecipes(context)) proof = {*finding};
   }
   std::ranges::move(proof, std::back_inserter(findings));
   return findings;

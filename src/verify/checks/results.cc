@@ -17,19 +17,19 @@ std::string_view NounFor(Task task) {
 
 }  // namespace
 
-Findings CheckResults(Trial& trial) {
-  const std::optional<Recipe>& recipe = trial.subject.recipe;
+Findings CheckResults(CheckContext& context) {
+  const std::optional<Recipe>& recipe = context.model.recipe;
   if (const auto problem =
-          recipe ? CompareDeviceWithHost(trial.subject.manifest, *recipe, trial.pipeline) : std::nullopt) {
+          recipe ? CompareDeviceWithHost(context.model.manifest, *recipe, context.pipeline) : std::nullopt) {
     return {Fail("{}", *problem)};
   }
   if (!recipe || !DecodesResults(*recipe))
     return {Skip("no recipe decodes the outputs into classes, boxes or masks")};
   const std::string_view noun = NounFor(recipe->task);
-  const Answers& expected = trial.reference.answers();
-  if (trial.IsQuantized()) {
-    const double drop = DropBetween(trial.subject, expected, trial.answers());
-    const double simulated = DropBetween(trial.subject, expected, trial.disturbed_answers());
+  const Answers& expected = context.reference.answers();
+  if (context.IsQuantized()) {
+    const double drop = DropBetween(context.model, expected, context.answers());
+    const double simulated = DropBetween(context.model, expected, context.disturbed_answers());
     if (drop <= (3 * simulated) + 0.005)
       return {
           Pass("the {} lose {:.2g}%, and {:.2g}% in simulated 8 bits", noun, 100 * drop, 100 * simulated)};
@@ -41,25 +41,25 @@ Findings CheckResults(Trial& trial) {
     return PeakOf(outputs.at(recipe->outputs.begin()->first)) == 0;
   };
   if (recipe->task == Task::kDetect && std::ranges::all_of(expected, is_blank) &&
-      std::ranges::all_of(trial.answers(), is_blank)) {
+      std::ranges::all_of(context.answers(), is_blank)) {
     return {
         Skip("the model itself drops weak boxes, and none is left on these samples: give real ones with "
              "--samples")};
   }
-  const auto [distance, sample] = WorstResultOf(*recipe, expected, trial.answers());
-  if (distance.value <= ResultTolerance(*recipe, trial.IsLowered())) return {Pass("the {} agree", noun)};
-  const double movement = WorstResultOf(*recipe, expected, trial.disturbed_answers()).distance.value;
-  if (distance.value <= 4 * movement && distance.value > kAnotherResult && !trial.IsLowered()) {
+  const auto [distance, sample] = WorstResultOf(*recipe, expected, context.answers());
+  if (distance.value <= ResultTolerance(*recipe, context.IsLowered())) return {Pass("the {} agree", noun)};
+  const double movement = WorstResultOf(*recipe, expected, context.disturbed_answers()).distance.value;
+  if (distance.value <= 4 * movement && distance.value > kAnotherResult && !context.IsLowered()) {
     return {Skip("rounding alone changes the model's own {}, so they prove nothing: on {}, {}", noun,
-                 trial.samples.items[sample].name, distance.what)};
+                 context.samples.items[sample].name, distance.what)};
   }
   if (distance.value <= std::min(4 * movement, kAnotherResult)) {
     return {
         Pass("the {} agree within rounding, which alone moves the model's {:.1f} times as far; at worst, {}",
              noun, movement / distance.value, distance.what)};
   }
-  return {Fail("the {} differ from the model's on {}: {}.\n{}", noun, trial.samples.items[sample].name,
-               distance.what, DescribeFirstWrongLayer(trial, trial.samples.items[sample].inputs))};
+  return {Fail("the {} differ from the model's on {}: {}.\n{}", noun, context.samples.items[sample].name,
+               distance.what, DescribeFirstWrongLayer(context, context.samples.items[sample].inputs))};
 }
 
 }  // namespace assay

@@ -26,20 +26,20 @@ struct Part {
   bool is_all_inputs = false;
 };
 
-std::vector<Part> PartsOf(const Subject& subject) {
-  const Graph& graph = subject.fixed;
+std::vector<Part> PartsOf(const BoundModel& model) {
+  const Graph& graph = model.fixed;
   std::vector<Part> parts;
   Part together = {.description = "zeroing all observations together", .name = "all", .is_all_inputs = true};
   for (const ValueId id : graph.inputs) {
     // An input that reaches no output is the connectivity check's to report.
-    if (!Reaches(graph, id, subject.OutputsInUse(graph)) || ElementCount(graph.ShapeOf(id)) == 0) continue;
+    if (!Reaches(graph, id, model.OutputsInUse(graph)) || ElementCount(graph.ShapeOf(id)) == 0) continue;
     const std::string& name = graph.values[id].name;
-    const std::vector<Layout> frames = FramesOf(subject, name, graph.ShapeOf(id));
+    const std::vector<Layout> frames = FramesOf(model, name, graph.ShapeOf(id));
     for (size_t i = 0; i < frames.size(); ++i) {
       parts.push_back({Format("frame {} of '{}'", i, name), Format("{}[{}]", name, i), {name}, frames[i]});
     }
     if (frames.empty()) parts.push_back({Format("'{}'", name), name, {name}});
-    if (!subject.recipe || !IsConstantInput(*subject.recipe, name)) together.inputs.push_back(name);
+    if (!model.recipe || !IsConstantInput(*model.recipe, name)) together.inputs.push_back(name);
   }
   if (parts.size() > 1 && !together.inputs.empty()) parts.push_back(together);
   return parts;
@@ -80,14 +80,14 @@ bool IsWithinShare(const Response& response, double share) {
 
 class Prober {
  public:
-  explicit Prober(Trial& trial) : trial_(trial), raw_(trial) {
+  explicit Prober(CheckContext& context) : context_(context), raw_(context) {
     for (const auto& [name, tensor] : Inputs(0)) zeros_[name] = Tensor(tensor.type(), tensor.shape());
   }
 
   // Further samples are tried only while the answer is in doubt.
   std::optional<Response> Measure(const Part& part) {
     std::optional<Response> response;
-    for (size_t base = 0; base < std::min(kMostBases, trial_.samples.items.size()); ++base) {
+    for (size_t base = 0; base < std::min(kMostBases, context_.samples.items.size()); ++base) {
       if (!part.is_all_inputs) Probe(part, Inputs(base), OtherData(part, base), response);
       Probe(part, Inputs(base), WithPartOf(Inputs(base), part, zeros_), response);
       if (response && response->model > 10 * kFaint && IsWithinShare(*response, kLeastShare)) break;
@@ -99,7 +99,7 @@ class Prober {
  private:
   // An input may only gate another, such as a state that is all zeros at the start of an episode.
   void ProbeAwake(const Part& part, std::optional<Response>& response) {
-    const Graph& graph = trial_.subject.fixed;
+    const Graph& graph = context_.model.fixed;
     const NamedTensors generated = GenerateTensors(graph.Describe(graph.inputs), nullptr, 1);
     NamedTensors awake = Inputs(0);
     for (auto& [name, tensor] : awake) {
@@ -108,25 +108,25 @@ class Prober {
     if (!AreEqual(awake, Inputs(0))) Probe(part, awake, WithPartOf(awake, part, generated), response);
   }
 
-  const NamedTensors& Inputs(size_t sample) const { return trial_.samples.items[sample].inputs; }
+  const NamedTensors& Inputs(size_t sample) const { return context_.samples.items[sample].inputs; }
 
   // From the next sample in which it differs. A learned token is the same in all of them.
   NamedTensors OtherData(const Part& part, size_t base) const {
-    const size_t count = trial_.samples.items.size();
+    const size_t count = context_.samples.items.size();
     for (size_t step = 1; step < count; ++step) {
       NamedTensors changed = WithPartOf(Inputs(base), part, Inputs((base + step) % count));
       if (!AreEqual(changed, Inputs(base))) return changed;
     }
-    const Subject& subject = trial_.subject;
-    const bool is_constant = subject.recipe && IsConstantInput(*subject.recipe, part.inputs[0]);
+    const BoundModel& model = context_.model;
+    const bool is_constant = model.recipe && IsConstantInput(*model.recipe, part.inputs[0]);
     const auto seed = static_cast<uint32_t>(count + base + 1);
     return WithPartOf(Inputs(base), part,
-                      GenerateTensors(subject.fixed.Describe(subject.fixed.inputs),
-                                      is_constant ? nullptr : subject.recipe_or_null(), seed));
+                      GenerateTensors(model.fixed.Describe(model.fixed.inputs),
+                                      is_constant ? nullptr : model.recipe_or_null(), seed));
   }
 
   RawOutputs::Pair Run(const NamedTensors& inputs) {
-    for (size_t i = 0; i < trial_.samples.items.size(); ++i) {
+    for (size_t i = 0; i < context_.samples.items.size(); ++i) {
       if (AreEqual(inputs, Inputs(i))) return raw_.OfSample(i);
     }
     return raw_.Run(inputs);
@@ -137,28 +137,28 @@ class Prober {
     if (AreEqual(inputs, base)) return;
     const RawOutputs::Pair before = Run(base);
     const RawOutputs::Pair after = Run(inputs);
-    const std::optional<double> model = Movement(before.model, after.model);
-    if (!model) return;
+    const std::optional<double> source = Movement(before.model, after.model);
+    if (!source) return;
     const double engine = Movement(before.engine, after.engine).value_or(kInfinity);
     if (!response) response = {part.description};
-    response->model = std::max(response->model, *model);
+    response->model = std::max(response->model, *source);
     response->engine = std::max(response->engine, engine);
   }
 
-  Trial& trial_;
+  CheckContext& context_;
   RawOutputs raw_;
   NamedTensors zeros_;
 };
 
-std::optional<Finding> Judge(const Trial& trial, const Response& response) {
+std::optional<Finding> Judge(const CheckContext& context, const Response& response) {
   if (response.model == 0)
     return Fail("the model ignores {}: changing it to other data or to zeros leaves the output as it was{}",
                 response.input,
-                trial.samples.generated
+                context.samples.generated
                     ? ".\nIf it only counts within some range, give real data with --samples."
                     : "");
   if (response.model <= kFaint) {
-    if (!trial.samples.generated)
+    if (!context.samples.generated)
       return Fail("the model all but ignores {}: changing it moves the output by {:.1e}", response.input,
                   response.model);
     return Warn(
@@ -167,9 +167,9 @@ std::optional<Finding> Judge(const Trial& trial, const Response& response) {
         response.input, response.model);
   }
   // In 8 bits, a small response is a few steps, and one of them is rounding.
-  const double share = trial.rounding() == Rounding::kEightBit ? kLeastShare / 2 : kLeastShare;
+  const double share = context.rounding() == Rounding::kEightBit ? kLeastShare / 2 : kLeastShare;
   if (IsWithinShare(response, share)) return std::nullopt;
-  const bool is_noise = trial.IsQuantized() && response.engine > response.model;
+  const bool is_noise = context.IsQuantized() && response.engine > response.model;
   return Fail("{} moves the model's output by {:.2g}, the engine's by {:.2g}{}", response.input,
               response.model, response.engine,
               std::string_view(is_noise ? ": what it adds is smaller than the noise of 8-bit rounding" : ""));
@@ -177,31 +177,31 @@ std::optional<Finding> Judge(const Trial& trial, const Response& response) {
 
 }  // namespace
 
-Findings CheckSensitivity(Trial& trial) {
-  Prober prober(trial);
+Findings CheckSensitivity(CheckContext& context) {
+  Prober prober(context);
   Findings findings;
-  trial.responses.clear();
-  trial.sensitivity.clear();
-  for (const Part& part : PartsOf(trial.subject)) {
+  context.responses.clear();
+  context.sensitivity.clear();
+  for (const Part& part : PartsOf(context.model)) {
     const std::optional<Response> response = prober.Measure(part);
     if (!response) continue;
-    trial.responses.push_back(*response);
-    if (!part.is_all_inputs) trial.sensitivity.push_back({part.name, response->model, response->engine});
+    context.responses.push_back(*response);
+    if (!part.is_all_inputs) context.sensitivity.push_back({part.name, response->model, response->engine});
     // Changes to several inputs can cancel, so only the engine's side of that probe is judged.
     if (part.is_all_inputs && response->model <= kFaint) continue;
-    if (const std::optional<Finding> finding = Judge(trial, *response))
+    if (const std::optional<Finding> finding = Judge(context, *response))
       findings.push_back(finding->About(part.name));
   }
-  const Graph& graph = trial.subject.fixed;
+  const Graph& graph = context.model.fixed;
   for (const ValueId id : graph.inputs) {
-    if (!Reaches(graph, id, trial.subject.OutputsInUse(graph)))
-      trial.sensitivity.push_back({graph.values[id].name});
+    if (!Reaches(graph, id, context.model.OutputsInUse(graph)))
+      context.sensitivity.push_back({graph.values[id].name});
   }
-  if (trial.responses.empty()) return {Skip("no input reaches a finite output")};
-  const Response& least = *std::ranges::min_element(trial.responses, {}, &Response::model);
+  if (context.responses.empty()) return {Skip("no input reaches a finite output")};
+  const Response& least = *std::ranges::min_element(context.responses, {}, &Response::model);
   findings.push_back(Pass("{}{} moves the model's output by {:.2g}, and the engine's by {:.2g}",
-                          trial.responses.size() > 1 ? "every input counts; the weakest, " : "",
-                          least.input + (trial.responses.size() > 1 ? "," : ""), least.model, least.engine));
+                          context.responses.size() > 1 ? "every input counts; the weakest, " : "",
+                          least.input + (context.responses.size() > 1 ? "," : ""), least.model, least.engine));
   return findings;
 }
 

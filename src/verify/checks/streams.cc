@@ -11,11 +11,11 @@ Findings JudgeStreams(const std::vector<StreamFault>& faults) {
   return findings;
 }
 
-Findings CheckStreams(Trial& trial) {
-  if (!trial.IsOnNpu())
+Findings CheckStreams(CheckContext& context) {
+  if (!context.IsOnNpu())
     return {Skip(
         "the HEF's scales are audited where HailoRT is: on the board, by `assay verify` and at each load")};
-  return JudgeStreams(trial.pipeline.Audit());
+  return JudgeStreams(context.pipeline.Audit());
 }
 
 }  // namespace assay

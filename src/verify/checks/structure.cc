@@ -62,20 +62,20 @@ std::optional<Finding> BatchNormFault(const Graph& graph, const Node& node) {
               node.Describe(), range.greatest);
 }
 
-std::optional<Finding> Explosion(Trial& trial) {
+std::optional<Finding> Explosion(CheckContext& context) {
   // Networks on raw pixels reach a few thousand, and FP16 ends at 65504.
   constexpr double kLarge = 2e4;
   constexpr double kGrowth = 1000;
   double input_peak = 1;
-  for (const auto& [name, tensor] : trial.samples.items[0].inputs)
+  for (const auto& [name, tensor] : context.samples.items[0].inputs)
     input_peak = std::max(input_peak, PeakOf(tensor));
-  const std::vector<Observed>& insides = trial.reference.insides();
+  const std::vector<Observed>& activations = context.reference.activations();
   // In an 8-bit graph every node is seen, attention masks too, and those are large downwards on purpose.
-  const bool sees_masks = trial.reference.rounding() == Rounding::kEightBit;
-  const auto first = std::ranges::find_if(insides, [&](const Observed& one) {
+  const bool sees_masks = context.reference.rounding() == Rounding::kEightBit;
+  const auto first = std::ranges::find_if(activations, [&](const Observed& one) {
     return (sees_masks ? one.range.greatest : one.Peak()) > std::max(kLarge, kGrowth * input_peak);
   });
-  if (first == insides.end()) return std::nullopt;
+  if (first == activations.end()) return std::nullopt;
   return Warn(
       "activations explode, from {:.3g} at the inputs to {:.3g} at {}, as they do after batch norm was "
       "trained on blank "
@@ -85,23 +85,23 @@ std::optional<Finding> Explosion(Trial& trial) {
 
 }  // namespace
 
-Findings CheckStructure(Trial& trial) {
+Findings CheckStructure(CheckContext& context) {
   // The graph as given has the weights' own names, and the fixed one the constants that exporters compute.
-  const Graph& graph = trial.subject.graph;
+  const Graph& graph = context.model.graph;
   Findings findings;
   for (const Node& node : graph.nodes) FindBadWeights(graph, node, findings);
-  for (const Node& node : trial.subject.fixed.nodes) {
-    if (const auto fault = TrainingFault(trial.subject.fixed, node))
+  for (const Node& node : context.model.fixed.nodes) {
+    if (const auto fault = TrainingFault(context.model.fixed, node))
       findings.push_back(Fail("{} {}", node.Describe(), *fault).About(node.name));
-    if (const auto fault = BatchNormFault(trial.subject.fixed, node))
+    if (const auto fault = BatchNormFault(context.model.fixed, node))
       findings.push_back(fault->About(node.name));
   }
   if (std::ranges::count(findings, CheckStatus::kFail, &Finding::status) > 0) return findings;
   // Healthy networks have the odd layer of small variances, behind small weights. A collapse has them
   // throughout.
-  const auto norms = std::ranges::count(trial.subject.fixed.nodes, "BatchNormalization", &Node::op);
+  const auto norms = std::ranges::count(context.model.fixed.nodes, "BatchNormalization", &Node::op);
   if (2 * std::ssize(findings) < norms) findings.clear();
-  if (const std::optional<Finding> explosion = Explosion(trial)) findings.push_back(*explosion);
+  if (const std::optional<Finding> explosion = Explosion(context)) findings.push_back(*explosion);
   findings.push_back(
       Pass("{}, with finite weights and no training operators", Counted(std::ssize(graph.nodes), "node")));
   return findings;

@@ -12,7 +12,7 @@
 namespace assay::cuda {
 namespace {
 
-InputRecipe AnyInput(Random& random) {
+PictureRecipe AnyInput(Random& random) {
   return {.color = random.Pick({Color::kRgb, Color::kBgr, Color::kGray}),
           .layout = random.Pick({PictureLayout::kNchw, PictureLayout::kNhwc}),
           .fit = random.Pick({Fit::kStretch, Fit::kLetterbox, Fit::kFitHeight, Fit::kCenterCrop}),
@@ -49,7 +49,7 @@ struct Outcome {
 };
 
 Outcome RunBoth(const Recipe& recipe, PictureView picture, Tensor output, bool on_host = true) {
-  const InputRecipe& input = recipe.inputs.at("x");
+  const PictureRecipe& input = recipe.inputs.at("x");
   const TensorInfo info = {"y", DataType::kFloat32, output.shape()};
   Transform transform;
   const PictureWork work = DescribeWork(recipe, {&info, 1}, picture, {}, transform);
@@ -69,7 +69,7 @@ Outcome RunBoth(const Recipe& recipe, PictureView picture, Tensor output, bool o
 
 TEST(CudaPictures, InputsAndMasksEqualTheHosts) {
   ForEachSeed(400, [](Random& random) {
-    const InputRecipe input = AnyInput(random);
+    const PictureRecipe input = AnyInput(random);
     const OutputRecipe output = {.layout = random.Pick({PictureLayout::kNchw, PictureLayout::kNhwc}),
                                  .threshold = 0.6F};
     const int64_t classes = random.Pick({1, 3});

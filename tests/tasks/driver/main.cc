@@ -16,7 +16,7 @@ namespace {
 
 void Drive(std::span<char*> arguments) {
   const Recipe recipe = LoadRecipe(arguments[0]);
-  const InputRecipe& input = recipe.inputs.begin()->second;
+  const PictureRecipe& input = recipe.inputs.begin()->second;
   const auto [height, width] = input.size.value();
   Shape shape = {1, ChannelsOf(input), height, width};
   if (input.layout == PictureLayout::kNhwc) shape = {1, height, width, ChannelsOf(input)};
