@@ -31,7 +31,7 @@ struct Activation {
     kReciprocal,
     kAbs,
     kNegate,
-    kQuantize,  // The nearest level of Grid{alpha, beta}.
+    kQuantize,  // The nearest level of QuantParams{alpha, beta}.
     kRound,     // Halves go to even. The result is clamped between alpha and beta.
   };
 
@@ -47,15 +47,15 @@ inline constexpr Activation kRelu = {Activation::kClamp, 0, kInfinity};
 std::string_view NameOf(const Activation& activation);
 
 // The 256 levels of an 8-bit tensor. Level n stands for (n - zero) * scale.
-struct Grid {
+struct QuantParams {
   float scale = 1;
   int zero = 0;
 
-  bool operator==(const Grid&) const = default;
+  bool operator==(const QuantParams&) const = default;
 };
 
 // See kernels/multiply_int8.h.
-inline constexpr int kByteRun = 8;
+inline constexpr int kInt8Run = 8;
 inline constexpr int kNarrowSum = 128;
 
 // Where a layer adds another tensor to its result.

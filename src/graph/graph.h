@@ -56,8 +56,8 @@ struct Node {
   std::vector<ValueId> captured;  // What the bodies of an If or a Loop read from outside.
   std::map<std::string, Attribute, std::less<>> attributes;
   Epilogue epilogue;
-  std::optional<Grid> input_grid;  // For a layer whose input is known to lie on 8-bit levels.
-  bool half = false;               // A back end may compute it, and keep its result, in FP16.
+  std::optional<QuantParams> input_quant;  // For a layer whose input is known to lie on 8-bit levels.
+  bool half = false;                       // A back end may compute it, and keep its result, in FP16.
 
   ValueId Input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
   ValueId Output(size_t index = 0) const { return index < outputs.size() ? outputs[index] : kNoValue; }

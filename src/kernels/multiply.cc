@@ -49,13 +49,13 @@ HWY_INLINE void PrefetchFar(uintptr_t address) {
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void StartSums(const Product& product, const Pass& pass, int64_t row,
+HWY_INLINE void StartSums(const Matmul& matmul, const Pass& pass, int64_t row,
                           Vector (&sums)[kRows][kVectors]) {
-  const PartOfVector last{static_cast<size_t>(product.extent.columns - ((kVectors - 1) * kLanes))};
+  const PartOfVector last{static_cast<size_t>(matmul.extent.columns - ((kVectors - 1) * kLanes))};
   if (pass.is_first) {
     ASSAY_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const Vector bias = product.bias == nullptr ? Splat(0) : WholeVector::Load(product.bias + (v * kLanes));
+      const Vector bias = matmul.bias == nullptr ? Splat(0) : WholeVector::Load(matmul.bias + (v * kLanes));
       ASSAY_UNROLL
       for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
     }
@@ -65,18 +65,18 @@ HWY_INLINE void StartSums(const Product& product, const Pass& pass, int64_t row,
   for (int r = 0; r < kRows; ++r) {
     ASSAY_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const float* from = product.result.Row(row + r) + (v * kLanes);
+      const float* from = matmul.result.Row(row + r) + (v * kLanes);
       sums[r][v] = v + 1 < kVectors || last.count == kLanes ? WholeVector::Load(from) : last.Load(from);
     }
   }
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void StoreSums(const Product& product, const Pass& pass, int64_t row,
+HWY_INLINE void StoreSums(const Matmul& matmul, const Pass& pass, int64_t row,
                           Vector (&sums)[kRows][kVectors]) {
-  const int64_t rest = product.extent.columns - ((kVectors - 1) * kLanes);
-  if (pass.is_last && product.addend.data != nullptr) {
-    const MatrixView<const float> addend = {product.addend.Row(row), product.addend.row_stride};
+  const int64_t rest = matmul.extent.columns - ((kVectors - 1) * kLanes);
+  if (pass.is_last && matmul.addend.data != nullptr) {
+    const MatrixView<const float> addend = {matmul.addend.Row(row), matmul.addend.row_stride};
     ASSAY_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) {
       const float* from = addend.Row(i / kVectors) + (i % kVectors * kLanes);
@@ -86,15 +86,15 @@ HWY_INLINE void StoreSums(const Product& product, const Pass& pass, int64_t row,
                     is_whole ? WholeVector::Load(from) : PartOfVector{static_cast<size_t>(rest)}.Load(from));
     }
   }
-  if (pass.is_last && (product.bounds.low != -kInfinity || product.bounds.high != kInfinity)) {
-    const Vector low = Splat(product.bounds.low);
-    const Vector high = Splat(product.bounds.high);
+  if (pass.is_last && (matmul.bounds.low != -kInfinity || matmul.bounds.high != kInfinity)) {
+    const Vector low = Splat(matmul.bounds.low);
+    const Vector high = Splat(matmul.bounds.high);
     ASSAY_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) {
       sums[i / kVectors][i % kVectors] = Clamped(sums[i / kVectors][i % kVectors], low, high);
     }
   }
-  const MatrixView<float> result = {product.result.Row(row), product.result.row_stride};
+  const MatrixView<float> result = {matmul.result.Row(row), matmul.result.row_stride};
   const auto store = [&](auto last) HWY_ATTR {
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
@@ -107,15 +107,15 @@ HWY_INLINE void StoreSums(const Product& product, const Pass& pass, int64_t row,
 }
 
 template <int kRows, int kVectors>
-HWY_FLATTEN void MultiplyTile(const Product& product, const Pass& pass, int64_t row, uintptr_t ahead) {
+HWY_FLATTEN void MultiplyTile(const Matmul& matmul, const Pass& pass, int64_t row, uintptr_t ahead) {
   Vector sums[kRows][kVectors];
-  StartSums(product, pass, row, sums);
-  if (pass.is_last && product.addend.data != nullptr) {
+  StartSums(matmul, pass, row, sums);
+  if (pass.is_last && matmul.addend.data != nullptr) {
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
       ASSAY_UNROLL
       for (int column = 0; column < kVectors * kLanes; column += kFloatsInLine)
-        hwy::Prefetch(product.addend.Row(row + r) + column);
+        hwy::Prefetch(matmul.addend.Row(row + r) + column);
     }
   }
   const float* weights = pass.weights;
@@ -125,9 +125,8 @@ HWY_FLATTEN void MultiplyTile(const Product& product, const Pass& pass, int64_t 
     const float* ends[kRows];  // The index counts up to zero, which saves a register and a compare.
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const float* start = product.table == nullptr
-                               ? product.left.Row(row + r)
-                               : product.table[(segment * product.extent.rows) + row + r];
+      const float* start = matmul.table == nullptr ? matmul.left.Row(row + r)
+                                                   : matmul.table[(segment * matmul.extent.rows) + row + r];
       ends[r] = start + pass.offset + depth;
     }
     const auto step = [&](ptrdiff_t k) HWY_ATTR {
@@ -156,10 +155,10 @@ HWY_FLATTEN void MultiplyTile(const Product& product, const Pass& pass, int64_t 
       step(k);
     }
   }
-  StoreSums(product, pass, row, sums);
+  StoreSums(matmul, pass, row, sums);
 }
 
-using TileFunction = void (*)(const Product&, const Pass&, int64_t, uintptr_t);
+using TileFunction = void (*)(const Matmul&, const Pass&, int64_t, uintptr_t);
 
 template <int... kIndex>
 constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
@@ -169,42 +168,42 @@ constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
 }
 
 // Rows are shared evenly between tiles: a last tile of one row would take as long as one of two.
-void RunPass(const Product& product, Pass pass, int vectors) {
+void RunPass(const Matmul& matmul, Pass pass, int vectors) {
   static constexpr auto kTiles = TileTable(std::make_integer_sequence<int, kMostVectors * kMostRows>());
-  const auto rows = static_cast<int>(product.extent.rows);
+  const auto rows = static_cast<int>(matmul.extent.rows);
   const int tiles = DivideUp(rows, RowsFor(vectors));
   const int fewest = rows / tiles;
   const int with_one_more = rows % tiles;
 
   const ptrdiff_t depth = ptrdiff_t{pass.end_segment - pass.first_segment} * pass.depth;
-  auto ahead = reinterpret_cast<uintptr_t>(product.prefetch ? pass.weights + (depth * vectors * kLanes)
-                                                            : &product.bounds.low);
-  if (product.prefetch)
+  auto ahead = reinterpret_cast<uintptr_t>(matmul.prefetch ? pass.weights + (depth * vectors * kLanes)
+                                                           : &matmul.bounds.low);
+  if (matmul.prefetch)
     pass.prefetch_step = std::min(kLineBytes, DivideUp<int>(vectors * sizeof(Vector), tiles));
   for (int tile = 0, row = 0; tile < tiles; ++tile) {
     const int count = tile < with_one_more ? fewest + 1 : fewest;
-    kTiles[((vectors - 1) * kMostRows) + count - 1](product, pass, row, ahead);
+    kTiles[((vectors - 1) * kMostRows) + count - 1](matmul, pass, row, ahead);
     row += count;
     ahead += depth * pass.prefetch_step;
   }
 }
 
-void MultiplyPanel(const Product& product) {
-  const auto vectors = static_cast<int>(DivideUp(product.extent.columns, kLanes));
-  if (product.segments * product.depth <= kPassDepth) {
-    RunPass(product, {.end_segment = product.segments, .depth = product.depth, .weights = product.panel},
+void MultiplyPanel(const Matmul& matmul) {
+  const auto vectors = static_cast<int>(DivideUp(matmul.extent.columns, kLanes));
+  if (matmul.segments * matmul.depth <= kPassDepth) {
+    RunPass(matmul, {.end_segment = matmul.segments, .depth = matmul.depth, .weights = matmul.panel},
             vectors);
     return;
   }
-  const int depth_step = DivideUp(product.depth, DivideUp(product.depth, kPassDepth));
-  const int segment_step = std::max(1, kPassDepth / product.depth);
-  Pass pass{.weights = product.panel};
-  for (; pass.first_segment < product.segments; pass.first_segment += segment_step) {
-    pass.end_segment = std::min(product.segments, pass.first_segment + segment_step);
-    for (pass.offset = 0; pass.offset < product.depth; pass.offset += depth_step) {
-      pass.depth = std::min(depth_step, product.depth - pass.offset);
-      pass.is_last = pass.end_segment == product.segments && pass.offset + pass.depth == product.depth;
-      RunPass(product, pass, vectors);
+  const int depth_step = DivideUp(matmul.depth, DivideUp(matmul.depth, kPassDepth));
+  const int segment_step = std::max(1, kPassDepth / matmul.depth);
+  Pass pass{.weights = matmul.panel};
+  for (; pass.first_segment < matmul.segments; pass.first_segment += segment_step) {
+    pass.end_segment = std::min(matmul.segments, pass.first_segment + segment_step);
+    for (pass.offset = 0; pass.offset < matmul.depth; pass.offset += depth_step) {
+      pass.depth = std::min(depth_step, matmul.depth - pass.offset);
+      pass.is_last = pass.end_segment == matmul.segments && pass.offset + pass.depth == matmul.depth;
+      RunPass(matmul, pass, vectors);
       pass.weights += int64_t{pass.end_segment - pass.first_segment} * pass.depth * vectors * kLanes;
       pass.is_first = false;
     }
@@ -237,7 +236,7 @@ namespace {
 
 }  // namespace
 
-void Multiply(const Product& product) { HWY_DYNAMIC_DISPATCH(MultiplyPanel)(product); }
+void Multiply(const Matmul& matmul) { HWY_DYNAMIC_DISPATCH(MultiplyPanel)(matmul); }
 
 VectorUnit CurrentVectorUnit() { return HWY_DYNAMIC_DISPATCH(DescribeTarget)(); }
 

@@ -12,7 +12,7 @@
 namespace assay {
 
 // result = clamp(left * panel + bias + addend)
-struct Product {
+struct Matmul {
   Extent extent;  // Of the result. At most VectorUnit::panel columns.
   int depth = 0;  // Of one segment.
   int segments = 1;
@@ -27,6 +27,6 @@ struct Product {
   bool prefetch = false;
 };
 
-void Multiply(const Product& product);
+void Multiply(const Matmul& matmul);
 
 }  // namespace assay

@@ -30,16 +30,16 @@ constexpr ptrdiff_t kVectorBytes = kLanes * 4;
 
 using Integers = hn::RebindToSigned<Tag>;
 using Sums = hn::Vec<Integers>;
-using Levels = hn::Vec<hn::Repartition<uint8_t, Tag>>;
+using Inputs = hn::Vec<hn::Repartition<uint8_t, Tag>>;
 using Weights = hn::Vec<hn::Repartition<int8_t, Tag>>;
 
-HWY_INLINE Levels SplatFour(const uint8_t* levels) {
+HWY_INLINE Inputs SplatFour(const uint8_t* integers) {
   int32_t four = 0;
-  std::memcpy(&four, levels, sizeof four);
-  return hn::BitCast(hn::DFromV<Levels>(), hn::Set(Integers(), four));
+  std::memcpy(&four, integers, sizeof four);
+  return hn::BitCast(hn::DFromV<Inputs>(), hn::Set(Integers(), four));
 }
 
-HWY_INLINE Sums AddRun(Sums sums, Levels low, Weights for_low, Levels high, Weights for_high) {
+HWY_INLINE Sums AddRun(Sums sums, Inputs low, Weights for_low, Inputs high, Weights for_high) {
   if constexpr (kIsNarrow) {
     const hn::Repartition<int16_t, Tag> shorts;
     const auto fours = hn::Add(hn::SatWidenMulPairwiseAdd(shorts, low, for_low),
@@ -52,15 +52,15 @@ HWY_INLINE Sums AddRun(Sums sums, Levels low, Weights for_low, Levels high, Weig
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void StoreTile(const ByteProduct& product, int64_t row, const Sums (&sums)[kRows][kVectors]) {
-  const Vector low = Splat(product.bounds.low);
-  const Vector high = Splat(product.bounds.high);
-  const MatrixView<float> result = product.result;
-  const MatrixView<const float> addend = product.addend;
+HWY_INLINE void StoreTile(const Int8Matmul& matmul, int64_t row, const Sums (&sums)[kRows][kVectors]) {
+  const Vector low = Splat(matmul.bounds.low);
+  const Vector high = Splat(matmul.bounds.high);
+  const MatrixView<float> result = matmul.result;
+  const MatrixView<const float> addend = matmul.addend;
   ASSAY_UNROLL
   for (int v = 0; v < kVectors; ++v) {
-    const Vector scale = WholeVector::Load(product.scale + (v * kLanes));
-    const Vector bias = WholeVector::Load(product.bias + (v * kLanes));
+    const Vector scale = WholeVector::Load(matmul.scale + (v * kLanes));
+    const Vector bias = WholeVector::Load(matmul.bias + (v * kLanes));
     const auto store = [&](auto lanes) HWY_ATTR {
       ASSAY_UNROLL
       for (int r = 0; r < kRows; ++r) {
@@ -69,7 +69,7 @@ HWY_INLINE void StoreTile(const ByteProduct& product, int64_t row, const Sums (&
         lanes.Store(Clamped(value, low, high), result.Row(row + r) + (v * kLanes));
       }
     };
-    const int64_t rest = product.extent.columns - (v * kLanes);
+    const int64_t rest = matmul.extent.columns - (v * kLanes);
     v + 1 < kVectors || rest == kLanes ? store(WholeVector{})
                                        : store(PartOfVector{static_cast<size_t>(rest)});
   }
@@ -77,21 +77,21 @@ HWY_INLINE void StoreTile(const ByteProduct& product, int64_t row, const Sums (&
 
 // `ahead` walks through whatever follows the panel, to fetch it in time.
 template <int kRows, int kVectors>
-HWY_FLATTEN void MultiplyTile(const ByteProduct& product, int64_t row, uintptr_t& next, ptrdiff_t step) {
+HWY_FLATTEN void MultiplyTile(const Int8Matmul& matmul, int64_t row, uintptr_t& next, ptrdiff_t step) {
   Sums sums[kRows][kVectors];
   ASSAY_UNROLL
   for (int i = 0; i < kRows * kVectors; ++i) {
-    sums[i / kVectors][i % kVectors] = hn::LoadU(Integers(), product.start + (i % kVectors * kLanes));
-    if (product.addend.data != nullptr)
-      __builtin_prefetch(product.addend.Row(row + (i / kVectors)) + (i % kVectors * kLanes));
+    sums[i / kVectors][i % kVectors] = hn::LoadU(Integers(), matmul.start + (i % kVectors * kLanes));
+    if (matmul.addend.data != nullptr)
+      __builtin_prefetch(matmul.addend.Row(row + (i / kVectors)) + (i % kVectors * kLanes));
   }
-  const int8_t* weights = product.panel;
-  const ptrdiff_t depth = product.depth;
+  const int8_t* weights = matmul.panel;
+  const ptrdiff_t depth = matmul.depth;
   uintptr_t ahead = next;
-  for (int segment = 0; segment < product.segments; ++segment) {
+  for (int segment = 0; segment < matmul.segments; ++segment) {
     const uint8_t* ends[kRows];
     ASSAY_UNROLL
-    for (int r = 0; r < kRows; ++r) ends[r] = product.rows[row + r] + product.offsets[segment] + depth;
+    for (int r = 0; r < kRows; ++r) ends[r] = matmul.rows[row + r] + matmul.offsets[segment] + depth;
     ptrdiff_t k = -depth;
     do {
       __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
@@ -101,17 +101,17 @@ HWY_FLATTEN void MultiplyTile(const ByteProduct& product, int64_t row, uintptr_t
       };
       ASSAY_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        const Levels low = SplatFour(ends[r] + k);
-        const Levels high = SplatFour(ends[r] + k + 4);
+        const Inputs low = SplatFour(ends[r] + k);
+        const Inputs high = SplatFour(ends[r] + k + 4);
         ASSAY_UNROLL
         for (int v = 0; v < kVectors; ++v)
           sums[r][v] = AddRun(sums[r][v], low, load(v), high, load(kVectors + v));
       }
       weights += kVectorBytes * 2 * kVectors;
-    } while ((k += kByteRun) != 0);
+    } while ((k += kInt8Run) != 0);
   }
   next = ahead;
-  StoreTile(product, row, sums);
+  StoreTile(matmul, row, sums);
 }
 
 template <int... kIndex>
@@ -119,38 +119,39 @@ constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
   return std::array{&MultiplyTile<(kIndex % kMostRows) + 1, (kIndex / kMostRows) + 1>...};
 }
 
-void MultiplyPanel(const ByteProduct& product) {
+void MultiplyPanel(const Int8Matmul& matmul) {
   static constexpr auto kTiles = TileTable(std::make_integer_sequence<int, kMostVectors * kMostRows>());
-  const int64_t vectors = DivideUp(product.extent.columns, kLanes);
-  const int64_t rows = product.extent.rows;
-  auto ahead = reinterpret_cast<uintptr_t>(product.panel +
-                                           (int64_t{product.segments} * product.depth * vectors * kLanes));
+  const int64_t vectors = DivideUp(matmul.extent.columns, kLanes);
+  const int64_t rows = matmul.extent.rows;
+  auto ahead = reinterpret_cast<uintptr_t>(matmul.panel +
+                                           (int64_t{matmul.segments} * matmul.depth * vectors * kLanes));
   const ptrdiff_t step =
       std::min<int64_t>(64, DivideUp(2 * vectors * kVectorBytes, DivideUp(rows, kMostRows)));
   for (int64_t row = 0; row < rows; row += kMostRows)
-    kTiles[((vectors - 1) * kMostRows) + std::min<int64_t>(kMostRows, rows - row) - 1](product, row, ahead,
+    kTiles[((vectors - 1) * kMostRows) + std::min<int64_t>(kMostRows, rows - row) - 1](matmul, row, ahead,
                                                                                        step);
 }
 
-HWY_FLATTEN void Quantize(Grid grid, Extent extent, const MatrixView<const float> from,
+HWY_FLATTEN void Quantize(QuantParams quant, Extent extent, const MatrixView<const float> from,
                           const MatrixView<uint8_t> to) {
   if (from.row_stride == extent.columns && to.row_stride == extent.columns)
     extent = {1, extent.rows * extent.columns};
   const hn::Rebind<uint8_t, Tag> bytes;
-  const Vector factor = Splat(1 / grid.scale);
-  const Vector low = Splat(static_cast<float>(-grid.zero));
-  const Vector high = Splat(static_cast<float>(255 - grid.zero));
-  const Sums zero = hn::Set(Integers(), grid.zero);
-  const auto levels = [&](Vector values) HWY_ATTR {
-    const Sums level = hn::Add(hn::NearestInt(Clamped(hn::Mul(values, factor), low, high)), zero);
-    return hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<Tag>(), level));
+  const Vector factor = Splat(1 / quant.scale);
+  const Vector low = Splat(static_cast<float>(-quant.zero));
+  const Vector high = Splat(static_cast<float>(255 - quant.zero));
+  const Sums zero = hn::Set(Integers(), quant.zero);
+  const auto integers = [&](Vector values) HWY_ATTR {
+    const Sums integer = hn::Add(hn::NearestInt(Clamped(hn::Mul(values, factor), low, high)), zero);
+    return hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<Tag>(), integer));
   };
   for (int64_t row = 0; row < extent.rows; ++row) {
     int64_t column = 0;
     for (; column + kLanes <= extent.columns; column += kLanes)
-      hn::StoreU(levels(WholeVector::Load(from.Row(row) + column)), bytes, to.Row(row) + column);
+      hn::StoreU(integers(WholeVector::Load(from.Row(row) + column)), bytes, to.Row(row) + column);
     if (const size_t rest = extent.columns - column; rest > 0)
-      hn::StoreN(levels(PartOfVector{rest}.Load(from.Row(row) + column)), bytes, to.Row(row) + column, rest);
+      hn::StoreN(integers(PartOfVector{rest}.Load(from.Row(row) + column)), bytes, to.Row(row) + column,
+                 rest);
   }
 }
 
@@ -169,10 +170,10 @@ HWY_EXPORT(IsNarrow);
 
 bool NeedsNarrowWeights() { return HWY_DYNAMIC_DISPATCH(IsNarrow)(); }
 
-void MultiplyBytes(const ByteProduct& product) { HWY_DYNAMIC_DISPATCH(MultiplyPanel)(product); }
+void MultiplyInt8(const Int8Matmul& matmul) { HWY_DYNAMIC_DISPATCH(MultiplyPanel)(matmul); }
 
-void QuantizeRows(Grid grid, Extent extent, MatrixView<const float> from, MatrixView<uint8_t> to) {
-  HWY_DYNAMIC_DISPATCH(Quantize)(grid, extent, from, to);
+void QuantizeRows(QuantParams quant, Extent extent, MatrixView<const float> from, MatrixView<uint8_t> to) {
+  HWY_DYNAMIC_DISPATCH(Quantize)(quant, extent, from, to);
 }
 
 }  // namespace assay

@@ -14,9 +14,9 @@ namespace assay {
 bool NeedsNarrowWeights();
 
 // result = clamp((start + left * panel) * scale + bias + addend)
-struct ByteProduct {
+struct Int8Matmul {
   Extent extent;  // At most VectorUnit::panel columns.
-  int depth = 0;  // Of one segment, in a multiple of kByteRun.
+  int depth = 0;  // Of one segment, in a multiple of kInt8Run.
   int segments = 1;
   const uint8_t* const* rows = nullptr;
   const ptrdiff_t* offsets = nullptr;  // From a row to each of its segments.
@@ -29,9 +29,9 @@ struct ByteProduct {
   MatrixView<float> result;
 };
 
-void MultiplyBytes(const ByteProduct& product);
+void MultiplyInt8(const Int8Matmul& matmul);
 
 // Each value as its nearest level.
-void QuantizeRows(Grid grid, Extent extent, MatrixView<const float> from, MatrixView<uint8_t> to);
+void QuantizeRows(QuantParams quant, Extent extent, MatrixView<const float> from, MatrixView<uint8_t> to);
 
 }  // namespace assay

@@ -6,13 +6,13 @@ namespace assay {
 namespace {
 
 // Of a QuantizeLinear or a DequantizeLinear, whose 8-bit side is `levels`.
-std::optional<Grid> GridOf(const Graph& graph, const Node& node, ValueId levels) {
-  const DataType type = graph.values[levels].type;
+std::optional<QuantParams> QuantParamsOf(const Graph& graph, const Node& node, ValueId integers) {
+  const DataType type = graph.values[integers].type;
   const std::optional<float> scale = ScalarOf(graph, node.inputs[1]);
   const std::optional<float> zero = node.Input(2) == kNoValue ? 0 : ScalarOf(graph, node.inputs[2]);
   if ((type != DataType::kUint8 && type != DataType::kInt8) || !scale || !(*scale > 0) || !zero)
     return std::nullopt;
-  return Grid{*scale, static_cast<int>(*zero) + (type == DataType::kInt8 ? 128 : 0)};
+  return QuantParams{*scale, static_cast<int>(*zero) + (type == DataType::kInt8 ? 128 : 0)};
 }
 
 void FusePair(Editor& editor, NodeId id) {
@@ -21,15 +21,15 @@ void FusePair(Editor& editor, NodeId id) {
   const std::optional<NodeId> producer = editor.Producer(node.inputs[0]);
   if (!producer || editor.node(*producer).op != "QuantizeLinear") return;
   const Node& first = editor.node(*producer);
-  const std::optional<Grid> grid = GridOf(graph, node, node.inputs[0]);
-  if (!grid || grid != GridOf(graph, first, node.inputs[0]) ||
+  const std::optional<QuantParams> quant = QuantParamsOf(graph, node, node.inputs[0]);
+  if (!quant || quant != QuantParamsOf(graph, first, node.inputs[0]) ||
       graph.values[first.inputs[0]].type != DataType::kFloat32)
     return;
   editor.Replace(id, {.name = node.name,
                       .op = std::string(kActivationOp),
                       .inputs = {first.inputs[0]},
                       .outputs = node.outputs,
-                      .epilogue = {{Activation::kQuantize, grid->scale, static_cast<float>(grid->zero)}}});
+                      .epilogue = {{Activation::kQuantize, quant->scale, static_cast<float>(quant->zero)}}});
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ void FuseQuantization(Graph& graph) {
     const std::optional<NodeId> producer =
         IsLayer(graph, layer) ? editor.Producer(layer.inputs[0]) : std::nullopt;
     if (!producer || editor.node(*producer).op != "DequantizeLinear") return;
-    layer.input_grid = GridOf(graph, editor.node(*producer), editor.node(*producer).inputs[0]);
+    layer.input_quant = QuantParamsOf(graph, editor.node(*producer), editor.node(*producer).inputs[0]);
     editor.Replace(id, layer);
   });
   Editor::Rewrite(graph, [](Editor& editor, NodeId id) {

@@ -71,16 +71,16 @@ class Inserter {
   void AddPair(ValueId tensor, ValueId from, ValueId to) {
     const std::string name = NameOf(tensor);
     const std::array<float, 2> range = quantization_.ranges.at(name);
-    const Grid grid = GridFor(range);
+    const QuantParams quant = QuantParamsFor(range);
     const bool is_signed = quantization_.is_symmetric;
     const ValueId scale = graph_.AddConstant(
-        name + " (scale)", Tensor::From<float>({}, {is_signed ? SymmetricScaleFor(range) : grid.scale}));
+        name + " (scale)", Tensor::From<float>({}, {is_signed ? SymmetricScaleFor(range) : quant.scale}));
     const ValueId zero = graph_.AddConstant(
         name + " (zero)", is_signed ? Tensor::From<int8_t>({}, {0})
-                                    : Tensor::From<uint8_t>({}, {static_cast<uint8_t>(grid.zero)}));
-    const ValueId levels = NewValue(tensor, "levels");
-    graph_.nodes.push_back({name + " (quantise)", "QuantizeLinear", {from, scale, zero}, {levels}});
-    graph_.nodes.push_back({name + " (dequantise)", "DequantizeLinear", {levels, scale, zero}, {to}});
+                                    : Tensor::From<uint8_t>({}, {static_cast<uint8_t>(quant.zero)}));
+    const ValueId integers = NewValue(tensor, "integers");
+    graph_.nodes.push_back({name + " (quantise)", "QuantizeLinear", {from, scale, zero}, {integers}});
+    graph_.nodes.push_back({name + " (dequantise)", "DequantizeLinear", {integers, scale, zero}, {to}});
     rounded_[tensor] = to;
   }
 
@@ -100,7 +100,7 @@ class Inserter {
       layer.inputs[kWeightsOperand] = NewValue(layer.Output(), "weights");
       graph_.nodes.push_back({.name = name + " (dequantise weights)",
                               .op = "DequantizeLinear",
-                              .inputs = {graph_.AddConstant(name + " (weight levels)", weights.levels),
+                              .inputs = {graph_.AddConstant(name + " (weight integers)", weights.integers),
                                          graph_.AddConstant(name + " (weight scales)", weights.scales),
                                          graph_.AddConstant(name + " (weight zeros)",
                                                             Tensor(DataType::kInt8, weights.scales.shape()))},
@@ -130,7 +130,7 @@ class Inserter {
 
 }  // namespace
 
-Grid GridFor(std::array<float, 2> range) {
+QuantParams QuantParamsFor(std::array<float, 2> range) {
   const float low = std::min(range[0], 0.0F);
   const float scale = std::max((std::max(range[1], 0.0F) - low) / 255, 1e-12F);
   return {scale, static_cast<int>(std::lrint(-low / scale))};

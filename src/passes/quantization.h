@@ -20,14 +20,14 @@ struct Quantization {
   // Those whose input and weights are 8-bit, each with the mean of every input channel, to correct its bias.
   std::map<std::string, std::vector<float>> layers;
   std::set<std::string> tensors;  // Further ones that are 8-bit for all their readers, as on an NPU.
-  bool is_narrow = false;         // The weights suit MultiplyBytes without a dot-product instruction.
+  bool is_narrow = false;         // The weights suit MultiplyInt8 without a dot-product instruction.
   bool is_symmetric = false;      // Tensors are signed, with zero points of 0, as TensorRT needs.
 
   bool empty() const { return layers.empty() && tensors.empty(); }
 };
 
 // It holds the range, and zero exactly.
-Grid GridFor(std::array<float, 2> range);
+QuantParams QuantParamsFor(std::array<float, 2> range);
 
 // A convolution or a product with constant float weights, in a graph with fixed shapes.
 bool CanQuantize(const Graph& graph, const Node& node);

@@ -21,7 +21,7 @@ float ScaleOf(const Filter& filter, bool is_narrow) {
   for (int64_t tap = 0; tap < filter.taps; ++tap) {
     std::array<float, 4> sums{};
     for (int64_t input = 0; input < filter.inputs; ++input) {
-      if (!is_narrow || input % kByteRun == 0) sums = {};
+      if (!is_narrow || input % kInt8Run == 0) sums = {};
       const float weight = filter.data[(input * filter.input_stride) + tap];
       largest = std::max(largest, sums[(input & 2) + (weight < 0 ? 1 : 0)] += std::abs(weight));
     }
@@ -43,20 +43,20 @@ QuantizedWeights QuantizeWeights(const Node& layer, const Tensor& weights, std::
                              Tensor(DataType::kFloat32, {outputs}), axis};
   if (layer.op != "ConvTranspose" && std::ssize(means) == inputs * groups) result.drift.resize(outputs);
 
-  const std::span<int8_t> levels = result.levels.values<int8_t>();
+  const std::span<int8_t> integers = result.integers.values<int8_t>();
   const std::span<float> rounded = result.rounded.values<float>();
   for (int64_t output = 0; output < outputs; ++output) {
     const int64_t first = output * (axis == 0 ? inputs : 1) * taps;
     const Filter filter = {&weights.values<float>()[first], inputs, taps, (axis == 0 ? 1 : outputs) * taps};
     const float scale = result.scales.values<float>()[output] =
-        ScaleOf(filter, is_narrow && groups == 1 && inputs >= kByteRun);
+        ScaleOf(filter, is_narrow && groups == 1 && inputs >= kInt8Run);
     for (int64_t input = 0; input < inputs; ++input) {
       float error = 0;
       for (int64_t at = input * filter.input_stride, end = at + taps; at < end; ++at) {
-        const auto level =
+        const auto integer =
             static_cast<int8_t>((filter.data[at] / scale) + std::copysign(0.5F, filter.data[at]));
-        levels[first + at] = level;
-        rounded[first + at] = static_cast<float>(level) * scale;
+        integers[first + at] = integer;
+        rounded[first + at] = static_cast<float>(integer) * scale;
         error += rounded[first + at] - filter.data[at];
       }
       if (!result.drift.empty())

@@ -8,8 +8,8 @@
 namespace assay {
 
 struct QuantizedWeights {
-  Tensor levels;   // int8, in the weights' shape.
-  Tensor rounded;  // The same, as the floats that they stand for.
+  Tensor integers;  // int8, in the weights' shape.
+  Tensor rounded;   // The same, as the floats that they stand for.
   Tensor scales;
   int axis = 0;  // Of the output channels.
   // What rounding adds to each output channel, for inputs of those means. Empty without them.

@@ -28,10 +28,10 @@ bool HasContiguousRows(const View& matrix) {
 }
 
 // Both have at least two axes.
-View Product(Planner& planner, View a, const View& b) {
+View EmitMatmul(Planner& planner, View a, const View& b) {
   if (!HasContiguousRows(a)) {
     // AB is the transpose of B'A', which saves a copy where B' is the one with contiguous rows.
-    if (HasContiguousRows(Swapped(b))) return Swapped(Product(planner, Swapped(b), Swapped(a)));
+    if (HasContiguousRows(Swapped(b))) return Swapped(EmitMatmul(planner, Swapped(b), Swapped(a)));
     a = planner.Rearranged(a, RowMajor(a.layout.rank()));
   }
   const auto leading = [](const View& view) { return Shape(view.shape().begin(), view.shape().end() - 2); };
@@ -75,7 +75,7 @@ void LowerLinear(Planner& planner, const Node& node) {
   planner.Emit(ConvOp{.weights = weights.Reshaped({weights.shape()[0], weights.shape()[1], 1, 1}),
                       .bias = ConstantOperand(graph, node, kBiasOperand),
                       .epilogue = node.epilogue,
-                      .input_grid = node.input_grid},
+                      .input_quant = node.input_quant},
                std::move(inputs), RowsAsPixels(planner, output));
 }
 
@@ -85,15 +85,15 @@ void LowerMatMul(Planner& planner, const Node& node) {
   if (a.layout.rank() == 1) a = planner.Reshaped(a, {1, a.shape()[0]});
   if (b.layout.rank() == 1) b = planner.Reshaped(b, {b.shape()[0], 1});
   planner.Define(node.outputs[0],
-                 planner.Reshaped(Product(planner, a, b), planner.graph().ShapeOf(node.outputs[0])));
+                 planner.Reshaped(EmitMatmul(planner, a, b), planner.graph().ShapeOf(node.outputs[0])));
 }
 
 // The forms that CanonicalizeLayers could not make into Linear.
 void LowerGemm(Planner& planner, const Node& node) {
   const View a = planner.Read(node.inputs[0]);
   const View b = planner.Read(node.inputs[1]);
-  View result = Product(planner, node.Int("transA", 0) != 0 ? Swapped(a) : a,
-                        node.Int("transB", 0) != 0 ? Swapped(b) : b);
+  View result = EmitMatmul(planner, node.Int("transA", 0) != 0 ? Swapped(a) : a,
+                           node.Int("transB", 0) != 0 ? Swapped(b) : b);
   result = Scaled(planner, result, node.Get("alpha", 1.0F));
   if (node.Input(2) != kNoValue) {
     const View addend = Scaled(planner, planner.Read(node.inputs[2]), node.Get("beta", 1.0F));

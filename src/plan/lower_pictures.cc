@@ -48,7 +48,7 @@ void LowerConv(Planner& planner, const Node& node) {
               .weights = weights.Reshaped(WithHeight(weights.shape())),
               .bias = ConstantOperand(graph, node, kBiasOperand),
               .epilogue = node.epilogue,
-              .input_grid = node.input_grid};
+              .input_quant = node.input_quant};
   std::vector<View> inputs = {PictureOperand(planner, node.inputs[0])};
   if (node.epilogue.residual != Residual::kNone)
     inputs.push_back(PictureOperand(planner, node.inputs[kResidualOperand]));

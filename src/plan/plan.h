@@ -44,9 +44,9 @@ struct ConvOp {
   Tensor weights;  // Four dimensions, in ONNX's order.
   Tensor bias;
   Epilogue epilogue;
-  std::optional<Grid> input_grid;
+  std::optional<QuantParams> input_quant;
   // For a back end to fill in, if the weights lie on levels too.
-  std::vector<float> weight_steps;
+  std::vector<float> weight_scales;
   int weight_parts = 0;
 };
 

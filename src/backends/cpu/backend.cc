@@ -20,7 +20,7 @@ Plan PlanFor(const Graph& graph) {
   Plan plan = MakePlan(graph);
   FeedPlanesToStems(plan);
   for (Step& step : plan.steps) {
-    if (auto* conv = std::get_if<ConvOp>(&step.operation)) FindByteWeights(*conv);
+    if (auto* conv = std::get_if<ConvOp>(&step.operation)) EnableInt8(*conv);
   }
   return plan;
 }

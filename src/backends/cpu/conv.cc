@@ -52,7 +52,7 @@ std::string Describe(const ConvOp& conv, std::string_view algorithm) {
 Routine MakeByAlgorithm(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
   if (choice.algorithm == ConvAlgorithm::kGemm) return MakeGemmConv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kDepthwise) return MakeDepthwiseConv(layer, machine);
-  if (choice.algorithm == ConvAlgorithm::kBytes) return MakeByteConv(layer, choice, machine);
+  if (choice.algorithm == ConvAlgorithm::kInt8) return MakeInt8Conv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kStem) return MakeStemConv(layer, machine);
   return MakeWinogradConv(layer, choice, machine);
 }
@@ -69,7 +69,7 @@ bool CanRun(const ConvChoice& choice, const Step& step) {
   if (algorithm == ConvAlgorithm::kStem) return CanRunAsStem(step);
   if (!step.inputs[0].layout.IsContiguousAlong(1)) return false;
   if (algorithm == ConvAlgorithm::kGemm) return true;
-  if (algorithm == ConvAlgorithm::kBytes) return conv.weight_parts > 0;
+  if (algorithm == ConvAlgorithm::kInt8) return conv.weight_parts > 0;
   if (conv.transposed) return false;
   if (algorithm == ConvAlgorithm::kDepthwise) {
     return conv.groups > 1 && conv.groups == step.inputs[0].shape()[1] &&
@@ -92,7 +92,7 @@ ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine) {
       best = other;
   }
   const bool gains = std::get<ConvOp>(step.operation).weight_parts == 1 && best != ConvAlgorithm::kWinograd4;
-  return gains && CanRun({ConvAlgorithm::kBytes}, step) ? ConvAlgorithm::kBytes : best;
+  return gains && CanRun({ConvAlgorithm::kInt8}, step) ? ConvAlgorithm::kInt8 : best;
 }
 
 std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) {
@@ -108,14 +108,14 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
   if (estimated == ConvAlgorithm::kDepthwise || estimated == ConvAlgorithm::kStem) return candidates;
 
   const auto cycles = [&](ConvAlgorithm algorithm) {
-    constexpr double kByteCost = 0.6;
+    constexpr double kInt8Cost = 0.6;
     const double factor =
-        algorithm == ConvAlgorithm::kBytes ? kByteCost * std::get<ConvOp>(step.operation).weight_parts : 1;
+        algorithm == ConvAlgorithm::kInt8 ? kInt8Cost * std::get<ConvOp>(step.operation).weight_parts : 1;
     return factor * EstimateCycles(step, TileSizeOf(algorithm), machine);
   };
   const int64_t pixels = ElementCount(step.output.shape()) / step.output.shape()[1];
   for (const ConvAlgorithm algorithm :
-       {ConvAlgorithm::kBytes, ConvAlgorithm::kGemm, ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
+       {ConvAlgorithm::kInt8, ConvAlgorithm::kGemm, ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
     if (algorithm != estimated &&
         (!CanRun({algorithm}, step) || cycles(algorithm) > kHopeless * cycles(estimated)))
       continue;
@@ -135,8 +135,8 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
 
 Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
   Expect(CanRun(choice, step), "an algorithm that fits the layer");
-  const ConvLayer layer(
-      step, weights, choice.algorithm == ConvAlgorithm::kGemm || choice.algorithm == ConvAlgorithm::kBytes);
+  const ConvLayer layer(step, weights,
+                        choice.algorithm == ConvAlgorithm::kGemm || choice.algorithm == ConvAlgorithm::kInt8);
   const bool is_alone = choice.share == Share::kNothing;
   const Machine used = {machine.unit, is_alone ? 1 : machine.threads};
   Routine routine = MakeByAlgorithm(layer, choice, used);

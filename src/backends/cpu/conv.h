@@ -5,7 +5,7 @@
 
 namespace assay {
 
-enum class ConvAlgorithm : uint8_t { kGemm, kBytes, kDepthwise, kStem, kWinograd2, kWinograd4 };
+enum class ConvAlgorithm : uint8_t { kGemm, kInt8, kDepthwise, kStem, kWinograd2, kWinograd4 };
 
 // 1 for a direct convolution.
 constexpr int TileSizeOf(ConvAlgorithm algorithm) {
@@ -34,9 +34,9 @@ bool CanRunAsStem(const Step& step);
 // Drops the transposition before each layer that kStem can then run, and that nothing else can any more.
 void FeedPlanesToStems(Plan& plan);
 
-// Makes kBytes possible, if the layer's input and weights both lie on 8-bit levels.
-void FindByteWeights(ConvOp& conv);
-// If that step rounds a tensor which only kBytes layers read, has them read its input instead, and returns
+// Makes kInt8 possible, if the layer's input and weights both lie on 8-bit levels.
+void EnableInt8(ConvOp& conv);
+// If that step rounds a tensor which only kInt8 layers read, has them read its input instead, and returns
 // true.
 bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choices);
 
@@ -70,7 +70,7 @@ class ConvLayer {
 
 Routine MakeGemmConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeDepthwiseConv(const ConvLayer& layer, const Machine& machine);
-Routine MakeByteConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
+Routine MakeInt8Conv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeStemConv(const ConvLayer& layer, const Machine& machine);
 Routine MakeWinogradConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 

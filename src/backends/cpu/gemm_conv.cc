@@ -69,25 +69,25 @@ class GemmPart {
     const auto output = PixelsFrom<float>(workspace, part_.output, first, output_.stride);
     const auto residual = PixelsFrom<const float>(workspace, part_.residual, first, residual_.stride);
 
-    Product product = {.depth = table_.depth(),
-                       .segments = table_.segments(),
-                       .bounds = layer.bounds,
-                       .prefetch = prefetch_};
+    Matmul matmul = {.depth = table_.depth(),
+                     .segments = table_.segments(),
+                     .bounds = layer.bounds,
+                     .prefetch = prefetch_};
     if (is_direct_) {
-      product.left = PixelsFrom<const float>(workspace, part_.input, first, input_.stride);
+      matmul.left = PixelsFrom<const float>(workspace, part_.input, first, input_.stride);
     } else {
-      product.table = table_.Build(workspace, first, pixels, scratch);
+      matmul.table = table_.Build(workspace, first, pixels, scratch);
     }
     const auto first_panel = static_cast<int>(task / blocks_);
     for (int panel = first_panel; panel < (by_panel_ ? first_panel + 1 : panels_.count()); ++panel) {
       const int column = panels_.First(panel);
-      product.extent = {pixels, panels_.Columns(panel)};
-      product.panel = packed_ + panels_.Offset(panel, depth_);
-      product.bias = packed_ + (depth_ * panels_.padded_columns()) + column;
-      product.result = {output.data + column, output.row_stride};
-      if (layer.adds_first) product.addend = {residual.data + column, residual.row_stride};
-      Multiply(product);
-      layer.Finish(product.extent, product.result, {residual.data + column, residual.row_stride});
+      matmul.extent = {pixels, panels_.Columns(panel)};
+      matmul.panel = packed_ + panels_.Offset(panel, depth_);
+      matmul.bias = packed_ + (depth_ * panels_.padded_columns()) + column;
+      matmul.result = {output.data + column, output.row_stride};
+      if (layer.adds_first) matmul.addend = {residual.data + column, residual.row_stride};
+      Multiply(matmul);
+      layer.Finish(matmul.extent, matmul.result, {residual.data + column, residual.row_stride});
     }
   }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cpu/int8_weights.h"
 #include "backends/cpu/conv.h"
+#include "backends/cpu/int8_weights.h"
 #include "backends/cpu/pixel_runs.h"
 #include "base/error.h"
 #include "kernels/multiply_int8.h"
@@ -27,14 +27,14 @@ struct Extension {
   int64_t length;
 };
 
-class ByteConv {
+class Int8Conv {
  public:
-  ByteConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine)
+  Int8Conv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine)
       : layer_(layer),
-        grid_(layer.op.input_grid.value()),
+        quant_(layer.op.input_quant.value()),
         down_(layer.op.window.y, layer.output.shape()[2]),
         across_(layer.op.window.x, layer.output.shape()[3]),
-        channels_(RoundUp(layer.input.shape()[1], kByteRun)),
+        channels_(RoundUp(layer.input.shape()[1], kInt8Run)),
         panels_(static_cast<int>(layer.output.shape()[1]), machine.unit),
         output_(RunsOf(layer.output.layout)),
         residual_(RunsOf(layer.residual.layout)),
@@ -87,14 +87,14 @@ class ByteConv {
   // The starts, the scales and the bias, and then the panels.
   const float* Pack() const {
     const int64_t columns = panels_.padded_columns();
-    const std::string packing = Format("bytes {} {}", grid_.scale, grid_.zero);
+    const std::string packing = Format("int8 {} {}", quant_.scale, quant_.zero);
     return layer_.Packed(packing, columns * (3 + (whole_depth() / 4)), [&](Tensor& packed) {
       const ConvOp& op = layer_.op;
       float* floats = packed.values<float>().data();
-      const std::vector<int16_t> levels = ToLevels(op.weights, op.weight_steps);
+      const std::vector<int16_t> integers = ToIntegers(op.weights, op.weight_scales);
       const int64_t depth = whole_depth() / op.weight_parts;
       for (int panel = 0; panel < panels_.count(); ++panel) {
-        auto* bytes =
+        auto* packed_panel =
             reinterpret_cast<int8_t*>(floats + (3 * columns)) + panels_.Offset(panel, whole_depth());
         const int64_t width = panels_.Width(panel);
         for (int64_t i = 0; i < panels_.Columns(panel); ++i) {
@@ -102,14 +102,15 @@ class ByteConv {
           int32_t start = 0;
           for (int part = 0; part < op.weight_parts; ++part) {
             for (int64_t k = 0; k < depth; ++k) {
-              const int whole = levels[(column * depth) + k];
-              const int level = op.weight_parts == 1 ? whole : PartOf(whole, part, op.weight_parts);
-              bytes[(((((part * depth) + k) / 4 * width) + i) * 4) + (k % 4)] = static_cast<int8_t>(level);
-              start -= level * grid_.zero;
+              const int whole = integers[(column * depth) + k];
+              const int integer = op.weight_parts == 1 ? whole : PartOf(whole, part, op.weight_parts);
+              packed_panel[(((((part * depth) + k) / 4 * width) + i) * 4) + (k % 4)] =
+                  static_cast<int8_t>(integer);
+              start -= integer * quant_.zero;
             }
           }
           std::memcpy(floats + column, &start, sizeof start);
-          floats[columns + column] = op.weight_steps[column] * grid_.scale;
+          floats[columns + column] = op.weight_scales[column] * quant_.scale;
           floats[(2 * columns) + column] = op.bias.values<float>()[column];
         }
       }
@@ -126,13 +127,13 @@ class ByteConv {
         is_inside ? std::clamp<int64_t>(DivideUp(window.x.pad_before, across_.skip), first, end) : end;
     const int64_t to =
         std::clamp<int64_t>(DivideUp(input.width + window.x.pad_before, across_.skip), from, end);
-    uint8_t* levels = Line(workspace, line);
-    std::memset(levels + (first * channels_), grid_.zero, (from - first) * channels_);
-    std::memset(levels + (to * channels_), grid_.zero, (end - to) * channels_);
+    uint8_t* integers = Line(workspace, line);
+    std::memset(integers + (first * channels_), quant_.zero, (from - first) * channels_);
+    std::memset(integers + (to * channels_), quant_.zero, (end - to) * channels_);
     if (from == to) return;
     const float* pixel = input.At(y, static_cast<int>((from * across_.skip) - window.x.pad_before));
-    QuantizeRows(grid_, {to - from, input.channels}, {pixel, input.pixel_stride * across_.skip},
-                 {levels + (from * channels_), channels_});
+    QuantizeRows(quant_, {to - from, input.channels}, {pixel, input.pixel_stride * across_.skip},
+                 {integers + (from * channels_), channels_});
   }
 
   void Multiply(const Workspace& workspace, int64_t task) const {
@@ -154,26 +155,26 @@ class ByteConv {
     for (int panel = first_panel; panel < (by_panel_ ? first_panel + 1 : panels_.count()); ++panel) {
       const int column = panels_.First(panel);
       const MatrixView<const float> addend = {residual.data + column, residual.row_stride};
-      const ByteProduct product = {.extent = {count, panels_.Columns(panel)},
-                                   .depth = depth_,
-                                   .segments = static_cast<int>(offsets_.size()),
-                                   .rows = rows.data(),
-                                   .offsets = offsets_.data(),
-                                   .panel = reinterpret_cast<const int8_t*>(packed_ + (3 * columns)) +
-                                            panels_.Offset(panel, whole_depth()),
-                                   .start = reinterpret_cast<const int32_t*>(packed_) + column,
-                                   .scale = packed_ + columns + column,
-                                   .bias = packed_ + (2 * columns) + column,
-                                   .addend = layer_.adds_first ? addend : MatrixView<const float>{},
-                                   .bounds = layer_.bounds,
-                                   .result = {output.data + column, output.row_stride}};
-      MultiplyBytes(product);
-      layer_.Finish(product.extent, product.result, addend);
+      const Int8Matmul matmul = {.extent = {count, panels_.Columns(panel)},
+                                 .depth = depth_,
+                                 .segments = static_cast<int>(offsets_.size()),
+                                 .rows = rows.data(),
+                                 .offsets = offsets_.data(),
+                                 .panel = reinterpret_cast<const int8_t*>(packed_ + (3 * columns)) +
+                                          panels_.Offset(panel, whole_depth()),
+                                 .start = reinterpret_cast<const int32_t*>(packed_) + column,
+                                 .scale = packed_ + columns + column,
+                                 .bias = packed_ + (2 * columns) + column,
+                                 .addend = layer_.adds_first ? addend : MatrixView<const float>{},
+                                 .bounds = layer_.bounds,
+                                 .result = {output.data + column, output.row_stride}};
+      MultiplyInt8(matmul);
+      layer_.Finish(matmul.extent, matmul.result, addend);
     }
   }
 
   ConvLayer layer_;
-  Grid grid_;
+  QuantParams quant_;
   Extension down_;
   Extension across_;
   int64_t channels_;
@@ -191,15 +192,16 @@ class ByteConv {
 
 }  // namespace
 
-void FindByteWeights(ConvOp& conv) {
+void EnableInt8(ConvOp& conv) {
   constexpr int64_t kMostDepth = 30000;  // So that no sum passes 31 bits.
   const Shape& shape = conv.weights.shape();
-  if (!conv.input_grid || conv.transposed || conv.groups > 1 || shape[1] < kByteRun ||
+  if (!conv.input_quant || conv.transposed || conv.groups > 1 || shape[1] < kInt8Run ||
       conv.weights.size() / shape[0] > kMostDepth || conv.window.x.pad_before < 0) {
     return;
   }
-  conv.weight_steps = FindWeightSteps(conv.weights);
-  if (!conv.weight_steps.empty()) conv.weight_parts = PartsNeeded(ToLevels(conv.weights, conv.weight_steps));
+  conv.weight_scales = FindWeightSteps(conv.weights);
+  if (!conv.weight_scales.empty())
+    conv.weight_parts = PartsNeeded(ToIntegers(conv.weights, conv.weight_scales));
 }
 
 bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choices) {
@@ -218,7 +220,7 @@ bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choic
     if (i != index && step.output.buffer == result.buffer) return false;
     for (View& input : step.inputs) {
       if (input.buffer != result.buffer) continue;
-      if (choices[i].algorithm != ConvAlgorithm::kBytes || &input != step.inputs.data() ||
+      if (choices[i].algorithm != ConvAlgorithm::kInt8 || &input != step.inputs.data() ||
           (!is_alike && (input != result || !source.layout.IsContiguousAlong(1)))) {
         return false;
       }
@@ -233,8 +235,8 @@ bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choic
   return true;
 }
 
-Routine MakeByteConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
-  const ByteConv conv(layer, choice, machine);
+Routine MakeInt8Conv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
+  const Int8Conv conv(layer, choice, machine);
   return {.description = "int8",
           .scratch_size = conv.scratch_size(),
           .run = [conv](const Workspace& workspace) { conv.Run(workspace); }};

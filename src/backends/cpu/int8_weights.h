@@ -13,15 +13,15 @@ namespace assay {
 // channel has none.
 std::vector<float> FindWeightSteps(const Tensor& weights);
 
-// [output channel][tap][input channel, rounded up to kByteRun], from [output][input][height][width].
-std::vector<int16_t> ToLevels(const Tensor& weights, const std::vector<float>& steps);
+// [output channel][tap][input channel, rounded up to kInt8Run], from [output][input][height][width].
+std::vector<int16_t> ToIntegers(const Tensor& weights, const std::vector<float>& steps);
 
-// How many parts the levels must be cut into, for each part to suit MultiplyBytes on this processor.
-int PartsNeeded(const std::vector<int16_t>& levels);
+// How many parts the levels must be cut into, for each part to suit MultiplyInt8 on this processor.
+int PartsNeeded(const std::vector<int16_t>& integers);
 
 // The parts of a level add up to it.
-constexpr int PartOf(int level, int part, int parts) {
-  return (level * (part + 1) / parts) - (level * part / parts);
+constexpr int PartOf(int integer, int part, int parts) {
+  return (integer * (part + 1) / parts) - (integer * part / parts);
 }
 
 }  // namespace assay

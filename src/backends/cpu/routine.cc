@@ -70,7 +70,7 @@ struct Maker {
     return MakeConv(step, {ChooseAlgorithm(step, machine)}, machine, weights);
   }
 
-  Routine operator()(const MatMulOp& /*product*/) const { return MakeMatMul(step, machine); }
+  Routine operator()(const MatMulOp& /*matmul*/) const { return MakeMatMul(step, machine); }
 
   Routine operator()(const PoolOp& pool) const {
     return {.description = Format("{}Pool {}x{}", pool.kind == PoolKind::kMax ? "Max" : "Average",

@@ -11,7 +11,7 @@
 
 namespace assay::cuda {
 
-using Kernel = std::variant<MapKernel, ConvKernel, ProductKernel, PoolKernel, ResizeKernel, LineKernel,
+using Kernel = std::variant<MapKernel, ConvKernel, MatmulKernel, PoolKernel, ResizeKernel, LineKernel,
                             TensorCoreConvKernel, NoiseKernel, ConvCheckKernel, GroupKernel, PrepareKernel,
                             AnchorKernel, MaskKernel>;
 

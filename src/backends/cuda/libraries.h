@@ -46,7 +46,7 @@ struct LibraryMatrix {
 };
 
 // Its operands are the left side, the right side and the result.
-struct ProductProblem {
+struct MatmulProblem {
   int64_t batch = 0;
   int64_t rows = 0;
   int64_t columns = 0;
@@ -92,7 +92,7 @@ class Libraries {
   // Restores a plan for the same problem. Throws Declined if it is damaged, or for another GPU or library.
   virtual LibraryCall LoadConv(const ConvProblem& problem, const std::string& serialized) = 0;
   // Empty if the library has nothing for the problem.
-  virtual std::optional<LibraryCall> PlanProduct(const ProductProblem& problem, int64_t most_workspace) = 0;
+  virtual std::optional<LibraryCall> PlanMatmul(const MatmulProblem& problem, int64_t most_workspace) = 0;
 };
 
 class DeviceWithLibraries : public Device {

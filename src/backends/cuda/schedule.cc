@@ -23,8 +23,8 @@ struct Writer {
                   conv.window.x.size, WriteConv(writer, conv, half, inputs, output));
   }
 
-  std::string operator()(const MatMulOp& /*product*/) const {
-    return "MatMul " + WriteProduct(writer, inputs[0], inputs[1], output);
+  std::string operator()(const MatMulOp& /*matmul*/) const {
+    return "MatMul " + WriteMatmul(writer, inputs[0], inputs[1], output);
   }
 
   std::string operator()(const PoolOp& pool) const {

@@ -96,7 +96,7 @@ struct ConvKernel {
 
 // Any product, for those that cuBLASLt declines. The axes are the result's, along which the operands may
 // repeat.
-struct ProductKernel {
+struct MatmulKernel {
   static constexpr int kLanes = 1;
 
   Axes axes;

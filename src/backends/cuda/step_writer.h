@@ -51,10 +51,10 @@ Axes CoalescePlaces(std::span<Place> places);
 
 PictureSize SizeOf(const Place& picture);
 
-// conv_choice.cc and product.cc. Each returns how it is done, such as "cudnn fused".
+// conv_choice.cc and matmul.cc. Each returns how it is done, such as "cudnn fused".
 std::string WriteConv(StepWriter& writer, const ConvOp& conv, bool half, std::span<const Place> inputs,
                       const Place& output);
-std::string WriteProduct(StepWriter& writer, const Place& given_left, const Place& given_right,
-                         const Place& output);
+std::string WriteMatmul(StepWriter& writer, const Place& given_left, const Place& given_right,
+                        const Place& output);
 
 }  // namespace assay::cuda

@@ -65,7 +65,7 @@ void Link::Receive(std::span<float> sample) const {
 // The compiler clips outliers, and makes scales meet, so only a gross difference is a fault.
 std::optional<StreamFault> Link::Audit(bool is_output) const {
   constexpr double kGross = 8;
-  const double needed = GridFor(info_.range).scale;
+  const double needed = QuantParamsFor(info_.range).scale;
   const double span = UINT8_MAX * needed;
   if (info_.range[0] == info_.range[1]) return std::nullopt;
   if (is_output && stream_.scale == 0) {

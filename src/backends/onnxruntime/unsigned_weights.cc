@@ -37,7 +37,7 @@ Graph WithUnsignedWeights(Graph graph) {
     for (const size_t index : {*weights, *weights + 2}) {
       const Tensor& original = *graph.ConstantOf(node.inputs[index]);
       Tensor shifted = Tensor::FromBytes(DataType::kUint8, original.shape(), original.bytes());
-      for (uint8_t& level : shifted.values<uint8_t>()) level ^= 0x80;
+      for (uint8_t& integer : shifted.values<uint8_t>()) integer ^= 0x80;
       node.inputs[index] = graph.AddConstant(Format("unsigned weights {}", graph.values.size()), shifted);
     }
   }

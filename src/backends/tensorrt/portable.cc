@@ -10,7 +10,7 @@
 namespace assay::tensorrt {
 namespace {
 
-Shape OpenWhereDifferent(Shape shape, const Shape& other) {
+Shape DynamicWhereDifferent(Shape shape, const Shape& other) {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] != other.at(axis)) shape[axis] = kOpen;
   }
@@ -81,7 +81,7 @@ std::string OnnxForPlan(Graph graph, const CompileOptions& options) {
     graph = InsertCasts(std::move(graph), typed, Halving::kReal);
   }
   for (size_t i = 0; i < ranges.size(); ++i)
-    graph.values[graph.inputs[i]].shape = OpenWhereDifferent(ranges[i].least, ranges[i].greatest);
+    graph.values[graph.inputs[i]].shape = DynamicWhereDifferent(ranges[i].least, ranges[i].greatest);
   return WriteOnnx(graph);
 }
 
@@ -97,12 +97,13 @@ ImportedProgram DescribePlan(std::span<const InputRange> inputs, const OutputsAt
       least.back()[0] = described.batch.min;
       greatest.back()[0] = described.batch.max;
     }
-    described.inputs.push_back({input.name, input.type, OpenWhereDifferent(least.back(), greatest.back())});
+    described.inputs.push_back(
+        {input.name, input.type, DynamicWhereDifferent(least.back(), greatest.back())});
   }
   described.outputs = outputs_at(least);
   const std::vector<TensorInfo> largest = outputs_at(greatest);
   for (size_t i = 0; i < largest.size(); ++i)
-    described.outputs[i].shape = OpenWhereDifferent(described.outputs[i].shape, largest[i].shape);
+    described.outputs[i].shape = DynamicWhereDifferent(described.outputs[i].shape, largest[i].shape);
   return described;
 }
 

@@ -189,11 +189,11 @@ TEST(ConvStep, MatchesTheDefinitionOnPlanes) {
 }
 
 // Every level at its extreme is where 16-bit sums would saturate.
-void CheckByteConv(Random& random, bool is_extreme) {
+void CheckInt8Conv(Random& random, bool is_extreme) {
   const Window window = random.OneIn(3) ? Window{} : Window{RandomAxis(random), RandomAxis(random)};
   const Geometry geometry =
       Fit(RandomPicture(random, random.Pick({8, 13, 64}), 11), random.Pick({1, 19, 64, 70}), window);
-  const Grid grid = {0.03125F, is_extreme ? 0 : random.Between(0, 255)};
+  const QuantParams quant = {0.03125F, is_extreme ? 0 : random.Between(0, 255)};
   const int most = random.Pick({30, 127, 255});
   Tensor weights(DataType::kFloat32, {geometry.output[1], geometry.input[1], window.y.size, window.x.size});
   for (float& weight : weights.values<float>())
@@ -201,10 +201,12 @@ void CheckByteConv(Random& random, bool is_extreme) {
   if (is_extreme) weights.values<float>()[0] = 0.003F;
   Tensor input(DataType::kFloat32, geometry.input);
   for (float& value : input.values<float>())
-    value = static_cast<float>((is_extreme ? 255 : random.Between(0, 255)) - grid.zero) * grid.scale;
+    value = static_cast<float>((is_extreme ? 255 : random.Between(0, 255)) - quant.zero) * quant.scale;
 
-  ConvOp conv = {
-      .window = window, .weights = weights, .bias = random.Floats({geometry.output[1]}), .input_grid = grid};
+  ConvOp conv = {.window = window,
+                 .weights = weights,
+                 .bias = random.Floats({geometry.output[1]}),
+                 .input_quant = quant};
   StepTrial trial(random);
   Step step = {.inputs = {trial.Input(input, ChannelsLast(4))},
                .output = trial.Output(geometry.output, ChannelsLast(4))};
@@ -213,10 +215,10 @@ void CheckByteConv(Random& random, bool is_extreme) {
     expected[i] +=
         conv.bias.values<float>()[i / (geometry.output[2] * geometry.output[3]) % geometry.output[1]];
   step.operation = conv;
-  const ConvChoice choice = {ConvAlgorithm::kBytes, static_cast<Share>(random.Pick({0, 1, 2})),
+  const ConvChoice choice = {ConvAlgorithm::kInt8, static_cast<Share>(random.Pick({0, 1, 2})),
                              random.Pick({0, 5})};
   trial.Check(step, expected, 2e-6, [&](const Step& /*same*/, const Machine& machine, WeightCache& cache) {
-    FindByteWeights(std::get<ConvOp>(step.operation));  // For the target at hand.
+    EnableInt8(std::get<ConvOp>(step.operation));  // For the target at hand.
     return MakeConv(step, choice, machine, cache);
   });
 }
@@ -232,11 +234,11 @@ TEST(ConvStep, NeverLeavesALargeLayerOfOnePixelToOneThread) {
 }
 
 TEST(ConvStep, IsExactInEightBits) {
-  ForEachSeed(40, [](Random& random) { CheckByteConv(random, false); });
+  ForEachSeed(40, [](Random& random) { CheckInt8Conv(random, false); });
 }
 
 TEST(ConvStep, NeverSaturatesInEightBits) {
-  ForEachSeed(12, [](Random& random) { CheckByteConv(random, true); });
+  ForEachSeed(12, [](Random& random) { CheckInt8Conv(random, true); });
 }
 
 // Winograd splits the planes of a picture with few tiles, and the tiles of one with many.

@@ -37,7 +37,7 @@ ConvKernel AsKernel(const ConvProblem& problem, std::span<void* const> operands)
           problem.is_fused ? Operand{operands[2], problem.half} : Operand{}};
 }
 
-ProductKernel AsKernel(const ProductProblem& problem, std::span<void* const> operands) {
+MatmulKernel AsKernel(const MatmulProblem& problem, std::span<void* const> operands) {
   const auto down = [](const LibraryMatrix& matrix) { return matrix.is_transposed ? 1 : matrix.leading; };
   const auto across = [](const LibraryMatrix& matrix) { return matrix.is_transposed ? matrix.leading : 1; };
   Expect(reinterpret_cast<uintptr_t>(operands[0]) % problem.left.alignment == 0,
@@ -103,7 +103,7 @@ class HostLibraries final : public Libraries {
     return {kWorkspace, enqueue, serialized};
   }
 
-  std::optional<LibraryCall> PlanProduct(const ProductProblem& problem, int64_t /*most_workspace*/) override {
+  std::optional<LibraryCall> PlanMatmul(const MatmulProblem& problem, int64_t /*most_workspace*/) override {
     if (accepts_ == Accepts::kNothing) return std::nullopt;
     return LibraryCall{0, [this, problem](std::span<void* const> operands, void* /*workspace*/) {
                          stream_.Launch(AsKernel(problem, operands),

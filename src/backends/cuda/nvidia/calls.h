@@ -26,6 +26,6 @@ std::vector<ConvEngine> ListCudnnEngines(cudnnHandle_t handle, const ConvProblem
 LibraryCall LoadCudnnPlan(cudnnHandle_t handle, const ConvProblem& problem, const std::string& serialized);
 
 std::optional<LibraryCall> PlanWithCublas(cublasLtHandle_t handle, cudaStream_t stream,
-                                          const ProductProblem& problem, int64_t most_workspace);
+                                          const MatmulProblem& problem, int64_t most_workspace);
 
 }  // namespace assay::cuda

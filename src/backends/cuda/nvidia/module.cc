@@ -42,7 +42,7 @@ class NvidiaLibraries final : public Libraries {
     return loaded_.at(key).second;
   }
 
-  std::optional<LibraryCall> PlanProduct(const ProductProblem& problem, int64_t most_workspace) override {
+  std::optional<LibraryCall> PlanMatmul(const MatmulProblem& problem, int64_t most_workspace) override {
     return PlanWithCublas(cublas_.get(), stream_, problem, most_workspace);
   }
 

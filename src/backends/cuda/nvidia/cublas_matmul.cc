@@ -4,7 +4,7 @@
 namespace assay::cuda {
 namespace {
 
-constexpr std::string_view kDoing = "planning a product";
+constexpr std::string_view kDoing = "planning a matmul";
 
 // `rows` and `columns` are ours.
 auto LayoutOf(const LibraryMatrix& matrix, int64_t rows, int64_t columns, int64_t batch, bool half) {
@@ -24,7 +24,7 @@ auto LayoutOf(const LibraryMatrix& matrix, int64_t rows, int64_t columns, int64_
 }
 
 // CUBLAS_COMPUTE_32F sums in FP32, and never uses TF32.
-auto OperationOf(const ProductProblem& problem) {
+auto OperationOf(const MatmulProblem& problem) {
   cublasLtMatmulDesc_t operation = nullptr;
   Check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F), kDoing);
   auto owned = Owned(operation, cublasLtMatmulDescDestroy);
@@ -37,7 +37,7 @@ auto OperationOf(const ProductProblem& problem) {
   return owned;
 }
 
-auto PreferenceFor(const ProductProblem& problem, int64_t most_workspace) {
+auto PreferenceFor(const MatmulProblem& problem, int64_t most_workspace) {
   constexpr int64_t kEnoughWorkspace = 32 << 20;
   cublasLtMatmulPreference_t preference = nullptr;
   Check(cublasLtMatmulPreferenceCreate(&preference), kDoing);
@@ -59,7 +59,7 @@ auto PreferenceFor(const ProductProblem& problem, int64_t most_workspace) {
 }  // namespace
 
 std::optional<LibraryCall> PlanWithCublas(cublasLtHandle_t handle, cudaStream_t stream,
-                                          const ProductProblem& problem, int64_t most_workspace) {
+                                          const MatmulProblem& problem, int64_t most_workspace) {
   const auto operation = OperationOf(problem);
   const auto left = LayoutOf(problem.left, problem.rows, problem.depth, problem.batch, problem.half);
   const auto right = LayoutOf(problem.right, problem.depth, problem.columns, problem.batch, problem.half);
@@ -81,7 +81,7 @@ std::optional<LibraryCall> PlanWithCublas(cublasLtHandle_t handle, cudaStream_t 
     Check(cublasLtMatmul(handle, operation.get(), &one, operands[1], right.get(), operands[0], left.get(),
                          &zero, operands[2], result.get(), operands[2], result.get(), &best.algo, workspace,
                          best.workspaceSize, stream),
-          "running a product");
+          "running a matmul");
   };
   return LibraryCall{static_cast<int64_t>(best.workspaceSize), enqueue};
 }

@@ -35,7 +35,7 @@ std::optional<LibraryCall> AskLibrary(const StepWriter& writer, const Place& lef
     return std::nullopt;
   const Shape& shape = output.layout.shape;
   const int64_t rows = shape[shape.size() - 2];
-  return writer.context().libraries.PlanProduct(
+  return writer.context().libraries.PlanMatmul(
       {ElementCount(shape) / (rows * shape.back()), rows, shape.back(), left.layout.shape.back(), *a, *b, *c,
        left.half, output.half},
       writer.context().most_workspace);
@@ -58,8 +58,8 @@ Place As(StepWriter& writer, const Place& place, bool half) {
 
 }  // namespace
 
-std::string WriteProduct(StepWriter& writer, const Place& given_left, const Place& given_right,
-                         const Place& output) {
+std::string WriteMatmul(StepWriter& writer, const Place& given_left, const Place& given_right,
+                        const Place& output) {
   // The library needs both sides in one type. A result in FP16 means that FP16 is precise enough.
   const bool half = output.half || (given_left.half && given_right.half);
   const Place left = As(writer, given_left, half);
@@ -73,13 +73,13 @@ std::string WriteProduct(StepWriter& writer, const Place& given_left, const Plac
   std::vector<Place> places = {output, Repeating(left, shape, last), Repeating(right, shape, last - 1)};
   const Axes axes = CoalescePlaces(places);
   writer.Launch(shape, [=](char* block) {
-    return ProductKernel{axes,
-                         places[0].In(block),
-                         places[1].In(block),
-                         places[2].In(block),
-                         static_cast<int>(left.layout.shape[last]),
-                         left.layout.strides[last],
-                         right.layout.strides[last - 1]};
+    return MatmulKernel{axes,
+                        places[0].In(block),
+                        places[1].In(block),
+                        places[2].In(block),
+                        static_cast<int>(left.layout.shape[last]),
+                        left.layout.strides[last],
+                        right.layout.strides[last - 1]};
   });
   return "direct";
 }
