@@ -62,6 +62,8 @@ struct StepTime {
   Shape shape;            // Of its output.
   double flops = 0;       // As the model defines the layer, however few the kernel needs.
   double milliseconds = 0;
+  std::string
+      type;  // The step's precision: "int8", "float16" or "float32". Empty if the back end does not say.
 };
 
 struct LoadOptions {

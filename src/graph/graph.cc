@@ -47,9 +47,8 @@ ValueId Graph::AddValue(Value value) {
   return static_cast<ValueId>(values.size() - 1);
 }
 
-ValueId Graph::AddConstant(std::string name, Tensor tensor) {
-  return AddValue(
-      {.name = std::move(name), .type = tensor.type(), .shape = tensor.shape(), .constant = tensor});
+ValueId Graph::AddConstant(std::string name, Tensor tensor, std::optional<QuantizedTensor> quantized) {
+  return AddValue({std::move(name), tensor.type(), tensor.shape(), tensor, {}, std::move(quantized)});
 }
 
 ValueId Graph::Find(std::string_view name) const {
@@ -103,6 +102,7 @@ void RemoveDeadNodes(Graph& graph) {
     if (needed[id]) continue;
     graph.values[id].constant.reset();
     graph.values[id].opaque_constant.reset();
+    graph.values[id].quantized.reset();
   }
 }
 

@@ -26,12 +26,23 @@ struct Opaque {
   std::string bytes;
 };
 
+// The exact form of a float constant that was dequantised: constant = integers * scales.
+struct QuantizedTensor {
+  Tensor integers;  // From -255 to 255, in any integer type. The zero point is already subtracted.
+  Tensor scales;    // Of the same rank, with length 1 along each axis where the scale does not vary.
+
+  // Whether there is one scale for the whole tensor, or one for each index of axis 0.
+  bool IsScaledByRow() const { return scales.size() == scales.shape()[0]; }
+  float RowScale(int64_t row) const { return scales.values<float>()[row % scales.size()]; }
+};
+
 struct Value {
   std::string name;
   DataType type = DataType::kUnknown;
   std::optional<Shape> shape;  // Empty while even the rank is unknown.
   std::optional<Tensor> constant;
   std::optional<Opaque> opaque_constant;
+  std::optional<QuantizedTensor> quantized;  // Beside `constant`, if that came from 8-bit integers.
 
   bool HasFixedShape() const;
 };
@@ -85,7 +96,7 @@ struct Graph {
   int opset() const { return opsets.at(""); }
 
   ValueId AddValue(Value value);
-  ValueId AddConstant(std::string name, Tensor tensor);
+  ValueId AddConstant(std::string name, Tensor tensor, std::optional<QuantizedTensor> quantized = {});
   // Throws if no value has the name.
   ValueId Find(std::string_view name) const;
   std::vector<ValueId> FindAll(const std::vector<std::string>& names) const;

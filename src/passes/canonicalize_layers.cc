@@ -25,16 +25,22 @@ void MakeLinear(Editor& editor, NodeId id, const Tensor& matrix) {
   Graph& graph = editor.graph();
   const Node node = editor.node(id);
   if (matrix.shape().size() != 2 || node.Int("transA", 0) != 0) return;
-  const Layout stored = Layout::Dense(matrix.shape());
-  const Layout by_output = node.Int("transB", 0) != 0 ? stored : stored.Transposed({1, 0});
-  const std::optional<Tensor> bias = BiasOf(graph, node, by_output.shape[0]);
+  const AxisOrder order = node.Int("transB", 0) != 0 ? AxisOrder{0, 1} : AxisOrder{1, 0};
+  const auto by_output = [&](const Tensor& stored) {
+    return Materialize(stored, Layout::Dense(stored.shape()).Transposed(order));
+  };
+  const std::optional<Tensor> bias = BiasOf(graph, node, matrix.shape()[order[0]]);
   if (!bias) return;
-  const Tensor weights = Scaled(Materialize(matrix, by_output), node.Get("alpha", 1.0F));
-  editor.Replace(id, {.name = node.name,
-                      .op = std::string(kLinearOp),
-                      .inputs = {node.inputs[0], graph.AddConstant(node.name + " weights", weights),
-                                 graph.AddConstant(node.name + " bias", *bias)},
-                      .outputs = node.outputs});
+  const float alpha = node.Get("alpha", 1.0F);
+  const Tensor weights = Scaled(by_output(matrix), alpha);
+  std::optional<QuantizedTensor> quantized = graph.values[node.inputs[kWeightsOperand]].quantized;
+  if (quantized) quantized = {by_output(quantized->integers), Scaled(by_output(quantized->scales), alpha)};
+  editor.Replace(id,
+                 {.name = node.name,
+                  .op = std::string(kLinearOp),
+                  .inputs = {node.inputs[0], graph.AddConstant(node.name + " weights", weights, quantized),
+                             graph.AddConstant(node.name + " bias", *bias)},
+                  .outputs = node.outputs});
 }
 
 void AddBias(Editor& editor, NodeId id) {

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "base/difference.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "graph/operands.h"
 #include "graph/schema.h"
 #include "passes/passes.h"
 #include "passes/shape_arithmetic.h"
@@ -59,6 +61,45 @@ std::vector<Tensor> Fold(const Graph& graph, const Node& node, const Evaluator& 
   return results.empty() && evaluator ? evaluator(Isolate(graph, node)) : results;
 }
 
+// Returns the operands of a folded DequantizeLinear, unless they are not 8-bit or have a scale for each
+// block.
+std::optional<QuantizedTensor> DequantizedOperands(const Graph& graph, const Node& node) {
+  const Tensor* stored = graph.ConstantOf(node.inputs[0]);
+  const Tensor* scales = graph.ConstantOf(node.inputs[1]);
+  const Tensor* zero_points = graph.ConstantOf(node.Input(2));
+  if (stored == nullptr || scales == nullptr || SizeOf(stored->type()) != 1 || node.Int("block_size", 0) != 0)
+    return std::nullopt;
+  Shape shape(stored->shape().size(), 1);
+  if (scales->size() != 1)
+    shape[NormalizeAxis(node.Int("axis", 1), static_cast<int>(shape.size()))] = scales->size();
+  QuantizedTensor result = {*stored, scales->As(DataType::kFloat32).Reshaped(shape)};
+  if (zero_points == nullptr || PeakOf(*zero_points) == 0) return result;
+  const Tensor zeros = Materialize(zero_points->As(DataType::kInt16).Reshaped(shape),
+                                   Layout::Dense(shape).BroadcastTo(stored->shape()));
+  result.integers = stored->As(DataType::kInt16);
+  const std::span<int16_t> integers = result.integers.values<int16_t>();
+  std::ranges::transform(integers, zeros.values<int16_t>(), integers.begin(), std::minus<int16_t>());
+  return result;
+}
+
+// Returns the quantised form of a folded node's output. It starts at a DequantizeLinear, and passes through
+// views such as Transpose.
+std::optional<QuantizedTensor> QuantizedOutput(const Graph& graph, const Node& node, size_t output) {
+  if (graph.values[node.outputs[output]].type != DataType::kFloat32) return std::nullopt;
+  if (node.op == "DequantizeLinear") return DequantizedOperands(graph, node);
+  if (!IsView(graph, node) || !graph.values[node.inputs[0]].quantized) return std::nullopt;
+  const auto& [integers, scales] = graph.values[node.inputs[0]].quantized.value();
+  std::optional<Layout> scales_view =
+      ViewOf(graph, node, output, Layout::Dense(scales.shape()).BroadcastTo(integers.shape()));
+  if (!scales_view) return std::nullopt;
+  for (int axis = 0; axis < scales_view->rank(); ++axis) {
+    if (scales_view->strides[axis] == 0) scales_view->shape[axis] = 1;
+  }
+  return QuantizedTensor{
+      Materialize(integers, ViewOf(graph, node, output, Layout::Dense(integers.shape())).value()),
+      Materialize(scales, *scales_view)};
+}
+
 }  // namespace
 
 void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluator& evaluator) {
@@ -84,6 +125,7 @@ void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluato
       Value& value = graph.values[node.outputs[i]];
       value.shape = results[i].shape();
       value.constant = results[i];
+      if (results[i].size() > 0) value.quantized = QuantizedOutput(graph, node, i);
     }
     if (results.empty()) remaining.push_back(node);
   }

@@ -56,6 +56,18 @@ Tensor ScaleWeights(const Node& layer, const Tensor& original, const std::vector
   return weights;
 }
 
+// Returns the layer's quantised weights with the factors folded into their scales. The integers stay the
+// same.
+std::optional<QuantizedTensor> ScaleQuantized(const Graph& graph, const Node& layer,
+                                              std::vector<float> factors) {
+  const std::optional<QuantizedTensor>& weights = graph.values[layer.inputs[kWeightsOperand]].quantized;
+  if (!weights || !weights->IsScaledByRow() || layer.op == "ConvTranspose") return std::nullopt;
+  for (int64_t row = 0; float& factor : factors) factor *= weights->RowScale(row++);
+  Shape shape(weights->scales.shape().size(), 1);
+  shape[0] = std::ssize(factors);
+  return QuantizedTensor{weights->integers, Tensor::From(shape, factors)};
+}
+
 void FoldInto(Editor& editor, NodeId layer_id, NodeId reader, const Affine& affine) {
   Graph& graph = editor.graph();
   Node layer = editor.node(layer_id);
@@ -65,7 +77,8 @@ void FoldInto(Editor& editor, NodeId layer_id, NodeId reader, const Affine& affi
     ++channel;
   }
   const Tensor weights = ScaleWeights(layer, *graph.ConstantOf(layer.inputs[kWeightsOperand]), affine.scale);
-  layer.inputs[kWeightsOperand] = graph.AddConstant(layer.name + " weights", weights);
+  layer.inputs[kWeightsOperand] =
+      graph.AddConstant(layer.name + " weights", weights, ScaleQuantized(graph, layer, affine.scale));
   layer.inputs[kBiasOperand] = graph.AddConstant(layer.name + " bias", bias);
   editor.Merge(layer_id, reader, layer);
 }

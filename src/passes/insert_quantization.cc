@@ -95,7 +95,11 @@ class Inserter {
     const QuantizedWeights weights = QuantizeWeights(layer, *graph_.ConstantOf(layer.inputs[kWeightsOperand]),
                                                      means, quantization_.is_narrow);
     if (form_ == WeightForm::kRounded) {
-      layer.inputs[kWeightsOperand] = graph_.AddConstant(name + " (weights)", weights.rounded);
+      Shape scales_shape(weights.integers.shape().size(), 1);
+      scales_shape[weights.axis] = weights.scales.size();
+      layer.inputs[kWeightsOperand] =
+          graph_.AddConstant(name + " (weights)", weights.rounded,
+                             QuantizedTensor{weights.integers, weights.scales.Reshaped(scales_shape)});
     } else {
       layer.inputs[kWeightsOperand] = NewValue(layer.Output(), "weights");
       graph_.nodes.push_back({.name = name + " (dequantise weights)",

@@ -35,21 +35,21 @@ std::vector<Lifetime> ArenaLifetimes(Plan& plan, std::span<const size_t> times) 
 
 // Largest first, each in the lowest gap that holds it. Low addresses are reused most, and stay cached.
 void LayOutArena(Plan& plan, std::span<const size_t> times) {
-  plan.arena_size = 0;
+  plan.arena_bytes = 0;
   std::vector<Lifetime> waiting = ArenaLifetimes(plan, times);
-  std::ranges::stable_sort(waiting, std::greater(), [](const Lifetime& one) { return one.buffer->size; });
+  std::ranges::stable_sort(waiting, std::greater(), [](const Lifetime& one) { return one.buffer->bytes(); });
   const auto position_of = [](const Lifetime& one) { return one.buffer->position; };
   std::vector<Lifetime> placed;  // By position.
   for (const Lifetime& next : waiting) {
     int64_t position = 0;
     for (const Lifetime& other : placed) {
       if (other.last < next.first || other.first > next.last) continue;
-      if (position + next.buffer->size <= other.buffer->position) break;
-      const int64_t end = other.buffer->position + other.buffer->size;
-      position = std::max(position, RoundUp(end, kAlignment / sizeof(float)));
+      if (position + next.buffer->bytes() <= other.buffer->position) break;
+      const int64_t end = other.buffer->position + other.buffer->bytes();
+      position = std::max(position, RoundUp(end, kAlignment));
     }
     next.buffer->position = position;
-    plan.arena_size = std::max(plan.arena_size, position + next.buffer->size);
+    plan.arena_bytes = std::max(plan.arena_bytes, position + next.buffer->bytes());
     placed.insert(std::ranges::upper_bound(placed, position, {}, position_of), next);
   }
 }

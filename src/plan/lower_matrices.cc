@@ -75,7 +75,8 @@ void LowerLinear(Planner& planner, const Node& node) {
   planner.Emit(ConvOp{.weights = weights.Reshaped({weights.shape()[0], weights.shape()[1], 1, 1}),
                       .bias = ConstantOperand(graph, node, kBiasOperand),
                       .epilogue = node.epilogue,
-                      .input_quant = node.input_quant},
+                      .input_quant = node.input_quant,
+                      .quantized_weights = graph.values[node.inputs[kWeightsOperand]].quantized},
                std::move(inputs), RowsAsPixels(planner, output));
 }
 

@@ -1,6 +1,6 @@
 // A graph as a flat list of steps over one arena.
 //
-// A plan knows no device. Every element is a float, 8-bit integers included. Operands are strided
+// A plan knows no device. Each buffer states its element type. Operands are strided
 // views, so transposing, slicing, splitting and most reshaping cost nothing, and a layer writes straight
 // into its part of a concatenation. Each operation states what it may assume of its views.
 #pragma once
@@ -19,9 +19,12 @@ struct Buffer {
   enum Kind : uint8_t { kArena, kInput, kOutput, kConstant };
 
   Kind kind = kArena;
-  int64_t size = 0;
-  int64_t position = 0;  // The offset in the arena, or the index among the graph's inputs or outputs.
+  DataType type = DataType::kFloat32;  // The planner makes no other type: it widens FP16 and 8-bit values.
+  int64_t size = 0;                    // In elements.
+  int64_t position = 0;  // The byte offset in the arena, or the index among the graph's inputs or outputs.
   Tensor constant;
+
+  int64_t bytes() const { return size * static_cast<int64_t>(SizeOf(type)); }
 };
 
 struct View {
@@ -44,10 +47,10 @@ struct ConvOp {
   Tensor weights;  // Four dimensions, in ONNX's order.
   Tensor bias;
   Epilogue epilogue;
+  // A back end may compute in INT8 if both of these are set.
   std::optional<QuantParams> input_quant;
-  // For a back end to fill in, if the weights lie on levels too.
-  std::vector<float> weight_scales;
-  int weight_parts = 0;
+  std::optional<QuantizedTensor> quantized_weights;  // The elements of `weights`, in the same order.
+  int weight_parts = 0;  // Set by the cpu back end's EnableInt8. 0: the INT8 kernel cannot run the layer.
 };
 
 struct PoolOp {
@@ -108,7 +111,7 @@ double FlopsOf(const Step& step);
 struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
-  int64_t arena_size = 0;
+  int64_t arena_bytes = 0;
   std::vector<Shape> output_shapes;  // The graph's inputs and outputs are dense and row-major.
 };
 

@@ -43,7 +43,7 @@ TEST_F(Planning, AValueListedTwiceIsCopiedOnce) {
 TEST_F(Planning, AChainOfLayersNeedsRoomForTwo) {
   ValueId last = x_;
   for (int i = 0; i < 6; ++i) last = Conv(last, 4);
-  EXPECT_EQ(MakePlan(Finish({last})).arena_size, 2 * ElementCount(ShapeOf(x_)));
+  EXPECT_EQ(MakePlan(Finish({last})).arena_bytes, 2 * ElementCount(ShapeOf(x_)) * 4);
 }
 
 TEST_F(Planning, EveryNodeWithoutStepsIsListed) {
@@ -66,11 +66,12 @@ TEST(Arena, BuffersThatAreAliveTogetherNeverOverlap) {
     LayOutArena(plan);
     for (int a = 0; a < kSteps; ++a) {
       const Buffer& one = plan.buffers[a];
-      EXPECT_EQ(one.position % 16, 0);
-      EXPECT_LE(one.position + one.size, plan.arena_size);
+      EXPECT_EQ(one.position % 64, 0);
+      EXPECT_LE(one.position + one.bytes(), plan.arena_bytes);
       for (int b = a + 1; b <= last_read[a]; ++b) {
         const Buffer& other = plan.buffers[b];
-        EXPECT_TRUE(one.position + one.size <= other.position || other.position + other.size <= one.position);
+        EXPECT_TRUE(one.position + one.bytes() <= other.position ||
+                    other.position + other.bytes() <= one.position);
       }
     }
   });

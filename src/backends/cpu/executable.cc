@@ -5,6 +5,7 @@
 #include <future>
 
 #include "base/arithmetic.h"
+#include "base/error.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
@@ -41,6 +42,8 @@ void ShareOut(size_t count, int threads, const std::function<void(size_t)>& body
 
 Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices)
     : plan_(std::move(plan)) {
+  Expect(std::ranges::count(plan_.buffers, DataType::kFloat32, &Buffer::type) == std::ssize(plan_.buffers),
+         "only float32 buffers on the CPU");
   std::vector<ConvChoice> chosen;
   for (const Step& step : plan_.steps)
     chosen.push_back(std::holds_alternative<ConvOp>(step.operation) ? choices.For(step, machine)
@@ -56,8 +59,8 @@ Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, 
     Step& step = plan_.steps[i];
     if (auto* conv = std::get_if<ConvOp>(&step.operation)) {
       routines_[i] = MakeConv(step, chosen[i], machine, weights);
-      conv->weights =
-          Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);  // Only their shape is needed now.
+      conv->weights = Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);  // Keeps only the shape.
+      conv->quantized_weights.reset();
     } else if (!routines_[i].run) {
       routines_[i] = MakeRoutine(step, machine, weights);
     }
@@ -69,27 +72,18 @@ Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, 
 
 void Executable::Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, ThreadPool& pool,
                      RunMemory& memory, std::vector<StepTime>* profile) const {
-  if (const int64_t needed = scratch_size_ + plan_.arena_size; memory.size < needed) {
+  if (memory.size < memory_bytes()) {
     memory = {};
-    memory = {.arena = AllocateResident(needed * sizeof(float)), .size = needed};
+    memory = {.arena = AllocateResident(memory_bytes()), .size = memory_bytes()};
   }
   auto* scratch = static_cast<float*>(memory.arena.get());
   memory.buffers.clear();
   for (const Buffer& buffer : plan_.buffers) {
-    switch (buffer.kind) {
-      case Buffer::kArena:
-        memory.buffers.push_back(scratch + scratch_size_ + buffer.position);
-        break;
-      case Buffer::kInput:
-        memory.buffers.push_back(Address(inputs[buffer.position]));
-        break;
-      case Buffer::kOutput:
-        memory.buffers.push_back(Address(outputs[buffer.position]));
-        break;
-      case Buffer::kConstant:
-        memory.buffers.push_back(Address(buffer.constant));
-        break;
-    }
+    memory.buffers.push_back(buffer.kind == Buffer::kArena
+                                 ? scratch + scratch_size_ + (buffer.position / sizeof(float))
+                             : buffer.kind == Buffer::kInput  ? Address(inputs[buffer.position])
+                             : buffer.kind == Buffer::kOutput ? Address(outputs[buffer.position])
+                                                              : Address(buffer.constant));
   }
 
   Team team(pool);
@@ -104,8 +98,8 @@ void Executable::Run(std::span<const Tensor> inputs, std::span<const Tensor> out
     routines_[i].run(workspace);
     const double milliseconds = stopwatch.milliseconds();
     const Step& step = plan_.steps[i];
-    profile->push_back(
-        {step.name, routines_[i].description, step.output.shape(), FlopsOf(step), milliseconds});
+    profile->push_back({step.name, routines_[i].description, step.output.shape(), FlopsOf(step), milliseconds,
+                        std::string(NameOf(routines_[i].type))});
   }
 }
 

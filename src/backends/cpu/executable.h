@@ -26,7 +26,7 @@ class Executable {
 
   const std::vector<Shape>& output_shapes() const { return plan_.output_shapes; }
 
-  int64_t memory_bytes() const { return (scratch_size_ + plan_.arena_size) * int64_t{sizeof(float)}; }
+  int64_t memory_bytes() const { return (scratch_size_ * int64_t{sizeof(float)}) + plan_.arena_bytes; }
 
   // Inputs and outputs are float.
   void Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, ThreadPool& pool,

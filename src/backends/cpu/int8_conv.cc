@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "backends/cpu/conv.h"
-#include "backends/cpu/int8_weights.h"
 #include "backends/cpu/pixel_runs.h"
 #include "base/error.h"
 #include "kernels/multiply_int8.h"
@@ -14,6 +13,37 @@ namespace assay {
 namespace {
 
 constexpr int64_t kMostBlock = 384;
+
+// Returns the integer weights as [output channel][tap][input channel, padded with zeros to kInt8Run].
+Tensor IntegersByTap(const ConvOp& conv) {
+  const Shape& shape = conv.weights.shape();
+  Tensor padded(DataType::kInt16, {shape[0], RoundUp(shape[1], kInt8Run), shape[2], shape[3]});
+  CopyElements(conv.quantized_weights.value().integers.As(DataType::kInt16), Layout::Dense(shape), padded,
+               Layout::Dense(padded.shape(), ChannelsLast(4)).Sliced(1, 0, shape[1]));
+  return padded.Reshaped({shape[0], padded.size() / shape[0]});
+}
+
+// Returns one of `parts` nearly equal addends of a weight.
+constexpr int PartOf(int weight, int part, int parts) {
+  return parts == 1 ? weight : (weight * (part + 1) / parts) - (weight * part / parts);
+}
+
+// Whether, split into that many addends, the weights fit int8 and cannot saturate this processor's kernel.
+bool FitsKernel(std::span<const int16_t> weights, int parts) {
+  const bool must_be_narrow = NeedsNarrowWeights();
+  for (int part = 0; part < parts; ++part) {
+    for (size_t run = 0; run < weights.size(); run += kInt8Run) {
+      std::array<int, 4> sums{};  // Positive and negative, for each half of the run.
+      for (int i = 0; i < kInt8Run; ++i) {
+        const int addend = PartOf(weights[run + i], part, parts);
+        if (addend > INT8_MAX || addend < INT8_MIN) return false;
+        sums[(i & 2) + (addend < 0 ? 1 : 0)] += std::abs(addend);
+      }
+      if (must_be_narrow && std::ranges::max(sums) > kNarrowSum) return false;
+    }
+  }
+  return true;
+}
 
 // The levels along one axis. A window of one tap skips the pixels that its stride would.
 struct Extension {
@@ -87,11 +117,12 @@ class Int8Conv {
   // The starts, the scales and the bias, and then the panels.
   const float* Pack() const {
     const int64_t columns = panels_.padded_columns();
-    const std::string packing = Format("int8 {} {}", quant_.scale, quant_.zero);
+    const std::string packing = Format("int8 {} {} {}", quant_.scale, quant_.zero, layer_.op.weight_parts);
     return layer_.Packed(packing, columns * (3 + (whole_depth() / 4)), [&](Tensor& packed) {
       const ConvOp& op = layer_.op;
       float* floats = packed.values<float>().data();
-      const std::vector<int16_t> integers = ToIntegers(op.weights, op.weight_scales);
+      const Tensor by_tap = IntegersByTap(op);
+      const std::span<const int16_t> integers = by_tap.values<int16_t>();
       const int64_t depth = whole_depth() / op.weight_parts;
       for (int panel = 0; panel < panels_.count(); ++panel) {
         auto* packed_panel =
@@ -100,17 +131,22 @@ class Int8Conv {
         for (int64_t i = 0; i < panels_.Columns(panel); ++i) {
           const int64_t column = panels_.First(panel) + i;
           int32_t start = 0;
+          int peak = 1;
           for (int part = 0; part < op.weight_parts; ++part) {
             for (int64_t k = 0; k < depth; ++k) {
               const int whole = integers[(column * depth) + k];
-              const int integer = op.weight_parts == 1 ? whole : PartOf(whole, part, op.weight_parts);
+              const int integer = PartOf(whole, part, op.weight_parts);
+              peak = std::max(peak, std::abs(whole));
               packed_panel[(((((part * depth) + k) / 4 * width) + i) * 4) + (k % 4)] =
                   static_cast<int8_t>(integer);
               start -= integer * quant_.zero;
             }
           }
           std::memcpy(floats + column, &start, sizeof start);
-          floats[columns + column] = op.weight_scales[column] * quant_.scale;
+          // Rounding the scale as the largest float weight was rounded keeps released engines' answers to the
+          // bit.
+          const float largest = op.quantized_weights.value().RowScale(column) * static_cast<float>(peak);
+          floats[columns + column] = largest / static_cast<float>(peak) * quant_.scale;
           floats[(2 * columns) + column] = op.bias.values<float>()[column];
         }
       }
@@ -195,13 +231,14 @@ class Int8Conv {
 void EnableInt8(ConvOp& conv) {
   constexpr int64_t kMostDepth = 30000;  // So that no sum passes 31 bits.
   const Shape& shape = conv.weights.shape();
-  if (!conv.input_quant || conv.transposed || conv.groups > 1 || shape[1] < kInt8Run ||
+  if (!conv.input_quant || !conv.quantized_weights || !conv.quantized_weights->IsScaledByRow() ||
+      conv.transposed || conv.groups > 1 || shape[1] < kInt8Run ||
       conv.weights.size() / shape[0] > kMostDepth || conv.window.x.pad_before < 0) {
     return;
   }
-  conv.weight_scales = FindWeightSteps(conv.weights);
-  if (!conv.weight_scales.empty())
-    conv.weight_parts = PartsNeeded(ToIntegers(conv.weights, conv.weight_scales));
+  const Tensor weights = IntegersByTap(conv);
+  conv.weight_parts = 1;
+  while (!FitsKernel(weights.values<int16_t>(), conv.weight_parts)) ++conv.weight_parts;
 }
 
 bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choices) {
@@ -239,7 +276,8 @@ Routine MakeInt8Conv(const ConvLayer& layer, const ConvChoice& choice, const Mac
   const Int8Conv conv(layer, choice, machine);
   return {.description = "int8",
           .scratch_size = conv.scratch_size(),
-          .run = [conv](const Workspace& workspace) { conv.Run(workspace); }};
+          .run = [conv](const Workspace& workspace) { conv.Run(workspace); },
+          .type = DataType::kInt8};
 }
 
 }  // namespace assay

@@ -38,6 +38,7 @@ struct Routine {
   std::string description;   // Such as "Conv 3x3 winograd4 +relu".
   int64_t scratch_size = 0;  // Floats, for all workers together.
   std::function<void(const Workspace&)> run;
+  DataType type = DataType::kFloat32;  // What the routine computes in.
 };
 
 struct Machine {

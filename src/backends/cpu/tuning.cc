@@ -46,8 +46,8 @@ class Tuner {
       : plan_(plan), machine_(machine), pool_(pool) {
     for (const Buffer& buffer : plan.buffers) {
       if (buffer.kind != Buffer::kInput && buffer.kind != Buffer::kOutput) continue;
-      Tensor& tensor = (buffer.kind == Buffer::kInput ? inputs_ : outputs_)
-                           .emplace_back(DataType::kFloat32, Shape{buffer.size});
+      Tensor& tensor =
+          (buffer.kind == Buffer::kInput ? inputs_ : outputs_).emplace_back(buffer.type, Shape{buffer.size});
       std::ranges::fill(tensor.values<float>(), 0.5F);
     }
     for (size_t i = 0; i < plan.steps.size(); ++i) {

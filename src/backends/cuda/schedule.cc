@@ -107,7 +107,7 @@ std::vector<Place> PlaceBuffers(const Plan& plan, const Schedule& schedule) {
     if (buffer.kind == Buffer::kInput || buffer.kind == Buffer::kOutput) {
       places.push_back((buffer.kind == Buffer::kInput ? schedule.inputs : schedule.outputs)[buffer.position]);
     } else if (buffer.kind == Buffer::kArena) {
-      places.push_back({.start = schedule.boundary_bytes + (buffer.position * 4), .half = true});
+      places.push_back({.start = schedule.boundary_bytes + buffer.position, .half = true});
     } else {
       places.emplace_back();
     }
@@ -146,7 +146,7 @@ Schedule MakeSchedule(Plan plan, std::span<const TensorInfo> inputs, std::span<c
     schedule.outputs.push_back(
         boundary.Scratch(Layout::Dense(output.shape), output.type == DataType::kFloat16));
   schedule.boundary_bytes = boundary.end();
-  const int64_t scratch = schedule.bytes = schedule.boundary_bytes + RoundUp(plan.arena_size * 4, 256);
+  const int64_t scratch = schedule.bytes = schedule.boundary_bytes + RoundUp(plan.arena_bytes, 256);
 
   const std::vector<Place> places = PlaceBuffers(plan, schedule);
   const auto place_of = [&](const View& view) {
@@ -159,7 +159,9 @@ Schedule MakeSchedule(Plan plan, std::span<const TensorInfo> inputs, std::span<c
     Writer visitor = {writer, step.half, {}, place_of(step.output)};
     for (const View& input : step.inputs) visitor.inputs.push_back(place_of(input));
     const std::string operation = WithContext(step.name, [&] { return std::visit(visitor, step.operation); });
-    schedule.steps.push_back({{step.name, operation, step.output.shape(), FlopsOf(step)}, writer.Take()});
+    const std::string type(NameOf(step.half ? DataType::kFloat16 : DataType::kFloat32));
+    schedule.steps.push_back(
+        {{step.name, operation, step.output.shape(), FlopsOf(step), 0, type}, writer.Take()});
     schedule.bytes = std::max(schedule.bytes, writer.end());
   }
   schedule.launches = LaunchesOf(schedule.steps, waves);

@@ -188,17 +188,18 @@ TEST(ConvStep, MatchesTheDefinitionOnPlanes) {
   });
 }
 
-// Every level at its extreme is where 16-bit sums would saturate.
+// Every integer at its extreme is where 16-bit sums would saturate.
 void CheckInt8Conv(Random& random, bool is_extreme) {
   const Window window = random.OneIn(3) ? Window{} : Window{RandomAxis(random), RandomAxis(random)};
   const Geometry geometry =
       Fit(RandomPicture(random, random.Pick({8, 13, 64}), 11), random.Pick({1, 19, 64, 70}), window);
   const QuantParams quant = {0.03125F, is_extreme ? 0 : random.Between(0, 255)};
   const int most = random.Pick({30, 127, 255});
-  Tensor weights(DataType::kFloat32, {geometry.output[1], geometry.input[1], window.y.size, window.x.size});
-  for (float& weight : weights.values<float>())
-    weight = static_cast<float>(is_extreme ? most : random.Between(-most, most)) * 0.003F;
-  if (is_extreme) weights.values<float>()[0] = 0.003F;
+  Tensor integers(DataType::kInt16, {geometry.output[1], geometry.input[1], window.y.size, window.x.size});
+  for (int16_t& integer : integers.values<int16_t>())
+    integer = static_cast<int16_t>(is_extreme ? most : random.Between(-most, most));
+  Tensor weights = integers.As(DataType::kFloat32);
+  for (float& weight : weights.values<float>()) weight *= 0.003F;
   Tensor input(DataType::kFloat32, geometry.input);
   for (float& value : input.values<float>())
     value = static_cast<float>((is_extreme ? 255 : random.Between(0, 255)) - quant.zero) * quant.scale;
@@ -206,7 +207,8 @@ void CheckInt8Conv(Random& random, bool is_extreme) {
   ConvOp conv = {.window = window,
                  .weights = weights,
                  .bias = random.Floats({geometry.output[1]}),
-                 .input_quant = quant};
+                 .input_quant = quant,
+                 .quantized_weights = QuantizedTensor{integers, Tensor::From<float>({1, 1, 1, 1}, {0.003F})}};
   StepTrial trial(random);
   Step step = {.inputs = {trial.Input(input, ChannelsLast(4))},
                .output = trial.Output(geometry.output, ChannelsLast(4))};
