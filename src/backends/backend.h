@@ -29,6 +29,12 @@ struct DeviceTensor {
   const Backend* device = nullptr;
 };
 
+inline std::vector<DeviceTensor> OnHost(const std::vector<Tensor>& tensors) {
+  std::vector<DeviceTensor> wrapped;
+  for (const Tensor& tensor : tensors) wrapped.push_back({tensor});
+  return wrapped;
+}
+
 class Session {
  public:
   virtual ~Session() = default;
@@ -84,6 +90,16 @@ struct CompileOptions {
   bool tunes = false;                // It may take some seconds to time its choices, for Program::Cache.
   std::shared_ptr<ThreadPool> pool;  // Of `threads`, for programs that run in turn. Null: one of its own.
   std::shared_ptr<const Precompiled> precompiled;  // The engine's, if it has one.
+
+  // Returns the graph after FixShapes at `input_shapes`.
+  Graph Fixed(Graph graph) const {
+    FixShapes(graph, input_shapes, evaluator);
+    return graph;
+  }
+  const std::vector<Shape>& Least() const { return least_shapes.empty() ? input_shapes : least_shapes; }
+  const std::vector<Shape>& Greatest() const {
+    return greatest_shapes.empty() ? input_shapes : greatest_shapes;
+  }
 };
 
 // A program from a vendor's own file. A first dimension is kOpen where the batch may vary.

@@ -16,9 +16,7 @@ class SimulatorBackend final : public Backend {
   }
 
   std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
-    Graph typed = graph;
-    FixShapes(typed, options.input_shapes, options.evaluator);
-    return CompileUnoptimized(InsertCasts(graph, typed, Halving::kSimulated), options.threads);
+    return CompileUnoptimized(InsertCasts(graph, options.Fixed(graph), Halving::kSimulated), options.threads);
   }
 };
 

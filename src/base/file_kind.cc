@@ -58,55 +58,34 @@ FileKind KindOfZip(std::string_view start) {
 }
 
 struct Description {
+  FileKind kind;
   std::string_view what;
   std::string_view advice;
 };
 
-Description Describe(FileKind kind) {
-  constexpr std::string_view kFromPyTorch = "give it to `assay export` or `assay build`";
-  constexpr std::string_view kUseOriginal = "build from the ONNX file that it was made from";
-  switch (kind) {
-    case FileKind::kEmpty:
-      return {"an empty file", "copy or make it again"};
-    case FileKind::kEngine:
-      return {"an Assay engine", "use it with `assay run`"};
-    case FileKind::kOnnx:
-      return {"an ONNX model", "make an engine from it with `assay build`"};
-    case FileKind::kNpz:
-      return {"a NumPy .npz file", ""};
-    case FileKind::kNpy:
-      return {"a single NumPy array", "save it by name, with numpy.savez(FILE, NAME=array)"};
-    case FileKind::kPicture:
-      return {"a picture", ""};
-    case FileKind::kVideo:
-      return {"a video or another media container", ""};
-    case FileKind::kCheckpoint:
-      return {"a PyTorch checkpoint", kFromPyTorch};
-    case FileKind::kSafetensors:
-      return {"a safetensors checkpoint", kFromPyTorch};
-    case FileKind::kTensorRtPlan:
-      return {"a TensorRT plan", kUseOriginal};
-    case FileKind::kHef:
-      return {"a Hailo HEF", kUseOriginal};
-    case FileKind::kTensorFlowLite:
-      return {"a TensorFlow Lite model", "convert it with tf2onnx"};
-    case FileKind::kHdf5:
-      return {"an HDF5 file, such as Keras saves", "export the model to ONNX, and build from that"};
-    case FileKind::kLfsPointer:
-      return {"a Git LFS pointer", "fetch the real file with `git lfs pull`"};
-    case FileKind::kWebPage:
-      return {"a web page", "download the raw file"};
-    case FileKind::kZip:
-      return {"a ZIP archive", "unpack it first"};
-    case FileKind::kGzip:
-      return {"a gzip archive", "unpack it first"};
-    case FileKind::kText:
-      return {"a text file", ""};
-    case FileKind::kUnknown:
-      break;
-  }
-  return {"a file of an unknown kind", "check its name, or copy it again"};
-}
+constexpr std::string_view kFromPyTorch = "give it to `assay export` or `assay build`";
+constexpr std::string_view kUseOriginal = "build from the ONNX file that it was made from";
+constexpr auto kDescriptions = std::to_array<Description>({
+    {FileKind::kUnknown, "a file of an unknown kind", "check its name, or copy it again"},
+    {FileKind::kEmpty, "an empty file", "copy or make it again"},
+    {FileKind::kEngine, "an Assay engine", "use it with `assay run`"},
+    {FileKind::kOnnx, "an ONNX model", "make an engine from it with `assay build`"},
+    {FileKind::kNpz, "a NumPy .npz file", ""},
+    {FileKind::kNpy, "a single NumPy array", "save it by name, with numpy.savez(FILE, NAME=array)"},
+    {FileKind::kPicture, "a picture", ""},
+    {FileKind::kVideo, "a video or another media container", ""},
+    {FileKind::kCheckpoint, "a PyTorch checkpoint", kFromPyTorch},
+    {FileKind::kSafetensors, "a safetensors checkpoint", kFromPyTorch},
+    {FileKind::kTensorRtPlan, "a TensorRT plan", kUseOriginal},
+    {FileKind::kHef, "a Hailo HEF", kUseOriginal},
+    {FileKind::kTensorFlowLite, "a TensorFlow Lite model", "convert it with tf2onnx"},
+    {FileKind::kHdf5, "an HDF5 file, such as Keras saves", "export the model to ONNX, and build from that"},
+    {FileKind::kLfsPointer, "a Git LFS pointer", "fetch the real file with `git lfs pull`"},
+    {FileKind::kWebPage, "a web page", "download the raw file"},
+    {FileKind::kZip, "a ZIP archive", "unpack it first"},
+    {FileKind::kGzip, "a gzip archive", "unpack it first"},
+    {FileKind::kText, "a text file", ""},
+});
 
 }  // namespace
 
@@ -131,7 +110,8 @@ FileKind KindOfBytes(std::string_view start) {
 FileKind KindOfFile(const std::filesystem::path& path) { return KindOfBytes(ReadFileStart(path, 4096)); }
 
 void RefuseFile(const std::filesystem::path& path, FileKind kind, std::string_view wanted) {
-  const auto [what, advice] = Describe(kind);
+  const auto* found = std::ranges::find(kDescriptions, kind, &Description::kind);
+  const auto& [same, what, advice] = found == kDescriptions.end() ? kDescriptions.front() : *found;
   ThrowInvalid("'{}' is {}, not {}: {}", path.string(), what, wanted,
                advice.empty() ? "check its name, and the order of the arguments" : advice);
 }

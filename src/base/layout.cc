@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/element_type.h"
 #include "base/error.h"
 
 namespace assay {
@@ -23,12 +24,6 @@ void CopyAlong(size_t axis, const Word* source, const Layout& from, Word* target
   for (int64_t i = 0; i < count; ++i) {
     CopyAlong(axis + 1, source + i * from_stride, from, target + i * to_stride, to);
   }
-}
-
-template <typename Word>
-void CopyWords(const Tensor& source, const Layout& from, Tensor& target, const Layout& to) {
-  CopyAlong(0, reinterpret_cast<const Word*>(source.bytes().data()) + from.offset, from,
-            reinterpret_cast<Word*>(target.bytes().data()) + to.offset, to);
 }
 
 }  // namespace
@@ -159,6 +154,13 @@ Shape Broadcast(const Shape& a, const Shape& b) {
   return result;
 }
 
+Shape DynamicWhereDifferent(Shape shape, const Shape& other) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != other.at(axis)) shape[axis] = kOpen;
+  }
+  return shape;
+}
+
 void Coalesce(std::span<Layout> layouts) {
   const std::vector<Layout> before(layouts.begin(), layouts.end());
   for (Layout& layout : layouts) layout = {.offset = layout.offset};
@@ -187,16 +189,11 @@ void CopyElements(const Tensor& source, const Layout& from, Tensor& target, cons
   Expect(source.type() == target.type() && from.shape == to.shape, "a copy between like tensors");
   std::array<Layout, 2> layouts = {to, from};
   Coalesce(layouts);
-  switch (SizeOf(source.type())) {
-    case 1:
-      return CopyWords<uint8_t>(source, layouts[1], target, layouts[0]);
-    case 2:
-      return CopyWords<uint16_t>(source, layouts[1], target, layouts[0]);
-    case 4:
-      return CopyWords<uint32_t>(source, layouts[1], target, layouts[0]);
-    default:
-      return CopyWords<uint64_t>(source, layouts[1], target, layouts[0]);
-  }
+  VisitType(source.type() == DataType::kFloat16 ? DataType::kUint16 : source.type(),
+            [&]<typename Word>(Word) {
+              CopyAlong(0, reinterpret_cast<const Word*>(source.bytes().data()) + from.offset, layouts[1],
+                        reinterpret_cast<Word*>(target.bytes().data()) + to.offset, layouts[0]);
+            });
 }
 
 Tensor Materialize(const Tensor& source, const Layout& layout) {

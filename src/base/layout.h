@@ -47,6 +47,8 @@ struct Layout {
 
 // NumPy's broadcasting of two shapes.
 Shape Broadcast(const Shape& a, const Shape& b);
+// Returns `shape` with kOpen, a dynamic dimension, wherever `other` differs from it.
+Shape DynamicWhereDifferent(Shape shape, const Shape& other);
 
 // Puts layouts of one shape in the first one's memory order, and merges the axes that all of them
 // allow, so that loops over them are few and long. At least one axis remains.

@@ -1,6 +1,7 @@
 #include "assay/tensor.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -27,34 +28,11 @@ To Convert(From value) {
 }  // namespace
 
 std::string_view NameOf(DataType type) {
-  switch (type) {
-    case DataType::kFloat32:
-      return "float32";
-    case DataType::kFloat16:
-      return "float16";
-    case DataType::kFloat64:
-      return "float64";
-    case DataType::kBool:
-      return "bool";
-    case DataType::kUint8:
-      return "uint8";
-    case DataType::kInt8:
-      return "int8";
-    case DataType::kUint16:
-      return "uint16";
-    case DataType::kInt16:
-      return "int16";
-    case DataType::kUint32:
-      return "uint32";
-    case DataType::kInt32:
-      return "int32";
-    case DataType::kUint64:
-      return "uint64";
-    case DataType::kInt64:
-      return "int64";
-    default:
-      return "unknown";
-  }
+  // Indexed by ONNX's number for the type. 8 is a string.
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"unknown", "float32", "uint8", "int8", "uint16", "int16", "int32",
+                                       "int64", "unknown", "bool", "float16", "float64", "uint32", "uint64"});
+  return kNames.at(static_cast<size_t>(type) < kNames.size() ? static_cast<size_t>(type) : 0);
 }
 
 size_t SizeOf(DataType type) {

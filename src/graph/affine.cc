@@ -1,6 +1,5 @@
 #include "graph/affine.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "graph/operands.h"
@@ -9,9 +8,7 @@ namespace assay {
 
 std::optional<Affine> BatchNormAffine(const Graph& graph, const Node& node) {
   if (node.op != "BatchNormalization" || node.Int("training_mode", 0) != 0 || node.Int("spatial", 1) == 0 ||
-      node.outputs.size() != 1 || !std::all_of(node.inputs.begin() + 1, node.inputs.end(), [&](ValueId id) {
-        return graph.ConstantOf(id);
-      })) {
+      node.outputs.size() != 1 || !HasConstantParameters(graph, node)) {
     return std::nullopt;
   }
   Affine affine{.scale = FloatsOperand(graph, node, 1, ""), .shift = FloatsOperand(graph, node, 2, "")};

@@ -99,10 +99,7 @@ void RemoveDeadNodes(Graph& graph) {
   std::ranges::reverse(live);
   graph.nodes = std::move(live);
   for (size_t id = 0; id < graph.values.size(); ++id) {
-    if (needed[id]) continue;
-    graph.values[id].constant.reset();
-    graph.values[id].opaque_constant.reset();
-    graph.values[id].quantized.reset();
+    if (Value& value = graph.values[id]; !needed[id]) value = {value.name, value.type, value.shape};
   }
 }
 

@@ -1,3 +1,6 @@
+#include <absl/strings/escaping.h>
+#include <onnx/version_converter/convert.h>
+
 #include <algorithm>
 #include <climits>
 #include <set>
@@ -67,6 +70,37 @@ std::string WriteOnnx(const Graph& graph, bool with_output_shapes) {
   if (model.ByteSizeLong() > INT_MAX)
     ThrowUnsupported("the graph is over ONNX's limit of 2 GB for one file: export a smaller model");
   return model.SerializeAsString();
+}
+
+Graph WithOpset(const Graph& graph, int opset) {
+  onnx::ModelProto proto;
+  Expect(proto.ParseFromString(WriteOnnx(graph)), "our own ONNX to parse");
+  try {
+    proto = onnx::version_conversion::ConvertVersion(proto, opset);
+  } catch (const std::exception& error) {
+    ThrowUnsupported("the model cannot be taken from opset {} to {}: {}; export it with that opset",
+                     graph.opset(), opset, std::string_view(error.what()));
+  }
+  return ParseModel({proto.SerializeAsString()}).graph;
+}
+
+// Protobuf merges messages that follow each other.
+void AppendMetadata(std::string& onnx, const std::map<std::string, std::string>& entries) {
+  onnx::ModelProto more;
+  for (const auto& [key, value] : entries) {
+    onnx::StringStringEntryProto& entry = *more.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  onnx += more.SerializeAsString();
+}
+
+std::string ToBase64(std::string_view bytes) { return absl::Base64Escape(bytes); }
+
+std::string FromBase64(std::string_view text) {
+  std::string bytes;
+  if (!absl::Base64Unescape(text, &bytes)) ThrowInvalid("it is not Base64: encode or export it again");
+  return bytes;
 }
 
 }  // namespace assay

@@ -146,6 +146,11 @@ std::vector<Padding> PaddingOf(const Graph& graph, const Node& node) {
   return padding;
 }
 
+bool HasConstantParameters(const Graph& graph, const Node& node) {
+  return std::all_of(node.inputs.begin() + 1, node.inputs.end(),
+                     [&](ValueId id) { return id == kNoValue || graph.ConstantOf(id) != nullptr; });
+}
+
 bool IsHeavy(const Node& node) {
   return node.op.starts_with("Conv") || node.op == "Gemm" || node.op == "MatMul";
 }

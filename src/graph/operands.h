@@ -39,6 +39,9 @@ struct Padding {
   bool operator==(const Padding&) const = default;
 };
 
+// Whether every input after the first is a constant or is omitted.
+bool HasConstantParameters(const Graph& graph, const Node& node);
+
 // Of a Pad node, for every axis.
 std::vector<Padding> PaddingOf(const Graph& graph, const Node& node);
 

@@ -28,26 +28,19 @@ void Combine(BinaryKind kind, Extent extent, MatrixView<const float> a, MatrixVi
   const auto run = [&](const auto& function) { ForEachPair(extent, a, b, output, function); };
   switch (kind) {
     case BinaryKind::kAdd:
-      run([&](Vector x, Vector y) { return hn::Add(x, y); });
-      break;
+      return run([&](Vector x, Vector y) { return hn::Add(x, y); });
     case BinaryKind::kSub:
-      run([&](Vector x, Vector y) { return hn::Sub(x, y); });
-      break;
+      return run([&](Vector x, Vector y) { return hn::Sub(x, y); });
     case BinaryKind::kMul:
-      run([&](Vector x, Vector y) { return hn::Mul(x, y); });
-      break;
+      return run([&](Vector x, Vector y) { return hn::Mul(x, y); });
     case BinaryKind::kDiv:
-      run([&](Vector x, Vector y) { return hn::Div(x, y); });
-      break;
+      return run([&](Vector x, Vector y) { return hn::Div(x, y); });
     case BinaryKind::kMin:
-      run([&](Vector x, Vector y) { return hn::IfThenElse(hn::IsNaN(y), y, AtMost(y, x)); });
-      break;
+      return run([&](Vector x, Vector y) { return hn::IfThenElse(hn::IsNaN(y), y, AtMost(y, x)); });
     case BinaryKind::kMax:
-      run([&](Vector x, Vector y) { return hn::IfThenElse(hn::IsNaN(y), y, AtLeast(y, x)); });
-      break;
+      return run([&](Vector x, Vector y) { return hn::IfThenElse(hn::IsNaN(y), y, AtLeast(y, x)); });
     case BinaryKind::kPRelu:
-      run([&](Vector x, Vector y) { return hn::IfThenElse(hn::Lt(x, Splat(0)), hn::Mul(x, y), x); });
-      break;
+      return run([&](Vector x, Vector y) { return hn::IfThenElse(hn::Lt(x, Splat(0)), hn::Mul(x, y), x); });
   }
 }
 

@@ -9,8 +9,7 @@ namespace assay {
 namespace {
 
 bool PadsPictureWithZeros(const Graph& graph, const Node& pad) {
-  const auto is_constant = [&](ValueId id) { return id == pad.inputs[0] || graph.ConstantOf(id) != nullptr; };
-  if (pad.op != "Pad" || !std::ranges::all_of(pad.Reads(), is_constant)) return false;
+  if (pad.op != "Pad" || !HasConstantParameters(graph, pad)) return false;
   if (pad.Get<std::string>("mode", "constant") != "constant" ||
       FloatOperand(graph, pad, 2, "value", 0) != 0) {
     return false;

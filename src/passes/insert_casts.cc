@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "base/format.h"
 #include "passes/half_precision.h"
 
 namespace assay {
@@ -43,9 +46,8 @@ class CastWriter {
   bool IsFloat32(ValueId id) const { return id != kNoValue && typed_.values[id].type == DataType::kFloat32; }
 
   ValueId NewValue(ValueId like, DataType type) {
-    return graph_.AddValue({graph_.values[like].name + " as " + std::string(NameOf(type)) + " " +
-                                std::to_string(graph_.values.size()),
-                            type});
+    return graph_.AddValue(
+        {Format("{} as {} {}", graph_.values[like].name, NameOf(type), graph_.values.size()), type});
   }
 
   ValueId Cast(ValueId from, ValueId to) {
@@ -83,10 +85,8 @@ void MarkHalf(Graph& graph, const std::set<std::string>& half) {
 }
 
 Graph InsertCasts(Graph graph, const Graph& typed, Halving halving) {
-  std::vector<Node> nodes;
-  nodes.swap(graph.nodes);
   CastWriter writer(graph, typed, halving);
-  for (Node& node : nodes) writer.Add(std::move(node));
+  for (Node& node : std::exchange(graph.nodes, {})) writer.Add(std::move(node));
   RemoveDeadNodes(graph);
   return graph;
 }

@@ -19,10 +19,7 @@ bool IsNoOp(const Editor& editor, const Node& node) {
     return infers && (node.outputs.size() == 1 || !editor.IsRead(node.outputs[1]));
   }
   if (node.op == "Pad") {
-    const auto is_constant = [&](ValueId id) {
-      return id == node.inputs[0] || graph.ConstantOf(id) != nullptr;
-    };
-    return std::ranges::all_of(node.Reads(), is_constant) &&
+    return HasConstantParameters(graph, node) &&
            std::ranges::all_of(PaddingOf(graph, node),
                                [](const Padding& padding) { return padding == Padding{}; });
   }

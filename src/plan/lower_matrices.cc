@@ -16,11 +16,10 @@ View RowsAsPixels(Planner& planner, const View& view) {
   return matrix.With({{1, shape[1], 1, shape[0]}, {0, 1, 0, strides[0]}, offset});
 }
 
-View Swapped(View matrix) {
-  const int last = matrix.layout.rank() - 1;
-  std::swap(matrix.layout.shape[last - 1], matrix.layout.shape[last]);
-  std::swap(matrix.layout.strides[last - 1], matrix.layout.strides[last]);
-  return matrix;
+View Swapped(const View& matrix) {
+  AxisOrder order = RowMajor(matrix.layout.rank());
+  std::swap(order[order.size() - 2], order.back());
+  return matrix.With(matrix.layout.Transposed(order));
 }
 
 bool HasContiguousRows(const View& matrix) {

@@ -1,5 +1,7 @@
 #include "plan/plan.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "plan/lowering.h"
 
@@ -11,75 +13,59 @@ enum class Types : uint8_t { kFloat, kFloatOr8Bit };
 
 struct Rule {
   Lowering* lower;
+  std::vector<std::string_view> ops;
   Types types = Types::kFloat;
 };
 
-const std::map<std::string_view, Rule>& Rules() {
-  static const std::map<std::string_view, Rule> kRules = {
-      {kActivationOp, {LowerActivation}},
-      {kLinearOp, {LowerLinear}},
-      {"Add", {LowerBinary}},
-      {"AveragePool", {LowerPool}},
-      {"BatchNormalization", {LowerBatchNorm}},
-      {"Cast", {LowerCast}},
-      {"Concat", {LowerConcat, Types::kFloatOr8Bit}},
-      {"Conv", {LowerConv}},
-      {"ConvTranspose", {LowerConv}},
-      {"DepthToSpace", {LowerDepthToSpace, Types::kFloatOr8Bit}},
-      {"DequantizeLinear", {LowerDequantize}},
-      {"Div", {LowerBinary}},
-      {"Expand", {LowerView, Types::kFloatOr8Bit}},
-      {"Flatten", {LowerView, Types::kFloatOr8Bit}},
-      {"Gather", {LowerGather, Types::kFloatOr8Bit}},
-      {"Gemm", {LowerGemm}},
-      {"GlobalAveragePool", {LowerGlobalPool}},
-      {"GlobalMaxPool", {LowerGlobalPool}},
-      {"Identity", {LowerView, Types::kFloatOr8Bit}},
-      {"InstanceNormalization", {LowerInstanceNorm}},
-      {"LayerNormalization", {LowerLayerNorm}},
-      {"MatMul", {LowerMatMul}},
-      {"Max", {LowerBinary}},
-      {"MaxPool", {LowerPool, Types::kFloatOr8Bit}},
-      {"Min", {LowerBinary}},
-      {"Mul", {LowerBinary}},
-      {"PRelu", {LowerBinary}},
-      {"Pad", {LowerPad, Types::kFloatOr8Bit}},
-      {"Pow", {LowerPow}},
-      {"QuantizeLinear", {LowerQuantize, Types::kFloatOr8Bit}},
-      {"ReduceL2", {LowerReduce}},
-      {"ReduceMax", {LowerReduce}},
-      {"ReduceMean", {LowerReduce}},
-      {"ReduceMin", {LowerReduce}},
-      {"ReduceSum", {LowerReduce}},
-      {"Reshape", {LowerView, Types::kFloatOr8Bit}},
-      {"Resize", {LowerResize}},
-      {"Slice", {LowerView, Types::kFloatOr8Bit}},
-      {"Softmax", {LowerSoftmax}},
-      {"SpaceToDepth", {LowerSpaceToDepth, Types::kFloatOr8Bit}},
-      {"Split", {LowerView, Types::kFloatOr8Bit}},
-      {"Squeeze", {LowerView, Types::kFloatOr8Bit}},
-      {"Sub", {LowerBinary}},
-      {"Sum", {LowerBinary}},
-      {"Tile", {LowerTile, Types::kFloatOr8Bit}},
-      {"Transpose", {LowerView, Types::kFloatOr8Bit}},
-      {"Unsqueeze", {LowerView, Types::kFloatOr8Bit}},
-      {"Upsample", {LowerResize}},
+// Returns null for an operator that has no lowering.
+const Rule* RuleFor(std::string_view op) {
+  static const std::vector<Rule> kRules = {
+      {LowerActivation, {kActivationOp}},
+      {LowerBatchNorm, {"BatchNormalization"}},
+      {LowerBinary, {"Add", "Div", "Max", "Min", "Mul", "PRelu", "Sub", "Sum"}},
+      {LowerCast, {"Cast"}},
+      {LowerConcat, {"Concat"}, Types::kFloatOr8Bit},
+      {LowerConv, {"Conv", "ConvTranspose"}},
+      {LowerDepthToSpace, {"DepthToSpace"}, Types::kFloatOr8Bit},
+      {LowerDequantize, {"DequantizeLinear"}},
+      {LowerGather, {"Gather"}, Types::kFloatOr8Bit},
+      {LowerGemm, {"Gemm"}},
+      {LowerGlobalPool, {"GlobalAveragePool", "GlobalMaxPool"}},
+      {LowerInstanceNorm, {"InstanceNormalization"}},
+      {LowerLayerNorm, {"LayerNormalization"}},
+      {LowerLinear, {kLinearOp}},
+      {LowerMatMul, {"MatMul"}},
+      {LowerPad, {"Pad"}, Types::kFloatOr8Bit},
+      {LowerPool, {"AveragePool"}},
+      {LowerPool, {"MaxPool"}, Types::kFloatOr8Bit},
+      {LowerPow, {"Pow"}},
+      {LowerQuantize, {"QuantizeLinear"}, Types::kFloatOr8Bit},
+      {LowerReduce, {"ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"}},
+      {LowerResize, {"Resize", "Upsample"}},
+      {LowerSoftmax, {"Softmax"}},
+      {LowerSpaceToDepth, {"SpaceToDepth"}, Types::kFloatOr8Bit},
+      {LowerTile, {"Tile"}, Types::kFloatOr8Bit},
+      {LowerView,
+       {"Expand", "Flatten", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"},
+       Types::kFloatOr8Bit},
   };
-  return kRules;
+  const auto found =
+      std::ranges::find_if(kRules, [&](const Rule& rule) { return std::ranges::count(rule.ops, op) > 0; });
+  return found == kRules.end() ? nullptr : &*found;
 }
 
 void Lower(Planner& planner, const Node& node) {
   WithContext(node.Describe(), [&] {
-    const auto rule = Rules().find(node.op);
-    if (rule == Rules().end()) ThrowUnsupported("there is no kernel for it");
+    const Rule* rule = RuleFor(node.op);
+    if (rule == nullptr) ThrowUnsupported("there is no kernel for it");
     if (node.outputs[0] == kNoValue) ThrowUnsupported("its first output is left out");
     planner.graph().ShapeOf(node.outputs[0]);
     const DataType type = planner.graph().values[node.outputs[0]].type;
-    if (rule->second.types == Types::kFloat && type != DataType::kFloat32) {
+    if (rule->types == Types::kFloat && type != DataType::kFloat32) {
       ThrowUnsupported("it computes in {}", NameOf(type));
     }
     planner.Begin(node.name, node.half);
-    WithAdvice("export the model again", [&] { rule->second.lower(planner, node); });
+    WithAdvice("export the model again", [&] { rule->lower(planner, node); });
   });
 }
 

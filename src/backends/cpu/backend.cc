@@ -69,7 +69,7 @@ class CpuProgram final : public Program {
   void TuneFor(const CompileOptions& options) {
     constexpr double kSeconds = 2;
     Tune(PlanFor(Prepared(graph_, options.input_shapes, evaluator_)), machine_, *pool_, kSeconds, choices_);
-    if (options.least_shapes.empty() || options.least_shapes == options.input_shapes) return;
+    if (options.Least() == options.input_shapes) return;
     Tune(PlanFor(Prepared(graph_, options.least_shapes, evaluator_)), machine_, *pool_, kSeconds / 2,
          choices_);
   }

@@ -171,6 +171,23 @@ const float* ConvLayer::Packed(const std::string& packing, int64_t count,
   return weights_.Get(Format("{} {}", hash_, packing), count, pack);
 }
 
+const float* ConvLayer::PackedPanels(const Layout& weights, int64_t first_channel,
+                                     const Panels& panels) const {
+  const int64_t depth = ElementCount(weights.shape) / weights.shape[0];
+  const std::string packing = Format("panels {} {} {} {}", first_channel, ToString(weights.shape),
+                                     ToString(weights.strides), weights.offset);
+  return Packed(packing, (depth + 1) * panels.padded_columns(), [&](Tensor& packed) {
+    for (int panel = 0; depth > 0 && panel < panels.count(); ++panel) {
+      const Layout from = weights.Sliced(0, panels.First(panel), panels.Columns(panel));
+      const Shape padded = {panels.Width(panel), from.shape[1], from.shape[2], from.shape[3]};
+      CopyElements(op.weights, from, packed,
+                   {from.shape, Layout::Dense(padded, {1, 2, 3, 0}).strides, panels.Offset(panel, depth)});
+    }
+    std::ranges::copy(op.bias.values<float>().subspan(first_channel, weights.shape[0]),
+                      &packed.values<float>()[depth * panels.padded_columns()]);
+  });
+}
+
 void ConvLayer::Finish(Extent extent, MatrixView<float> result, MatrixView<const float> addend) const {
   if (rest_ != Epilogue{}) ApplyEpilogue(rest_, extent, {result.data, result.row_stride}, addend, result);
 }

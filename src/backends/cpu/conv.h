@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/routine.h"
+#include "kernels/panels.h"
 
 namespace assay {
 
@@ -57,6 +58,10 @@ class ConvLayer {
   // `packing` tells this packing of the layer's weights and bias from every other.
   const float* Packed(const std::string& packing, int64_t count,
                       const std::function<void(Tensor&)>& pack) const;
+
+  // Packs the panels that Multiply reads, then the bias from `first_channel` on. `weights` is a view of the
+  // layer's weights: output channels first, then the other axes in the order that the kernel sums them.
+  const float* PackedPanels(const Layout& weights, int64_t first_channel, const Panels& panels) const;
 
   void Finish(Extent extent, MatrixView<float> result, MatrixView<const float> addend) const;
   // The same, for `count` pixels of one row.

@@ -19,25 +19,6 @@ bool IsPointwise(const ConvPart& part) {
          part.window.y.stride * part.window.x.stride == 1 && input[2] == output[2] && input[3] == output[3];
 }
 
-// Packs the panels, then the bias.
-const float* Pack(const ConvLayer& layer, const ConvPart& part, const Panels& panels) {
-  const Shape& shape = part.weights.shape;
-  const int64_t depth = shape[1] * shape[2] * shape[3];
-  const std::string packing = Format("gemm {} {} {} {}", part.first_channel, ToString(shape),
-                                     ToString(part.weights.strides), part.weights.offset);
-  return layer.Packed(packing, (depth + 1) * panels.padded_columns(), [&](Tensor& packed) {
-    for (int panel = 0; depth > 0 && panel < panels.count(); ++panel) {
-      const Layout from = part.weights.Sliced(0, panels.First(panel), panels.Columns(panel));
-      const int64_t width = panels.Width(panel);
-      const Layout to = {
-          from.shape, {1, width, shape[3] * shape[1] * width, shape[1] * width}, panels.Offset(panel, depth)};
-      CopyElements(layer.op.weights, from, packed, to);
-    }
-    std::ranges::copy(layer.op.bias.values<float>().subspan(part.first_channel, shape[0]),
-                      &packed.values<float>()[depth * panels.padded_columns()]);
-  });
-}
-
 class GemmPart {
  public:
   // `tasks_wanted` is how many this part needs to give every thread a few.
@@ -47,7 +28,7 @@ class GemmPart {
         table_(part),
         panels_(static_cast<int>(part.output.shape()[1]), machine.unit),
         depth_(int64_t{table_.segments()} * table_.depth()),
-        packed_(Pack(layer, part, panels_)),
+        packed_(layer.PackedPanels(part.weights.Transposed(ChannelsLast(4)), part.first_channel, panels_)),
         input_(RunsOf(part.input.layout)),
         output_(RunsOf(part.output.layout)),
         residual_(RunsOf(part.residual.layout)),

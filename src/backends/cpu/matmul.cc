@@ -1,5 +1,6 @@
-#include "backends/cpu/matmul.h"
+// Multiplies two computed matrices, as in attention. Each task packs its own panel of the right side.
 
+#include "backends/cpu/routine.h"
 #include "kernels/elementwise.h"
 #include "kernels/multiply.h"
 #include "kernels/panels.h"

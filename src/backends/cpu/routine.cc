@@ -4,7 +4,6 @@
 
 #include "backends/cpu/blocks.h"
 #include "backends/cpu/conv.h"
-#include "backends/cpu/matmul.h"
 #include "base/error.h"
 #include "kernels/activation.h"
 #include "kernels/elementwise.h"

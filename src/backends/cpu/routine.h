@@ -51,5 +51,6 @@ inline constexpr int kLine = 16;
 
 // The step and the cache must outlive the routine.
 Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights);
+Routine MakeMatMul(const Step& step, const Machine& machine);
 
 }  // namespace assay

@@ -8,20 +8,6 @@
 namespace assay {
 namespace {
 
-// The panels, then the bias.
-const float* Pack(const ConvLayer& layer, const Panels& panels, int64_t depth) {
-  return layer.Packed("stem", (depth + 1) * panels.padded_columns(), [&](Tensor& packed) {
-    const Layout all = Layout::Dense({layer.output.shape()[1], depth});
-    for (int panel = 0; panel < panels.count(); ++panel) {
-      const Layout from = all.Sliced(0, panels.First(panel), panels.Columns(panel));
-      CopyElements(layer.op.weights, from, packed,
-                   {from.shape, {1, panels.Width(panel)}, panels.Offset(panel, depth)});
-    }
-    std::ranges::copy(layer.op.bias.values<float>(),
-                      &packed.values<float>()[depth * panels.padded_columns()]);
-  });
-}
-
 // The rows that output row `y` reads, between zeros.
 void GatherLines(const ConvLayer& layer, const Workspace& workspace, int64_t sample, int y,
                  MatrixView<float> lines) {
@@ -86,7 +72,7 @@ Routine MakeStemConv(const ConvLayer& layer, const Machine& machine) {
   const auto line_count = static_cast<int>(layer.input.shape()[1] * window.y.size);
   const int64_t depth = int64_t{line_count} * window.x.size;
   const int64_t line_length = RoundUp(((shape[3] - 1) * window.x.stride) + window.x.size, kLine);
-  const float* packed = Pack(layer, panels, depth);
+  const float* packed = layer.PackedPanels(Layout::Dense(layer.op.weights.shape()), 0, panels);
 
   const auto run = [=](const Workspace& workspace) {
     workspace.team.ForEach(shape[0] * shape[2], [&](int64_t task, int worker) {

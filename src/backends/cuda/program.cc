@@ -21,8 +21,8 @@ DeviceProgram::DeviceProgram(const DeviceWithLibraries& device, Graph graph, con
       constants_(device),
       choices_(ParseChoices(options.cache)) {
   if (choices_.empty()) {
-    for (const std::vector<Shape>& shapes : {options.least_shapes, options.greatest_shapes}) {
-      if (!shapes.empty() && shapes != options.input_shapes) MakeSession(*this, shapes, kForOtherBatches);
+    for (const std::vector<Shape>& shapes : {options.Least(), options.Greatest()}) {
+      if (shapes != options.input_shapes) MakeSession(*this, shapes, kForOtherBatches);
     }
   }
   spare_ = MakeSession(*this, options.input_shapes, kForCommonBatch);
@@ -62,8 +62,7 @@ DeviceProgram::Compiled DeviceProgram::Compile(Stream& stream, Libraries& librar
 }
 
 std::vector<std::string> DeviceBackend::Unsupported(const Graph& graph, const CompileOptions& options) const {
-  Graph prepared = graph;
-  FixShapes(prepared, options.input_shapes, options.evaluator);
+  Graph prepared = options.Fixed(graph);
   Simplify(prepared);
   return ListUnplannable(prepared);
 }

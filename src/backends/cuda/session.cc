@@ -23,9 +23,7 @@ class DeviceSession final : public Session {
     Entry& entry = For(shapes);
     for (size_t i = 0; i < inputs.size(); ++i) Upload(inputs[i].tensor, entry.compiled.schedule.inputs[i]);
     profile == nullptr ? Replay(entry) : Profile(entry.compiled.schedule, *profile);
-    std::vector<DeviceTensor> outputs;
-    for (const Tensor& output : Download(entry.compiled)) outputs.push_back({output});
-    return outputs;
+    return OnHost(Download(entry.compiled));
   }
 
   std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> pictures) override {

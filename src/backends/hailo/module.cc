@@ -140,10 +140,7 @@ class HefSession final : public Session {
     }
     const std::vector<Tensor> outputs = program_.NewOutputs(rows);
     program_.Run(given, outputs);
-    std::vector<DeviceTensor> results;
-    results.reserve(outputs.size());
-    for (const Tensor& output : outputs) results.push_back({output});
-    return results;
+    return OnHost(outputs);
   }
 
   bool RunInPlace(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
@@ -175,9 +172,7 @@ class HailoBackend final : public Backend {
       ThrowUnavailable("its HEF is for a {}, and this chip is a {}: build it with --hw-arch {}", architecture,
                        chip_, chip_);
     }
-    Graph fixed = graph;
-    FixShapes(fixed, options.input_shapes, options.evaluator);
-    return std::make_unique<HefProgram>(fixed, *options.precompiled);
+    return std::make_unique<HefProgram>(options.Fixed(graph), *options.precompiled);
   }
 
  private:

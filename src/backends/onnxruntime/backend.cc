@@ -13,9 +13,7 @@ class RuntimeSession final : public Session {
                                 std::vector<StepTime>* /*profile*/) override {
     std::vector<Tensor> tensors;
     for (const DeviceTensor& input : inputs) tensors.push_back(input.tensor);
-    std::vector<DeviceTensor> outputs;
-    for (const Tensor& output : runtime_.Run(tensors)) outputs.push_back({output});
-    return outputs;
+    return OnHost(runtime_.Run(tensors));
   }
 
  private:

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/layout.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/zip.h"
@@ -54,19 +55,14 @@ void AddShape(std::string& list, const std::string& input, const Shape& shape) {
 // commas.
 void ApplyProfile(Graph& graph, const CompileOptions& options, GpuSessionOptions& session) {
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    const Shape& common = options.input_shapes.at(i);
-    const Shape& least = options.least_shapes.empty() ? common : options.least_shapes.at(i);
-    const Shape& greatest = options.greatest_shapes.empty() ? common : options.greatest_shapes.at(i);
+    const Shape& least = options.Least().at(i);
+    const Shape& greatest = options.Greatest().at(i);
     Value& input = graph.values[graph.inputs[i]];
-    Shape shape = common;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (least.at(axis) != greatest.at(axis)) shape[axis] = kOpen;
-    }
-    input.shape = shape;
+    input.shape = DynamicWhereDifferent(least, greatest);
     if (least == greatest) continue;
     if (input.name.find_first_of(",: ") != std::string::npos) input.name = Format("assay_input{}", i);
     AddShape(session.least_shapes, input.name, least);
-    AddShape(session.common_shapes, input.name, common);
+    AddShape(session.common_shapes, input.name, options.input_shapes.at(i));
     AddShape(session.greatest_shapes, input.name, greatest);
   }
 }
@@ -87,9 +83,9 @@ class GpuBackend final : public Backend {
   }
 
   std::unique_ptr<Program> Compile(const Graph& given, const CompileOptions& options) const override {
-    Graph graph = given;
-    if (std::ranges::any_of(graph.nodes, &Node::half))
-      graph = InsertCasts(given, Fixed(given, options), Halving::kReal);
+    Graph graph = std::ranges::any_of(given.nodes, &Node::half)
+                      ? InsertCasts(given, options.Fixed(given), Halving::kReal)
+                      : given;
     GpuSessionOptions session = {
         .provider = provider_,
         .has_fp16 = std::ranges::count(graph.values, DataType::kFloat16, &Value::type) > 0,
@@ -117,17 +113,12 @@ class GpuBackend final : public Backend {
   }
 
  private:
-  static Graph Fixed(Graph graph, const CompileOptions& options) {
-    FixShapes(graph, options.input_shapes, options.evaluator);
-    return graph;
-  }
-
   // ONNX Runtime keeps arithmetic on shapes on the host, and counts that as a fallback. It is allowed once
   // the graph with that arithmetic folded away has been shown to need no CPU.
   Runtime Open(const Graph& graph, const ModelFiles& model, const CompileOptions& options,
                GpuSessionOptions session) const {
     if (std::optional<Runtime> runtime = OpenOnGpu(library_.ort, model, session)) return *runtime;
-    const Graph fixed = Fixed(graph, options);
+    const Graph fixed = options.Fixed(graph);
     if (!OpenOnGpu(library_.ort, {WriteOnnx(fixed)},
                    {.provider = provider_, .has_fp16 = session.has_fp16, .has_int8 = session.has_int8})) {
       const std::vector<std::string> nodes = NodesWithoutKernel(fixed);

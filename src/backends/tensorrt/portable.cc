@@ -4,18 +4,12 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/layout.h"
 #include "graph/onnx.h"
 #include "passes/half_precision.h"
 
 namespace assay::tensorrt {
 namespace {
-
-Shape DynamicWhereDifferent(Shape shape, const Shape& other) {
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != other.at(axis)) shape[axis] = kOpen;
-  }
-  return shape;
-}
 
 bool Varies(const InputRange& input, size_t axis) {
   return axis < input.least.size() && input.least[axis] != input.greatest[axis];
@@ -62,24 +56,19 @@ BatchProfile SharedBatch(std::span<const InputRange> inputs) {
 }  // namespace
 
 std::vector<InputRange> RangesOf(const Graph& graph, const CompileOptions& options) {
-  const std::vector<Shape>& common = options.input_shapes;
-  const std::vector<Shape>& least = options.least_shapes.empty() ? common : options.least_shapes;
-  const std::vector<Shape>& greatest = options.greatest_shapes.empty() ? common : options.greatest_shapes;
   std::vector<InputRange> ranges;
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const Value& value = graph.values[graph.inputs[i]];
-    ranges.push_back({value.name, value.type, least.at(i), common.at(i), greatest.at(i)});
+    ranges.push_back({value.name, value.type, options.Least().at(i), options.input_shapes.at(i),
+                      options.Greatest().at(i)});
   }
   return ranges;
 }
 
 std::string OnnxForPlan(Graph graph, const CompileOptions& options) {
   const std::vector<InputRange> ranges = RangesOf(graph, options);
-  if (std::ranges::any_of(graph.nodes, &Node::half)) {
-    Graph typed = graph;
-    FixShapes(typed, options.input_shapes, options.evaluator);
-    graph = InsertCasts(std::move(graph), typed, Halving::kReal);
-  }
+  if (std::ranges::any_of(graph.nodes, &Node::half))
+    graph = InsertCasts(graph, options.Fixed(graph), Halving::kReal);
   for (size_t i = 0; i < ranges.size(); ++i)
     graph.values[graph.inputs[i]].shape = DynamicWhereDifferent(ranges[i].least, ranges[i].greatest);
   return WriteOnnx(graph);

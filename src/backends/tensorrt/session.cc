@@ -83,9 +83,7 @@ class PlanSession final : public Session {
                          port.on_device.data());
     }
     Launch(context);
-    std::vector<DeviceTensor> outputs;
-    for (const Tensor& output : Download()) outputs.push_back({output});
-    return outputs;
+    return OnHost(Download());
   }
 
   std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> pictures) override {
