@@ -1,7 +1,7 @@
 // What every back end implements, whether it is built in or a module.
 //
 // A Backend compiles a whole graph into a Program, which is immutable and shared between threads. A
-// Session is one thread's use of it, and owns whatever a run writes to.
+// Session runs the Program on one thread, and owns all the memory that a run writes to.
 #pragma once
 
 #include <memory>
@@ -23,7 +23,7 @@ namespace assay {
 class Backend;
 class ThreadPool;
 
-// Unless `device` is null, the tensor's pointer is that back end's, and means nothing to the host.
+// A tensor in host memory if `device` is null. Otherwise its pointer is valid only on that back end's device.
 struct DeviceTensor {
   Tensor tensor;
   const Backend* device = nullptr;
@@ -44,16 +44,15 @@ class Session {
   virtual std::vector<DeviceTensor> Run(std::span<const DeviceTensor> inputs,
                                         std::vector<StepTime>* profile) = 0;
 
-  // For control loops: a run that allocates nothing once it has been made before. The tensors are float and
-  // on the host, whatever the graph's types. Returns false, having done nothing, if the back end has no such
-  // run.
+  // Runs into the caller's outputs, allocating nothing after the first call: for control loops. All tensors
+  // are float32 on the host. Returns false, having done nothing, if the back end does not support this.
   virtual bool RunInPlace(std::span<const Tensor> /*inputs*/, std::span<const Tensor> /*outputs*/) {
     return false;
   }
 
-  // For a graph whose one input is a batch of pictures: prepares them on the device, and runs. Returns what
-  // each picture's reduction gives or, if they have none, the outputs on the host. Empty if it leaves that to
-  // the host.
+  // Preprocesses a batch of pictures on the device, and runs a graph whose only input is that batch. Returns
+  // each picture's reduced result or, if no reduction is asked for, the graph's outputs on the host. Returns
+  // nullopt if the back end leaves preprocessing to the host.
   virtual std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> /*pictures*/) {
     return std::nullopt;
   }
@@ -66,30 +65,30 @@ class Program {
   // The session must not outlive the program.
   virtual std::unique_ptr<Session> NewSession() const = 0;
 
-  // Whether runs that each keep to one thread, side by side, get more done than runs that take turns.
+  // Whether concurrent single-threaded runs give more throughput than one multi-threaded run at a time.
   virtual bool RunsSideBySide() const { return false; }
 
-  // What would make compiling again faster, such as timed choices. It comes back as CompileOptions::cache.
+  // Returns data that speeds up the next compile, such as tuning results. See CompileOptions::cache.
   virtual std::string Cache() const { return {}; }
-  // The vendor's own form of the program, for other tools. Empty if there is none.
+  // Returns the vendor's serialised program, such as a TensorRT plan. Empty if there is none.
   virtual std::string Export() const { return {}; }
-  // What is wrong with the scales of a precompiled program's streams.
+  // Returns the problems with the quantisation scales of a precompiled program's inputs and outputs.
   virtual std::vector<StreamFault> Audit() const { return {}; }
 };
 
 struct CompileOptions {
-  std::vector<Shape> input_shapes;  // At the batch that will be most common.
+  std::vector<Shape> input_shapes;  // At the profile's optimal batch size.
   int threads = 1;
   Evaluator evaluator;  // For FixShapes.
-  // At the profile's least and greatest batch. Empty: the same as `input_shapes`.
+  // At the profile's minimum and maximum batch size. Empty: the same as `input_shapes`.
   std::vector<Shape> least_shapes;
   std::vector<Shape> greatest_shapes;
-  int64_t workspace = 0;  // The most scratch bytes to plan with. 0: the back end's own choice.
-  // From a program for the same graph, options and Target, or empty. One that does not fit is ignored.
+  int64_t workspace = 0;  // The limit on scratch memory, in bytes. 0: the back end's default.
+  // Program::Cache of the same graph, options and Target, or empty. A cache that does not match is ignored.
   std::string cache;
-  bool tunes = false;                // It may take some seconds to time its choices, for Program::Cache.
-  std::shared_ptr<ThreadPool> pool;  // Of `threads`, for programs that run in turn. Null: one of its own.
-  std::shared_ptr<const Precompiled> precompiled;  // The engine's, if it has one.
+  bool tunes = false;                // Whether compiling may spend some seconds on timing kernels.
+  std::shared_ptr<ThreadPool> pool;  // Has `threads` threads. Null: the program makes its own pool.
+  std::shared_ptr<const Precompiled> precompiled;  // The engine's vendor-compiled stage, if any.
 
   // Returns the graph after FixShapes at `input_shapes`.
   Graph Fixed(Graph graph) const {
@@ -102,7 +101,7 @@ struct CompileOptions {
   }
 };
 
-// A program from a vendor's own file. A first dimension is kOpen where the batch may vary.
+// A program loaded from a vendor's file. The first dimension is kOpen where the batch is dynamic.
 struct ImportedProgram {
   std::unique_ptr<Program> program;
   std::vector<TensorInfo> inputs;
@@ -110,28 +109,27 @@ struct ImportedProgram {
   BatchProfile batch;
 };
 
-// The graphs that it is given are as the model has them, with only the batch left open in their inputs.
+// A back end receives unoptimised graphs, whose only dynamic input dimension is the batch.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  // What it runs on, such as "AVX2". A verdict holds for that target alone.
+  // Returns the hardware that the back end runs on, such as "AVX2". A verdict holds only for that target.
   virtual std::string Target() const = 0;
 
-  // Whether it honours Node::half.
+  // Whether the back end computes in FP16 the nodes that have Node::half set.
   virtual bool ComputesInHalf() const { return false; }
 
-  // Each node that it cannot run, with the reason. Empty if it can compile the graph.
+  // Returns each node that the back end cannot run, with the reason. Empty if the graph can be compiled.
   virtual std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& options) const = 0;
   virtual std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const = 0;
 
-  // From what Program::Export, or the vendor's tools, wrote. `size` is for a height and width that it leaves
-  // open.
+  // Loads a file from Program::Export or the vendor's tools. `size` fixes a dynamic height and width.
   virtual ImportedProgram Import(std::string_view /*file*/, const std::optional<Size>& /*size*/) const {
-    throw Error(ErrorKind::kUnsupported, "this back end has no files of its own");
+    throw Error(ErrorKind::kUnsupported, "this back end cannot import a compiled file");
   }
 
-  // A back end with memory of its own overrides both.
+  // Copy a tensor to and from the device. A back end with its own memory overrides both.
   virtual DeviceTensor Upload(const Tensor& tensor) const { return {tensor}; }
   virtual Tensor Download(const DeviceTensor& tensor) const { return tensor.tensor; }
 };

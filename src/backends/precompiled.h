@@ -11,9 +11,9 @@ inline constexpr const char* kHailoBackend = "hailo";
 
 // One of the stage's tensors, as the compiler knows it.
 struct StreamInfo {
-  std::string tensor;  // Our name.
-  std::string stream;  // Its name. Empty for an output that no archive has shown us.
-  std::string node;    // What its command line called the tensor, which a HEF keeps as an original name.
+  std::string tensor;  // The name in the graph.
+  std::string stream;  // The compiler's name. Empty for an output that no HAR has shown.
+  std::string node;    // The name on the compiler's command line. A HEF keeps it as an original name.
   bool is_channels_first = false;  // A stream always has its channels last.
   std::array<float, 2> range{};    // As calibrated.
 };

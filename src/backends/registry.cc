@@ -129,7 +129,7 @@ std::optional<std::vector<StreamFault>> AuditHef(const Graph& graph, const Preco
     std::vector<StreamFault> faults;
     return audit != nullptr && audit(graph, hef, faults) ? std::optional(faults) : std::nullopt;
   } catch (const Error& error) {
-    // The board's HailoRT may be newer than this one, and has the last word.
+    // The board's HailoRT may be newer than this machine's, so the board decides.
     if (error.kind() != ErrorKind::kUnavailable) throw;
     return std::nullopt;
   }

@@ -5,18 +5,18 @@
 
 namespace assay {
 
-// The largest magnitude among the finite elements.
+// Returns the largest magnitude among the finite elements.
 double PeakOf(const Tensor& tensor);
 bool HasNan(const Tensor& tensor);
 
-// In type, in shape, and in every bit.
+// Whether the types, the shapes and all the bits are equal.
 bool AreIdentical(const Tensor& a, const Tensor& b);
 
-// Equal infinities agree.
+// Returns the largest absolute difference between elements. Equal infinities differ by 0.
 double LargestDifference(const Tensor& expected, const Tensor& actual);
 
-// That, for floats. Whole numbers such as class indices flip at ties, so for them it is the share of
-// elements that differ.
+// Returns LargestDifference for floats. Integers such as class indices flip at ties, so for integers it
+// returns the fraction of elements that differ.
 double Discrepancy(const Tensor& expected, const Tensor& actual);
 
 }  // namespace assay

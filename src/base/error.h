@@ -32,7 +32,7 @@ template <typename... Args>
 // For our own bugs, never for a user's input. Checked in every build.
 void Expect(bool condition, const char* what);
 
-// Calls `function`. An Error on its way out gains "context: " before its message.
+// Calls `function`, and puts "context: " before the message of any Error that it throws.
 template <typename Function>
 decltype(auto) WithContext(std::string_view context, const Function& function) {
   try {
@@ -42,7 +42,7 @@ decltype(auto) WithContext(std::string_view context, const Function& function) {
   }
 }
 
-// Calls `function`, whose messages give only causes. That of bad input gains "; advice".
+// Calls `function`, and appends "; advice" to the message of any kInvalid error that it throws.
 template <typename Function>
 decltype(auto) WithAdvice(std::string_view advice, const Function& function) {
   try {

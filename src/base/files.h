@@ -7,25 +7,25 @@
 
 namespace assay {
 
-// Throws "'PATH' does not exist", with the nearest name beside it.
+// Throws "'PATH' does not exist", and suggests the most similar name in the same folder.
 [[noreturn]] void RefuseMissing(const std::filesystem::path& path);
 
 // Throws, naming the path and the cause, if it is missing, a folder or unreadable.
 std::string ReadFile(const std::filesystem::path& path);
-// At most the first `count` bytes.
+// Returns at most the first `count` bytes.
 std::string ReadFileStart(const std::filesystem::path& path, size_t count);
 
-// As UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 with a mark. Line ends become "\n".
+// Reads UTF-8, or UTF-16 with a byte-order mark. Returns UTF-8 with no mark and with "\n" line ends.
 std::string ReadTextFile(const std::filesystem::path& path);
 
-// Throws now what writing to `path` would throw later, so that no long work is done in vain.
+// Throws the error that writing to `path` would throw, so that a caller can fail before long work.
 void RequireWritable(const std::filesystem::path& path);
 
 // Writes beside `path`, then renames: readers see the old file or the new one, never a part.
 // Missing folders are created.
 void WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes);
 
-// The same for a file that another program writes: it has a hidden name until Commit, or is removed.
+// For atomic writes by another program, to path(). The file is removed unless Commit renames it.
 class PartialFile {
  public:
   explicit PartialFile(const std::filesystem::path& target);

@@ -6,7 +6,7 @@
 namespace assay {
 
 Tensor HalfToFloat(const Tensor& halves);
-// Rounds to the nearest, and ties to even. What is too large becomes infinite.
+// Rounds to nearest, ties to even. Values beyond FP16's range become infinite.
 Tensor FloatToHalf(const Tensor& floats);
 
 }  // namespace assay

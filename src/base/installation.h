@@ -5,7 +5,7 @@
 
 namespace assay {
 
-// That of libassay, without links.
+// Returns the folder that holds libassay, with symbolic links resolved.
 std::filesystem::path LibraryFolder();
 
 }  // namespace assay

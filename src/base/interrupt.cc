@@ -19,7 +19,7 @@ Polling& OfThisThread() {
   return polling;
 }
 
-// A thread's first use of the above allocates, which a control loop must not.
+// The first use of the thread-local state above allocates, which a control loop must not do.
 thread_local constinit int depth = 0;
 
 }  // namespace

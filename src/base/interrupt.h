@@ -13,7 +13,7 @@ bool IsInterruptible();
 // Cheap enough to call between the steps of a run. Throws whatever the caller's poll does.
 void PollInterrupt();
 
-// This thread's poll, for an inner Interruptible that should call it too. It may be empty.
+// Returns this thread's poll function, which may be empty, so that a nested Interruptible can call it too.
 std::function<void()> CurrentInterruption();
 
 }  // namespace assay

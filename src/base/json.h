@@ -8,7 +8,7 @@
 
 namespace assay {
 
-// Json is one of nlohmann's types. It parses any depth, but copies and prints by recursion.
+// `Json` is an nlohmann type. Nesting is limited because nlohmann copies and prints recursively.
 template <typename Json>
 Json ParseJson(std::string_view text, int64_t most_values = kMostJsonValues) {
   int64_t values = 0;
@@ -27,7 +27,7 @@ Json ParseJson(std::string_view text, int64_t most_values = kMostJsonValues) {
   return Json::parse(text);
 }
 
-// One of the library's messages, without the code that it starts with.
+// Returns an nlohmann exception's message without its leading error code.
 inline std::string_view JsonCause(const std::exception& error) {
   const std::string_view what = error.what();
   return what.substr(what.find("] ") + 2);

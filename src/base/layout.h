@@ -30,7 +30,7 @@ struct Layout {
 
   int rank() const { return static_cast<int>(shape.size()); }
   AxisOrder Order() const;
-  // No gaps and no repeats, with the axes in this order.
+  // Whether the elements have no gaps and no repeats, with the axes in this order.
   bool IsDense(const AxisOrder& order) const;
   // Whether neighbours along the axis are neighbours in memory.
   bool IsContiguousAlong(int axis) const { return shape[axis] == 1 || strides[axis] == 1; }
@@ -38,7 +38,7 @@ struct Layout {
   Layout Transposed(const AxisOrder& axes) const;
   Layout Sliced(int axis, int64_t start, int64_t count, int64_t step = 1) const;
   Layout BroadcastTo(const Shape& target) const;
-  // Empty if no strides can express it, so that the elements must be copied first.
+  // Returns nullopt if no strides can express the reshape, so that the elements must be copied first.
   std::optional<Layout> Reshaped(const Shape& target) const;
 
   // Whether both name the same elements. The stride of an axis of length 1 does not matter.
@@ -50,14 +50,14 @@ Shape Broadcast(const Shape& a, const Shape& b);
 // Returns `shape` with kOpen, a dynamic dimension, wherever `other` differs from it.
 Shape DynamicWhereDifferent(Shape shape, const Shape& other);
 
-// Puts layouts of one shape in the first one's memory order, and merges the axes that all of them
+// Puts layouts of one shape in the first layout's memory order, and merges axes wherever all the layouts
 // allow, so that loops over them are few and long. At least one axis remains.
 void Coalesce(std::span<Layout> layouts);
 
 // Copies elements of any type between two layouts of one shape. For constants: it is not fast.
 void CopyElements(const Tensor& source, const Layout& from, Tensor& target, const Layout& to);
 
-// The elements of `source` that `layout` names, as a dense tensor.
+// Returns the elements of `source` that `layout` selects, as a dense tensor.
 Tensor Materialize(const Tensor& source, const Layout& layout);
 
 }  // namespace assay

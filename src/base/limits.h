@@ -13,12 +13,12 @@ inline constexpr int64_t kMostPixels = 201'000'000;
 inline constexpr int kMostJpegScans = 100;
 
 inline constexpr int64_t kMostTensorElements = int64_t{1} << 32;
-// What a model's constant nodes may add to its weights, all together.
+// The most elements that constant folding may add to a model's weights, in total.
 inline constexpr int64_t kMostComputedElements = int64_t{1} << 26;
-// With its functions expanded.
+// In a model, after its functions are inlined.
 inline constexpr int64_t kMostNodes = 200'000;
 
-// Its names, attributes, dimensions and so on. An exporter writes about 40 for a node.
+// A model's names, attributes, dimensions and so on. An exporter writes about 40 for a node.
 inline constexpr int64_t kMostModelParts = 40 * kMostNodes;
 
 // In a manifest, a HAR's list of layers, or a plan's header. A node has a few.

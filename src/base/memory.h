@@ -11,14 +11,13 @@ namespace assay {
 // A cache line, and the widest vector.
 inline constexpr size_t kAlignment = 64;
 
-// Uninitialised. Throws, saying how much was wanted, if the memory cannot be had.
+// Returns uninitialised memory. Throws, saying how much was needed, if there is not enough.
 std::shared_ptr<void> AllocateAligned(size_t bytes);
 
-// The same, on huge pages where the system has them: for memory that lives long and is swept often.
+// As AllocateAligned, on huge pages where the system has them: for long-lived memory that is read often.
 std::shared_ptr<void> AllocateResident(size_t bytes);
 
-// In bytes: "VmRSS" now, or "VmHWM" at its peak. getrusage would count the process that started this one,
-// too.
+// Returns the bytes of "VmRSS" (now) or "VmHWM" (peak). getrusage would count the parent process too.
 int64_t MemoryOfProcess(const std::string& field);
 
 }  // namespace assay

@@ -7,8 +7,8 @@
 
 namespace assay {
 
-// Names such as "libcudart.so.13". The loader itself names only the first that is missing. Empty for a file
-// that is no 64-bit ELF, or is damaged: loading it then says so.
+// Returns names such as "libcudart.so.13", because the loader reports only the first missing library. Empty
+// for a file that is damaged or is not 64-bit ELF: loading the file then reports that.
 std::vector<std::string> NeededLibraries(const std::filesystem::path& library);
 
 }  // namespace assay

@@ -11,13 +11,13 @@
 
 namespace assay {
 
-// Messages call the bytes `name`.
+// Parses an .npz file in memory. `name` stands for the file in error messages.
 NamedTensors ParseNpz(std::string_view bytes, const std::string& name);
 
 // The one array of an .npy file.
 Tensor ReadNpy(const std::filesystem::path& path);
 
-// An array that is too large for memory. `row` returns one index of its first axis.
+// An array that is too large for memory. `row(i)` returns slice i along the first axis.
 struct StreamedArray {
   TensorInfo info;
   std::function<Tensor(int64_t)> row;

@@ -9,14 +9,14 @@ namespace assay {
 
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-// A function of one element.
+// An elementwise function.
 struct Activation {
   enum Kind : uint8_t {
     kNone,
     kClamp,        // Between alpha and beta. ReLU is the clamp from 0 to infinity.
     kLeakyRelu,    // alpha is the slope below zero.
     kHardSigmoid,  // alpha * x + beta, clamped between 0 and 1.
-    kHardSwish,    // x times that.
+    kHardSwish,    // x * kHardSigmoid(x).
     kElu,          // alpha * (exp(x) - 1) below zero.
     kSigmoid,
     kSilu,
@@ -31,7 +31,7 @@ struct Activation {
     kReciprocal,
     kAbs,
     kNegate,
-    kQuantize,  // The nearest level of QuantParams{alpha, beta}.
+    kQuantize,  // Quantises and dequantises again, with QuantParams{alpha, beta}.
     kRound,     // Halves go to even. The result is clamped between alpha and beta.
   };
 
@@ -46,7 +46,7 @@ inline constexpr Activation kRelu = {Activation::kClamp, 0, kInfinity};
 
 std::string_view NameOf(const Activation& activation);
 
-// The 256 levels of an 8-bit tensor. Level n stands for (n - zero) * scale.
+// The scale and zero point of a uint8 tensor: the integer n stands for (n - zero) * scale.
 struct QuantParams {
   float scale = 1;
   int zero = 0;
@@ -54,14 +54,14 @@ struct QuantParams {
   bool operator==(const QuantParams&) const = default;
 };
 
-// See kernels/multiply_int8.h.
+// The run length and the sum limit of narrow weights: see kernels/multiply_int8.h.
 inline constexpr int kInt8Run = 8;
 inline constexpr int kNarrowSum = 128;
 
 // Where a layer adds another tensor to its result.
 enum class Residual : uint8_t { kNone, kBeforeActivation, kAfterActivation };
 
-// What a layer does to its result while that is still in the cache.
+// The activation and residual Add that are fused into a layer, and applied while its result is in the cache.
 struct Epilogue {
   Activation activation;
   Residual residual = Residual::kNone;

@@ -1,6 +1,6 @@
-// The work on either side of a network, as plain data that a back end may take over.
+// Preprocessing and postprocessing, described as plain data so that a back end can run them on its device.
 //
-// The host works out every weight and position, so a device only has to apply them, and gets the host's bits.
+// The host computes every weight and position. A device only applies them, so its results are bit-identical.
 #pragma once
 
 #include <array>
@@ -13,8 +13,8 @@
 
 namespace assay {
 
-// For each output, the index of its first source pixel, then `taps` weights. Indices past an edge mean the
-// edge.
+// For each output pixel: the index of its first source pixel, then `taps` weights. Indices clamp at the
+// edges.
 struct FilterAxis {
   int count = 0;
   int taps = 0;
@@ -30,7 +30,7 @@ enum class FilterArithmetic : uint8_t {
 
 // From a picture to one sample of a network's input.
 struct PixelTransform {
-  static constexpr int kPadding = 256;  // The entry after a channel's levels.
+  static constexpr int kPadding = 256;  // The entry of `levels` that holds a channel's padding value.
 
   PictureView picture;
   std::array<int, 3>
@@ -45,7 +45,7 @@ struct PixelTransform {
   int height = 0;
   int width = 0;
   bool is_planar = true;
-  std::vector<float> levels;  // [channel][kPadding + 1]
+  std::vector<float> levels;  // [channel][kPadding + 1]: the normalised value of each pixel intensity.
 };
 
 // Keeps the anchors of a detector that have a score above the threshold, or a value that is not finite.
@@ -67,7 +67,7 @@ struct MaskChoice {
   int64_t class_step = 0;
   int64_t cell_step = 0;
   float cut = 0;  // With one class, the score above which a pixel is foreground.
-  // For each pixel of the picture. `low` is -1 where a crop kept it from the network.
+  // One for each row and column of the picture. `low` is -1 where a crop hid it from the network.
   std::vector<ResizeTap> rows;
   std::vector<ResizeTap> columns;
 };
@@ -75,7 +75,7 @@ struct MaskChoice {
 struct PictureWork {
   PixelTransform transform;
   std::variant<std::monostate, AnchorFilter, MaskChoice> reduction;
-  size_t output = 0;  // The one that is reduced.
+  size_t output = 0;  // The index of the output that is reduced.
 };
 
 }  // namespace assay

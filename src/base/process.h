@@ -11,16 +11,15 @@
 namespace assay {
 
 struct ProcessOptions {
-  // Takes all that it prints. It then has a process group of its own, which Ctrl-C does not reach.
-  // Empty: it shares our terminal, and prints to our standard error.
+  // The file that takes all the child's output. The child then has its own process group, which Ctrl-C does
+  // not reach. Empty: the child shares our terminal, and prints to our standard error.
   std::filesystem::path log;
-  std::filesystem::path folder;  // To run in. Empty: ours.
-  bool is_read = false;          // Its standard output comes to Read.
-  bool is_written = false;       // Its standard input comes from Write.
+  std::filesystem::path folder;  // The working directory. Empty: ours.
+  bool is_read = false;          // The child's standard output goes to Read.
+  bool is_written = false;       // The child's standard input comes from Write.
 };
 
-// Whoever waits here can be interrupted. A process that still runs is killed with the object, and so is its
-// group.
+// A child process. Waits can be interrupted. The destructor kills a running child and its process group.
 class Process {
  public:
   // A name without a slash is looked for on PATH. Throws kUnavailable if it cannot be started.
@@ -31,11 +30,11 @@ class Process {
 
   // Fills the buffer, unless the output ends first. Returns the count of bytes.
   size_t Read(std::span<std::byte> buffer) const;
-  // False if it no longer reads.
+  // Returns false if the child no longer reads its input.
   bool Write(std::span<const std::byte> bytes) const;
 
-  // Ends its input. Returns its exit status, or 128 plus the signal that killed it; or nothing, if it
-  // outlasts that time.
+  // Closes the child's input. Returns its exit status, or 128 plus the signal that killed it, or nullopt if
+  // it is still running after `seconds`.
   std::optional<int> Wait(double seconds = std::numeric_limits<double>::infinity());
 
  private:

@@ -19,7 +19,7 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-// The least of the times that at least `share` of them do not exceed.
+// Returns the nearest-rank percentile. `share` is from 0 to 1.
 inline double Percentile(std::vector<double> times, double share) {
   std::ranges::sort(times);
   const auto rank = static_cast<size_t>(std::ceil(share * static_cast<double>(times.size())));

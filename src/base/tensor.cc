@@ -47,7 +47,7 @@ int64_t ElementCount(const Shape& shape) {
   // An empty tensor's strides are products of its other dimensions, so those are limited too.
   int64_t count = 1;
   for (const int64_t dimension : shape) {
-    if (dimension < 0) ThrowInvalid("the shape {} has an open or negative dimension", ToString(shape));
+    if (dimension < 0) ThrowInvalid("the shape {} has a dynamic or negative dimension", ToString(shape));
     if (__builtin_mul_overflow(count, std::max<int64_t>(dimension, 1), &count) || count > kMostElements) {
       ThrowInvalid("a tensor of shape {} is too large: use a smaller batch or size", ToString(shape));
     }

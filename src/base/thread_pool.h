@@ -17,7 +17,7 @@ namespace assay {
 
 class ThreadPool {
  public:
-  // The caller of a loop is one of the `threads`.
+  // `threads` includes the thread that calls a loop.
   explicit ThreadPool(int threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -53,7 +53,7 @@ class ThreadPool {
   std::vector<std::jthread> workers_;
 };
 
-// While one exists, this thread's teams leave the pool alone.
+// While an OnOneThread exists, Teams on this thread run their loops without the pool.
 class OnOneThread {
  public:
   OnOneThread();
@@ -84,7 +84,7 @@ class Team {
                       }});
   }
 
-  // The loops of `work` stay on this thread, for steps too small to be worth moving data between cores.
+  // Runs the loops in `work` on this thread only: for steps too small to be worth moving data between cores.
   template <typename Work>
   void Alone(const Work& work) {
     is_alone_ = true;

@@ -14,7 +14,7 @@ struct Affine {
   std::vector<float> shift;
 };
 
-// Empty unless the node is a BatchNormalization that infers, with constant statistics.
+// Returns nullopt unless the node is a BatchNormalization in inference mode, with constant parameters.
 std::optional<Affine> BatchNormAffine(const Graph& graph, const Node& node);
 
 }  // namespace assay

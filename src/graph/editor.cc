@@ -45,7 +45,7 @@ void Editor::Merge(NodeId producer, NodeId reader, Node replacement) {
 
 void Editor::Bypass(NodeId id, ValueId value) {
   const ValueId output = node(id).outputs[0];
-  // A body names what it captures, so that name must go on existing.
+  // A subgraph refers to captured values by name, so a captured value cannot be removed.
   const auto captures = [&](const Node& other) { return std::ranges::count(other.captured, output) > 0; };
   if (std::ranges::any_of(graph_.nodes, captures)) return;
   Replace(id, {});

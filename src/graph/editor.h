@@ -21,17 +21,17 @@ class Editor {
   const Graph& graph() const { return graph_; }
   const Node& node(NodeId id) const { return graph_.nodes[id]; }
 
-  // The node that writes the value, if nothing but one operand of one node reads it.
+  // Returns the node that writes the value, if exactly one operand of one node reads the value.
   std::optional<NodeId> PrivateProducer(ValueId value) const;
   std::optional<NodeId> Producer(ValueId value) const;
-  // Whether anything reads the value. The graph's caller counts.
+  // Whether a node reads the value, or the value is an output of the graph.
   bool IsRead(ValueId value) const { return value != kNoValue && ReadCount(value) > 0; }
 
-  // The replacement may read only what is ready at this node's place. It keeps the node's precision.
+  // The replacement may read only values that earlier nodes write. It inherits the node's precision.
   void Replace(NodeId id, Node replacement);
-  // `replacement` takes the place and the outputs of `reader`, and `producer` goes.
+  // Fuses two nodes: `replacement` takes the position and outputs of `reader`, and `producer` is removed.
   void Merge(NodeId producer, NodeId reader, Node replacement);
-  // Removes a node whose first output equals `value`.
+  // Removes a node whose first output equals `value`, and points that output's readers at `value`.
   void Bypass(NodeId id, ValueId value);
 
  private:

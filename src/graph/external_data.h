@@ -9,14 +9,14 @@
 
 namespace assay {
 
-// Reads each file that the model at `path` names. A name that leads out of its folder is refused.
+// Returns the external data files of the model at `path`, by name. Refuses a name outside the model's folder.
 std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model,
                                                     const std::filesystem::path& path);
 
 // Moves the data into the tensors that refer to it.
 void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std::string>& files);
 
-// The same, but the main graph's weights, which may outgrow a protobuf, go on naming keys of `files`.
+// As InlineExternalData, but the main graph's weights stay external, since they may exceed protobuf's 2 GB.
 void InlineNestedData(onnx::ModelProto& model, const std::map<std::string, std::string>& files);
 
 }  // namespace assay

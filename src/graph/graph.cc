@@ -28,7 +28,7 @@ T Node::Get(std::string_view attribute, const T& fallback) const {
   if (found == attributes.end()) return fallback;
   if (const T* value = std::get_if<T>(&found->second)) return *value;
   if (std::holds_alternative<Opaque>(found->second)) {
-    ThrowUnsupported("the attribute '{}' is of a type that we do not read", attribute);
+    ThrowUnsupported("the attribute '{}' has an unsupported type", attribute);
   }
   ThrowInvalid("the attribute '{}' has the wrong type", attribute);
 }
@@ -121,7 +121,7 @@ Graph ExtractSubgraph(const Graph& graph, const std::vector<ValueId>& inputs,
   part.inputs = inputs;
   part.outputs = outputs;
   const auto is_input = [&](ValueId id) { return std::ranges::find(inputs, id) != inputs.end(); };
-  // A node that also makes something else stays, and writes the value that is now an input to a spare.
+  // A node with other outputs stays. Its output that is now an input is redirected to an unused value.
   for (Node& node : part.nodes) {
     for (ValueId& output : node.outputs) {
       if (is_input(output)) output = part.AddValue({.name = graph.values[output].name + " (unused)"});

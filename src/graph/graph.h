@@ -64,16 +64,16 @@ struct Node {
   std::string op;  // "Conv"; outside ONNX's own domain, "com.microsoft::Gelu".
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  std::vector<ValueId> captured;  // What the bodies of an If or a Loop read from outside.
+  std::vector<ValueId> captured;  // The outer values that the subgraphs of an If or a Loop read.
   std::map<std::string, Attribute, std::less<>> attributes;
   Epilogue epilogue;
-  std::optional<QuantParams> input_quant;  // For a layer whose input is known to lie on 8-bit levels.
-  bool half = false;                       // A back end may compute it, and keep its result, in FP16.
+  std::optional<QuantParams> input_quant;  // Set on a layer whose input comes from a DequantizeLinear.
+  bool half = false;                       // A back end may compute the node, and store its result, in FP16.
 
   ValueId Input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
   ValueId Output(size_t index = 0) const { return index < outputs.size() ? outputs[index] : kNoValue; }
   void SetInput(size_t index, ValueId value);
-  // Every value that it needs, captured ones included.
+  // Returns every value that the node reads, captured values included.
   std::vector<ValueId> Reads() const;
 
   bool Has(std::string_view attribute) const { return attributes.contains(attribute); }
@@ -88,7 +88,7 @@ struct Node {
 
 struct Graph {
   std::vector<Value> values;
-  std::vector<Node> nodes;  // Each after the nodes that it reads from.
+  std::vector<Node> nodes;  // In topological order.
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::map<std::string, int> opsets;  // By domain. ONNX's own is "".
@@ -103,7 +103,7 @@ struct Graph {
 
   // Throws kUnsupported unless every dimension is known.
   const Shape& ShapeOf(ValueId value) const;
-  // Null if the value is left out, or is computed at run time.
+  // Returns null if the value is an omitted operand, or is computed at run time.
   const Tensor* ConstantOf(ValueId value) const;
 
   std::vector<TensorInfo> Describe(const std::vector<ValueId>& ids) const;
@@ -112,10 +112,10 @@ struct Graph {
 // Drops the nodes that no output depends on, and frees the constants that nothing reads.
 void RemoveDeadNodes(Graph& graph);
 
-// For each node, whether one that passes the test depends on it.
+// Returns, for each node, whether any node that passes `test` depends on it, directly or not.
 std::vector<bool> FindFeeders(const Graph& graph, const std::function<bool(const Node&)>& test);
 
-// The part of the graph that computes `outputs` from `inputs`. Throws if it needs any other input.
+// Returns the subgraph that computes `outputs` from `inputs`. Throws if that needs any other input.
 Graph ExtractSubgraph(const Graph& graph, const std::vector<ValueId>& inputs,
                       const std::vector<ValueId>& outputs);
 

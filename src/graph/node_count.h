@@ -7,7 +7,7 @@
 
 namespace assay {
 
-// Throws above kMostNodes or kMostModelParts. Parsed, a part of two bytes takes hundreds.
+// Throws above kMostNodes or kMostModelParts: a two-byte field can take hundreds of bytes once parsed.
 void RequireFewEnoughParts(std::string_view serialised);
 
 // Throws if expanding the functions would exceed kMostNodes or MostUnpackedBytes, and for functions that

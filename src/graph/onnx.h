@@ -32,21 +32,21 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path);
 // those that an exporter records for other values are often stale.
 Model ParseModel(const ModelFiles& files);
 
-// `files.onnx` as ONNX Runtime must get it, or nothing if it needs no change. Its opset is the one that
-// ParseModel reads it as. Only the main graph's weights are external, under the keys of `files.external`:
-// ONNX Runtime would look for any others in the current folder.
+// Returns `files.onnx` rewritten for ONNX Runtime, or nullopt if no change is needed. The result has the
+// opset that ParseModel uses. Only the main graph's weights stay external, under the keys of
+// `files.external`: ONNX Runtime would look for any others in the current folder.
 std::optional<std::string> RewriteForOnnxRuntime(const ModelFiles& files);
 
-// A self-contained model. The graph must not have been through the passes that fuse.
+// Returns a serialised model with its weights inline. The graph must not have been through the fusing passes.
 std::string WriteOnnx(const Graph& graph, bool with_output_shapes = false);
 
-// By ONNX's own converter. Values keep their names, but not their ids.
+// Converts the graph with ONNX's version converter. Values keep their names, but not their ids.
 Graph WithOpset(const Graph& graph, int opset);
 
 // Adds the entries to a serialised model, and leaves the rest of it byte for byte.
 void AppendMetadata(std::string& onnx, const std::map<std::string, std::string>& entries);
 
-// Metadata must be text.
+// For binary data in metadata, which must be text.
 std::string ToBase64(std::string_view bytes);
 std::string FromBase64(std::string_view text);
 

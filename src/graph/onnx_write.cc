@@ -12,8 +12,8 @@
 namespace assay {
 namespace {
 
-// The oldest that can hold the graph, since Hailo's parser and older runtimes refuse a newer one outright. A
-// constant that we carry without reading may have one of the element types that IR 9 and 10 added.
+// Returns the oldest IR version that can hold the graph, since Hailo's parser and older runtimes refuse newer
+// versions. An opaque constant may have one of the element types that IR 9 and 10 added.
 int IrVersionFor(const Graph& graph) {
   const auto is_opaque = [](const Value& value) { return value.opaque_constant.has_value(); };
   if (graph.opset() > 20 || std::ranges::any_of(graph.values, is_opaque)) return 10;

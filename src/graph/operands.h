@@ -18,7 +18,7 @@ int NormalizeAxis(int64_t axis, int rank);
 
 const Tensor& ConstantOperand(const Graph& graph, const Node& node, size_t index);
 
-// A list that older opsets give as an attribute, and newer ones as an input. Empty if it is neither.
+// Returns a list that older opsets give as an attribute, and newer opsets as an input. Empty if absent.
 std::vector<int64_t> IntsOperand(const Graph& graph, const Node& node, size_t index,
                                  std::string_view attribute);
 std::vector<float> FloatsOperand(const Graph& graph, const Node& node, size_t index,
@@ -26,10 +26,10 @@ std::vector<float> FloatsOperand(const Graph& graph, const Node& node, size_t in
 float FloatOperand(const Graph& graph, const Node& node, size_t index, std::string_view attribute,
                    float fallback);
 
-// The value of a constant that has one element.
+// Returns the value of a one-element constant, or nullopt for any other value.
 std::optional<float> ScalarOf(const Graph& graph, ValueId value);
 
-// Of a convolution, a transposed one or a pool, with auto_pad resolved. A 1-D window lies along x.
+// Returns the window of a Conv, ConvTranspose or pool, with auto_pad resolved. A 1-D window lies along x.
 Window WindowOf(const Graph& graph, const Node& node);
 
 struct Padding {
@@ -42,19 +42,19 @@ struct Padding {
 // Whether every input after the first is a constant or is omitted.
 bool HasConstantParameters(const Graph& graph, const Node& node);
 
-// Of a Pad node, for every axis.
+// Returns a Pad node's padding for every axis.
 std::vector<Padding> PaddingOf(const Graph& graph, const Node& node);
 
-// A convolution or a matrix product.
+// Whether the node is a convolution or a matmul.
 bool IsHeavy(const Node& node);
 
-// Reshape and its kin, which keep the elements in their order.
+// Whether the node is Reshape, Flatten, Squeeze, Unsqueeze or Identity, which keep the elements' order.
 bool IsReshape(const Node& node);
 
-// Operators that only select or reorder their first input's elements, at even steps.
+// Whether the node's outputs can be strided views of its first input.
 bool IsView(const Graph& graph, const Node& node);
 
-// The layout of a view operator's output, given its input's. Empty if a reshape needs a dense input.
+// Returns the layout of a view operator's output, or nullopt if a reshape needs its input copied first.
 std::optional<Layout> ViewOf(const Graph& graph, const Node& node, size_t output, const Layout& input);
 
 }  // namespace assay

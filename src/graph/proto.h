@@ -20,7 +20,7 @@ void ToProto(const Tensor& tensor, onnx::TensorProto& proto);
 void ToProto(const Value& value, onnx::TypeProto& proto);
 void ToProto(const Graph& graph, const Node& node, onnx::NodeProto& proto);
 
-// A node's domain, and its operator's name within that.
+// Returns the domain and the operator's name, from a Node::op.
 std::pair<std::string, std::string> SplitOp(const std::string& op);
 
 }  // namespace assay

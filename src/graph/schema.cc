@@ -109,11 +109,11 @@ void CheckAgainstSchema(const Graph& graph, const Node& node) {
   } catch (const std::exception& error) {
     ThrowInvalid("{}", Cause(error));
   }
-  // That lets one of a list of operands be left out, which crashes ONNX Runtime.
+  // Verify accepts an omitted operand in a variadic list, which crashes ONNX Runtime.
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const auto& formal = schema->inputs()[std::min(i, schema->inputs().size() - 1)];
     if (node.inputs[i] == kNoValue && formal.GetOption() != onnx::OpSchema::Optional)
-      ThrowInvalid("its input {} is left out", i);
+      ThrowInvalid("its required input {} is omitted", i);
   }
 }
 
@@ -134,7 +134,7 @@ void InferOutputs(Graph& graph, const Node& node) {
     ReadType(*context.getOutputType(i), value);
     const auto& dimensions = context.getOutputType(i)->tensor_type().shape().dim();
     if (std::ranges::any_of(dimensions, [](const auto& dimension) { return dimension.dim_value() < 0; })) {
-      ThrowInvalid("its input is too small for it (its inputs: {})", DescribeOperands(graph, node));
+      ThrowInvalid("its input is too small to give any output (inputs: {})", DescribeOperands(graph, node));
     }
   }
   if (node.outputs[0] == kNoValue) return;

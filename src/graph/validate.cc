@@ -84,7 +84,7 @@ void ValidateGather(const Graph& graph, const Node& node) {
   const int64_t length = input[NormalizeAxis(node.Int("axis", 0), static_cast<int>(input.size()))];
   for (const int64_t index : IntsOperand(graph, node, 1, "indices")) {
     if (index < -length || index >= length)
-      ThrowInvalid("it takes entry {} of an axis of length {}", index, length);
+      ThrowInvalid("its index {} is out of range for an axis of length {}", index, length);
   }
 }
 
@@ -132,7 +132,7 @@ void ValidateOutputs(const Graph& graph, const Node& node) {
     }
   }
   if ((node.op == "Conv" || node.op.ends_with("Pool")) && ElementCount(output) == 0 && output[0] != 0) {
-    ThrowInvalid("its input is too small for it (its inputs: {})", DescribeOperands(graph, node));
+    ThrowInvalid("its input is too small to give any output (inputs: {})", DescribeOperands(graph, node));
   }
 }
 

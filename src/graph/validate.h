@@ -11,9 +11,9 @@
 
 namespace assay {
 
-// Before the node's outputs are inferred.
+// Call this before the node's output shapes are inferred.
 void ValidateOperands(const Graph& graph, const Node& node);
-// And after.
+// Call this after they are inferred.
 void ValidateOutputs(const Graph& graph, const Node& node);
 
 // "'x' [1, 3, 8, 8], 'w' [4, 3, 3, 3]"

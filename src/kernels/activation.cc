@@ -19,7 +19,7 @@ namespace {
 
 HWY_INLINE Vector KeepingNan(Vector x, Vector result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
 
-// A gate made from SaturatingExp never quite closes, so what it multiplies must not grow without limit.
+// A sigmoid made from SaturatingExp never reaches 0, so the value that it multiplies must be bounded.
 HWY_INLINE Vector Floored(Vector x) { return AtLeast(Splat(-86.0F), x); }
 
 // numerator * sigmoid(x)

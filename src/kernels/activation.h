@@ -1,4 +1,4 @@
-// Activations, alone or as the end of a layer whose result is still in the cache.
+// Activations, alone or as the epilogue of a layer whose result is still in the cache.
 #pragma once
 
 #include "kernels/views.h"

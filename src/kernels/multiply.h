@@ -1,4 +1,4 @@
-// The matrix product under every convolution, linear layer and Winograd plane.
+// The matmul kernel under every convolution, linear layer and Winograd plane.
 //
 // The right side is one panel: a few vectors of columns, stored row after row, so that it is read in
 // order. The left side is never packed. Its rows lie at a stride, or come in segments from a table of

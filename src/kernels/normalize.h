@@ -7,8 +7,8 @@
 
 namespace assay {
 
-// (level / divide_by - mean) / std, to the last bit, without dividing: a product by the reciprocal is
-// corrected once by its remainder.
+// Computes (pixel / divide_by - mean) / std exactly, without dividing: it multiplies by the reciprocal, and
+// corrects the result once with the remainder.
 struct ChannelScaling {
   int source = 0;  // Which byte of the pixel.
   float divide_by = 1;
@@ -23,8 +23,8 @@ struct PixelRow {
   ptrdiff_t plane_stride = 0;  // 0: the channels are interleaved.
 };
 
-// Returns how many pixels it did, which is none if they do not fill a vector. Without a fused multiply-add
-// the correction is not exact, so the caller compares all 256 levels first.
+// Returns the number of pixels converted, which is 0 if they do not fill a vector. Without a fused
+// multiply-add the correction is not exact, so the caller first checks all 256 pixel values.
 int NormalizePixels(const std::array<ChannelScaling, 3>& channels, const PixelRow& row);
 
 }  // namespace assay

@@ -22,9 +22,9 @@ class Panels {
 
   int First(int panel) const { return panel * width_; }
   int Columns(int panel) const { return std::min(width_, columns_ - First(panel)); }
-  // The floats in one of the panel's rows.
+  // Returns the number of floats in one row of the panel, padding included.
   int Width(int panel) const { return std::min(width_, padded_ - First(panel)); }
-  // Where it starts, in a packed matrix of `depth` rows.
+  // Returns the panel's offset in a packed matrix of `depth` rows.
   int64_t Offset(int panel, int64_t depth) const { return First(panel) * depth; }
 
  private:

@@ -11,7 +11,7 @@ namespace assay {
 void PoolRow(PoolKind kind, const Window& window, const ImageView<const float>& input, int y,
              const ImageView<float>& output);
 
-// `row` is that row's tap, and `columns` has one for each of its pixels.
+// `row` is the tap for output row `y`, and `columns` has a tap for each pixel of that row.
 void ResizeRow(const ResizeTap& row, std::span<const ResizeTap> columns, const ImageView<const float>& input,
                int y, const ImageView<float>& output);
 

@@ -24,7 +24,7 @@ HWY_NOINLINE HWY_FLATTEN void ConvolveTile(const StemRow& row, int64_t x) {
   for (int i = 0; i < kPixels * kVectors; ++i)
     sums[i / kVectors][i % kVectors] = WholeVector::Load(row.bias + (i % kVectors * kLanes));
 
-  // The next tile's results, which are far in a model's largest tensor.
+  // Prefetches the next tile's results: this is a model's largest tensor, so they are not cached.
   ASSAY_UNROLL
   for (int p = 0; p < kPixels; ++p)
     __builtin_prefetch(row.result.Row(std::min(x + kPixels, row.extent.rows - kPixels) + p), 1);
@@ -35,7 +35,7 @@ HWY_NOINLINE HWY_FLATTEN void ConvolveTile(const StemRow& row, int64_t x) {
   do {
     const float* input = line;
     do {
-      asm("" : "+r"(input));  // Or inputs would be carried from tap to tap, in registers that there are not.
+      asm("" : "+r"(input));  // Stops the compiler keeping inputs in registers between taps.
       Vector right[kVectors];
       ASSAY_UNROLL
       for (int v = 0; v < kVectors; ++v) right[v] = WholeVector::Load(weights + (v * kLanes));

@@ -37,7 +37,7 @@ struct ImageView {
   T* At(int y, int x) const { return data + OffsetOf(y, x); }
 };
 
-// The one activation that is cheap enough to apply in registers. NaN passes through it.
+// A clamp, such as ReLU: the only activation cheap enough to apply in registers. NaN stays NaN.
 struct Bounds {
   float low = -kInfinity;
   float high = kInfinity;

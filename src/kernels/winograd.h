@@ -17,7 +17,7 @@
 
 namespace assay {
 
-// Of a tile's input. A stride of 2 is only for a tile size of 2.
+// Returns the side of a tile's input. A stride of 2 needs a tile size of 2.
 constexpr int WinogradSide(int tile_size, int stride) { return (stride * (tile_size - 1)) + 3; }
 constexpr int WinogradPlanes(int tile_size, int stride) {
   return WinogradSide(tile_size, stride) * WinogradSide(tile_size, stride);
@@ -33,7 +33,7 @@ struct Planes {
   MatrixView<float> Plane(int plane) const { return {data + (plane * plane_stride), tile_stride}; }
 };
 
-// Tiles side by side. (y, x) is the first one's corner, which for an input may lie in the padding.
+// Adjacent tiles in one row. (y, x) is the first tile's corner, which for an input may lie in the padding.
 struct TileRun {
   int tile_size = 4;
   int stride = 1;

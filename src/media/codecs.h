@@ -35,7 +35,7 @@ std::string EncodePng(PictureView picture, std::span<const Rgb> palette = {});
   ThrowInvalid("the {} file is damaged: {}; copy or save it again", format, cause);
 }
 
-// The light that gets through one coloured ink and the black ink, each from 0 to 255.
+// Converts one CMYK channel to RGB, given that channel's ink and the black ink, each from 0 to 255.
 constexpr uint8_t LightThrough(int ink, int black) {
   return static_cast<uint8_t>(((255 - ink) * (255 - black) + 127) / 255);
 }

@@ -1,4 +1,4 @@
-// One run of the ffmpeg program, and what it says.
+// One run of the ffmpeg program, and its log.
 #pragma once
 
 #include <fstream>
@@ -11,16 +11,16 @@ namespace assay {
 
 class Ffmpeg {
  public:
-  // `pipes` says which of its ends we hold.
+  // `pipes` says whether we write ffmpeg's input or read its output.
   Ffmpeg(std::vector<std::string> arguments, ProcessOptions pipes);
 
   Process& process() { return *process_; }
 
-  // The start of what it has printed, which describes its input.
+  // Returns the start of the log, which describes ffmpeg's input.
   std::string Preamble() const;
-  // The next line with that text in it, among those printed so far. Empty if there is none.
+  // Returns the next line logged so far that contains `text`. Empty if there is none.
   std::string NextLineWith(std::string_view text);
-  // Its first few errors, on one line. Empty if it has had none.
+  // Returns the first few logged errors, on one line. Empty if there are none.
   std::string Errors() const;
 
  private:

@@ -9,8 +9,8 @@ namespace assay {
 
 inline constexpr std::string_view kExifHeader = {"Exif\0\0", 6};
 
-// From an EXIF block, with or without its header, or else from XMP. Either may be empty. Damaged
-// metadata counts as none, since the pixels are still good.
+// Returns the orientation from an EXIF block, with or without its header, or else from XMP. Either may be
+// empty. Damaged metadata is ignored, since the pixels are still good.
 int OrientationFrom(std::string_view exif, std::string_view xmp);
 
 // Takes RGB. A number that is no orientation changes nothing.

@@ -15,7 +15,7 @@ void ValidateView(PictureView picture);
 // Throws unless a picture of this size has from 1 to kMostPixels pixels.
 void RequirePictureSize(int64_t width, int64_t height);
 
-// Black. Checks the size first, since it may come from a damaged file.
+// Returns a black picture. Checks the size first, since it may come from a damaged file.
 Picture NewRgbPicture(int64_t width, int64_t height);
 
 // Where red, green and blue are in a pixel.

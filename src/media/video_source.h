@@ -7,10 +7,10 @@ namespace assay {
 
 bool IsAddress(const std::string& source);
 
-// The camera's device. Empty for anything else.
+// Returns the device's path if the source is a camera, and otherwise an empty string.
 std::string CameraOf(const std::string& source);
 
-// ":PASSWORD@" of an address, or nothing.
+// Returns the ":PASSWORD@" part of a URL, or an empty string.
 std::string PasswordIn(const std::string& source);
 std::string Hiding(const std::string& password, std::string text);
 

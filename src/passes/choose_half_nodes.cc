@@ -9,7 +9,7 @@ namespace assay {
 namespace {
 
 constexpr double kLargestHalf = 65504;
-// Other data will go further than the samples did.
+// Leaves headroom, since real data will exceed the samples' peaks.
 constexpr double kLargestPeak = kLargestHalf / 4;
 // Below this, FP16 has fewer than its eleven bits.
 constexpr double kLeastNormalHalf = 6.1e-5;
@@ -42,7 +42,7 @@ class Audit {
     FindWrittenOutNorms();
   }
 
-  // Empty if the node may compute in FP16.
+  // Returns why the node must stay in FP32, or an empty string if it may compute in FP16.
   std::string ReasonToKeep(size_t index) const {
     const Node& node = graph_.nodes[index];
     if (!reasons_[index].empty()) return reasons_[index];
@@ -79,8 +79,8 @@ class Audit {
     return found == peaks_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  // All that follows the last layers. FP16 places a coordinate of 1000 only to half a pixel. YOLO's boxes
-  // take the mean of a softmax by a convolution with one output, which is no layer in this sense.
+  // Marks the nodes after the last layers, since FP16 holds a coordinate of 1000 only to half a pixel. YOLO's
+  // box decoding has a convolution with one output channel, which does not count as a layer here.
   void FindOutputSteps() {
     std::set<ValueId> from_softmax;
     for (const Node& node : graph_.nodes) {

@@ -5,7 +5,7 @@ namespace assay {
 // A Cast between the two types is left as one from FP32 to FP32, for RemoveNoOps.
 void ComputeInFloat(Graph& graph) {
   for (Node& node : graph.nodes) {
-    // A norm's steps pass squares to each other, which its own FP16 result says nothing about.
+    // These norms lower to steps that pass squares, which can overflow FP16 even if the result does not.
     const bool has_squares = node.op == "InstanceNormalization" || node.op == "ReduceL2";
     if (node.Output() != kNoValue && graph.values[node.Output()].type == DataType::kFloat16)
       node.half = !has_squares;

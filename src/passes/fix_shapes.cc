@@ -53,7 +53,7 @@ int64_t ElementsIn(const Graph& graph, const std::vector<ValueId>& ids) {
   return total;
 }
 
-// Empty if the node has to wait for the model to run.
+// Returns the node's constant outputs. Empty if they can be computed only at run time.
 std::vector<Tensor> Fold(const Graph& graph, const Node& node, const Evaluator& evaluator) {
   if (const std::optional<Tensor> shape = EvaluateShapeQuery(graph, node)) return {*shape};
   if (!IsConstantNode(graph, node)) return {};
@@ -61,8 +61,7 @@ std::vector<Tensor> Fold(const Graph& graph, const Node& node, const Evaluator& 
   return results.empty() && evaluator ? evaluator(Isolate(graph, node)) : results;
 }
 
-// Returns the operands of a folded DequantizeLinear, unless they are not 8-bit or have a scale for each
-// block.
+// Returns the operands of a folded DequantizeLinear, if they are 8-bit and not scaled by blocks.
 std::optional<QuantizedTensor> DequantizedOperands(const Graph& graph, const Node& node) {
   const Tensor* stored = graph.ConstantOf(node.inputs[0]);
   const Tensor* scales = graph.ConstantOf(node.inputs[1]);

@@ -56,8 +56,7 @@ Tensor ScaleWeights(const Node& layer, const Tensor& original, const std::vector
   return weights;
 }
 
-// Returns the layer's quantised weights with the factors folded into their scales. The integers stay the
-// same.
+// Returns the layer's quantised weights, with the factors folded into their scales.
 std::optional<QuantizedTensor> ScaleQuantized(const Graph& graph, const Node& layer,
                                               std::vector<float> factors) {
   const std::optional<QuantizedTensor>& weights = graph.values[layer.inputs[kWeightsOperand]].quantized;

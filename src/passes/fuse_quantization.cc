@@ -5,7 +5,7 @@
 namespace assay {
 namespace {
 
-// Of a QuantizeLinear or a DequantizeLinear, whose 8-bit side is `levels`.
+// Returns the parameters of a QuantizeLinear or DequantizeLinear whose 8-bit operand is `integers`, as uint8.
 std::optional<QuantParams> QuantParamsOf(const Graph& graph, const Node& node, ValueId integers) {
   const DataType type = graph.values[integers].type;
   const std::optional<float> scale = ScalarOf(graph, node.inputs[1]);

@@ -1,4 +1,4 @@
-// Lowering an FP32 graph to FP16: choosing the nodes, marking them, and spelling the marks out in ONNX.
+// Lowering an FP32 graph to FP16: choosing the nodes, marking them, and turning the marks into ONNX casts.
 //
 // Nodes are known by the name of their first output, which is unique, and the same at every batch size.
 #pragma once
@@ -26,7 +26,7 @@ void MarkHalf(Graph& graph, const std::set<std::string>& half);
 
 enum class Halving : uint8_t {
   kReal,       // Marked nodes get FP16 operands and results.
-  kSimulated,  // They compute in FP32, on operands and results that are rounded to FP16.
+  kSimulated,  // Marked nodes compute in FP32, on operands and results rounded to FP16.
 };
 
 // Adds the casts that the marks call for. The graph's inputs and outputs keep their types. `typed` is the

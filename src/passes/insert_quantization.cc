@@ -15,7 +15,7 @@ float SymmetricScaleFor(std::array<float, 2> range) {
   return std::max(std::max(-range[0], range[1]) / INT8_MAX, 1e-12F);
 }
 
-// Exporters leave these between a layer and weights that are shared, or that they would rather not copy.
+// Folds Identity and Transpose nodes on weights, which exporters leave where weights are shared.
 void FoldWeightViews(Graph& graph) {
   std::erase_if(graph.nodes, [&](const Node& node) {
     const Tensor* source = graph.ConstantOf(node.Input(0));
@@ -58,7 +58,7 @@ class Inserter {
     return graph_.AddValue({.name = Format("{} ({})", NameOf(like), suffix)});
   }
 
-  // The graph's outputs keep their names, so there it is the unrounded value that gets a new one.
+  // A graph output must keep its name, so there the float value before quantising gets the new name.
   void Add(Node node) {
     const ValueId output = node.Output();
     const bool is_rounded =

@@ -16,8 +16,8 @@ inline bool IsLayer(const Graph& graph, const Node& node) {
          graph.values[node.outputs[0]].HasFixedShape();
 }
 
-// The layer that writes `value`, if only `reader` reads it and keeps its shape. A second reader, the
-// caller included, would need the value as it was.
+// Returns the layer that writes `value`, if `reader` can be fused into it: nothing else reads the value, the
+// graph's caller included, and `reader` keeps its shape.
 inline std::optional<NodeId> LayerFeeding(const Editor& editor, const Node& reader, ValueId value) {
   const Graph& graph = editor.graph();
   const std::optional<NodeId> producer = editor.PrivateProducer(value);

@@ -12,7 +12,7 @@ using Levels = std::vector<int>;
 
 bool CanCross(const Value& value) { return SizeOf(value.type) > 0 && value.HasFixedShape(); }
 
-// Whatever makes a value that cannot cross, and all that follows from it, must share the last part.
+// A value of unknown type or shape cannot cross parts, so its producer and all that follows go in the last.
 std::vector<bool> FindTail(const Graph& graph) {
   std::vector<bool> in_tail(graph.nodes.size());
   std::vector<bool> from_tail(graph.values.size());
@@ -48,7 +48,7 @@ Levels Schedule(const Graph& graph, const std::vector<bool>& falls_back) {
   return levels;
 }
 
-// A part between two fallback ones that does so little costs more to enter than it saves.
+// Moves a tiny part between two fallback parts to the fallback: switching back ends would cost more.
 bool AbsorbLightParts(const Graph& graph, const Levels& levels, std::vector<bool>& falls_back) {
   constexpr int64_t kFewElements = 1 << 16;
   const int last = std::ranges::max(levels);

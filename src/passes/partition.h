@@ -1,4 +1,4 @@
-// Cutting a graph in stages, around the nodes that its main back end lacks.
+// Partitioning a graph into stages, around the nodes that its main back end cannot run.
 #pragma once
 
 #include <set>
@@ -15,8 +15,8 @@ struct Part {
   std::vector<ValueId> outputs;
 };
 
-// The fewest parts, in order, such that the nodes that write a `declined` value are in fallback parts. The
-// graph has fixed shapes. Nothing crosses between parts unless its type and shape are known.
+// Returns the fewest parts, in order, that put every node that writes a `declined` value in a fallback part.
+// The graph must have fixed shapes. Only values of known type and shape cross between parts.
 std::vector<Part> Partition(const Graph& graph, const std::set<ValueId>& declined);
 
 }  // namespace assay

@@ -19,7 +19,7 @@ void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluato
 
 // The passes below need fixed shapes, and leave a graph for a planner, not for ONNX.
 
-// All of them, in the order that they need.
+// Runs all the passes below, in the right order.
 void Simplify(Graph& graph);
 
 // Widens FP16 tensors to FP32, and marks the nodes that made them as `half`.
@@ -34,7 +34,7 @@ void CanonicalizeLayers(Graph& graph);
 void RecognizeActivations(Graph& graph);
 // Moves a Pad with zeros into the convolution that reads it.
 void FoldPadding(Graph& graph);
-// Notes which layers read 8-bit levels, and makes one Activation of quantising and dequantising again.
+// Sets Node::input_quant on layers, and fuses each Q/DQ pair into an Activation.
 void FuseQuantization(Graph& graph);
 // Moves batch norm, and other constant scaling and shifting by channel, into the layer before it.
 void FoldAffine(Graph& graph);

@@ -1,4 +1,4 @@
-// Lowering an FP32 graph to 8 bits: the decisions that an engine keeps, and the Q/DQ graph that they make.
+// Lowering an FP32 graph to INT8: the calibration that an engine stores, and the Q/DQ graph made from it.
 //
 // Tensors are unsigned with a zero point, or signed and symmetric. Weights are signed, with a scale for each
 // output channel. Only ranges are kept, so each target derives its own scales. A layer is known by the name
@@ -17,27 +17,27 @@ namespace assay {
 
 struct Quantization {
   std::map<std::string, std::array<float, 2>> ranges;  // By tensor.
-  // Those whose input and weights are 8-bit, each with the mean of every input channel, to correct its bias.
+  // The layers with INT8 inputs and weights, each with the mean of every input channel, for bias correction.
   std::map<std::string, std::vector<float>> layers;
-  std::set<std::string> tensors;  // Further ones that are 8-bit for all their readers, as on an NPU.
-  bool is_narrow = false;         // The weights suit MultiplyInt8 without a dot-product instruction.
+  std::set<std::string> tensors;  // Further tensors that are quantised for all their readers, as on an NPU.
+  bool is_narrow = false;         // Scale the weights so that MultiplyInt8 cannot saturate without VNNI.
   bool is_symmetric = false;      // Tensors are signed, with zero points of 0, as TensorRT needs.
 
   bool empty() const { return layers.empty() && tensors.empty(); }
 };
 
-// It holds the range, and zero exactly.
+// Returns uint8 parameters that cover the range, and represent zero exactly.
 QuantParams QuantParamsFor(std::array<float, 2> range);
 
-// A convolution or a product with constant float weights, in a graph with fixed shapes.
+// Whether the node is a convolution or matmul with constant float weights. The graph must have fixed shapes.
 bool CanQuantize(const Graph& graph, const Node& node);
 
 enum class WeightForm : uint8_t {
-  kRounded,  // Floats that lie on their levels.
-  kStored,   // 8-bit, behind a DequantizeLinear: what other runtimes look for.
+  kRounded,  // Fake-quantised floats, with their integers and scales in Value::quantized.
+  kStored,   // INT8 constants behind a DequantizeLinear, as other runtimes expect.
 };
 
-// The graph may be any part of the model. Its opset is raised if the form needs that.
+// Returns the Q/DQ form of the model, or of any subgraph of it. Raises the opset if `form` needs that.
 Graph InsertQuantization(Graph graph, const Quantization& quantization, WeightForm form);
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-// One layer's weights on 8-bit levels.
+// Quantises one layer's weights to INT8, with a scale for each output channel.
 #pragma once
 
 #include <span>
@@ -9,10 +9,10 @@ namespace assay {
 
 struct QuantizedWeights {
   Tensor integers;  // int8, in the weights' shape.
-  Tensor rounded;   // The same, as the floats that they stand for.
+  Tensor rounded;   // The dequantised values: integers * scales.
   Tensor scales;
   int axis = 0;  // Of the output channels.
-  // What rounding adds to each output channel, for inputs of those means. Empty without them.
+  // The mean error that rounding adds to each output channel. Empty without the input's channel means.
   std::vector<float> drift;
 };
 

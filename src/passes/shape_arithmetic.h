@@ -11,11 +11,11 @@
 
 namespace assay {
 
-// Shape and Size, which need only their input's shape.
+// Evaluates Shape or Size, which need only their input's shape. Returns nullopt for any other node.
 std::optional<Tensor> EvaluateShapeQuery(const Graph& graph, const Node& node);
 
-// The outputs of a node whose inputs are constants and whose output shapes have been inferred.
-// Empty if it is not one of ours.
+// Returns the outputs of a node whose inputs are constants and whose output shapes have been inferred. Empty
+// if the operator is not implemented here.
 std::vector<Tensor> EvaluateShapeArithmetic(const Graph& graph, const Node& node);
 
 }  // namespace assay

@@ -13,17 +13,17 @@ namespace assay {
 
 struct FrameEncoder {
   Graph graph;  // From one frame to its features.
-  // For each of its outputs, the values of the whole graph that hold it for all frames, oldest first: one
-  // value with the frames in a row, or one for each frame.
+  // For each output of `graph`, the values of the whole model that hold that feature for all frames, oldest
+  // first: either one value with the frames stacked, or one value for each frame.
   std::vector<std::vector<ValueId>> features;
 };
 
-// `inputs` hold one camera's `frames` frames, in a graph with the fixed shapes of one sample. Empty unless
-// there is a layer to save, and the rest of the graph needs only the features.
+// `inputs` hold `frames` frames of one camera, and the graph has fixed shapes for a batch of 1. Returns
+// nullopt unless the encoder has a convolution or matmul, and the rest of the graph reads only its features.
 std::optional<FrameEncoder> FindFrameEncoder(const Graph& graph, const std::vector<ValueId>& inputs,
                                              int64_t frames);
 
-// The two ways, each in its own file.
+// FindFrameEncoder for frames folded into the batch, and for an encoder repeated for each frame.
 std::optional<FrameEncoder> FindBatchedEncoder(const Graph& graph, ValueId input, int64_t frames);
 std::optional<FrameEncoder> FindRepeatedEncoder(const Graph& graph, const std::vector<ValueId>& frames);
 

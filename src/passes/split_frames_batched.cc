@@ -1,5 +1,5 @@
-// FindBatchedEncoder: the frames as a batch. A value stays apart by frame while its first axis that is
-// longer than 1 counts whole frames, and no node has worked along that axis.
+// FindBatchedEncoder: the frames are folded into the batch. A value keeps its frames separate as long as its
+// first axis longer than 1 counts whole frames, and no node has mixed elements along that axis.
 #include <algorithm>
 #include <set>
 

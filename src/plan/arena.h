@@ -7,9 +7,8 @@
 
 namespace assay {
 
-// Sets the position of every kArena buffer, on a cache line, and the plan's arena_bytes.
-// `times`, if given, has a number for each step, in rising order. Steps with the same number may run
-// together.
+// Sets the plan's arena_bytes, and the position of every kArena buffer, aligned to a cache line.
+// `times`, if given, is a non-decreasing number for each step. Steps with equal numbers may run together.
 void LayOutArena(Plan& plan, std::span<const size_t> times = {});
 
 }  // namespace assay

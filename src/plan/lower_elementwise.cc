@@ -22,11 +22,11 @@ View AlongAxis(Planner& planner, const Tensor& list, const View& like, int64_t a
 }
 
 View QuantizationParameter(Planner& planner, const Node& node, size_t index, const View& like) {
-  if (node.Int("block_size", 0) != 0) ThrowUnsupported("it quantises by blocks");
+  if (node.Int("block_size", 0) != 0) ThrowUnsupported("blocked quantisation is not supported");
   return AlongAxis(planner, ConstantOperand(planner.graph(), node, index), like, node.Int("axis", 1));
 }
 
-// Empty where it differs by channel.
+// Returns nullopt if the zero point differs by channel.
 std::optional<float> SharedZeroPoint(const Graph& graph, const Node& node) {
   return node.Input(2) == kNoValue ? 0.0F : ScalarOf(graph, node.inputs[2]);
 }
@@ -67,7 +67,7 @@ void LowerPow(Planner& planner, const Node& node) {
 
 void LowerBatchNorm(Planner& planner, const Node& node) {
   const std::optional<Affine> affine = BatchNormAffine(planner.graph(), node);
-  if (!affine) ThrowUnsupported("it trains, or its statistics are not constants");
+  if (!affine) ThrowUnsupported("training mode and non-constant statistics are not supported");
   const View input = planner.Read(node.inputs[0]);
   const auto by_channel = [&](const std::vector<float>& values) {
     return AlongAxis(planner, Tensor::From({std::ssize(values)}, values), input, 1);
@@ -76,7 +76,7 @@ void LowerBatchNorm(Planner& planner, const Node& node) {
   planner.Binary(BinaryKind::kAdd, scaled, by_channel(affine->shift), node.outputs[0]);
 }
 
-// To float, which is how the plan holds 8-bit integers already.
+// A cast to float needs no step, because the plan already holds 8-bit integers as floats.
 void LowerCast(Planner& planner, const Node& node) {
   planner.Define(node.outputs[0], planner.Read(node.inputs[0]));
 }

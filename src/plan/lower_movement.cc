@@ -41,7 +41,7 @@ View BorderSource(const std::string& mode, const View& inner, int axis, int64_t 
   if (mode == "edge") return Slice(inner, axis, after ? length - 1 : 0, count, 0);
   if (mode == "reflect" && count < length) return Slice(inner, axis, after ? length - 2 : count, count, -1);
   if (mode == "wrap" && count <= length) return Slice(inner, axis, after ? 0 : length - count, count);
-  ThrowUnsupported("it pads {} places by {} in mode '{}'", length, count, mode);
+  ThrowUnsupported("an axis of length {} cannot be padded by {} in mode '{}'", length, count, mode);
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ void LowerView(Planner& planner, const Node& node) {
   const View input = planner.Read(node.inputs[0]);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const ValueId output = node.outputs[i];
-    if (output == kNoValue) ThrowUnsupported("one of its outputs is left out");
+    if (output == kNoValue) ThrowUnsupported("one of its outputs is omitted");
     const std::optional<Layout> layout = ViewOf(planner.graph(), node, i, input.layout);
     planner.Define(output,
                    layout ? input.With(*layout) : planner.Reshaped(input, planner.graph().ShapeOf(output)));
@@ -68,7 +68,8 @@ void LowerGather(Planner& planner, const Node& node) {
   if (indices.empty()) ThrowUnsupported("it has no indices");
   const int axis = NormalizeAxis(node.Int("axis", 0), input.layout.rank());
   const std::vector<View> runs = EvenRuns(input, axis, indices);
-  if (runs.size() > kMostGatheredRuns) ThrowUnsupported("its {} indices follow no pattern", indices.size());
+  if (runs.size() > kMostGatheredRuns)
+    ThrowUnsupported("its {} indices are too irregular to copy as slices", indices.size());
   View result = runs[0];
   if (runs.size() > 1) {
     Shape shape = input.shape();
@@ -106,7 +107,7 @@ void LowerPad(Planner& planner, const Node& node) {
   const auto mode = node.Get<std::string>("mode", "constant");
   const std::vector<Padding> padding = PaddingOf(graph, node);
   if (std::ranges::any_of(padding, [](const Padding& axis) { return axis.before < 0 || axis.after < 0; })) {
-    ThrowUnsupported("it crops");
+    ThrowUnsupported("negative padding is not supported");
   }
   const View input = planner.Read(node.inputs[0]);
   const View fill = planner.Scalar(FloatOperand(graph, node, 2, "value", 0));

@@ -27,9 +27,9 @@ struct ResizeModes {
 ResizeModes ModesOf(const Graph& graph, const Node& node) {
   const auto mode = node.Get<std::string>("mode", "nearest");
   if (mode != "nearest" && mode != "linear") ThrowUnsupported("its mode is '{}'", mode);
-  if (node.Int("antialias", 0) != 0) ThrowUnsupported("it antialiases");
+  if (node.Int("antialias", 0) != 0) ThrowUnsupported("antialiasing is not supported");
   if (node.Get<std::string>("keep_aspect_ratio_policy", "stretch") != "stretch") {
-    ThrowUnsupported("it keeps the aspect ratio");
+    ThrowUnsupported("keep_aspect_ratio_policy is not supported");
   }
   if (graph.opset() < 11) return {.linear = mode == "linear"};
   return {.linear = mode == "linear",

@@ -1,7 +1,7 @@
 // How each operator becomes steps. plan.cc has the table that picks one.
 //
-// A lowering defines the node's outputs, or throws kUnsupported with the reason. It declines whatever it
-// is not sure of: another back end then runs the model.
+// A lowering defines the node's outputs, or throws kUnsupported with the reason. It must decline any form
+// that it does not fully handle: another back end then runs the node.
 #pragma once
 
 #include "plan/planner.h"
@@ -12,7 +12,7 @@ using Lowering = void(Planner& planner, const Node& node);
 
 // lower_pictures.cc
 Lowering LowerConv, LowerPool;
-// A view with contiguous channels, as [N, C, H, W]. One of three dimensions gets a height of 1.
+// Returns the view as [N, C, H, W] with contiguous channels. A 3-D view gets a height of 1.
 View AsPicture(Planner& planner, const View& view);
 
 // lower_resize.cc

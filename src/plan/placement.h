@@ -13,7 +13,7 @@ struct Placement {
   int64_t start = 0;
 };
 
-// A value that is cut into parts, which a Concat then lists in order, is placed whole.
+// Returns each value's place. A split value whose parts a Concat lists in order is placed whole.
 std::map<ValueId, Placement> FindPlacements(const Graph& graph);
 
 }  // namespace assay

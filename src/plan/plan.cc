@@ -57,12 +57,12 @@ const Rule* RuleFor(std::string_view op) {
 void Lower(Planner& planner, const Node& node) {
   WithContext(node.Describe(), [&] {
     const Rule* rule = RuleFor(node.op);
-    if (rule == nullptr) ThrowUnsupported("there is no kernel for it");
-    if (node.outputs[0] == kNoValue) ThrowUnsupported("its first output is left out");
+    if (rule == nullptr) ThrowUnsupported("there is no kernel for this operator");
+    if (node.outputs[0] == kNoValue) ThrowUnsupported("its first output is omitted");
     planner.graph().ShapeOf(node.outputs[0]);
     const DataType type = planner.graph().values[node.outputs[0]].type;
     if (rule->types == Types::kFloat && type != DataType::kFloat32) {
-      ThrowUnsupported("it computes in {}", NameOf(type));
+      ThrowUnsupported("there is no {} kernel for this operator", NameOf(type));
     }
     planner.Begin(node.name, node.half);
     WithAdvice("export the model again", [&] { rule->lower(planner, node); });

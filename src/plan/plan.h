@@ -37,7 +37,7 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
-// The operands of these three are pictures: [N, C, H, W] with C contiguous, so NHWC in memory.
+// The operands of ConvOp, PoolOp and ResizeOp are [N, C, H, W] with C contiguous, so NHWC in memory.
 
 // Reads the input, then the residual if the epilogue has one. A linear layer is a 1x1 convolution.
 struct ConvOp {
@@ -63,14 +63,14 @@ struct ResizeOp {
   std::vector<ResizeTap> columns;
 };
 
-// [..., M, K] times [..., K, N], with equal leading axes. The first's K and the result's N are contiguous.
+// [..., M, K] times [..., K, N], with equal leading axes. The left K and the result's N are contiguous.
 struct MatMulOp {};
 
-// Any two layouts of one shape.
+// Copies between any two layouts of one shape.
 struct CopyOp {};
 
-// The operands of these two have one shape. Along the result's fastest axis, which is contiguous, an
-// input is contiguous too, or for BinaryOp may repeat.
+// The operands of UnaryOp and BinaryOp have one shape. Along the result's fastest axis, which is contiguous,
+// each input is contiguous too or, for BinaryOp, may be broadcast.
 struct UnaryOp {
   Activation activation;
 };
@@ -79,7 +79,7 @@ struct BinaryOp {
   BinaryKind kind = BinaryKind::kAdd;
 };
 
-// These two work along the last axis. Either that is contiguous, or another one is in both views.
+// ReduceOp and SoftmaxOp work along the last axis. That axis, or else another, is contiguous in both views.
 struct ReduceOp {
   ReduceKind kind = ReduceKind::kSum;  // The result's last axis has length 1.
 };
@@ -102,10 +102,10 @@ struct Step {
   Operation operation;
   std::vector<View> inputs;
   View output;
-  bool half = false;  // FP16 is precise enough for it, and for its result.
+  bool half = false;  // The step may compute, and store its result, in FP16.
 };
 
-// Multiplies and adds as the model defines them. Steps that are bound by memory count as none.
+// Returns the multiplies and adds that the model defines for the step. Memory-bound steps count as 0.
 double FlopsOf(const Step& step);
 
 struct Plan {
@@ -117,9 +117,9 @@ struct Plan {
 
 // Both take a graph that has been through FixShapes and Simplify.
 
-// Throws kUnsupported for the first node that has no steps.
+// Throws kUnsupported for the first node that cannot be lowered to steps.
 Plan MakePlan(const Graph& graph);
-// Every such node, as "Op 'name': why". If `nodes` is given, they are added to it too.
+// Returns "Op 'name': why" for every node that cannot be lowered, and adds the nodes to `nodes`, if given.
 std::vector<std::string> ListUnplannable(const Graph& graph, std::vector<const Node*>* nodes = nullptr);
 
 }  // namespace assay

@@ -25,7 +25,7 @@ std::optional<int> FastestAxis(const Shape& shape, const AxisOrder& order) {
 Planner::Planner(const Graph& graph) : graph_(graph), placements_(FindPlacements(graph)) {
   const auto add = [&](Buffer::Kind kind, int64_t index, ValueId id) {
     const Value& value = graph.values[id];
-    // An open shape is refused where it is first read, which can name the node.
+    // A dynamic shape is refused later, at its first read, where the error can name the node.
     const Shape shape = value.HasFixedShape() ? graph.ShapeOf(id) : Shape{};
     return AddBuffer({.kind = kind, .position = index}, Layout::Dense(shape));
   };
@@ -52,7 +52,7 @@ Plan Planner::Finish() && {
 }
 
 const Shape& Planner::CheckedShape(ValueId value) const {
-  if (value == kNoValue) ThrowUnsupported("one of its operands is left out");
+  if (value == kNoValue) ThrowUnsupported("one of its inputs is omitted");
   const Value& found = graph_.values[value];
   const Shape& shape = graph_.ShapeOf(value);
   if (found.type != DataType::kFloat32 && found.type != DataType::kUint8 && found.type != DataType::kInt8) {
@@ -66,7 +66,7 @@ View Planner::Read(ValueId value) {
   CheckedShape(value);
   if (const auto found = views_.find(value); found != views_.end()) return found->second;
   const Tensor* constant = graph_.ConstantOf(value);
-  // A value that is neither is the result of a node that was declined, in ListUnplannable.
+  // Under ListUnplannable, a value with no view and no constant is the output of a declined node.
   if (constant == nullptr) return Home(value, Layout::Dense(graph_.ShapeOf(value)).Order());
   return views_[value] = Constant(*constant);
 }

@@ -23,24 +23,24 @@ class Planner {
   void Emit(Operation operation, std::vector<View> inputs, View output);
   Plan Finish() &&;
 
-  // Throws kUnsupported for a value that floats cannot hold, or whose shape is open.
+  // Returns the value's view. Throws kUnsupported for a type that floats cannot hold, or a dynamic shape.
   View Read(ValueId value);
   void Define(ValueId value, const View& view);
 
   View Constant(const Tensor& tensor);
   View Scalar(float value);
   View Temporary(const Shape& shape, const AxisOrder& order);
-  // Where the value's readers want it: in an output, or in a concatenation. Its layout may be any.
+  // Returns the value's final place, in any layout: an output, part of a concatenation, or a new buffer.
   View Home(ValueId value, const AxisOrder& order);
-  // That place if the order's fastest axis is contiguous there, and otherwise new memory.
+  // Returns Home if the order's fastest axis is contiguous there, or else a new buffer. Defines the value.
   View Destination(ValueId value, const AxisOrder& order);
 
-  // These emit a step only if they must.
+  // Copy, Rearranged and Reshaped emit a step only if a view will not do.
   void Copy(const View& from, const View& to);
   View Rearranged(const View& view, const AxisOrder& order);
   View Reshaped(const View& view, const Shape& shape);
 
-  // With `result`, these write to that value's destination, and define it.
+  // If `result` is given, Unary and Binary write to that value's Destination.
   View Unary(const Activation& activation, const View& input, ValueId result = kNoValue);
   View Binary(BinaryKind kind, const View& a, const View& b, ValueId result = kNoValue);
 
@@ -59,7 +59,7 @@ class Planner {
   std::vector<View> outputs_;
 };
 
-// The axis of length above 1 that comes last in the order. Empty for a single element.
+// Returns the last axis in `order` that is longer than 1, or nullopt for a single element.
 std::optional<int> FastestAxis(const Shape& shape, const AxisOrder& order);
 
 }  // namespace assay

@@ -42,7 +42,7 @@ class CpuProgram final : public Program {
     memory_bytes_ = For(options.input_shapes).executable.memory_bytes();
   }
 
-  // No thread then waits for another, but each needs an arena.
+  // Single-threaded runs never wait for each other, but each needs its own arena.
   bool RunsSideBySide() const override { return memory_bytes_ * machine_.threads <= int64_t{256} << 20; }
 
   std::string Cache() const override { return choices_.Format(); }
@@ -146,7 +146,7 @@ class OwnBackend final : public Backend {
 
 }  // namespace
 
-// A node that Simplify made stands for all that lay between its inputs and its outputs.
+// A fused node that is declined also declines the original nodes that Simplify merged into it.
 std::set<ValueId> DeclinedByCpu(const Graph& graph) {
   Graph simple = graph;
   Simplify(simple);

@@ -9,7 +9,7 @@ namespace assay {
 
 const Backend& CpuBackend();
 
-// The outputs of the nodes that it cannot run, in a graph with fixed shapes.
+// Returns the outputs of the nodes that the cpu back end cannot run. The graph must have fixed shapes.
 std::set<ValueId> DeclinedByCpu(const Graph& graph);
 
 }  // namespace assay

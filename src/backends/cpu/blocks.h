@@ -19,7 +19,7 @@ struct Block {
 
 enum class Cut : uint8_t {
   kAnywhere,
-  kIntoTiles,  // Near squares, for a transposition.
+  kIntoTiles,  // Nearly square blocks, for a transpose.
   kKeepRowsWhole,
   kKeepColumnsWhole,
 };
@@ -43,7 +43,7 @@ class Blocks {
   int64_t count_ = 1;
 };
 
-// In the first one's memory order, with as few axes as all of them allow.
+// Returns the views in the first view's memory order, merged into as few axes as all the views allow.
 std::vector<View> Coalesced(std::vector<View> views);
 
 }  // namespace assay

@@ -8,40 +8,40 @@ namespace assay {
 
 enum class ConvAlgorithm : uint8_t { kGemm, kInt8, kDepthwise, kStem, kWinograd2, kWinograd4 };
 
-// 1 for a direct convolution.
+// Returns the side of Winograd's output tile, or 1 for a direct convolution.
 constexpr int TileSizeOf(ConvAlgorithm algorithm) {
   return algorithm == ConvAlgorithm::kWinograd4 ? 4 : algorithm == ConvAlgorithm::kWinograd2 ? 2 : 1;
 }
 
-// What the threads divide between them.
+// Which part of a layer's work is divided between the threads.
 enum class Share : uint8_t { kByEstimate, kPixels, kWeights, kNothing };
 
 struct ConvChoice {
   ConvAlgorithm algorithm = ConvAlgorithm::kGemm;
   Share share = Share::kByEstimate;
-  int block = 0;  // The most pixels, or tiles, in a task. 0: by estimate.
+  int block = 0;  // The most pixels, or Winograd tiles, in one task. 0: estimated.
 };
 
-// kGemm runs any layer of a plan as it was made. A choice may come from a file, so its fields may hold
-// anything.
+// Whether the choice is valid for the step. It may come from a damaged file, so every field is checked. kGemm
+// can run any convolution that FeedPlanesToStems has not changed.
 bool CanRun(const ConvChoice& choice, const Step& step);
-// By an estimate of each one's arithmetic and memory traffic.
+// Returns the algorithm with the lowest estimated cost in arithmetic and memory traffic.
 ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine);
-// Those that are worth timing, with the estimate's first.
+// Returns the choices that are worth timing, starting with ChooseAlgorithm's.
 std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine);
 Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights);
 
 bool CanRunAsStem(const Step& step);
-// Drops the transposition before each layer that kStem can then run, and that nothing else can any more.
+// Drops the NCHW-to-NHWC copy before each layer that kStem can run without it. Only kStem can run it then.
 void FeedPlanesToStems(Plan& plan);
 
-// Makes kInt8 possible, if the layer's input and weights both lie on 8-bit levels.
+// Sets weight_parts, which allows kInt8, if the input and weights are quantised and suit the INT8 kernel.
 void EnableInt8(ConvOp& conv);
-// If that step rounds a tensor which only kInt8 layers read, has them read its input instead, and returns
-// true.
+// kInt8 layers quantise their own input. So if only they read the result of the quantise-dequantise step
+// `index`, points them at that step's input, and returns true: the step need not run.
 bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choices);
 
-// What the algorithms, one a file, have in common.
+// The operands, weight packing and epilogue that all the convolution algorithms share.
 class ConvLayer {
  public:
   // `adds`: whether the kernel can add the residual in its registers.
@@ -50,12 +50,12 @@ class ConvLayer {
   const ConvOp& op;
   const View& input;
   const View& output;
-  const View& residual;  // The output, if there is none.
-  // The epilogue in two parts: what the kernel does in registers, and what Finish does.
+  const View& residual;  // The same as `output` if the layer has no residual.
+  // The part of the epilogue that the kernel applies in registers. Finish applies the rest.
   bool adds_first = false;
   Bounds bounds;
 
-  // `packing` tells this packing of the layer's weights and bias from every other.
+  // Returns `count` floats that `pack` fills in, cached by the weights, the bias and the name `packing`.
   const float* Packed(const std::string& packing, int64_t count,
                       const std::function<void(Tensor&)>& pack) const;
 
@@ -64,7 +64,7 @@ class ConvLayer {
   const float* PackedPanels(const Layout& weights, int64_t first_channel, const Panels& panels) const;
 
   void Finish(Extent extent, MatrixView<float> result, MatrixView<const float> addend) const;
-  // The same, for `count` pixels of one row.
+  // Finish, for `count` pixels of one row.
   void FinishPixels(const Workspace& workspace, int64_t sample, int y, int x, int count) const;
 
  private:
@@ -79,7 +79,7 @@ Routine MakeInt8Conv(const ConvLayer& layer, const ConvChoice& choice, const Mac
 Routine MakeStemConv(const ConvLayer& layer, const Machine& machine);
 Routine MakeWinogradConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 
-// The bytes that one core keeps close: its second-level cache, less a margin.
+// Returns the size of one core's L2 cache, less a margin.
 int64_t NearCacheBytes();
 
 }  // namespace assay

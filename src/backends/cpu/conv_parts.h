@@ -1,4 +1,4 @@
-// Any convolution as plain ones: a part for each group, and for each phase of a transposed one.
+// Splits a convolution into plain ones: a part for each group and, if it is transposed, for each phase.
 //
 // With stride s, the outputs of a transposed convolution that are s apart use the same taps. Each such
 // phase is an ordinary convolution that writes every s-th pixel.
@@ -15,7 +15,7 @@ struct ConvPart {
   View output;
   View residual;
   Window window;   // May have no taps, and negative padding.
-  Layout weights;  // Within the layer's: [output channels, input channels, height, width].
+  Layout weights;  // A view of the layer's weights: [output channels, input channels, height, width].
   int64_t first_channel = 0;
 };
 

@@ -14,12 +14,12 @@
 namespace assay {
 namespace {
 
-// One table holds what steps read and what they write. No step writes to an input or a constant.
+// One table of pointers serves reads and writes. The cast is safe: no step writes to an input or a constant.
 float* Address(const Tensor& tensor) { return const_cast<float*>(tensor.values<float>().data()); }
 
-// Unlike a Team's loop, this one may allocate, throw and be interrupted.
+// A parallel loop whose body, unlike a Team's, may allocate, throw and be interrupted.
 void ShareOut(size_t count, int threads, const std::function<void(size_t)>& body) {
-  constexpr int kMostThreads = 4;  // Page faults, not arithmetic, are then the limit.
+  constexpr int kMostThreads = 4;  // With more threads, page faults are the limit.
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     try {

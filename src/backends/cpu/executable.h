@@ -1,4 +1,4 @@
-// A plan with a routine for each step, and running it.
+// A runnable plan: each step has its routine.
 #pragma once
 
 #include <memory>
@@ -10,14 +10,14 @@
 
 namespace assay {
 
-// What one session's runs write to. It only grows, so a repeated run allocates nothing.
+// One session's arena and scratch memory. It only grows, so a repeated run allocates nothing.
 struct RunMemory {
   std::shared_ptr<void> arena;
   int64_t size = 0;
   std::vector<float*> buffers;
 };
 
-// Immutable, so threads may share it. The weight cache must outlive it.
+// Immutable, so threads may share an Executable. The weight cache must outlive it.
 class Executable {
  public:
   Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices);

@@ -1,4 +1,4 @@
-// Convolution as a matrix product: a row for each output pixel, read in place.
+// Convolution as a matmul: a row for each output pixel, read in place.
 #include <algorithm>
 
 #include "backends/cpu/conv.h"
@@ -83,7 +83,7 @@ class GemmPart {
     if (choice.share == Share::kPixels || choice.share == Share::kWeights)
       by_panel_ = choice.share == Share::kWeights;
 
-    // A block's input stays cached while the panels pass, and weights from afar serve many pixels.
+    // A block's input stays cached across the panels. Weights that miss the cache need larger blocks.
     const bool are_weights_far = weight_bytes > NearCacheBytes() / 2;
     int64_t most = are_weights_far || by_panel_ ? 240 : 96;
     const int64_t shares = by_panel_ ? DivideUp<int64_t>(tasks_wanted / 2, panels_.count()) : tasks_wanted;

@@ -1,5 +1,5 @@
-// Convolution in 8 bits. The input is first written as levels, with its padding, so that each output reads
-// whole rows of taps at fixed offsets. The result is float again.
+// INT8 convolution. The input is first quantised into scratch memory, padding included, so that each output
+// reads whole rows of taps at fixed offsets. The result is float.
 #include <algorithm>
 #include <cstring>
 
@@ -45,7 +45,7 @@ bool FitsKernel(std::span<const int16_t> weights, int parts) {
   return true;
 }
 
-// The levels along one axis. A window of one tap skips the pixels that its stride would.
+// One axis of the quantised, padded input. A window of size 1 leaves out the pixels that its stride skips.
 struct Extension {
   Extension(const WindowAxis& axis, int64_t outputs)
       : skip(axis.size == 1 ? axis.stride : 1),
@@ -114,7 +114,7 @@ class Int8Conv {
     return reinterpret_cast<uint8_t*>(workspace.scratch) + (line * across_.length * channels_);
   }
 
-  // The starts, the scales and the bias, and then the panels.
+  // Packs the accumulators' initial values, the scales and the bias, and then the weight panels.
   const float* Pack() const {
     const int64_t columns = panels_.padded_columns();
     const std::string packing = Format("int8 {} {} {}", quant_.scale, quant_.zero, layer_.op.weight_parts);
@@ -143,8 +143,8 @@ class Int8Conv {
             }
           }
           std::memcpy(floats + column, &start, sizeof start);
-          // Rounding the scale as the largest float weight was rounded keeps released engines' answers to the
-          // bit.
+          // The scale is rounded as the largest float weight was, so released engines keep their exact
+          // answers.
           const float largest = op.quantized_weights.value().RowScale(column) * static_cast<float>(peak);
           floats[columns + column] = largest / static_cast<float>(peak) * quant_.scale;
           floats[(2 * columns) + column] = op.bias.values<float>()[column];
@@ -153,7 +153,7 @@ class Int8Conv {
     });
   }
 
-  // Bytes past the last channel keep whatever they held, and meet weights of zero.
+  // The padding channels are left uninitialised, because their weights are zero.
   void Quantize(const Workspace& workspace, int64_t line, int64_t first, int64_t end) const {
     const Window& window = layer_.op.window;
     const auto input = workspace.Image<const float>(layer_.input, line / down_.length);

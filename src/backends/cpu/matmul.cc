@@ -8,7 +8,7 @@
 namespace assay {
 namespace {
 
-// The matrix at that place in the leading axes.
+// Returns matrix number `index`, counting through the leading axes.
 template <typename T>
 MatrixView<T> MatrixAt(const Workspace& workspace, const View& view, int64_t index) {
   const auto& [shape, strides, offset] = view.layout;

@@ -5,7 +5,7 @@
 
 namespace assay {
 
-// Pixels that follow each other at one stride: all of them, each picture's, or each row's.
+// The longest run of evenly spaced pixels: the whole batch, one picture, or one row.
 struct Runs {
   int64_t length = 1;
   int64_t stride = 0;

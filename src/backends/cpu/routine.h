@@ -13,15 +13,15 @@
 
 namespace assay {
 
-// What one run lends to a routine.
+// The threads and memory that a routine may use during one run.
 struct Workspace {
   Team& team;
   std::span<float* const> buffers;
-  float* scratch = nullptr;  // On a cache line. It holds whatever the last step left.
+  float* scratch = nullptr;  // Aligned to a cache line, and uninitialised.
 
   float* Data(const View& view) const { return buffers[view.buffer] + view.layout.offset; }
 
-  // One sample of a picture operand.
+  // Returns one sample of an NHWC operand.
   template <typename T>
   ImageView<T> Image(const View& view, int64_t sample) const {
     const auto& [shape, strides, offset] = view.layout;

@@ -8,7 +8,7 @@
 namespace assay {
 namespace {
 
-// The rows that output row `y` reads, between zeros.
+// Copies the input rows that output row `y` reads, with zero padding on both sides.
 void GatherLines(const ConvLayer& layer, const Workspace& workspace, int64_t sample, int y,
                  MatrixView<float> lines) {
   const Window& window = layer.op.window;

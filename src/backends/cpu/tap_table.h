@@ -18,11 +18,11 @@ class TapTable {
   int depth() const { return static_cast<int>(zeros_.size()); }
 
   int64_t ScratchSize(int64_t pixels) const;
-  // For the outputs from number `first`, counted through the whole batch.
+  // Returns the table for `pixels` output pixels, from number `first`, counted through the whole batch.
   const float* const* Build(const Workspace& workspace, int64_t first, int64_t pixels, float* scratch) const;
 
  private:
-  // Outputs side by side, and one row of the input that they read.
+  // Adjacent output pixels, and one input row that they read.
   struct Strip {
     ImageView<const float> input;
     int row = 0;

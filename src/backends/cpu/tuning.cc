@@ -23,7 +23,7 @@ std::string KeyOf(const Step& step) {
   return HashOf(text).substr(0, 16);
 }
 
-// The layers of one key.
+// The layers that share one tuning key, and the candidates that compete for them.
 struct Contest {
   std::vector<size_t> steps;
   std::vector<ConvChoice> candidates;        // The estimate's comes first.
@@ -100,7 +100,7 @@ class Tuner {
     runs_.push_back({index, std::move(times)});
   }
 
-  // A busy neighbour slows a whole run. Its median step, against that step's best time, shows by how much.
+  // Other processes can slow a whole run. Divides that out, by the median ratio of a step's time to its best.
   void Score() {
     for (auto& [key, contest] : contests_) contest.timings.assign(contest.candidates.size(), {});
     for (const auto& [index, times] : runs_) {
@@ -125,7 +125,7 @@ class Tuner {
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
   std::map<std::string, Contest> contests_;
-  WeightCache weights_;  // Its own, so that the losers' packings are freed.
+  WeightCache weights_;  // A private cache, so that the losing candidates' packed weights are freed.
   RunMemory memory_;
   std::vector<std::pair<size_t, std::vector<StepTime>>> runs_;  // With the candidate that each tried.
   std::vector<double> best_;                                    // For each step.

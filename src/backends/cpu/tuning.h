@@ -11,15 +11,15 @@
 
 namespace assay {
 
-// By a layer's shapes and the number of threads, so equal layers share their timings and their choice.
+// Tuning results, keyed by a layer's shapes and the thread count, so equal layers share one choice.
 class Choices {
  public:
   Choices() = default;
-  // Lines that make no sense are ignored.
+  // Parses the result of Format. Invalid entries are ignored.
   explicit Choices(const std::string& text);
   std::string Format() const;
 
-  // What was timed, if that fits. For other threads, only its algorithm. Otherwise, by estimate.
+  // Returns the tuned choice; its algorithm alone if it was tuned for other threads; or else an estimate.
   ConvChoice For(const Step& step, const Machine& machine) const;
   void Set(const Step& step, const Machine& machine, const ConvChoice& choice);
 
@@ -27,7 +27,7 @@ class Choices {
   std::map<std::string, std::map<int, ConvChoice>> chosen_;
 };
 
-// Takes about that long, but at least one run for each candidate. A very heavy plan is left to estimates.
+// Takes about `seconds`, but at least one run for each candidate. A very large plan is not tuned.
 void Tune(const Plan& plan, const Machine& machine, ThreadPool& pool, double seconds, Choices& choices);
 
 }  // namespace assay

@@ -12,8 +12,8 @@ namespace assay {
 
 class WeightCache {
  public:
-  // `key` names the content and the packing. The first time, `pack` fills in `count` zeroed floats.
-  // They stay where they are for as long as the cache lives. Several threads may pack at once.
+  // Returns the floats cached under `key`, which names the content and the packing. On a miss, `pack` fills
+  // in `count` zeroed floats. The pointer lives as long as the cache. Several threads may pack at once.
   const float* Get(const std::string& key, int64_t count, const std::function<void(Tensor&)>& pack);
 
  private:

@@ -155,7 +155,7 @@ Routine ByPlanes(const WinogradStages& stages, int threads) {
 
 Routine MakeWinogradConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
   const int tile_size = TileSizeOf(choice.algorithm);
-  // Weights that come from afar must serve this many tiles, to arrive as fast as they are used.
+  // Weights that miss the cache must be reused for this many tiles, for memory to keep up with arithmetic.
   constexpr int64_t kTilesForFarWeights = 60;
   constexpr int64_t kTilesForNearWeights = 24;
   constexpr int64_t kFewestTiles = 12;

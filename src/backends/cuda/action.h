@@ -1,5 +1,5 @@
-// One launch on a stream. It is given the block's address only when it is queued, since that changes when a
-// larger batch needs more memory.
+// One launch on a stream. An action gets the address of the session's memory block only when it is queued,
+// because the block moves when a larger batch needs more memory.
 #pragma once
 
 #include <span>
@@ -19,7 +19,7 @@ struct Action {
 
 void Enqueue(Stream& stream, std::span<const Action> actions, char* block);
 
-// The same work, with small kernels sharing launches. No action may depend on another.
+// Returns the actions with small kernels merged into shared launches. No action may depend on another.
 std::vector<Action> Grouped(std::span<const Action> actions);
 
 }  // namespace assay::cuda

@@ -47,7 +47,7 @@ class Contest {
     return wants_tensor_cores ? candidate.engine.uses_tensor_cores : !candidate.engine.is_fallback;
   }
 
-  // In the order of what is likely to be fastest, which decides where nothing is timed.
+  // Returns the candidates, likely fastest first. Without timing, the first that works is taken.
   std::vector<Candidate> ListCandidates() {
     std::vector<Candidate> candidates;
     std::vector<ConvProblem> asked;
@@ -89,7 +89,7 @@ class Contest {
     return best;
   }
 
-  // Empty, with the reason noted, for a candidate that cannot be planned, cannot run or is wrong.
+  // Returns nullopt, and notes the reason, for a candidate that cannot be planned, cannot run or is wrong.
   std::optional<Winner> Try(const Candidate& candidate) {
     const ConvEngine& engine = candidate.engine;
     try {
@@ -135,7 +135,7 @@ class Contest {
     }
   }
 
-  // As a graph, since launching a small convolution takes the host longer than running it takes the GPU.
+  // Times a CUDA graph, since launching a small convolution takes longer than running it.
   double Time(std::span<const Action> actions, char* block) const {
     constexpr int kRuns = 4;
     constexpr int kRounds = 3;

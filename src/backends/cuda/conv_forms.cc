@@ -50,7 +50,7 @@ Place Bring(StepWriter& copies, const Staged& staged, bool half) {
   const int64_t real = staged.original.layout.shape[1];
   copies.Map(Channels(copy, 0, real), staged.original);
   if (real == staged.image.channels) return copy;
-  // Whatever was there might be NaN, which a weight of zero would not cancel.
+  // Uninitialised padding might be NaN, which a weight of zero would not cancel.
   const Place padding = Channels(copy, real, staged.image.channels - real);
   const Place zero = copies.Constant(Tensor(DataType::kFloat32, {}));
   copies.Map(padding, zero.With(zero.layout.BroadcastTo(padding.layout.shape)));

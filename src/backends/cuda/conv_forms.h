@@ -5,8 +5,8 @@
 
 namespace assay::cuda {
 
-// Whether each input value meets only a few filters, as in a depthwise layer. Such a layer is bound by
-// memory, and gains nothing from being a matrix product.
+// Whether each input value is read by only a few filters, as in a depthwise layer. Such a layer is
+// memory-bound, and gains nothing from running as a matmul.
 inline bool IsThin(const ConvOp& conv) {
   constexpr int64_t kMostFilters = 2;
   const Shape& shape = conv.weights.shape();
@@ -29,10 +29,10 @@ class ConvLayer {
   const ConvOp& conv() const { return conv_; }
   bool half() const { return half_; }
 
-  // All that decides which forms can run the layer, and how fast.
+  // Returns a description of everything that decides which forms can run the layer, and how fast.
   std::string Key() const;
   bool SuitsTensorCoreKernel() const { return half_ && conv_.groups == 1 && !conv_.transposed; }
-  // For the forms that use cuDNN.
+  // Returns the problem to give to cuDNN, for a form that uses cuDNN.
   ConvProblem ProblemFor(ConvForm form) const;
 
   // `call` is cuDNN's plan for that form's problem, and is ignored by the other forms.
@@ -40,7 +40,7 @@ class ConvLayer {
 
   // For trying a form: fills the inputs with noise, and the output with NaN.
   void WriteTrialData(StepWriter& writer) const;
-  // Sets the flag, which is in pinned memory, if a sample of the output is wrong.
+  // Sets `*has_mismatch`, which is in pinned memory, if a spot check finds the output wrong.
   void WriteCheck(StepWriter& writer, int* has_mismatch);
 
  private:
@@ -57,7 +57,7 @@ class ConvLayer {
   const ConvOp& conv_;
   bool half_;
   Place input_;
-  Place residual_;  // The input, if there is none.
+  Place residual_;  // The same as the input if the layer has no residual.
   Place output_;
   std::optional<Place> padded_weights_;
 };

@@ -13,13 +13,13 @@
 
 namespace assay::cuda {
 
-// Work runs in order, and later than the call that queues it. Every failure is thrown.
+// A CUDA stream: queued work runs asynchronously, in order. Every failure throws.
 class Stream {
  public:
   virtual ~Stream() = default;
 
   virtual void Launch(const Kernel& kernel, uint32_t count) = 0;
-  // Between any two kinds of memory.
+  // Either pointer may be to host, pinned or device memory.
   virtual void Copy(void* to, const void* from, size_t bytes) = 0;
   virtual void Wait() = 0;
 
@@ -34,14 +34,13 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string Name() const = 0;
-  // Both start on 256 bytes. Kernels can write to pinned memory, and so can the host.
+  // Both return memory aligned to 256 bytes. Kernels and the host can both write to pinned memory.
   virtual std::shared_ptr<void> Allocate(size_t bytes) const = 0;
   virtual std::shared_ptr<void> AllocatePinned(size_t bytes) const = 0;
   virtual std::unique_ptr<Stream> NewStream() const = 0;
 };
 
-// By way of pinned memory of the same size. It goes in pieces, so that one crosses the bus while the next is
-// staged.
+// Stages the bytes through `pinned`, in pieces, so that each transfer overlaps the staging of the next.
 inline void CopyToDevice(Stream& stream, std::span<const std::byte> bytes, char* pinned, char* on_device) {
   constexpr size_t kPiece = size_t{1} << 20;
   for (size_t done = 0; done < bytes.size(); done += kPiece) {
@@ -59,10 +58,10 @@ class GrowingMemory {
 
   bool Holds(int64_t bytes) const { return memory_ && bytes <= bytes_; }
 
-  // Unless it holds that much already, the memory moves and loses its contents.
+  // Growing moves the memory, and loses its contents.
   void Reserve(int64_t bytes) {
     if (Holds(bytes)) return;
-    memory_.reset();  // First, so that the old and the new are never needed together.
+    memory_.reset();  // Freed first, so that the old and new blocks never coexist.
     memory_ = kind_ == kDevice ? device_.Allocate(bytes) : device_.AllocatePinned(bytes);
     bytes_ = bytes;
   }

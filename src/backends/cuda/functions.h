@@ -86,7 +86,7 @@ ASSAY_BOTH inline float Combine(BinaryKind kind, float a, float b) {
   return a;
 }
 
-// The epilogue's residual is `other`, joined by `kind`.
+// Applies the epilogue to `value`. Its residual is `other`, combined by the operation `kind`.
 ASSAY_BOTH inline float Finish(const Epilogue& epilogue, BinaryKind kind, float value, float other) {
   if (epilogue.residual == Residual::kBeforeActivation) value = Combine(kind, value, other);
   value = Activate(epilogue.activation, value);

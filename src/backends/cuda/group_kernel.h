@@ -5,7 +5,7 @@
 
 namespace assay::cuda {
 
-// An index is one warp, which works for one of the parts.
+// Each index of this kernel is one warp, which runs one of the parts.
 struct GroupKernel {
   static constexpr int kLanes = 32;
   static constexpr int kMostParts = 7;  // A kernel's arguments may take 4 KB.

@@ -11,7 +11,7 @@
 
 namespace assay::cuda {
 
-// NHWC, with pixels at one stride throughout, starting on 16 bytes.
+// An NHWC tensor, aligned to 16 bytes, with one pixel stride throughout.
 struct LibraryImage {
   int64_t batch = 0;
   int64_t channels = 0;
@@ -22,8 +22,8 @@ struct LibraryImage {
   bool operator==(const LibraryImage&) const = default;
 };
 
-// Its operands are the input, the weights, the bias, the residual and the output, all of one type. The
-// weights have ONNX's axes, with the second one fastest in memory.
+// A convolution. Its operands are the input, weights, bias, residual and output, all of one type. The weights
+// have ONNX's axes, with the second axis fastest in memory.
 struct ConvProblem {
   LibraryImage input;
   LibraryImage output;
@@ -41,11 +41,11 @@ struct ConvProblem {
 struct LibraryMatrix {
   int64_t batch_stride = 0;
   int64_t leading = 0;         // The stride that is not 1.
-  bool is_transposed = false;  // Its columns are contiguous, not its rows.
+  bool is_transposed = false;  // Column-major, not row-major.
   int64_t alignment = 0;       // Of every row, in bytes.
 };
 
-// Its operands are the left side, the right side and the result.
+// A matmul. Its operands are the left matrix, the right matrix and the result.
 struct MatmulProblem {
   int64_t batch = 0;
   int64_t rows = 0;
@@ -58,7 +58,7 @@ struct MatmulProblem {
   bool is_result_half = false;
 };
 
-// The library does not support a problem, for the reason given. That is an answer, and not a failure.
+// Thrown, with the reason, when a library does not support a problem. The caller then tries another way.
 struct Declined : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -75,9 +75,9 @@ struct LibraryCall {
 struct ConvEngine {
   std::string name;  // Such as "engine 7".
   bool uses_tensor_cores = false;
-  bool needs_compiling = false;  // Which takes up to seconds.
-  bool is_fallback = false;      // The heuristics name it only as a last resort.
-  // Throws Declined.
+  bool needs_compiling = false;  // Run-time compilation, which can take seconds.
+  bool is_fallback = false;      // From cuDNN's fallback heuristics.
+  // Builds the engine's execution plan, or throws Declined.
   std::function<LibraryCall()> plan;
 };
 
@@ -86,12 +86,12 @@ class Libraries {
  public:
   virtual ~Libraries() = default;
 
-  // The engines that repeat bit for bit and sum in FP32, best first by cuDNN's heuristics. Throws Declined if
-  // there are none.
+  // Returns the deterministic engines that accumulate in FP32, best first by cuDNN's heuristics. Throws
+  // Declined if there are none.
   virtual std::vector<ConvEngine> ListEngines(const ConvProblem& problem) = 0;
   // Restores a plan for the same problem. Throws Declined if it is damaged, or for another GPU or library.
   virtual LibraryCall LoadConv(const ConvProblem& problem, const std::string& serialized) = 0;
-  // Empty if the library has nothing for the problem.
+  // Returns nullopt if cuBLASLt has no algorithm for the problem.
   virtual std::optional<LibraryCall> PlanMatmul(const MatmulProblem& problem, int64_t most_workspace) = 0;
 };
 

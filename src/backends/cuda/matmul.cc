@@ -5,7 +5,7 @@
 namespace assay::cuda {
 namespace {
 
-// Empty unless its leading axes make one, and its rows or its columns are contiguous.
+// Returns nullopt unless the leading axes merge into one, and the rows or the columns are contiguous.
 std::optional<LibraryMatrix> AsLibraryMatrix(const Place& place) {
   const Shape& shape = place.layout.shape;
   const int64_t rows = shape[shape.size() - 2];
@@ -48,7 +48,7 @@ Place Repeating(const Place& place, const Shape& shape, size_t axis) {
   return place.With(layout);
 }
 
-// In scratch, if its type is not that one.
+// Returns the operand in FP16 or FP32, as `half` says, converting it into scratch memory if need be.
 Place As(StepWriter& writer, const Place& place, bool half) {
   if (place.half == half) return place;
   Place copy = writer.Scratch(Layout::Dense(place.layout.shape), half);

@@ -98,12 +98,12 @@ struct PictureSize {
   }
 };
 
-// The threads that share one index: a warp on the device, and one on the host.
+// The threads that share one index: a warp on the device, and a single thread on the host.
 struct Lanes {
   int lane = 0;
   int count = 1;
 
-  // Every lane gets the result.
+  // Reduces a value across the lanes. Every lane gets the result.
   template <typename Join>
   ASSAY_BOTH float Across(float value, [[maybe_unused]] const Join& join) const {
 #ifdef __CUDA_ARCH__

@@ -8,7 +8,7 @@
 
 namespace assay::cuda {
 
-// Each element of the input is worked out from the picture alone, so no resized copy is ever stored.
+// Computes each element of the network's input straight from the picture, without a resized copy.
 struct PrepareKernel {
   static constexpr int kLanes = 1;
 
@@ -89,7 +89,7 @@ struct PrepareKernel {
   }
 };
 
-// Returns the count before this call.
+// Increments the counter atomically, and returns its old value.
 ASSAY_BOTH inline int CountOne(int* counter) {
 #ifdef __CUDA_ARCH__
   return atomicAdd(counter, 1);
@@ -98,7 +98,7 @@ ASSAY_BOTH inline int CountOne(int* counter) {
 #endif
 }
 
-// Writes the anchor's number and its fields for each one that is kept, in any order.
+// Writes the index and the fields of each anchor that passes the filter, in any order.
 struct AnchorKernel {
   static constexpr int kLanes = 1;
 
@@ -136,7 +136,7 @@ struct MaskKernel {
   int* faults = nullptr;  // Counts the scores that are not finite.
   uint8_t* mask = nullptr;
 
-  // Without a fused multiply-add, which would round otherwise than the host.
+  // Avoids a fused multiply-add, which would round differently from the host.
   ASSAY_BOTH static float Blend(float low, float high, float weight) {
 #ifdef __CUDA_ARCH__
     return __fadd_rn(__fmul_rn(1 - weight, low), __fmul_rn(weight, high));
@@ -165,7 +165,7 @@ struct MaskKernel {
     return classes == 1 && best > cut ? 1 : chosen;
   }
 
-  // As on the host, four cells that agree settle a pixel without blending.
+  // As on the host, if the four nearest cells have the same class, the pixel takes it without blending.
   ASSAY_BOTH int ClassOf(const ResizeTap& row, const ResizeTap& column) const {
     const auto at_cell = [&](int y, int x) { return Choose([&](int index) { return Score(index, y, x); }); };
     const int corner = at_cell(row.low, column.low);

@@ -111,7 +111,7 @@ std::vector<Tensor> PictureRun::Reduce(const Place& output, char* block) {
     if (const auto* filter = std::get_if<AnchorFilter>(&pictures_[i].reduction)) {
       const auto strides = filter->has_fields_first ? std::vector<int64_t>{1, filter->anchors}
                                                     : std::vector<int64_t>{filter->fields, 1};
-      // The few rows that are kept go straight to the host, which so need not learn their number first.
+      // The few kept rows go straight to pinned memory, so the host need not fetch their count first.
       stream_.Launch(AnchorKernel{*filter, SampleOf(output, i, strides, block), counter,
                                   reinterpret_cast<float*>(mirror_.OnHost(parts.result))},
                      filter->anchors);

@@ -1,4 +1,4 @@
-// One batch of pictures on the device: 8-bit pixels go up, and only results come down.
+// Pre- and postprocessing of one batch on the device: 8-bit pixels are uploaded, and only results downloaded.
 #pragma once
 
 #include <span>
@@ -20,18 +20,18 @@ struct Mirror {
   char* OnHost(int64_t offset) const { return static_cast<char*>(pinned.get()) + offset; }
 };
 
-// Prepare, then the network, then Reduce. All of its arguments must outlive it.
+// Call Prepare, run the network, then call Reduce. The constructor's arguments must outlive the object.
 class PictureRun {
  public:
   PictureRun(const Device& device, Stream& stream, Mirror& mirror, std::span<const PictureWork> pictures);
 
-  // Each picture is on its way, and being resized, while the host copies the next.
+  // Uploads and resizes each picture while the host stages the next.
   void Prepare(const Place& input, char* block);
   // Waits for the stream.
   std::vector<Tensor> Reduce(const Place& output, char* block);
 
  private:
-  // Where one picture's parts lie in the mirror. All before `result` go up.
+  // The offsets of one picture's parts in the mirror. The parts before `result` are uploaded.
   struct Parts {
     int64_t pixels, across, down, levels, rows, columns, counter, result, end;
   };

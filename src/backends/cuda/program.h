@@ -1,4 +1,4 @@
-// A graph on one device: what its sessions share.
+// A graph compiled for one GPU: the weights and tuning results that its sessions share.
 #pragma once
 
 #include <mutex>
@@ -15,15 +15,15 @@ class DeviceProgram final : public Program {
     std::vector<TensorInfo> outputs;
   };
 
-  // Times the least, the most common and the greatest batch, unless the cache has their choices. Keeps a
-  // session for the first caller.
+  // Tunes for the minimum, optimal and maximum batch size, unless the cache has the results. Keeps the last
+  // tuning session for the first call of NewSession.
   DeviceProgram(const DeviceWithLibraries& device, Graph graph, const CompileOptions& options);
 
   std::unique_ptr<Session> NewSession() const override;
   std::string Cache() const override;
 
   const DeviceWithLibraries& device() const { return device_; }
-  // The one input's shape, for a batch of pictures.
+  // Returns the shape of the graph's only input, for a batch of pictures.
   Shape InputShape(int64_t batch) const;
   // Each session makes its own schedule, from shared weights and choices.
   Compiled Compile(Stream& stream, Libraries& libraries, const std::vector<Shape>& shapes,
@@ -40,8 +40,8 @@ class DeviceProgram final : public Program {
   mutable std::unique_ptr<Session> spare_;
 };
 
-// session.cc. The session is ready for those shapes, if any. Other shapes are planned when they come, without
-// timing or compiling anything.
+// Returns a session that is compiled for `shapes`, if any are given. Other shapes are planned at their first
+// run, without tuning or run-time compilation.
 std::unique_ptr<Session> MakeSession(const DeviceProgram& program, const std::vector<Shape>& shapes,
                                      Effort effort);
 

@@ -1,4 +1,4 @@
-// A plan as the work that a stream is given, over one block of device memory.
+// A plan as a list of launches over one block of device memory.
 #pragma once
 
 #include <vector>
@@ -12,7 +12,7 @@
 
 namespace assay::cuda {
 
-// Uploaded once, and shared between plans and sessions.
+// Device copies of constants: uploaded once, and shared between plans and sessions.
 class Constants {
  public:
   explicit Constants(const Device& device) : device_(device) {}
@@ -32,7 +32,7 @@ struct ScheduledStep {
 struct Schedule {
   std::vector<ScheduledStep> steps;
   std::vector<Action> launches;  // The same work, with small steps sharing launches.
-  // They come first in the block. Each is FP16 if the graph has it so, and otherwise FP32.
+  // Inputs and outputs come first in the block. Each is FP16 if the graph's is, and otherwise FP32.
   std::vector<Place> inputs;
   std::vector<Place> outputs;
   int64_t boundary_bytes = 0;

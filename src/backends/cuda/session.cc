@@ -46,7 +46,7 @@ class DeviceSession final : public Session {
       entries_[shapes] = {program_.Compile(*stream_, *libraries_, shapes, effort)};
     const Schedule& schedule = entries_[shapes].compiled.schedule;
     if (!block_.Holds(schedule.bytes)) {
-      // What was recorded holds the old addresses.
+      // The captured CUDA graphs hold the old addresses.
       for (auto& [other, entry] : entries_) entry.replay = nullptr;
     }
     block_.Reserve(schedule.bytes);

@@ -1,13 +1,13 @@
-// Our own kernels for a plan's steps. Each is its arguments, and a body for one index.
+// Our own kernels for a plan's steps. Each is a struct of arguments, with a body that computes one index.
 //
-// They are plain on purpose: cuDNN and cuBLASLt do the steps that carry the time, wherever they will.
+// They are simple on purpose: cuDNN and cuBLASLt run the expensive steps wherever they can.
 #pragma once
 
 #include "backends/cuda/functions.h"
 
 namespace assay::cuda {
 
-// Copies, conversions, activations, arithmetic, and the end of a convolution that a library left unfinished.
+// Copies, conversions, activations, arithmetic, and any epilogue that cuDNN did not fuse.
 struct MapKernel {
   static constexpr int kLanes = 1;
 
@@ -46,7 +46,7 @@ struct ConvKernel {
   Operand weights;  // With ONNX's axes.
   Operand bias;     // Optional.
 
-  // The input position that a tap joins to an output position, or -1.
+  // Returns the input position that a tap reads for an output position, or -1 if there is none.
   ASSAY_BOTH int Source(const WindowAxis& axis, int position, int tap, int length) const {
     int source = (position * axis.stride) + (tap * axis.dilation) - axis.pad_before;
     if (transposed) {
@@ -94,8 +94,7 @@ struct ConvKernel {
   }
 };
 
-// Any product, for those that cuBLASLt declines. The axes are the result's, along which the operands may
-// repeat.
+// The fallback for matmuls that cuBLASLt declines. The operands are broadcast along the result's axes.
 struct MatmulKernel {
   static constexpr int kLanes = 1;
 

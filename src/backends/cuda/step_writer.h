@@ -8,7 +8,7 @@
 
 namespace assay::cuda {
 
-// The number of elements. Throws kUnsupported if one kernel cannot count that far.
+// Returns the number of elements. Throws kUnsupported if that is too many for one kernel's indices.
 uint32_t IndexCount(const Shape& indices);
 
 class StepWriter {
@@ -17,7 +17,7 @@ class StepWriter {
   StepWriter(const ScheduleContext& context, int64_t scratch) : context_(context), end_(scratch) {}
 
   const ScheduleContext& context() const { return context_; }
-  // The first byte after its scratch.
+  // Returns the offset of the first byte after the step's scratch memory.
   int64_t end() const { return end_; }
   std::vector<Action> Take() { return std::exchange(actions_, {}); }
   // Lets the actions so far, which must be independent, share launches.
@@ -35,7 +35,7 @@ class StepWriter {
       action.warps_in_group = DivideUp(action.count, GroupKernel::kLanes / Body::kLanes);
   }
   void Call(const LibraryCall& call, std::vector<Place> operands);
-  // All are of one shape. `other` is read if the epilogue has a residual.
+  // Adds an elementwise kernel. All operands have one shape. `other` is the epilogue's residual, if any.
   void Map(const Place& output, const Place& input, const Epilogue& epilogue = {},
            const std::optional<Place>& other = {}, const std::optional<Place>& bias = {},
            BinaryKind kind = BinaryKind::kAdd);
@@ -46,12 +46,12 @@ class StepWriter {
   std::vector<Action> actions_;
 };
 
-// Merges the axes that all of them allow, and returns those that remain.
+// Merges axes wherever all the places allow, and returns the remaining axes.
 Axes CoalescePlaces(std::span<Place> places);
 
 PictureSize SizeOf(const Place& picture);
 
-// conv_choice.cc and matmul.cc. Each returns how it is done, such as "cudnn fused".
+// In conv_choice.cc and matmul.cc. Each returns the name of the method chosen, such as "cudnn fused".
 std::string WriteConv(StepWriter& writer, const ConvOp& conv, bool half, std::span<const Place> inputs,
                       const Place& output);
 std::string WriteMatmul(StepWriter& writer, const Place& given_left, const Place& given_right,

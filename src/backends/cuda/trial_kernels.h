@@ -1,4 +1,4 @@
-// Our kernels for trying a way to run a convolution: its input, and a check of its output.
+// Kernels for testing a candidate convolution: one generates its input, and one checks its output.
 #pragma once
 
 #include "backends/cuda/step_kernels.h"
@@ -28,7 +28,7 @@ struct ConvCheckKernel {
 
   ConvKernel conv;  // Its output is read, and not written.
   uint32_t elements = 0;
-  float tolerance = 0;  // Relative to the root of the summed squares of all that is added.
+  float tolerance = 0;  // Relative to the L2 norm of the summed terms.
   int* has_mismatch = nullptr;
 
   // The first and the last element, then a scatter. The multiplier is a prime, so no element comes twice.

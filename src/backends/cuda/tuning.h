@@ -24,17 +24,17 @@ struct ConvChoice {
   std::string plan;  // LibraryCall::serialized.
 };
 
-// By a description of the layer.
+// Keyed by ConvLayer::Key.
 using ConvChoices = std::map<std::string, ConvChoice>;
 
 std::string Serialize(const ConvChoices& choices);
-// Stops at whatever is not a choice, since a cache may be damaged or from another version.
+// Stops at the first invalid entry, since a cache may be damaged or from another version.
 ConvChoices ParseChoices(const std::string& bytes);
 
-// How much may be spent on a layer that has no choice yet.
+// How much tuning a layer gets if it has no stored choice.
 struct Effort {
   bool times = false;     // Otherwise the first candidate that gives the right answer is taken.
-  int most_compiled = 0;  // Of cuDNN's engines that are compiled at run time.
+  int most_compiled = 0;  // The most cuDNN engines to compile at run time.
 };
 
 }  // namespace assay::cuda

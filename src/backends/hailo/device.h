@@ -1,4 +1,4 @@
-// All that the back end needs of a Hailo chip. hailort.cc implements it, and decides nothing.
+// The back end's interface to a Hailo chip. hailort.cc implements it as a thin wrapper of HailoRT.
 #pragma once
 
 #include <array>
@@ -17,11 +17,11 @@ struct Stream {
   std::vector<std::string> original_names;  // Of the ONNX nodes that it was made from.
   std::array<int64_t, 3> shape{};           // Height, width, features.
   float scale = 0;         // 0 for an output with a scale for each feature, which HailoRT does not report.
-  int steps = 255;         // Between its least and its greatest level.
+  int steps = 255;         // The stream's greatest quantised value minus its least.
   std::span<float> frame;  // One sample, with the features last. Empty until the HEF is on a chip.
 };
 
-// In no order that means anything.
+// A network's input and output streams, in arbitrary order.
 struct Streams {
   std::vector<Stream> inputs;
   std::vector<Stream> outputs;
@@ -35,17 +35,17 @@ class Network : public Streams {
   Network& operator=(const Network&) = delete;
   virtual ~Network() = default;
 
-  // From the inputs' frames to the outputs'. False if the time ran out.
+  // Reads the inputs' frames and writes the outputs' frames. Returns false on a time-out.
   virtual bool Run(std::chrono::milliseconds limit) = 0;
 };
 
-// HailoRT's, major and minor.
+// Returns HailoRT's major and minor version.
 std::array<int, 2> LibraryVersion();
 
-// Needs no chip.
+// Returns the streams of a HEF. Needs no chip.
 Streams StreamsOf(std::string_view hef);
 
-// Such as "hailo8l". Throws, saying why, if there is no chip to be had.
+// Returns a name such as "hailo8l". Throws, saying why, if no chip is available.
 std::string ChipArchitecture();
 
 std::unique_ptr<Network> OpenNetwork(std::string_view hef);

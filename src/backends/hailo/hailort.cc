@@ -91,7 +91,7 @@ class DeviceNetwork final : public Network {
   }
 
  private:
-  // HailoRT then rounds the floats to the stream's levels, and back.
+  // With float frames, HailoRT quantises the inputs and dequantises the outputs.
   std::span<float> NewFrame(hailort::InferModel::InferStream given) {
     given.set_format_type(HAILO_FORMAT_TYPE_FLOAT32);
     if (given.format().order == HAILO_FORMAT_ORDER_NCHW || given.format().order == HAILO_FORMAT_ORDER_NHCW)

@@ -93,7 +93,7 @@ class HefProgram final : public Program {
     return tensors;
   }
 
-  // An input of one row is given with every row of the others.
+  // An input with a batch of 1 is broadcast to the other inputs' batch.
   void Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
     const std::scoped_lock lock(mutex_);
     if (is_stuck_) ThrowUnavailable("the Hailo chip has stopped answering: load the engine again");
@@ -102,7 +102,7 @@ class HefProgram final : public Program {
         const size_t size = inputs_[i].size();
         inputs_[i].Send(inputs[i].values<float>().subspan((row % inputs[i].shape()[0]) * size, size));
       }
-      // A late answer would be taken for the next sample's. So would one after a run that threw.
+      // After a time-out or an exception, a late answer would be mistaken for the next sample's.
       is_stuck_ = true;
       is_stuck_ = !network_->Run(limit_);
       if (is_stuck_) {
@@ -160,7 +160,7 @@ class HailoBackend final : public Backend {
 
   std::vector<std::string> Unsupported(const Graph& /*graph*/, const CompileOptions& options) const override {
     if (options.precompiled) return {};
-    return {"it needs a HEF, which --backend hailo makes"};
+    return {"the engine has no HEF: build it with --backend hailo"};
   }
 
   std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {

@@ -16,7 +16,7 @@ Shape Squeezed(Shape shape) {
   return shape;
 }
 
-// The name that a stream remembers from the model says more than the one that the compiler made up.
+// Matches by a stream's original ONNX name in preference to the name that the compiler generated.
 std::vector<const Stream*> Carriers(std::span<const Stream> streams, const StreamInfo& info) {
   std::vector<const Stream*> remembering;
   std::vector<const Stream*> named;
@@ -62,7 +62,7 @@ void Link::Receive(std::span<float> sample) const {
   }
 }
 
-// The compiler clips outliers, and makes scales meet, so only a gross difference is a fault.
+// The compiler clips outliers and equalises scales, so only a large difference is a fault.
 std::optional<StreamFault> Link::Audit(bool is_output) const {
   constexpr double kGross = 8;
   const double needed = QuantParamsFor(info_.range).scale;
@@ -109,7 +109,8 @@ std::vector<Link> LinkByName(std::span<const StreamInfo> wanted, std::span<const
   std::erase_if(names, [&](const std::string& name) { return taken.contains(name); });
   if (!names.empty())
     ThrowInvalid(
-        "the HEF has {}, which the model has not: it is from another model; compile the prepared model again",
+        "the HEF has {}, which the model lacks, so it is from another model; compile the prepared model "
+        "again",
         QuotedList(names));
   return links;
 }

@@ -21,7 +21,7 @@ class Link {
   void Send(std::span<const float> sample) const;
   void Receive(std::span<float> sample) const;
 
-  // What is wrong, if the stream's scale does not suit the calibrated range.
+  // Returns a fault if the stream's scale does not suit the calibrated range.
   std::optional<StreamFault> Audit(bool is_output) const;
 
  private:
@@ -31,7 +31,7 @@ class Link {
   int64_t planes_ = 1;  // Above 1 where the tensor has its channels first.
 };
 
-// A link for each of `wanted`, in order. Throws unless each has a stream of its own, and none is left over.
+// Returns a link for each of `wanted`, in order. Throws unless tensors and streams match one to one.
 std::vector<Link> LinkByName(std::span<const StreamInfo> wanted, std::span<const Shape> shapes,
                              std::span<const Stream> streams);
 

@@ -20,7 +20,7 @@ class RuntimeSession final : public Session {
   const Runtime& runtime_;
 };
 
-// Its optimiser fails on some valid models.
+// Falls back to no optimisation, because ONNX Runtime's optimiser fails on some valid models.
 Runtime BestRuntime(const Graph& graph, int threads) {
   try {
     return {graph, {.optimize = true, .threads = threads}};
@@ -46,7 +46,7 @@ class RuntimeBackend final : public Backend {
  public:
   std::string Target() const override { return RuntimeVersion(); }
 
-  // It only tells by trying, and stops at the first node.
+  // ONNX Runtime reports an unsupported node only when loading, and stops at the first.
   std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& /*options*/) const override {
     try {
       const Runtime runtime(graph, {});

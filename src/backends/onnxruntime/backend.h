@@ -11,7 +11,7 @@ const Backend& OnnxRuntimeBackend();
 // `cache` is what Program::Cache returns.
 std::unique_ptr<Program> ProgramOf(Runtime runtime, std::string cache = {});
 
-// Runs each node just as the graph has it.
+// Compiles with ONNX Runtime's graph optimisations off.
 std::unique_ptr<Program> CompileUnoptimized(const Graph& graph, int threads);
 
 }  // namespace assay

@@ -19,8 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A cache is a ZIP of the plans that the TensorRT provider wrote. It would take a plan for any model with the
-// same tensor names, so the members' names start with a hash of the whole model.
+// Returns a ZIP of the plans that the TensorRT provider wrote. The provider would reuse a plan for any model
+// with the same tensor names, so the members' names start with a hash of the whole model.
 std::string PackPlans(const fs::path& folder, const std::string& model_hash) {
   std::map<std::string, std::string> plans;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -51,8 +51,8 @@ void AddShape(std::string& list, const std::string& input, const Shape& shape) {
   list += Format("{}{}:{}", std::string_view(list.empty() ? "" : ","), input, Join(dimensions, "x"));
 }
 
-// Fixes all that the profile does not vary. An open input is renamed, since its own name may hold the list's
-// commas.
+// Fixes every dimension that the profile does not vary. Renames a dynamic input whose name holds a separator
+// of the provider's list of shapes.
 void ApplyProfile(Graph& graph, const CompileOptions& options, GpuSessionOptions& session) {
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const Shape& least = options.Least().at(i);
@@ -76,7 +76,7 @@ class GpuBackend final : public Backend {
   std::string Target() const override { return Format("{} on {}", library_.ort.version(), library_.device); }
   bool ComputesInHalf() const override { return true; }
 
-  // It only tells by compiling, which for TensorRT takes minutes.
+  // Only compiling would reveal unsupported nodes, and for TensorRT that takes minutes.
   std::vector<std::string> Unsupported(const Graph& /*graph*/,
                                        const CompileOptions& /*options*/) const override {
     return {};
@@ -129,7 +129,7 @@ class GpuBackend final : public Backend {
     return OpenOnGpu(library_.ort, model, session).value();
   }
 
-  // Its error names none, so the first node of each operator and type is tried alone.
+  // ONNX Runtime's error names no node, so the first node of each operator and type is tried alone.
   std::vector<std::string> NodesWithoutKernel(const Graph& fixed) const {
     std::vector<std::string> nodes;
     std::set<std::pair<std::string, DataType>> tried;

@@ -153,7 +153,7 @@ GpuLibrary LoadGpuLibrary(GpuProvider provider) {
     providers.push_back(kRuntime->path.parent_path() / file);
     std::error_code ignored;
     if (HasProvider(kRuntime->ort, name) && fs::exists(providers.back(), ignored)) return;
-    ThrowUnavailable("{}, but it has no {} ({}): install a build of onnxruntime-gpu that has", found, name,
+    ThrowUnavailable("{}, but it has no {} ({}): install an onnxruntime-gpu with that provider", found, name,
                      std::string_view(file));
   };
   require("CUDAExecutionProvider", kCudaProviderFile);

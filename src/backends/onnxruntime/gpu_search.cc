@@ -54,7 +54,7 @@ Paths EntriesStarting(const fs::path& folder, std::string_view start) {
   return entries;
 }
 
-// Of Python environments and of the system, the active ones first.
+// Returns the prefixes of Python environments and of the system, with the active environments first.
 Paths Prefixes() {
   Paths prefixes = FoldersIn("VIRTUAL_ENV");
   std::ranges::move(FoldersIn("CONDA_PREFIX"), std::back_inserter(prefixes));
@@ -88,9 +88,8 @@ fs::path RuntimeIn(const fs::path& folder) {
   const Paths libraries = EntriesStarting(folder, "libonnxruntime.so");
   if (libraries.empty()) {
     ThrowUnavailable(
-        "the onnxruntime-gpu in '{}' has no libonnxruntime.so, as older wheels have not: upgrade it, or set "
-        "{} "
-        "to the folder of the makers' archive",
+        "the onnxruntime-gpu in '{}' has no libonnxruntime.so, which older wheels lack: upgrade it, or set "
+        "{} to the folder of an ONNX Runtime release archive",
         folder.string(), std::string_view(kRuntimeVariable));
   }
   return libraries.front();

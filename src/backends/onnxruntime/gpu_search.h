@@ -9,12 +9,12 @@ namespace assay {
 inline constexpr const char* kCudaProviderFile = "libonnxruntime_providers_cuda.so";
 inline constexpr const char* kTensorRtProviderFile = "libonnxruntime_providers_tensorrt.so";
 
-// The libonnxruntime.so that ASSAY_ONNXRUNTIME_GPU names or, without that, the first that has the CUDA
-// provider beside it. Throws kUnavailable, saying what to install.
+// Returns the libonnxruntime.so that ASSAY_ONNXRUNTIME_GPU names or, if that is unset, the first found with
+// the CUDA provider beside it. Throws kUnavailable, saying what to install.
 std::filesystem::path FindGpuRuntime();
 
-// The folders with NVIDIA's libraries that the system's loader does not search: first those of the
-// environment that holds `runtime`.
+// Returns folders that may hold NVIDIA's libraries and that the system's loader does not search, starting
+// with the Python environment that holds `runtime`.
 std::vector<std::filesystem::path> NvidiaLibraryFolders(const std::filesystem::path& runtime);
 
 }  // namespace assay

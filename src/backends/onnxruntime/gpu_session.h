@@ -16,8 +16,8 @@ struct GpuSessionOptions {
   bool has_fp16 = false;
   bool has_int8 = false;
   int64_t workspace = 0;
-  std::filesystem::path plan_folder;  // Where it looks for its plans, and leaves those that it builds.
-  // The shapes of the inputs whose batch is open, each as "NAME:1x3x8x8,NAME:1x4".
+  std::filesystem::path plan_folder;  // Where the provider caches the plans that it builds.
+  // The shapes of the inputs with a dynamic batch, each list as "NAME:1x3x8x8,NAME:1x4".
   std::string least_shapes;
   std::string common_shapes;
   std::string greatest_shapes;
@@ -26,7 +26,7 @@ struct GpuSessionOptions {
 // Loads the provider's library, and throws kUnavailable if that fails.
 void RequireProvider(const OrtLibrary& ort, GpuProvider provider);
 
-// Empty if ONNX Runtime would run a node on the CPU, and may not. Throws kUnsupported for any other failure.
+// Returns nullopt if a node would run on the CPU and `may_use_cpu` is off. Other failures throw kUnsupported.
 std::optional<Runtime> OpenOnGpu(const OrtLibrary& ort, const ModelFiles& model,
                                  const GpuSessionOptions& options);
 

@@ -8,12 +8,11 @@
 namespace assay {
 namespace {
 
-// Its makers' library would store an identifier in the home folder and send usage data, from the moment that
-// an environment is made. Only this variable prevents that. It is set on loading, before any thread of ours
-// can read it.
+// Microsoft's builds store an identifier in the home folder and send usage data as soon as an OrtEnv is made.
+// Only this variable prevents that. It is set on loading, before any thread of ours can read it.
 [[gnu::constructor]] void DisableTelemetry() { setenv("ORT_DISABLE_TELEMETRY", "1", /*replace=*/0); }
 
-// Without the source path and C++ signature that it puts before the cause.
+// Returns the message without the source path and C++ signature that ONNX Runtime puts before the cause.
 std::string Cause(std::string message) {
   for (const std::string_view suffix : {".cc:", ".h:"}) {
     const size_t file = message.find(suffix);

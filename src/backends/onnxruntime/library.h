@@ -21,7 +21,7 @@ class OrtFailure : public std::runtime_error {
 template <typename T>
 using OrtOwned = std::unique_ptr<T, void (*)(T*)>;
 
-// Its environment is never released, since sessions may outlive statics.
+// The library's OrtEnv is never released, since sessions may outlive static objects.
 class OrtLibrary {
  public:
   // The library must have kOrtApiVersion.

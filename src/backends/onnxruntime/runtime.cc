@@ -19,9 +19,9 @@ OrtOwned<OrtSessionOptions> SessionOptionsFor(const OrtLibrary& ort, const Model
   ort.Check(ort->SetIntraOpNumThreads(result.get(), options.threads));
   ort.Check(ort->SetSessionGraphOptimizationLevel(result.get(),
                                                   options.optimize ? ORT_ENABLE_ALL : ORT_DISABLE_ALL));
-  // Its workers would go on spinning after a run, on the cores that our own threads need next.
+  // ONNX Runtime's workers would go on spinning after a run, on the cores that our threads need next.
   ort.Check(ort->AddSessionConfigEntry(result.get(), "session.force_spinning_stop", "1"));
-  // Without VNNI, its fastest 8-bit product saturates.
+  // Without VNNI, ONNX Runtime's fastest INT8 matmul saturates.
   ort.Check(ort->AddSessionConfigEntry(result.get(), "session.x64quantprecision", "1"));
   if (!options.optimize) {
     ort.Check(ort->DisableCpuMemArena(result.get()));
@@ -43,7 +43,7 @@ OrtOwned<OrtSessionOptions> SessionOptionsFor(const OrtLibrary& ort, const Model
   return result;
 }
 
-// By the API's two functions for a session's inputs, or those for its outputs.
+// Returns a session's input names or output names, depending on the two API functions given.
 template <typename Count, typename Name>
 std::vector<std::string> NamesIn(const OrtLibrary& ort, const OrtSession* session, Count get_count,
                                  Name get_name) {
@@ -67,7 +67,7 @@ OrtOwned<OrtValue> Borrow(const OrtLibrary& ort, const OrtMemoryInfo* host, cons
                   tensor.shape().size(), static_cast<ONNXTensorElementDataType>(tensor.type()));
 }
 
-// A copy: the value may be an input or a weight, passed through.
+// Returns a copy, because the value may alias an input or a weight.
 Tensor Own(const OrtLibrary& ort, OrtValue* value, const std::string& name) {
   int is_tensor = 0;
   ort.Check(ort->IsTensor(value, &is_tensor));
@@ -97,7 +97,7 @@ std::vector<const char*> Pointers(const std::vector<std::string>& names) {
   return pointers;
 }
 
-// It cannot call us back, so it runs on another thread while this one polls.
+// ONNX Runtime has no progress callback, so the run goes on another thread while this thread polls.
 template <typename Run>
 void RunInterruptibly(const OrtLibrary& ort, OrtRunOptions* options, const Run& run) {
   std::future<void> result = std::async(std::launch::async, run);

@@ -16,7 +16,7 @@ namespace assay {
 class OrtLibrary;
 
 struct RuntimeOptions {
-  // Off, it runs each node as the file has it, which is what defines the right answer.
+  // Graph optimisations. With them off, ONNX Runtime's answer is the gate's reference.
   bool optimize = false;
   int threads = 1;
   const OrtLibrary* library = nullptr;  // Null: our own CPU build.
@@ -29,7 +29,7 @@ class Runtime {
   Runtime(const ModelFiles& files, const RuntimeOptions& options);
   Runtime(const Graph& graph, const RuntimeOptions& options);
 
-  // In the order of the model's inputs and outputs. Safe to call from several threads.
+  // Takes and returns tensors in the model's order. Safe to call from several threads.
   std::vector<Tensor> Run(std::span<const Tensor> inputs) const;
   NamedTensors Run(const NamedTensors& inputs) const;
 

@@ -1,15 +1,15 @@
-// Without VNNI, ONNX Runtime multiplies unsigned by signed bytes in pairs that saturate at 16 bits, and so
-// gives wrong answers. With unsigned weights it takes an exact path.
+// Without VNNI, ONNX Runtime's uint8-by-int8 kernels add pairs of products in 16 bits, which saturate and
+// give wrong answers. With uint8 weights, it uses an exact kernel.
 #pragma once
 
 #include "graph/graph.h"
 
 namespace assay {
 
-// Whether the graph has an integer convolution or product of that kind.
+// Whether the graph has an integer convolution or matmul with uint8 inputs and int8 weights.
 bool CanSaturate(const Graph& graph);
 
-// Adds 128 to those weights and to their zero points, which leaves the arithmetic as it was.
+// Returns the graph with 128 added to such weights and their zero points, which keeps the results.
 Graph WithUnsignedWeights(Graph graph);
 
 }  // namespace assay

@@ -8,11 +8,11 @@
 
 namespace assay::tensorrt {
 
-// All that TensorRT's ONNX parser objects to.
+// Returns the errors that TensorRT's ONNX parser reports for the graph.
 std::vector<std::string> ParserErrors(const Graph& graph, const CompileOptions& options);
 
-// Kernel timings are kept in the user's cache, apart for each `target`. Throws kUnsupported if TensorRT
-// cannot build the graph.
+// Returns the serialised plan. Kernel timings are kept in the user's cache, separately for each `target`.
+// Throws kUnsupported if TensorRT cannot build the graph.
 std::string BuildPlan(const Graph& graph, const CompileOptions& options, const std::string& target);
 
 }  // namespace assay::tensorrt

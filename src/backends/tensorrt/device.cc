@@ -75,7 +75,7 @@ nvinfer1::Dims ToDims(const Shape& shape) {
 }
 
 Shape ToShape(const nvinfer1::Dims& dims) {
-  static_assert(kOpen == -1, "TensorRT's mark for an open dimension");
+  static_assert(kOpen == -1, "TensorRT's mark for a dynamic dimension");
   if (dims.nbDims < 0) Fail(ErrorKind::kUnsupported, "the shape of one of the plan's tensors is unknown");
   return {dims.d, dims.d + dims.nbDims};
 }

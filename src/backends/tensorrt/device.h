@@ -19,9 +19,9 @@ std::string OpenTensorRt(const cuda::Device& gpu);
 
 // Keeps TensorRT's errors for TakeLog and Fail, and prints nothing.
 nvinfer1::ILogger& Logger();
-// The errors since the last call.
+// Returns the errors logged since the last call.
 std::string TakeLog();
-// After a TensorRT call has failed. See ThrowFromLog.
+// Throws for a TensorRT call that has failed. See ThrowFromLog.
 [[noreturn]] void Fail(ErrorKind kind, std::string_view what);
 
 nvinfer1::Dims ToDims(const Shape& shape);

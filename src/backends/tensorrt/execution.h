@@ -23,7 +23,7 @@ class Execution {
 
   // Throws, naming the input, if the profile does not allow the shape.
   virtual void SetInputShape(const std::string& name, const Shape& shape) = 0;
-  // Once every input has its shape. A dimension that depends on data is kOpen.
+  // Call this after every input has its shape. A data-dependent dimension is kOpen.
   virtual Shape OutputShape(const std::string& name) const = 0;
   virtual void SetAddress(const std::string& name, void* address) = 0;
   virtual void SetAllocator(const std::string& name, OutputAllocator allocator) = 0;
@@ -40,8 +40,8 @@ class RunnablePlan {
   virtual const std::vector<TensorInfo>& outputs() const = 0;
 
   virtual int64_t ActivationBytes() const = 0;
-  // `activations` is that much device memory, which contexts may share if they never run together. The
-  // context must not outlive the plan.
+  // `activations` is device memory of the plan's activation size. Contexts may share it if they never run at
+  // the same time. The context must not outlive the plan.
   virtual std::unique_ptr<Execution> NewExecution(void* activations) const = 0;
 };
 

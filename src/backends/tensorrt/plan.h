@@ -19,7 +19,7 @@ class LoadedPlan final : public RunnablePlan {
   const std::vector<InputRange>& inputs() const override { return inputs_; }
   const std::vector<TensorInfo>& outputs() const override { return outputs_; }
   int64_t ActivationBytes() const override;
-  // Without `activations`, the context can only tell shapes.
+  // If `activations` is null, the context can only infer shapes.
   std::unique_ptr<Execution> NewExecution(void* activations) const override;
 
   // See OutputsAt.

@@ -36,7 +36,7 @@ Shape ShapeAtSize(const InputRange& input, const std::optional<Size>& size) {
   return shape;
 }
 
-// The batch sizes that every input with an open batch allows.
+// Returns the batch sizes that every input with a dynamic batch allows.
 BatchProfile SharedBatch(std::span<const InputRange> inputs) {
   std::optional<BatchProfile> shared;
   for (const InputRange& input : inputs) {
@@ -97,7 +97,7 @@ ImportedProgram DescribePlan(std::span<const InputRange> inputs, const OutputsAt
 }
 
 void ThrowFromLog(ErrorKind kind, std::string_view what, const std::string& log) {
-  std::string squeezed;  // It writes both "out of memory" and "OutOfMemory".
+  std::string squeezed;  // TensorRT writes both "out of memory" and "OutOfMemory".
   for (const unsigned char letter : log) {
     if (letter != ' ') squeezed += static_cast<char>(std::tolower(letter));
   }

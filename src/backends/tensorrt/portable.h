@@ -21,22 +21,22 @@ struct InputRange {
   Shape greatest;
 };
 
-// In the order of the graph's inputs.
+// Returns the profile's range for each of the graph's inputs, in order.
 std::vector<InputRange> RangesOf(const Graph& graph, const CompileOptions& options);
 
-// What the parser is given: precision is spelled out in casts, and only the dimensions that vary are open.
+// Returns the ONNX for TensorRT's parser: with FP16 casts, and dynamic only where the profile varies.
 std::string OnnxForPlan(Graph graph, const CompileOptions& options);
 
-// A plan's outputs when its inputs have these shapes. A dimension that depends on data is kOpen.
+// Returns a plan's outputs for these input shapes. A data-dependent dimension is kOpen.
 using OutputsAt = std::function<std::vector<TensorInfo>(const std::vector<Shape>&)>;
 
-// All of an ImportedProgram but the program. Only the batch stays open: a picture's height and width become
-// `size`, and any other dimension takes its common value. Throws if the profile does not allow `size`.
+// Returns an ImportedProgram without its `program`. Only the batch stays dynamic: a picture's height and
+// width become `size`, and other dimensions the profile's optimum. Throws if the profile excludes `size`.
 ImportedProgram DescribePlan(std::span<const InputRange> inputs, const OutputsAt& outputs_at,
                              const std::optional<Size>& size);
 
-// TensorRT's calls return only null or false, and leave the reason in the log. The error is of that kind,
-// unless the log blames memory.
+// TensorRT's calls return only null or false, and log the reason. Throws an error of `kind` with that log, or
+// kUnavailable if the log reports too little memory.
 [[noreturn]] void ThrowFromLog(ErrorKind kind, std::string_view what, const std::string& log);
 
 }  // namespace assay::tensorrt

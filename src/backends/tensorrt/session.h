@@ -1,5 +1,4 @@
-// Running a plan, from host tensors or pictures to host results. It needs neither TensorRT nor a GPU to
-// compile.
+// Runs a plan, from host tensors or pictures to host results. This compiles without TensorRT or CUDA.
 #pragma once
 
 #include <memory>

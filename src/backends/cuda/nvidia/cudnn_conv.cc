@@ -34,7 +34,7 @@ std::vector<Note> NotesOf(const Descriptor& engine, cudnnBackendAttributeName_t 
   return notes;
 }
 
-// Empty unless its runs repeat bit for bit, its sums are FP32, and FP32 does not mean TF32.
+// Returns nullopt unless the engine is deterministic, accumulates in FP32, and does not use TF32.
 std::optional<ConvEngine> DescribeEngine(const Descriptor& configuration, bool half) {
   const Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
   cudnnBackendDescriptor_t handle = engine.get();
@@ -94,7 +94,7 @@ std::string JsonOf(const Descriptor& plan) {
 std::vector<ConvEngine> ListCudnnEngines(cudnnHandle_t handle, const ConvProblem& problem) {
   const Descriptor graph = DescribeConv(handle, problem);
   std::vector<ConvEngine> engines;
-  std::string refusal = "cuDNN has no engine for it that repeats exactly and sums in FP32";
+  std::string refusal = "cuDNN has no deterministic engine for the layer that accumulates in FP32";
   for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
     try {
       for (const Descriptor& configuration : Suggestions(graph, mode)) {

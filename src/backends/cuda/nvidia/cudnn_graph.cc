@@ -12,7 +12,7 @@ using Numbers = std::vector<int64_t>;
 
 enum OperandId : int64_t { kInput, kWeights, kBias, kResidual, kOutput, kFirstVirtual };
 
-// Empty for those that would take several of cuDNN's operations.
+// Returns nullopt for an activation that would take several cuDNN operations.
 std::optional<Descriptor> ActivationOf(const Activation& activation) {
   Descriptor pointwise(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
   cudnnPointwiseMode_t mode = CUDNN_POINTWISE_RELU_FWD;
@@ -92,7 +92,7 @@ class GraphWriter {
     std::optional<Descriptor> other;
   };
 
-  // What only passes from one operation to the next is FP32, and is never stored.
+  // Intermediate tensors are virtual: FP32, and never stored.
   Descriptor Tensor(int64_t id, const LibraryImage& image) {
     const bool is_virtual = id >= kFirstVirtual;
     const bool half = problem_.half && !is_virtual;

@@ -7,8 +7,8 @@
 
 namespace assay::cuda {
 
-// Throws Declined, with cuDNN's reason, for any failure but a missing library, which no other engine would
-// mend.
+// On failure, throws Declined with cuDNN's reason. A missing library throws an Error instead, because trying
+// another engine would not help.
 void Ask(cudnnStatus_t status);
 
 class Descriptor {
@@ -29,7 +29,7 @@ class Descriptor {
     Ask(cudnnBackendSetAttribute(get(), name, type, 1, static_cast<const void*>(&value)));
     return *this;
   }
-  // Keeps the other alive.
+  // Sets an attribute to other descriptors, and keeps them alive.
   Descriptor& Link(cudnnBackendAttributeName_t name, const std::vector<Descriptor>& others);
   Descriptor& Keep(const Descriptor& other);
   Descriptor& Finalize();
@@ -39,12 +39,12 @@ class Descriptor {
 
  private:
   std::vector<Descriptor> linked_;
-  std::shared_ptr<void> handle_;  // Last, so that it goes before those that it refers to.
+  std::shared_ptr<void> handle_;  // Declared last, so that it is destroyed before the linked descriptors.
 };
 
 // Returns the operation graph.
 Descriptor DescribeConv(cudnnHandle_t handle, const ConvProblem& problem);
-// The tensors that the graph reads and writes. A tensor's id is its place among ConvProblem's operands.
+// Returns the ids of the graph's inputs and outputs. An id is a position among ConvProblem's operands.
 std::vector<int64_t> OperandIds(const ConvProblem& problem);
 
 }  // namespace assay::cuda

@@ -11,17 +11,17 @@
 
 namespace assay::cuda {
 
-// Throws kUnavailable for a failure. `doing` is such as "copying".
+// Throws kUnavailable unless the status is success. `doing` goes in the message, such as "copying".
 void Check(cudaError_t status, std::string_view doing);
 
-// Owns one of NVIDIA's handles. A failure to destroy it has nobody left to tell.
+// Owns an NVIDIA handle. A failure to destroy the handle is ignored.
 template <typename Handle, typename Destroy>
 auto Owned(Handle handle, Destroy destroy) {
   return std::shared_ptr<std::remove_pointer_t<Handle>>(
       handle, [destroy](Handle one) { static_cast<void>(destroy(one)); });
 }
 
-// Making or destroying a library's handle waits for the whole GPU, which spoils any capture in progress.
+// Creating or destroying a library handle synchronises the GPU, which breaks any graph capture in progress.
 std::mutex& CaptureMutex();
 
 // For a stream that a Gpu made.

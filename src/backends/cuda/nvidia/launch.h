@@ -1,4 +1,4 @@
-// The one thing that nvcc compiles.
+// Launching our kernels. launch.cu is the only file that nvcc compiles.
 #pragma once
 
 #include <cuda_runtime_api.h>
