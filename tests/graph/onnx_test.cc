@@ -167,7 +167,8 @@ TEST(Operands, ThatDoNotFitAreRefusedWithTheirShapes) {
   EXPECT_ERROR(builder.Add("Conv", {x, builder.Weights({3, 5, 1, 1})}),
                "take 5 channels, but its input has 2");
   EXPECT_ERROR(builder.Add("Conv", {x, builder.Weights({3, 2, 5, 5})}), "too small");
-  EXPECT_ERROR(builder.Add("Gather", {x, builder.List({1})}), "entry 1 of an axis of length 1");
+  EXPECT_ERROR(builder.Add("Gather", {x, builder.List({1})}),
+               "index 1 is out of range for an axis of length 1");
   EXPECT_ERROR(builder.Add("Reshape", {x, builder.List({1, 31})}), "does not fit the shape [1, 31]");
 }
 

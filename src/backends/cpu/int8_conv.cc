@@ -143,8 +143,7 @@ class Int8Conv {
             }
           }
           std::memcpy(floats + column, &start, sizeof start);
-          // The scale is rounded as the largest float weight was, so released engines keep their exact
-          // answers.
+          // Multiplying and dividing by `peak` rounds the scale as released engines had it.
           const float largest = op.quantized_weights.value().RowScale(column) * static_cast<float>(peak);
           floats[columns + column] = largest / static_cast<float>(peak) * quant_.scale;
           floats[(2 * columns) + column] = op.bias.values<float>()[column];
