@@ -1,4 +1,4 @@
-// The matrix product under every convolution, linear layer and Winograd plane.
+// The matmul kernel under every convolution, linear layer and Winograd plane.
 //
 // The right side is one panel: a few vectors of columns, stored row after row, so that it is read in
 // order. The left side is never packed. Its rows lie at a stride, or come in segments from a table of
@@ -12,7 +12,7 @@
 namespace assay {
 
 // result = clamp(left * panel + bias + addend)
-struct Product {
+struct Matmul {
   Extent extent;  // Of the result. At most VectorUnit::panel columns.
   int depth = 0;  // Of one segment.
   int segments = 1;
@@ -27,6 +27,6 @@ struct Product {
   bool prefetch = false;
 };
 
-void Multiply(const Product& product);
+void Multiply(const Matmul& matmul);
 
 }  // namespace assay

@@ -15,7 +15,7 @@ float SymmetricScaleFor(std::array<float, 2> range) {
   return std::max(std::max(-range[0], range[1]) / INT8_MAX, 1e-12F);
 }
 
-// Exporters leave these between a layer and weights that are shared, or that they would rather not copy.
+// Folds Identity and Transpose nodes on weights, which exporters leave where weights are shared.
 void FoldWeightViews(Graph& graph) {
   std::erase_if(graph.nodes, [&](const Node& node) {
     const Tensor* source = graph.ConstantOf(node.Input(0));
@@ -58,7 +58,7 @@ class Inserter {
     return graph_.AddValue({.name = Format("{} ({})", NameOf(like), suffix)});
   }
 
-  // The graph's outputs keep their names, so there it is the unrounded value that gets a new one.
+  // A graph output must keep its name, so there the float value before quantising gets the new name.
   void Add(Node node) {
     const ValueId output = node.Output();
     const bool is_rounded =
@@ -71,16 +71,16 @@ class Inserter {
   void AddPair(ValueId tensor, ValueId from, ValueId to) {
     const std::string name = NameOf(tensor);
     const std::array<float, 2> range = quantization_.ranges.at(name);
-    const Grid grid = GridFor(range);
+    const QuantParams quant = QuantParamsFor(range);
     const bool is_signed = quantization_.is_symmetric;
     const ValueId scale = graph_.AddConstant(
-        name + " (scale)", Tensor::From<float>({}, {is_signed ? SymmetricScaleFor(range) : grid.scale}));
+        name + " (scale)", Tensor::From<float>({}, {is_signed ? SymmetricScaleFor(range) : quant.scale}));
     const ValueId zero = graph_.AddConstant(
         name + " (zero)", is_signed ? Tensor::From<int8_t>({}, {0})
-                                    : Tensor::From<uint8_t>({}, {static_cast<uint8_t>(grid.zero)}));
-    const ValueId levels = NewValue(tensor, "levels");
-    graph_.nodes.push_back({name + " (quantise)", "QuantizeLinear", {from, scale, zero}, {levels}});
-    graph_.nodes.push_back({name + " (dequantise)", "DequantizeLinear", {levels, scale, zero}, {to}});
+                                    : Tensor::From<uint8_t>({}, {static_cast<uint8_t>(quant.zero)}));
+    const ValueId integers = NewValue(tensor, "integers");
+    graph_.nodes.push_back({name + " (quantise)", "QuantizeLinear", {from, scale, zero}, {integers}});
+    graph_.nodes.push_back({name + " (dequantise)", "DequantizeLinear", {integers, scale, zero}, {to}});
     rounded_[tensor] = to;
   }
 
@@ -95,12 +95,16 @@ class Inserter {
     const QuantizedWeights weights = QuantizeWeights(layer, *graph_.ConstantOf(layer.inputs[kWeightsOperand]),
                                                      means, quantization_.is_narrow);
     if (form_ == WeightForm::kRounded) {
-      layer.inputs[kWeightsOperand] = graph_.AddConstant(name + " (weights)", weights.rounded);
+      Shape scales_shape(weights.integers.shape().size(), 1);
+      scales_shape[weights.axis] = weights.scales.size();
+      layer.inputs[kWeightsOperand] =
+          graph_.AddConstant(name + " (weights)", weights.rounded,
+                             QuantizedTensor{weights.integers, weights.scales.Reshaped(scales_shape)});
     } else {
       layer.inputs[kWeightsOperand] = NewValue(layer.Output(), "weights");
       graph_.nodes.push_back({.name = name + " (dequantise weights)",
                               .op = "DequantizeLinear",
-                              .inputs = {graph_.AddConstant(name + " (weight levels)", weights.levels),
+                              .inputs = {graph_.AddConstant(name + " (weight integers)", weights.integers),
                                          graph_.AddConstant(name + " (weight scales)", weights.scales),
                                          graph_.AddConstant(name + " (weight zeros)",
                                                             Tensor(DataType::kInt8, weights.scales.shape()))},
@@ -130,7 +134,7 @@ class Inserter {
 
 }  // namespace
 
-Grid GridFor(std::array<float, 2> range) {
+QuantParams QuantParamsFor(std::array<float, 2> range) {
   const float low = std::min(range[0], 0.0F);
   const float scale = std::max((std::max(range[1], 0.0F) - low) / 255, 1e-12F);
   return {scale, static_cast<int>(std::lrint(-low / scale))};

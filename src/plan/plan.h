@@ -1,6 +1,6 @@
 // A graph as a flat list of steps over one arena.
 //
-// A plan knows no device. Every element is a float, 8-bit integers included. Operands are strided
+// A plan knows no device. Each buffer states its element type. Operands are strided
 // views, so transposing, slicing, splitting and most reshaping cost nothing, and a layer writes straight
 // into its part of a concatenation. Each operation states what it may assume of its views.
 #pragma once
@@ -19,9 +19,12 @@ struct Buffer {
   enum Kind : uint8_t { kArena, kInput, kOutput, kConstant };
 
   Kind kind = kArena;
-  int64_t size = 0;
-  int64_t position = 0;  // The offset in the arena, or the index among the graph's inputs or outputs.
+  DataType type = DataType::kFloat32;  // The planner makes no other type: it widens FP16 and 8-bit values.
+  int64_t size = 0;                    // In elements.
+  int64_t position = 0;  // The byte offset in the arena, or the index among the graph's inputs or outputs.
   Tensor constant;
+
+  int64_t bytes() const { return size * static_cast<int64_t>(SizeOf(type)); }
 };
 
 struct View {
@@ -34,7 +37,7 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
-// The operands of these three are pictures: [N, C, H, W] with C contiguous, so NHWC in memory.
+// The operands of ConvOp, PoolOp and ResizeOp are [N, C, H, W] with C contiguous, so NHWC in memory.
 
 // Reads the input, then the residual if the epilogue has one. A linear layer is a 1x1 convolution.
 struct ConvOp {
@@ -44,10 +47,10 @@ struct ConvOp {
   Tensor weights;  // Four dimensions, in ONNX's order.
   Tensor bias;
   Epilogue epilogue;
-  std::optional<Grid> input_grid;
-  // For a back end to fill in, if the weights lie on levels too.
-  std::vector<float> weight_steps;
-  int weight_parts = 0;
+  // A back end may compute in INT8 if both of these are set.
+  std::optional<QuantParams> input_quant;
+  std::optional<QuantizedTensor> quantized_weights;  // The elements of `weights`, in the same order.
+  int weight_parts = 0;  // Set by the cpu back end's EnableInt8. 0: the INT8 kernel cannot run the layer.
 };
 
 struct PoolOp {
@@ -60,14 +63,14 @@ struct ResizeOp {
   std::vector<ResizeTap> columns;
 };
 
-// [..., M, K] times [..., K, N], with equal leading axes. The first's K and the result's N are contiguous.
+// [..., M, K] times [..., K, N], with equal leading axes. The left K and the result's N are contiguous.
 struct MatMulOp {};
 
-// Any two layouts of one shape.
+// Copies between any two layouts of one shape.
 struct CopyOp {};
 
-// The operands of these two have one shape. Along the result's fastest axis, which is contiguous, an
-// input is contiguous too, or for BinaryOp may repeat.
+// The operands of UnaryOp and BinaryOp have one shape. Along the result's fastest axis, which is contiguous,
+// each input is contiguous too or, for BinaryOp, may be broadcast.
 struct UnaryOp {
   Activation activation;
 };
@@ -76,7 +79,7 @@ struct BinaryOp {
   BinaryKind kind = BinaryKind::kAdd;
 };
 
-// These two work along the last axis. Either that is contiguous, or another one is in both views.
+// ReduceOp and SoftmaxOp work along the last axis. That axis, or else another, is contiguous in both views.
 struct ReduceOp {
   ReduceKind kind = ReduceKind::kSum;  // The result's last axis has length 1.
 };
@@ -99,24 +102,24 @@ struct Step {
   Operation operation;
   std::vector<View> inputs;
   View output;
-  bool half = false;  // FP16 is precise enough for it, and for its result.
+  bool half = false;  // The step may compute, and store its result, in FP16.
 };
 
-// Multiplies and adds as the model defines them. Steps that are bound by memory count as none.
+// Returns the multiplies and adds that the model defines for the step. Memory-bound steps count as 0.
 double FlopsOf(const Step& step);
 
 struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
-  int64_t arena_size = 0;
+  int64_t arena_bytes = 0;
   std::vector<Shape> output_shapes;  // The graph's inputs and outputs are dense and row-major.
 };
 
 // Both take a graph that has been through FixShapes and Simplify.
 
-// Throws kUnsupported for the first node that has no steps.
+// Throws kUnsupported for the first node that cannot be lowered to steps.
 Plan MakePlan(const Graph& graph);
-// Every such node, as "Op 'name': why". If `nodes` is given, they are added to it too.
+// Returns "Op 'name': why" for every node that cannot be lowered, and adds the nodes to `nodes`, if given.
 std::vector<std::string> ListUnplannable(const Graph& graph, std::vector<const Node*>* nodes = nullptr);
 
 }  // namespace assay

@@ -20,7 +20,7 @@ Plan PlanFor(const Graph& graph) {
   Plan plan = MakePlan(graph);
   FeedPlanesToStems(plan);
   for (Step& step : plan.steps) {
-    if (auto* conv = std::get_if<ConvOp>(&step.operation)) FindByteWeights(*conv);
+    if (auto* conv = std::get_if<ConvOp>(&step.operation)) EnableInt8(*conv);
   }
   return plan;
 }
@@ -42,7 +42,7 @@ class CpuProgram final : public Program {
     memory_bytes_ = For(options.input_shapes).executable.memory_bytes();
   }
 
-  // No thread then waits for another, but each needs an arena.
+  // Single-threaded runs never wait for each other, but each needs its own arena.
   bool RunsSideBySide() const override { return memory_bytes_ * machine_.threads <= int64_t{256} << 20; }
 
   std::string Cache() const override { return choices_.Format(); }
@@ -69,7 +69,7 @@ class CpuProgram final : public Program {
   void TuneFor(const CompileOptions& options) {
     constexpr double kSeconds = 2;
     Tune(PlanFor(Prepared(graph_, options.input_shapes, evaluator_)), machine_, *pool_, kSeconds, choices_);
-    if (options.least_shapes.empty() || options.least_shapes == options.input_shapes) return;
+    if (options.Least() == options.input_shapes) return;
     Tune(PlanFor(Prepared(graph_, options.least_shapes, evaluator_)), machine_, *pool_, kSeconds / 2,
          choices_);
   }
@@ -146,7 +146,7 @@ class OwnBackend final : public Backend {
 
 }  // namespace
 
-// A node that Simplify made stands for all that lay between its inputs and its outputs.
+// A fused node that is declined also declines the original nodes that Simplify merged into it.
 std::set<ValueId> DeclinedByCpu(const Graph& graph) {
   Graph simple = graph;
   Simplify(simple);

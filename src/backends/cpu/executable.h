@@ -1,4 +1,4 @@
-// A plan with a routine for each step, and running it.
+// A runnable plan: each step has its routine.
 #pragma once
 
 #include <memory>
@@ -10,14 +10,14 @@
 
 namespace assay {
 
-// What one session's runs write to. It only grows, so a repeated run allocates nothing.
+// One session's arena and scratch memory. It only grows, so a repeated run allocates nothing.
 struct RunMemory {
   std::shared_ptr<void> arena;
   int64_t size = 0;
   std::vector<float*> buffers;
 };
 
-// Immutable, so threads may share it. The weight cache must outlive it.
+// Immutable, so threads may share an Executable. The weight cache must outlive it.
 class Executable {
  public:
   Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices);
@@ -26,7 +26,7 @@ class Executable {
 
   const std::vector<Shape>& output_shapes() const { return plan_.output_shapes; }
 
-  int64_t memory_bytes() const { return (scratch_size_ + plan_.arena_size) * int64_t{sizeof(float)}; }
+  int64_t memory_bytes() const { return (scratch_size_ * int64_t{sizeof(float)}) + plan_.arena_bytes; }
 
   // Inputs and outputs are float.
   void Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, ThreadPool& pool,

@@ -1,4 +1,4 @@
-// Convolution as a matrix product: a row for each output pixel, read in place.
+// Convolution as a matmul: a row for each output pixel, read in place.
 #include <algorithm>
 
 #include "backends/cpu/conv.h"
@@ -19,25 +19,6 @@ bool IsPointwise(const ConvPart& part) {
          part.window.y.stride * part.window.x.stride == 1 && input[2] == output[2] && input[3] == output[3];
 }
 
-// Packs the panels, then the bias.
-const float* Pack(const ConvLayer& layer, const ConvPart& part, const Panels& panels) {
-  const Shape& shape = part.weights.shape;
-  const int64_t depth = shape[1] * shape[2] * shape[3];
-  const std::string packing = Format("gemm {} {} {} {}", part.first_channel, ToString(shape),
-                                     ToString(part.weights.strides), part.weights.offset);
-  return layer.Packed(packing, (depth + 1) * panels.padded_columns(), [&](Tensor& packed) {
-    for (int panel = 0; depth > 0 && panel < panels.count(); ++panel) {
-      const Layout from = part.weights.Sliced(0, panels.First(panel), panels.Columns(panel));
-      const int64_t width = panels.Width(panel);
-      const Layout to = {
-          from.shape, {1, width, shape[3] * shape[1] * width, shape[1] * width}, panels.Offset(panel, depth)};
-      CopyElements(layer.op.weights, from, packed, to);
-    }
-    std::ranges::copy(layer.op.bias.values<float>().subspan(part.first_channel, shape[0]),
-                      &packed.values<float>()[depth * panels.padded_columns()]);
-  });
-}
-
 class GemmPart {
  public:
   // `tasks_wanted` is how many this part needs to give every thread a few.
@@ -47,7 +28,7 @@ class GemmPart {
         table_(part),
         panels_(static_cast<int>(part.output.shape()[1]), machine.unit),
         depth_(int64_t{table_.segments()} * table_.depth()),
-        packed_(Pack(layer, part, panels_)),
+        packed_(layer.PackedPanels(part.weights.Transposed(ChannelsLast(4)), part.first_channel, panels_)),
         input_(RunsOf(part.input.layout)),
         output_(RunsOf(part.output.layout)),
         residual_(RunsOf(part.residual.layout)),
@@ -69,25 +50,25 @@ class GemmPart {
     const auto output = PixelsFrom<float>(workspace, part_.output, first, output_.stride);
     const auto residual = PixelsFrom<const float>(workspace, part_.residual, first, residual_.stride);
 
-    Product product = {.depth = table_.depth(),
-                       .segments = table_.segments(),
-                       .bounds = layer.bounds,
-                       .prefetch = prefetch_};
+    Matmul matmul = {.depth = table_.depth(),
+                     .segments = table_.segments(),
+                     .bounds = layer.bounds,
+                     .prefetch = prefetch_};
     if (is_direct_) {
-      product.left = PixelsFrom<const float>(workspace, part_.input, first, input_.stride);
+      matmul.left = PixelsFrom<const float>(workspace, part_.input, first, input_.stride);
     } else {
-      product.table = table_.Build(workspace, first, pixels, scratch);
+      matmul.table = table_.Build(workspace, first, pixels, scratch);
     }
     const auto first_panel = static_cast<int>(task / blocks_);
     for (int panel = first_panel; panel < (by_panel_ ? first_panel + 1 : panels_.count()); ++panel) {
       const int column = panels_.First(panel);
-      product.extent = {pixels, panels_.Columns(panel)};
-      product.panel = packed_ + panels_.Offset(panel, depth_);
-      product.bias = packed_ + (depth_ * panels_.padded_columns()) + column;
-      product.result = {output.data + column, output.row_stride};
-      if (layer.adds_first) product.addend = {residual.data + column, residual.row_stride};
-      Multiply(product);
-      layer.Finish(product.extent, product.result, {residual.data + column, residual.row_stride});
+      matmul.extent = {pixels, panels_.Columns(panel)};
+      matmul.panel = packed_ + panels_.Offset(panel, depth_);
+      matmul.bias = packed_ + (depth_ * panels_.padded_columns()) + column;
+      matmul.result = {output.data + column, output.row_stride};
+      if (layer.adds_first) matmul.addend = {residual.data + column, residual.row_stride};
+      Multiply(matmul);
+      layer.Finish(matmul.extent, matmul.result, {residual.data + column, residual.row_stride});
     }
   }
 
@@ -102,7 +83,7 @@ class GemmPart {
     if (choice.share == Share::kPixels || choice.share == Share::kWeights)
       by_panel_ = choice.share == Share::kWeights;
 
-    // A block's input stays cached while the panels pass, and weights from afar serve many pixels.
+    // A block's input stays cached across the panels. Weights that miss the cache need larger blocks.
     const bool are_weights_far = weight_bytes > NearCacheBytes() / 2;
     int64_t most = are_weights_far || by_panel_ ? 240 : 96;
     const int64_t shares = by_panel_ ? DivideUp<int64_t>(tasks_wanted / 2, panels_.count()) : tasks_wanted;

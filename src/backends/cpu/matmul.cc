@@ -1,5 +1,6 @@
-#include "backends/cpu/matmul.h"
+// Multiplies two computed matrices, as in attention. Each task packs its own panel of the right side.
 
+#include "backends/cpu/routine.h"
 #include "kernels/elementwise.h"
 #include "kernels/multiply.h"
 #include "kernels/panels.h"
@@ -7,7 +8,7 @@
 namespace assay {
 namespace {
 
-// The matrix at that place in the leading axes.
+// Returns matrix number `index`, counting through the leading axes.
 template <typename T>
 MatrixView<T> MatrixAt(const Workspace& workspace, const View& view, int64_t index) {
   const auto& [shape, strides, offset] = view.layout;

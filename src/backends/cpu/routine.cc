@@ -4,7 +4,6 @@
 
 #include "backends/cpu/blocks.h"
 #include "backends/cpu/conv.h"
-#include "backends/cpu/matmul.h"
 #include "base/error.h"
 #include "kernels/activation.h"
 #include "kernels/elementwise.h"
@@ -70,7 +69,7 @@ struct Maker {
     return MakeConv(step, {ChooseAlgorithm(step, machine)}, machine, weights);
   }
 
-  Routine operator()(const MatMulOp& /*product*/) const { return MakeMatMul(step, machine); }
+  Routine operator()(const MatMulOp& /*matmul*/) const { return MakeMatMul(step, machine); }
 
   Routine operator()(const PoolOp& pool) const {
     return {.description = Format("{}Pool {}x{}", pool.kind == PoolKind::kMax ? "Max" : "Average",

@@ -13,15 +13,15 @@
 
 namespace assay {
 
-// What one run lends to a routine.
+// The threads and memory that a routine may use during one run.
 struct Workspace {
   Team& team;
   std::span<float* const> buffers;
-  float* scratch = nullptr;  // On a cache line. It holds whatever the last step left.
+  float* scratch = nullptr;  // Aligned to a cache line, and uninitialised.
 
   float* Data(const View& view) const { return buffers[view.buffer] + view.layout.offset; }
 
-  // One sample of a picture operand.
+  // Returns one sample of an NHWC operand.
   template <typename T>
   ImageView<T> Image(const View& view, int64_t sample) const {
     const auto& [shape, strides, offset] = view.layout;
@@ -38,6 +38,7 @@ struct Routine {
   std::string description;   // Such as "Conv 3x3 winograd4 +relu".
   int64_t scratch_size = 0;  // Floats, for all workers together.
   std::function<void(const Workspace&)> run;
+  DataType type = DataType::kFloat32;  // What the routine computes in.
 };
 
 struct Machine {
@@ -50,5 +51,6 @@ inline constexpr int kLine = 16;
 
 // The step and the cache must outlive the routine.
 Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights);
+Routine MakeMatMul(const Step& step, const Machine& machine);
 
 }  // namespace assay

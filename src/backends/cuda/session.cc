@@ -23,9 +23,7 @@ class DeviceSession final : public Session {
     Entry& entry = For(shapes);
     for (size_t i = 0; i < inputs.size(); ++i) Upload(inputs[i].tensor, entry.compiled.schedule.inputs[i]);
     profile == nullptr ? Replay(entry) : Profile(entry.compiled.schedule, *profile);
-    std::vector<DeviceTensor> outputs;
-    for (const Tensor& output : Download(entry.compiled)) outputs.push_back({output});
-    return outputs;
+    return OnHost(Download(entry.compiled));
   }
 
   std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> pictures) override {
@@ -48,7 +46,7 @@ class DeviceSession final : public Session {
       entries_[shapes] = {program_.Compile(*stream_, *libraries_, shapes, effort)};
     const Schedule& schedule = entries_[shapes].compiled.schedule;
     if (!block_.Holds(schedule.bytes)) {
-      // What was recorded holds the old addresses.
+      // The captured CUDA graphs hold the old addresses.
       for (auto& [other, entry] : entries_) entry.replay = nullptr;
     }
     block_.Reserve(schedule.bytes);

@@ -13,16 +13,14 @@ class RuntimeSession final : public Session {
                                 std::vector<StepTime>* /*profile*/) override {
     std::vector<Tensor> tensors;
     for (const DeviceTensor& input : inputs) tensors.push_back(input.tensor);
-    std::vector<DeviceTensor> outputs;
-    for (const Tensor& output : runtime_.Run(tensors)) outputs.push_back({output});
-    return outputs;
+    return OnHost(runtime_.Run(tensors));
   }
 
  private:
   const Runtime& runtime_;
 };
 
-// Its optimiser fails on some valid models.
+// Falls back to no optimisation, because ONNX Runtime's optimiser fails on some valid models.
 Runtime BestRuntime(const Graph& graph, int threads) {
   try {
     return {graph, {.optimize = true, .threads = threads}};
@@ -48,7 +46,7 @@ class RuntimeBackend final : public Backend {
  public:
   std::string Target() const override { return RuntimeVersion(); }
 
-  // It only tells by trying, and stops at the first node.
+  // ONNX Runtime reports an unsupported node only when loading, and stops at the first.
   std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& /*options*/) const override {
     try {
       const Runtime runtime(graph, {});

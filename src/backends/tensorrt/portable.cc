@@ -4,18 +4,12 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/layout.h"
 #include "graph/onnx.h"
 #include "passes/half_precision.h"
 
 namespace assay::tensorrt {
 namespace {
-
-Shape OpenWhereDifferent(Shape shape, const Shape& other) {
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != other.at(axis)) shape[axis] = kOpen;
-  }
-  return shape;
-}
 
 bool Varies(const InputRange& input, size_t axis) {
   return axis < input.least.size() && input.least[axis] != input.greatest[axis];
@@ -42,7 +36,7 @@ Shape ShapeAtSize(const InputRange& input, const std::optional<Size>& size) {
   return shape;
 }
 
-// The batch sizes that every input with an open batch allows.
+// Returns the batch sizes that every input with a dynamic batch allows.
 BatchProfile SharedBatch(std::span<const InputRange> inputs) {
   std::optional<BatchProfile> shared;
   for (const InputRange& input : inputs) {
@@ -62,26 +56,21 @@ BatchProfile SharedBatch(std::span<const InputRange> inputs) {
 }  // namespace
 
 std::vector<InputRange> RangesOf(const Graph& graph, const CompileOptions& options) {
-  const std::vector<Shape>& common = options.input_shapes;
-  const std::vector<Shape>& least = options.least_shapes.empty() ? common : options.least_shapes;
-  const std::vector<Shape>& greatest = options.greatest_shapes.empty() ? common : options.greatest_shapes;
   std::vector<InputRange> ranges;
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const Value& value = graph.values[graph.inputs[i]];
-    ranges.push_back({value.name, value.type, least.at(i), common.at(i), greatest.at(i)});
+    ranges.push_back({value.name, value.type, options.Least().at(i), options.input_shapes.at(i),
+                      options.Greatest().at(i)});
   }
   return ranges;
 }
 
 std::string OnnxForPlan(Graph graph, const CompileOptions& options) {
   const std::vector<InputRange> ranges = RangesOf(graph, options);
-  if (std::ranges::any_of(graph.nodes, &Node::half)) {
-    Graph typed = graph;
-    FixShapes(typed, options.input_shapes, options.evaluator);
-    graph = InsertCasts(std::move(graph), typed, Halving::kReal);
-  }
+  if (std::ranges::any_of(graph.nodes, &Node::half))
+    graph = InsertCasts(graph, options.Fixed(graph), Halving::kReal);
   for (size_t i = 0; i < ranges.size(); ++i)
-    graph.values[graph.inputs[i]].shape = OpenWhereDifferent(ranges[i].least, ranges[i].greatest);
+    graph.values[graph.inputs[i]].shape = DynamicWhereDifferent(ranges[i].least, ranges[i].greatest);
   return WriteOnnx(graph);
 }
 
@@ -97,17 +86,18 @@ ImportedProgram DescribePlan(std::span<const InputRange> inputs, const OutputsAt
       least.back()[0] = described.batch.min;
       greatest.back()[0] = described.batch.max;
     }
-    described.inputs.push_back({input.name, input.type, OpenWhereDifferent(least.back(), greatest.back())});
+    described.inputs.push_back(
+        {input.name, input.type, DynamicWhereDifferent(least.back(), greatest.back())});
   }
   described.outputs = outputs_at(least);
   const std::vector<TensorInfo> largest = outputs_at(greatest);
   for (size_t i = 0; i < largest.size(); ++i)
-    described.outputs[i].shape = OpenWhereDifferent(described.outputs[i].shape, largest[i].shape);
+    described.outputs[i].shape = DynamicWhereDifferent(described.outputs[i].shape, largest[i].shape);
   return described;
 }
 
 void ThrowFromLog(ErrorKind kind, std::string_view what, const std::string& log) {
-  std::string squeezed;  // It writes both "out of memory" and "OutOfMemory".
+  std::string squeezed;  // TensorRT writes both "out of memory" and "OutOfMemory".
   for (const unsigned char letter : log) {
     if (letter != ' ') squeezed += static_cast<char>(std::tolower(letter));
   }
