@@ -57,7 +57,6 @@ PEERS := PYTHONPATH=$(CURDIR)/build/python $(CURDIR)/.env-bench/bin/python -s -W
 YOLO := YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-torch
 NETWORKS := bench/networks.py examples/unet/unet.py examples/actpred/policy.py
 WITH_NETWORKS := PYTHONPATH=$(CURDIR)/examples/unet:$(CURDIR)/examples/actpred
-COMPARE := build/bin/assay-compare --threads $(THREADS)
 
 # An active conda or virtual environment sets these to its own compilers, headers and libraries.
 unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS AR CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH
@@ -113,10 +112,10 @@ arm: .env-aarch64-python/.ready
 	$(PYTHON) -m pytest tests/arm --numprocesses 2
 
 demo: build/.configured
-	@$(BIN)/cmake --build build --target assay_cli assay_compare
+	@$(BIN)/cmake --build build --target assay_cli
 	build/bin/assay build examples/demo/shapes.onnx --recipe examples/demo/recipe.toml -o build/demo/shapes.assay
 	build/bin/assay run build/demo/shapes.assay examples/demo/pictures -o build/demo
-	$(COMPARE) examples/demo/shapes.onnx --recipe examples/demo/recipe.toml --engines build/engines --seconds 2
+	build/bin/assay bench build/demo/shapes.assay --compare --threads $(THREADS)
 	@echo
 	@echo "The same model with its first layer's weights lost, which the gate must refuse:"
 	@$(PYTHON) examples/demo/break_model.py examples/demo/shapes.onnx build/demo/broken.onnx
