@@ -13,9 +13,9 @@ from pathlib import Path
 
 from layout import ENVIRONMENT, ROOT, TOOLS
 
-# The fingerprint at which each file was last found clean. It is committed, since a cold run takes ten
-# minutes. Delete it to check everything again.
-CLEAN = ROOT / ".ci/tidy-clean.txt"
+# Holds an empty file for each fingerprint that passed, since checking every file takes ten minutes. All
+# checkouts share it. Delete it to check everything again.
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "assay/clang-tidy"
 
 # CMake leaves these out where it does not find their SDK.
 SDK_FOLDERS = [ROOT / "src/backends/cuda", ROOT / "src/backends/tensorrt", ROOT / "src/backends/hailo"]
@@ -80,9 +80,9 @@ def fingerprint(unit: Unit, setup: str) -> str:
     return hashlib.sha256("\0".join(words).replace(str(ROOT), "").encode()).hexdigest()[:16]
 
 
-def check_unit(unit: Unit, flags: list[str], setup: str, clean: dict[str, str]) -> bool:
-    name, before = os.path.relpath(unit.source, ROOT), fingerprint(unit, setup)
-    if clean.get(name) == before:
+def check_unit(unit: Unit, flags: list[str], setup: str) -> bool:
+    before = fingerprint(unit, setup)
+    if (CACHE / before).exists():
         return True
     command = [str(TOOLS / "clang-tidy"), "--quiet", str(unit.source), "--", *unit.flags, *flags]
     result = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
@@ -90,7 +90,7 @@ def check_unit(unit: Unit, flags: list[str], setup: str, clean: dict[str, str]) 
         print(result.stdout or result.stderr, end="", flush=True)
         return False
     if unit.inputs and before == fingerprint(unit, setup):  # Unless it was edited meanwhile.
-        clean[name] = before
+        (CACHE / before).touch()
     return True
 
 
@@ -112,8 +112,7 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
     version = subprocess.check_output([TOOLS / "clang-tidy", "--version"], text=True)
     pins = [(ROOT / name).read_text() for name in ("environment.yml", "environments/headers.yml")]
     setup = " ".join([*re.findall(r"version \S+", version), *pins])
-    recorded = CLEAN.read_text() if CLEAN.exists() else ""
-    clean = dict(line.split() for line in recorded.splitlines())
+    CACHE.mkdir(parents=True, exist_ok=True)
 
     with ThreadPoolExecutor(jobs) as pool:
         units = list(pool.map(read_unit, [entries.pop(file) for file in files if file in entries]))
@@ -125,10 +124,7 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
                     units.append(unit)
                     unseen.difference_update(unit.inputs)
         print(f"clang-tidy: {len(units)} files", flush=True)
-        results = list(pool.map(lambda unit: check_unit(unit, flags, setup, clean), units))
-    lines = "".join(f"{name} {value}\n" for name, value in sorted(clean.items()) if (ROOT / name).exists())
-    if lines != recorded:
-        CLEAN.write_text(lines)
+        results = list(pool.map(lambda unit: check_unit(unit, flags, setup), units))
     for folder in SDK_FOLDERS:
         if skipped := {file for file in unseen if file.is_relative_to(folder)}:
             unseen -= skipped
