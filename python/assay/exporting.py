@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from assay_export import errors
+from assay_export.job import Job
 
 from . import _core
 from ._core import Verdict
@@ -37,7 +38,7 @@ def _draft(
         )
     try:
         errors.require("torch", "onnx")
-        from assay_export.draft import Job, write_draft
+        from assay_export.draft import write_draft
 
         size, outputs = options.get("size"), options.get("output_names")
         job = Job(model, example, transform=transform, pictures=pictures, opset=options.get("opset"))

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from . import calling
-from .draft import Job
 from .errors import Refusal, describe, require
+from .job import Job
 
 
 def load_timm(name: str) -> Any:

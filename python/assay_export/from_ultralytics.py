@@ -13,8 +13,9 @@ import numpy as np
 import torch
 
 from . import calling, runs, tracing
-from .draft import Job, as_function, write_evidence
 from .errors import Refusal, describe, require
+from .evidence import write_evidence
+from .job import Job
 
 _OPSET = 12
 _OPSET_FOR_DETR = 16  # The first with GridSample.
@@ -124,7 +125,7 @@ def draft_ultralytics(job: Job, path: Path) -> None:
     random = torch.Generator().manual_seed(0)
     example = {"images": torch.rand(job.fixed_batch or 1, channels, *size, generator=random)}
     flat = calling.Flat(_as_exported(network, metadata), list(example))
-    model = as_function(flat, [output.name for output in exported.graph.output])
+    model = runs.as_function(flat, [output.name for output in exported.graph.output])
     if not job.has_recipe:
         job.transform = job.transform or _transform(metadata, size, channels)
     write_evidence(job, runs.record_runs(model, example, dynamic=job.fixed_batch is None), path.parent)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from .calling import Tensors
+from .calling import Flat, Tensors
 from .errors import FailedCheck, Refusal, describe
 
 Model = Callable[[Tensors], Tensors]
@@ -26,6 +26,15 @@ class Run:
     inputs: Tensors
     answers: Tensors
     is_private: bool  # Made from the user's example, so it is not stored in the model.
+
+
+def as_function(flat: Flat, outputs: Sequence[str]) -> Model:
+    def answer(inputs: Tensors) -> Tensors:
+        with torch.no_grad():  # Copies, since a model may work in place.
+            results = flat(*(value.clone() for value in inputs.values()))
+        return {name: result.detach().clone() for name, result in zip(outputs, results, strict=True)}
+
+    return answer
 
 
 def batched_names(example: Tensors) -> set[str]:

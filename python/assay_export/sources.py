@@ -16,10 +16,10 @@ from typing import Any, BinaryIO
 import torch
 
 from . import calling, weights
-from .draft import Job
 from .errors import Refusal, describe
 from .from_timm import load_timm
 from .from_ultralytics import load_ultralytics
+from .job import Job
 from .tracing import DEFAULT_OPSET
 
 
