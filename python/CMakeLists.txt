@@ -12,12 +12,27 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(assay_module STABLE_ABI NB_SUPPRESS_WARNINGS
-                    module/building.cc module/module.cc module/running.cc module/values.cc)
+set(module_sources module/building.cc module/module.cc module/running.cc module/values.cc)
+nanobind_add_module(assay_module STABLE_ABI NB_SUPPRESS_WARNINGS ${module_sources})
 set_target_properties(nanobind-static-abi3 PROPERTIES UNITY_BUILD OFF)
-set_target_properties(assay_module PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(assay_module PRIVATE assay)
-target_link_options(assay_module PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module/exports.map)
+
+# nanobind's stable ABI starts at Python 3.12, so a wheel needs a module for each older version. tools/package.py
+# fetches the headers. They are this machine's: nothing that a module uses differs between x86-64 and aarch64.
+foreach(minor 10 11)
+  add_library(assay_module_3${minor} MODULE EXCLUDE_FROM_ALL ${module_sources} ${NB_DIR}/src/nb_combined.cpp)
+  target_include_directories(assay_module_3${minor} PRIVATE ${NB_DIR}/include ${NB_DIR}/ext/robin_map/include
+                             ${PROJECT_BINARY_DIR}/python3.${minor}/include/python3.${minor})
+  target_compile_options(assay_module_3${minor} PRIVATE -O1 -fno-strict-aliasing -w)
+  set_target_properties(assay_module_3${minor} PROPERTIES PREFIX "" EXPORT_COMPILE_COMMANDS OFF
+                        SUFFIX .cpython-3${minor}-${CMAKE_SYSTEM_PROCESSOR}-linux-gnu.so)
+endforeach()
+set_source_files_properties(${NB_DIR}/src/nb_combined.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+foreach(module assay_module assay_module_310 assay_module_311)
+  set_target_properties(${module} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${module} PRIVATE assay)
+  target_link_options(${module} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module/exports.map)
+endforeach()
 
 set(binaries assay_module assay)
 foreach(module assay_cuda assay_tensorrt assay_hailo)
@@ -32,6 +47,12 @@ add_custom_command(
   DEPENDS ${binaries} ${PROJECT_SOURCE_DIR}/tools/isolate.py
   COMMENT "Giving the Python module private libraries")
 add_custom_target(assay_python ALL DEPENDS ${stage}/assay/lib/libassay.so)
+
+# tools/package.py installs this component, completes it, and runs `wheel pack`.
+set(wheel COMPONENT wheel EXCLUDE_FROM_ALL)
+install(DIRECTORY assay assay_export DESTINATION . ${wheel} FILES_MATCHING REGEX "\\.(py|pyi|typed)$")
+install(DIRECTORY ${stage}/assay DESTINATION . USE_SOURCE_PERMISSIONS ${wheel} FILES_MATCHING PATTERN "*.so*" PATTERN ".*" EXCLUDE)
+install(PROGRAMS launcher DESTINATION assay-${PROJECT_VERSION}.data/scripts RENAME assay ${wheel})
 
 # The stub is committed, so that mypy needs no build. A test fails while it is out of date.
 add_custom_target(assay_stub
