@@ -1,7 +1,9 @@
-"""Puts a model before the gate, and asserts what every refusal or pass has in common."""
+"""Builds a model through the gate, and asserts on the verdict."""
 
 import numpy as np
 from support import json_of
+
+FOR_EVERY_MODEL = ("structure", "connectivity", "parity", "sensitivity", "batch")
 
 
 def checks_of(report):
@@ -36,10 +38,24 @@ class Gate:
         assert report["passed"] == self.engine.exists() == (status == 0)
         return checks_of(report)
 
-    def passes(self, model, *flags, **options):
-        """Without so much as a warning."""
+    def accepts(self, model, *flags, **options):
+        """No check warns or fails, and those that apply to every model pass. The others may be skipped."""
         checks = self.build(model, *flags, **options)
         assert [check for check in checks.values() if check["status"] not in {"pass", "skipped"}] == []
+        for name in FOR_EVERY_MODEL:
+            assert_says(checks[name], "pass")
+        return checks
+
+    def passes(self, model, *flags, check, **options):
+        """The model is accepted, and `check` ran and passed: `skipped` does not count."""
+        checks = self.accepts(model, *flags, **options)
+        assert_says(checks[check], "pass")
+        return checks
+
+    def skips(self, model, *flags, check, naming, **options):
+        """The model is accepted, but `check` proved nothing."""
+        checks = self.accepts(model, *flags, **options)
+        assert_says(checks[check], "skipped", *naming)
         return checks
 
     def warns(self, model, *flags, check, naming, **options):

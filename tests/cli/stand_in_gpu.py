@@ -1,4 +1,4 @@
-"""Runs the real cuda module over the stand-in for NVIDIA's driver, which tests/backends/cuda/driver describes."""
+"""Runs the real cuda module over the stand-in for NVIDIA's driver in tests/backends/cuda/driver."""
 
 import json
 import os

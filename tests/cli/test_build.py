@@ -118,7 +118,7 @@ def test_new_content_of_the_same_name_size_and_time_is_built(assay, model, outpu
 
 @pytest.mark.parametrize("size", ["4G", "512M", "1048576"])
 def test_the_cpu_ignores_the_workspace(gate, model, size):
-    assert gate.passes(model, "--workspace", size) == gate.passes(model)
+    assert gate.accepts(model, "--workspace", size) == gate.accepts(model)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_the_executed_actions_are_never_replaced(replay, tmp_path):
 
 @pytest.mark.parametrize("labels", [["=1+1", "@SUM(A1)"], ["+x", "-x"], ['a, "b"', "c;d"]], ids=" ".join)
 def test_written_labels_are_no_formulas_and_read_back(assay, gate, model, tmp_path, labels):
-    gate.passes(policy(model), recipe=recipe(labels=labels))
+    gate.accepts(policy(model), recipe=recipe(labels=labels))
     frames, written = film(tmp_path / "frames"), tmp_path / "out.csv"
     assay("run", gate.engine, frames, "-o", written)
     header, *rows = csv.reader(written.read_text(encoding="utf-8-sig").splitlines())

@@ -28,7 +28,7 @@ def assert_actions(lines, expected):
 @pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
 @pytest.mark.parametrize("camera", CAMERAS)
 def test_the_window_and_the_history_follow_the_episode(frames, gate, model, run, camera, backend):
-    gate.passes(policy(model, camera), recipe=recipe(camera), backend=backend, samples=frames)
+    gate.accepts(policy(model, camera), recipe=recipe(camera), backend=backend, samples=frames)
     lines = lines_of(run(frames, "--json"))
     assert [(line["step"], Path(line["input"]).name) for line in lines] == [
         (i, f"{i + 8}.png") for i in range(5)
@@ -37,7 +37,7 @@ def test_the_window_and_the_history_follow_the_episode(frames, gate, model, run,
 
 
 def test_actions_and_history_are_in_the_robots_units(frames, gate, model, run):
-    gate.passes(policy(model), recipe=recipe(**UNITS))
+    gate.accepts(policy(model), recipe=recipe(**UNITS))
     run(frames, "-o", "out.npz")
     np.testing.assert_allclose(
         np.load(gate.folder / "out.npz")["actions"], expected_actions(**UNITS), atol=1e-5
@@ -46,7 +46,7 @@ def test_actions_and_history_are_in_the_robots_units(frames, gate, model, run):
 
 @pytest.mark.parametrize("rows", [5, 4])
 def test_executed_actions_become_the_history(frames, gate, model, run, rows):
-    gate.passes(policy(model), recipe=recipe(**UNITS))
+    gate.accepts(policy(model), recipe=recipe(**UNITS))
     np.savetxt(gate.folder / "executed.csv", EXECUTED[:rows], delimiter=",")
     lines = lines_of(run(frames, "--actions", "executed.csv", "--json"))
     expected = expected_actions(EXECUTED, **UNITS)
@@ -57,7 +57,7 @@ def test_executed_actions_become_the_history(frames, gate, model, run, rows):
 
 def test_clamping_is_reported_and_remembered(frames, gate, model, run):
     limits = {"low": [-0.125, -9.0], "high": [9.0, 0.0]}
-    gate.passes(policy(model), recipe=recipe(**limits))
+    gate.accepts(policy(model), recipe=recipe(**limits))
     expected = expected_actions(**limits)
     at_limit = (expected == limits["low"]) | (expected == limits["high"])
     assert 0 < at_limit.sum() < at_limit.size
@@ -72,7 +72,7 @@ def test_clamping_is_reported_and_remembered(frames, gate, model, run):
 
 
 def test_a_policy_without_pictures_needs_only_its_task(gate, model, run):
-    gate.passes(weighted_difference(model), recipe='task = "policy"')
+    gate.accepts(weighted_difference(model), recipe='task = "policy"')
     a, b = noise(2, 3, 4)
     np.savez(gate.folder / "in.npz", a=a, b=b)
     assert_actions(lines_of(run("in.npz", "-o", "out.csv", "--json")), a - 2 * b)
@@ -88,7 +88,7 @@ def test_tensors_are_normalised_and_constants_travel_in_the_engine(gate, model, 
     text = """task = "policy"
         inputs.a = { feed = "tensor", mean = [1, 2, 3, 4], std = 0.5 }
         inputs.b = { feed = "constant", value = "token.npz" }"""
-    gate.passes(weighted_difference(model), recipe=text)
+    gate.accepts(weighted_difference(model), recipe=text)
     (gate.folder / "token.npz").unlink()
     assert_actions(lines_of(run("in.npz", "-o", "out.csv", "--json")), (a - [1, 2, 3, 4]) / 0.5 - 2 * token)
 
@@ -98,7 +98,7 @@ def test_tensors_are_normalised_and_constants_travel_in_the_engine(gate, model, 
 )
 def test_a_step_that_is_not_finite_ends_the_episode(gate, run, save, value):
     model = save([node("Reciprocal", ["x"], ["y"])], {"x": [1, 2]}, {"y": [1, 2]})
-    gate.passes(model, recipe='task = "policy"\noutput = { low = -5, high = 5 }', backend="auto")
+    gate.accepts(model, recipe='task = "policy"\noutput = { low = -5, high = 5 }', backend="auto")
     np.savez(gate.folder / "in.npz", x=floats([[1, 2], [1, value], [1, 4]]))
     result = run("in.npz", "-o", "out.csv", "--json", status=2)
     first, last = lines_of(result)
@@ -110,7 +110,7 @@ def test_a_step_that_is_not_finite_ends_the_episode(gate, run, save, value):
 
 
 def test_a_broken_frame_ends_the_episode(frames, gate, model, run):
-    gate.passes(policy(model), recipe=recipe())
+    gate.accepts(policy(model), recipe=recipe())
     (frames / "10.png").write_bytes((frames / "10.png").read_bytes()[:50])
     *good, last = lines_of(run(frames, "--json", status=2))
     assert_actions(good, expected_actions()[:2])
@@ -118,7 +118,7 @@ def test_a_broken_frame_ends_the_episode(frames, gate, model, run):
 
 
 def test_an_npz_is_an_episode_for_a_policy_of_tensors(gate, model, run):
-    gate.passes(weighted_difference(model), recipe='task = "policy"\noutput = { mean = 1, std = 3 }')
+    gate.accepts(weighted_difference(model), recipe='task = "policy"\noutput = { mean = 1, std = 3 }')
     a, b = noise(2, 3, 4)
     np.savez(gate.folder / "in.npz", a=a, b=b, y=np.zeros((3, 4), np.float32))
     result = run("in.npz", "-o", "out.npz", "--json")
@@ -131,7 +131,7 @@ def test_a_raw_run_of_a_policy_warns(gate, model, run):
     text = """task = "policy"
         inputs.b = { feed = "constant", value = [1, 2, 3, 4] }
         output = { mean = 1, std = 3 }"""
-    gate.passes(weighted_difference(model), recipe=text)
+    gate.accepts(weighted_difference(model), recipe=text)
     a, b = noise(2, 3, 4)
     np.savez(gate.folder / "in.npz", a=a, b=b)
     assert "warning: these are the model's raw" in run("in.npz", "-o", "out.npz").stderr

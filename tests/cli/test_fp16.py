@@ -31,7 +31,7 @@ def test_yolo11n_passes_on_photos(describe, gate, shared_data, tmp_path):
     for path in sorted((shared_data / "coco/images").iterdir())[:3]:
         shutil.copy(path, tmp_path / "photos")
     model = shared_data / "models/yolo11n.onnx"
-    checks = gate.passes(model, "--fp16", "--batch", "1,4,8", samples=tmp_path / "photos")
+    checks = gate.passes(model, "--fp16", "--batch", "1,4,8", samples=tmp_path / "photos", check="precision")
     assert checks["results"]["status"] == checks["batch"]["status"] == "pass"
     assert kept_for(checks, "coming after the last layers")
     assert int(checks["precision"]["message"].split(" nodes in FP16")[0].split()[-1]) > 200
@@ -63,7 +63,9 @@ def test_a_layer_is_kept_if_it_overflows_on_the_samples(gate, save, gain, is_kep
 def test_a_constant_that_overflows_is_kept(gate, save):
     nodes = [node("Div", ["a", "large"], ["b"], name="shrink")]
     model = between_layers(save, nodes, early=1000 * np.eye(8), large=1e5, late=100 * WEIGHTS)
-    assert kept_for(gate.passes(model, "--fp16", samples=SAMPLES), "overflow").endswith(": 'shrink'")
+    assert kept_for(gate.passes(model, "--fp16", samples=SAMPLES, check="precision"), "overflow").endswith(
+        ": 'shrink'"
+    )
 
 
 def test_an_epsilon_that_underflows_is_kept_with_its_division(gate, save):
@@ -75,7 +77,7 @@ def test_an_epsilon_that_underflows_is_kept_with_its_division(gate, save):
         node("Add", ["share", "a"], ["b"], name="join"),
     ]
     model = between_layers(save, nodes, epsilon=1e-12)
-    checks = gate.passes(model, "--fp16", samples={"x": SAMPLES["x"] - 0.5})
+    checks = gate.passes(model, "--fp16", samples={"x": SAMPLES["x"] - 0.5}, check="precision")
     assert "'guard'" in kept_for(checks, "underflow")
 
 
@@ -88,7 +90,7 @@ def test_cancellation_fails_in_simulation(gate, save):
     checks = gate.refuses(model, "--fp16", samples=SAMPLES, check="precision", naming=naming)
     assert checks["parity"]["status"] != "fail"
     assert gate.build(model, samples=SAMPLES)["precision"]["status"] == "skipped"
-    gate.passes(between_layers(save, nodes, offset=1), "--fp16", samples=SAMPLES)
+    gate.passes(between_layers(save, nodes, offset=1), "--fp16", samples=SAMPLES, check="precision")
 
 
 @pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
@@ -97,7 +99,7 @@ def test_a_cpu_keeps_the_models_types_and_answers(assay, describe, gate, save, t
     np.savez(tmp_path / "in.npz", **SAMPLES)
     engines, answers = {}, {}
     for precision in ("fp32", "fp16"):
-        gate.passes(model, "--precision", precision, backend=backend)
+        gate.accepts(model, "--precision", precision, backend=backend)
         engines[precision] = describe(gate.engine)
         assert engines[precision]["precision"] == precision
         assay("run", gate.engine, tmp_path / "in.npz", "-o", tmp_path / f"{precision}.npz")

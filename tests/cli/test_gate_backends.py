@@ -9,7 +9,7 @@ from tiny_models import detector, floats, node, noise, weighted_difference
 @pytest.fixture
 def caught(gate, mock):
     def check(model, *flags, fault, **expected):
-        gate.passes(model, *flags, backend="mock", env=mock())
+        gate.passes(model, *flags, backend="mock", env=mock(), check=expected["check"])
         return gate.refuses(model, *flags, backend="mock", env=mock(fault), **expected)
 
     return check
@@ -91,7 +91,7 @@ def test_auto_passes_over_a_faulty_back_end_and_says_why(assay, describe, heavy,
 
 
 def test_verify_finds_a_fault_that_came_after_the_build(assay, gate, mock, model):
-    gate.passes(weighted_difference(model), backend="mock", env=mock())
+    gate.accepts(weighted_difference(model), backend="mock", env=mock())
     checks = checks_of(json_of(assay("verify", gate.engine, "--json", env=mock("reversed"), status=1)))
     assert_says(checks["parity"], "fail", "swapped")
     assert_says(checks["replay"], "fail", "'y'")

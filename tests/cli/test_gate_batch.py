@@ -29,13 +29,13 @@ def test_a_reshape_that_froze_the_batch(gate, save, frozen):
         return save(nodes, {"x": ["batch", 2, 2]}, {"y": [None, None]}, {"shape": np.array(shape)})
 
     gate.refuses(model(frozen), *PROFILE, check="batch", naming=["'view'", "froze", "--batch 1"])
-    gate.passes(model(frozen), "--batch", 1)
-    gate.passes(model([-1, 4]), *PROFILE)
+    gate.passes(model(frozen), "--batch", 1, check="batch")
+    gate.passes(model([-1, 4]), *PROFILE, check="batch")
 
 
 def test_a_mean_over_the_batch(gate, save):
     gate.refuses(centering(save, 0), *PROFILE, check="batch", naming=["'average'", "affect each other"])
-    gate.passes(centering(save, 1), *PROFILE)
+    gate.passes(centering(save, 1), *PROFILE, check="batch")
 
 
 @pytest.mark.parametrize("axis", [0, -2])
@@ -48,7 +48,7 @@ def test_a_softmax_over_the_batch(gate, save, axis):
         return save(nodes, *ROWS)
 
     gate.refuses(model(axis), *PROFILE, check="batch", naming=["'attend'", "affect each other"])
-    gate.passes(model(1), *PROFILE)
+    gate.passes(model(1), *PROFILE, check="batch")
 
 
 def test_equal_samples_do_not_hide_rows_that_mix(gate, save):
@@ -66,7 +66,7 @@ def test_time_as_the_first_axis_needs_its_shape(assay, gate, save):
     np.savez(gate.folder / "in.npz", x=x)
     assert "'x'" in assay("run", gate.engine, "in.npz", "-o", "out.npz", cwd=gate.folder, status=2).stderr
 
-    gate.passes(model, "--shape", "x=5x4", backend="auto")
+    gate.passes(model, "--shape", "x=5x4", backend="auto", check="batch")
     np.testing.assert_allclose(run(assay, gate, x)["y"], x.cumsum(axis=0), rtol=1e-6)
 
 
@@ -75,7 +75,7 @@ def test_outputs_with_the_batch_on_another_axis_or_none(assay, gate, save, profi
     nodes = [node("Transpose", ["x"], ["columns"]), node("Identity", ["grid"], ["anchors"])]
     grid = floats([[1, 2], [3, 4]])
     model = save(nodes, {"x": ["batch", 4]}, {"columns": [4, "batch"], "anchors": [2, 2]}, {"grid": grid})
-    gate.passes(model, "--batch", profile)
+    gate.passes(model, "--batch", profile, check="batch")
     outputs = run(assay, gate, noise(7, 4))
     np.testing.assert_array_equal(outputs["columns"], noise(7, 4).T)
     np.testing.assert_array_equal(outputs["anchors"], grid)
@@ -91,4 +91,4 @@ def test_a_height_that_a_skip_connection_cannot_take(assay, gate, save, output):
     message = assay("build", model, "-o", output, "--size", "33x32", status=2).stderr
     assert "'skip'" in message
     assert "33x32" in message
-    gate.passes(model, "--size", 32)
+    gate.accepts(model, "--size", 32)

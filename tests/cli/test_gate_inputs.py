@@ -23,7 +23,7 @@ def weighted_frames(save, stack, weights):
 def test_an_unused_input(gate, save):
     checks = gate.refuses(save([node("Tanh", ["a"], ["y"])], *PAIR), check="connectivity", naming=["'b'"])
     assert "'a'" not in checks["connectivity"]["message"]
-    gate.passes(save([node("Add", ["a", "b"], ["y"])], *PAIR))
+    gate.passes(save([node("Add", ["a", "b"], ["y"])], *PAIR), check="connectivity")
 
 
 def test_an_input_that_is_used_only_for_its_shape(gate, save):
@@ -34,7 +34,7 @@ def test_an_input_that_is_used_only_for_its_shape(gate, save):
 def test_an_input_that_is_multiplied_by_zero(gate, model):
     checks = gate.refuses(weighted_difference(model, 0), check="sensitivity", naming=["ignores 'b'"])
     assert "'a'" not in checks["sensitivity"]["message"]
-    gate.passes(weighted_difference(model, 0.01))
+    gate.passes(weighted_difference(model, 0.01), check="sensitivity")
 
 
 def test_an_input_behind_a_dead_relu(gate, save):
@@ -44,7 +44,7 @@ def test_an_input_behind_a_dead_relu(gate, save):
         node("Add", ["a", "gated"], ["y"]),
     ]
     gate.refuses(save(nodes, *PAIR, {"bias": floats(100)}), check="sensitivity", naming=["ignores 'b'"])
-    gate.passes(save(nodes, *PAIR, {"bias": floats(0)}))
+    gate.passes(save(nodes, *PAIR, {"bias": floats(0)}), check="sensitivity")
 
 
 @pytest.mark.parametrize("stack", STACKS)
@@ -53,7 +53,7 @@ def test_each_frame_of_a_stack_must_count(gate, save, stack):
         model = weighted_frames(save, stack, np.arange(3) != frame)
         checks = gate.refuses(model, check="sensitivity", naming=[f"frame {frame} of 'images'"])
         assert checks["sensitivity"]["message"].count("ignores") == 1
-    gate.passes(weighted_frames(save, stack, [0.1, 0.5, 1]))
+    gate.passes(weighted_frames(save, stack, [0.1, 0.5, 1]), check="sensitivity")
 
 
 def test_a_frame_is_waived_by_its_index_or_its_input(gate, save):
@@ -78,12 +78,15 @@ def test_a_saturated_last_operator_is_healthy(gate, save, last):
         node(last, ["logits"], ["y"]),
     ]
     model = save(nodes, *PAIR, {"bias": floats([40, -40, -40, -40])})
-    checks = gate.passes(model, samples={"a": noise(4, 4), "b": noise(4, 4, seed=1)})
-    assert checks["sensitivity"]["status"] == "pass"
+    gate.passes(model, samples={"a": noise(4, 4), "b": noise(4, 4, seed=1)}, check="sensitivity")
 
 
 def test_an_input_that_is_the_same_in_every_sample_is_healthy(gate, model):
-    gate.passes(weighted_difference(model), samples={"a": noise(4, 4), "b": np.zeros((4, 4), np.float32)})
+    gate.passes(
+        weighted_difference(model),
+        samples={"a": noise(4, 4), "b": np.zeros((4, 4), np.float32)},
+        check="sensitivity",
+    )
 
 
 def test_a_policy_must_hear_an_input_in_its_action(gate, save):
@@ -94,14 +97,14 @@ def test_a_policy_must_hear_an_input_in_its_action(gate, save):
     recipe = 'task = "policy"\n[outputs.action]'
     unread = model(node("Tanh", ["a"], ["action"]))
     gate.refuses(unread, recipe=recipe, check="connectivity", naming=["'b'", "'action'"])
-    gate.passes(unread)
+    gate.passes(unread, check="connectivity")
     muted = model(node("Mul", ["b", "zero"], ["muted"]), node("Add", ["a", "muted"], ["action"]))
     gate.refuses(muted, recipe=recipe, check="sensitivity", naming=["ignores 'b'"])
-    gate.passes(model(node("Sub", ["a", "b"], ["action"])), recipe=recipe)
+    gate.passes(model(node("Sub", ["a", "b"], ["action"])), recipe=recipe, check="sensitivity")
 
 
 def test_an_input_that_gates_a_state_of_zeros_is_healthy(gate, save):
     nodes = [node("Mul", ["state", "keep"], ["kept"]), node("Add", ["a", "kept"], ["y"])]
     model = save(nodes, {name: [1, 4] for name in ("a", "state", "keep")}, {"y": [1, 4]})
     samples = {"a": noise(4, 4), "state": np.zeros((4, 4), np.float32), "keep": noise(4, 4, seed=1)}
-    assert gate.passes(model, samples=samples)["sensitivity"]["status"] == "pass"
+    gate.passes(model, samples=samples, check="sensitivity")

@@ -41,7 +41,7 @@ def test_a_small_branch_beside_a_large_one(gate, save, operator, own_scale):
     options = {"backend": "auto", "samples": SAMPLES}
     model = merging(save, operator, 640, own_scale)
     gate.refuses(model, check="ranges", naming=["'merge'", "'small'", "1 level"], **options)
-    assert gate.passes(merging(save, operator, 2, own_scale), **options)["ranges"]["status"] == "pass"
+    gate.passes(merging(save, operator, 2, own_scale), check="ranges", **options)
 
 
 @pytest.mark.parametrize("operator", ["Concat", "Add"])
@@ -56,4 +56,4 @@ def test_a_branch_with_few_levels_warns(gate, save, operator):
 
 
 def test_a_float_graph_has_no_ranges_to_check(gate, model):
-    assert gate.passes(model)["ranges"]["status"] == "skipped"
+    gate.skips(model, check="ranges", naming=["not quantised"])

@@ -1,8 +1,10 @@
-"""Recipes that do not fit their model."""
+"""Recipes that do not fit their model.
+
+A recipe that fits is accepted, but its check is skipped: only a recorded transform can prove it right.
+"""
 
 import numpy as np
 import pytest
-from gate import assert_says
 from tiny_models import detector, floats, from_mean_color, node, noise, segmenter, weighted_difference
 
 IMAGE = {"image": [1, 3, 16, 16]}
@@ -26,7 +28,7 @@ def write_labels(folder, count):
 def test_scaled_twice(gate, save, operator, constant):
     model = starting_with(save, operator, constant)
     gate.refuses(model, "--recipe", "imagenet", check="recipe", naming=["'head'", "twice", "divide_by = 1"])
-    gate.passes(model, recipe=CLASSIFY + "input.divide_by = 1")
+    gate.skips(model, recipe=CLASSIFY + "input.divide_by = 1", check="recipe", naming=["unproven"])
 
 
 def test_a_graph_that_takes_off_the_mean_itself(gate, save):
@@ -35,7 +37,7 @@ def test_a_graph_that_takes_off_the_mean_itself(gate, save):
     gate.refuses(
         model, recipe=CLASSIFY + "input.divide_by = 1", check="recipe", naming=["'head'", "never scaled"]
     )
-    gate.passes(model, recipe=CLASSIFY)
+    gate.skips(model, recipe=CLASSIFY, check="recipe", naming=["unproven"])
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def test_a_mean_in_the_wrong_unit(gate, model, numbers, right, wrong):
         return f"{CLASSIFY}input = {{ {numbers}, divide_by = {divisor} }}"
 
     gate.refuses(model, recipe=recipe(wrong), check="recipe", naming=["'image'", f"set divide_by = {right}"])
-    gate.passes(model, recipe=recipe(right))
+    gate.skips(model, recipe=recipe(right), check="recipe", naming=["unproven"])
 
 
 def test_samples_in_another_unit_than_the_recipes(gate, model):
@@ -54,7 +56,7 @@ def test_samples_in_another_unit_than_the_recipes(gate, model):
     gate.refuses(
         model, recipe=CLASSIFY, samples={"image": 255 * images}, check="recipe", naming=["'image'", "255"]
     )
-    gate.passes(model, recipe=CLASSIFY, samples={"image": images})
+    gate.skips(model, recipe=CLASSIFY, samples={"image": images}, check="recipe", naming=["unproven"])
 
 
 def test_probabilities_read_as_logits(gate, save):
@@ -62,14 +64,14 @@ def test_probabilities_read_as_logits(gate, save):
     model = save(nodes, IMAGE, {"y": [1, 3]}, {"weights": noise(3, 3), "bias": noise(3)})
     setting = 'values = "probabilities"'
     gate.refuses(model, recipe=CLASSIFY, check="recipe", naming=["'squash'", setting])
-    gate.passes(model, recipe=f"{CLASSIFY}output.{setting}")
+    gate.skips(model, recipe=f"{CLASSIFY}output.{setting}", check="recipe", naming=["unproven"])
 
 
 def test_logits_read_as_probabilities(gate, model):
     segmenter(model)
     recipe = 'task = "segment"\noutput.values = "{}"'
     gate.refuses(model, recipe=recipe.format("probabilities"), check="recipe", naming=["'logits'"])
-    gate.passes(model, recipe=recipe.format("logits"))
+    gate.skips(model, recipe=recipe.format("logits"), check="recipe", naming=["unproven"])
 
 
 @pytest.mark.parametrize("count", [2, 4])
@@ -77,16 +79,16 @@ def test_a_wrong_number_of_labels_cannot_be_waived(gate, model, tmp_path, count)
     for waiver in ([], ["--allow", "recipe"]):
         flags = [*write_labels(tmp_path, count), *waiver]
         gate.refuses(model, *flags, recipe=CLASSIFY, check="recipe", naming=[f"{count} labels", "3 classes"])
-    gate.passes(model, *write_labels(tmp_path, 3), recipe=CLASSIFY)
+    gate.skips(model, *write_labels(tmp_path, 3), recipe=CLASSIFY, check="recipe", naming=["unproven"])
 
 
 def test_a_detectors_head_with_eighty_labels(gate, model, tmp_path):
     gate.refuses(detector(model), *write_labels(tmp_path, 80), check="recipe", naming=["80 labels", "'head'"])
-    gate.passes(model, *write_labels(tmp_path, 3))
+    gate.skips(model, *write_labels(tmp_path, 3), check="recipe", naming=["unproven"])
 
 
 def test_a_recipe_is_unproven_without_a_recorded_transform(gate, model):
-    assert_says(gate.passes(model, "--recipe", "imagenet")["recipe"], "skipped", "unproven")
+    gate.skips(model, "--recipe", "imagenet", check="recipe", naming=["unproven"])
 
 
 BEFORE_SCALING = {
@@ -108,7 +110,7 @@ def test_scaling_is_found_behind_other_steps(gate, save, before):
     constants = {"black": floats(0), "white": floats(255)} | {f"at{i}": np.array([i]) for i in range(4)}
     model = save(nodes, IMAGE, {"y": [1, 3]}, constants)
     gate.refuses(model, recipe=CLASSIFY, check="recipe", naming=["'head'", "twice"])
-    gate.passes(model, recipe=CLASSIFY + "input.divide_by = 1")
+    gate.skips(model, recipe=CLASSIFY + "input.divide_by = 1", check="recipe", naming=["unproven"])
 
 
 def test_samples_with_another_constant_than_the_recipes(gate, model):
@@ -118,4 +120,10 @@ def test_samples_with_another_constant_than_the_recipes(gate, model):
     gate.refuses(
         model, recipe=recipe, samples={"a": a, "b": 0 * b}, check="recipe", naming=["'b'", "constant"]
     )
-    gate.passes(model, recipe=recipe, samples={"a": a, "b": b + noise(3, 4) / 100})
+    gate.skips(
+        model,
+        recipe=recipe,
+        samples={"a": a, "b": b + noise(3, 4) / 100},
+        check="recipe",
+        naming=["unproven"],
+    )

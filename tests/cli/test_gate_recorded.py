@@ -23,7 +23,9 @@ def softmax(logits):
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64, np.float16])
 def test_right_answers_pass(gate, model, kind):
-    checks = gate.passes(model, samples={"image": IMAGES, "logits": logits_of(IMAGES).astype(kind)})
+    checks = gate.passes(
+        model, samples={"image": IMAGES, "logits": logits_of(IMAGES).astype(kind)}, check="source_parity"
+    )
     assert_says(checks["source_parity"], "pass", "'logits'")
 
 
@@ -49,7 +51,7 @@ def test_swapped_inputs(gate, model):
     gate.refuses(
         model, samples=samples | {"y": B - 2 * A}, check="source_parity", naming=["'a' and 'b' are swapped"]
     )
-    gate.passes(model, samples=samples | {"y": A - 2 * B})
+    gate.passes(model, samples=samples | {"y": A - 2 * B}, check="source_parity")
 
 
 def test_reversed_frames(gate, save):
@@ -60,7 +62,7 @@ def test_reversed_frames(gate, save):
     )
     samples = {"images": images, "y": images[:, ::-1] * weights}
     gate.refuses(model, samples=samples, check="source_parity", naming=["'images'", "reverse order"])
-    gate.passes(model, samples=samples | {"y": images * weights})
+    gate.passes(model, samples=samples | {"y": images * weights}, check="source_parity")
 
 
 @pytest.mark.parametrize("wrong", [np.nan, 9])
@@ -74,7 +76,7 @@ def test_one_wrong_answer_among_right_ones(gate, model, wrong):
 
 def test_arrays_are_read_by_their_strides(gate, model):
     samples = {"image": np.asfortranarray(IMAGES), "logits": np.asfortranarray(logits_of(IMAGES))}
-    assert gate.passes(model, samples=samples)["source_parity"]["status"] == "pass"
+    gate.passes(model, samples=samples, check="source_parity")
 
 
 def test_fractions_are_not_cast_to_bytes(assay, gate, save, output):
@@ -82,7 +84,7 @@ def test_fractions_are_not_cast_to_bytes(assay, gate, save, output):
     edited = onnx.load(model)
     edited.graph.input[0].type.tensor_type.elem_type = TensorProto.UINT8
     onnx.save(edited, model)
-    gate.passes(model, samples={"x": (255 * A).astype(np.uint8)})
+    gate.accepts(model, samples={"x": (255 * A).astype(np.uint8)})
     np.savez(gate.folder / "fractions.npz", x=A)
     message = assay("build", model, "-o", output, "--samples", gate.folder / "fractions.npz", status=2).stderr
     assert "'x'" in message
@@ -96,7 +98,11 @@ def test_padding_still_counts_in_an_average(gate, save):
     ]
     model = save(nodes, {"x": [1, 1, 3, 3]}, {"y": [1, 1, 3, 3]}, {"pads": np.array([0, 0, 1, 1] * 2)})
     ones = np.ones((1, 1, 3, 3), np.float32)
-    gate.passes(model, samples={"x": ones, "y": ones * floats(np.outer([2, 3, 2], [2, 3, 2]) / 9)})
+    gate.passes(
+        model,
+        samples={"x": ones, "y": ones * floats(np.outer([2, 3, 2], [2, 3, 2]) / 9)},
+        check="source_parity",
+    )
     gate.refuses(model, samples={"x": ones, "y": ones}, check="source_parity", naming=["'y'"])
 
 
@@ -125,7 +131,7 @@ def test_a_transform_with_another_filter(gate, model, tmp_path, resample, name):
     samples = record_transform(tmp_path / "pictures", resample)
     setting = f'filter = "{name}"'
     gate.refuses(model, recipe=classifying(""), samples=samples, check="recipe", naming=["2.png", setting])
-    assert gate.passes(model, recipe=classifying(setting), samples=samples)["recipe"]["status"] == "pass"
+    gate.passes(model, recipe=classifying(setting), samples=samples, check="recipe")
 
 
 @pytest.mark.parametrize(
@@ -137,7 +143,7 @@ def test_a_transform_with_two_differences(gate, model, tmp_path, change, setting
     samples = record_transform(tmp_path / "pictures", change=change)
     settings = [setting, 'filter = "pillow_bilinear"']
     gate.refuses(model, recipe=classifying(""), samples=samples, check="recipe", naming=settings)
-    gate.passes(model, recipe=classifying("\n".join(settings)), samples=samples)
+    gate.passes(model, recipe=classifying("\n".join(settings)), samples=samples, check="recipe")
 
 
 def test_a_reversed_history(gate, save):
@@ -149,7 +155,7 @@ def test_a_reversed_history(gate, save):
     gate.refuses(
         model, samples=samples, check="source_parity", naming=["steps of 'history'", "reverse order"]
     )
-    gate.passes(model, samples=samples | {"y": history * weights})
+    gate.passes(model, samples=samples | {"y": history * weights}, check="source_parity")
 
 
 @pytest.mark.parametrize("shift", [1, -1])

@@ -55,7 +55,7 @@ def test_a_required_check_may_not_be_skipped(gate, model):
     checks = gate.refuses(model, *flags, check="source_parity", naming=["required"])
     assert checks["parity"]["status"] == "pass"
     a, b = noise(2, 3, 4)
-    gate.passes(model, *flags, samples={"a": a, "b": b, "y": a - 2 * b})
+    gate.passes(model, *flags, samples={"a": a, "b": b, "y": a - 2 * b}, check="source_parity")
 
 
 def test_no_verify_does_not_satisfy_require(gate, model):
@@ -71,7 +71,7 @@ def test_verify_judges_a_model_and_writes_nothing(model, tmp_path, verify):
 
 
 def test_verify_judges_an_engine_on_new_samples(gate, model, tmp_path, verify):
-    gate.passes(weighted_difference(model), "--batch", "1,2,4")
+    gate.accepts(weighted_difference(model), "--batch", "1,2,4")
     model.unlink()
     before = gate.engine.read_bytes()
     checks = verify(gate.engine)

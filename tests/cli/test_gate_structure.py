@@ -21,14 +21,14 @@ def test_dropout_in_training_mode(gate, save):
         return save(nodes, *ROW, {"ratio": floats(0.5), "training": np.array(training)})
 
     gate.refuses(model(True), backend="auto", check="structure", naming=["'drop'", "model.eval()"])
-    gate.passes(model(False))
+    gate.passes(model(False), check="structure")
 
 
 def test_batch_norm_in_training_mode(gate, save):
     gate.refuses(
         batch_norm(save, training=True), backend="auto", check="structure", naming=["'norm'", "training mode"]
     )
-    gate.passes(batch_norm(save))
+    gate.passes(batch_norm(save), check="structure")
 
 
 def test_random_numbers(gate, save):
@@ -51,7 +51,7 @@ def test_a_weight_that_is_not_finite(gate, save, value, word):
 
 def test_a_mask_of_minus_infinity_is_healthy(gate, save):
     nodes = [node("Add", ["x", "mask"], ["masked"]), node("Softmax", ["masked"], ["y"])]
-    gate.passes(save(nodes, *ROW, {"mask": floats([0, 0, 0, -np.inf])}))
+    gate.passes(save(nodes, *ROW, {"mask": floats([0, 0, 0, -np.inf])}), check="structure")
 
 
 @pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
@@ -62,7 +62,7 @@ def test_a_misshapen_weight(gate, save, backend, channels, biases):
         return save([node("Conv", ["x", *constants], ["y"], name="stem")], *PICTURE, constants, valid=False)
 
     gate.refuses(model(channels, biases), backend=backend, check="structure", naming=["'stem'"])
-    gate.passes(model(2, 2), backend=backend)
+    gate.passes(model(2, 2), backend=backend, check="structure")
 
 
 @pytest.mark.parametrize("sign", [1, -1], ids=["upwards", "downwards"])
@@ -76,7 +76,7 @@ def test_exploding_activations_warn_at_their_first_layer(gate, save, sign):
 
     samples = {"x": sign * noise(4, 4)}
     gate.warns(model(300), samples=samples, check="structure", naming=["explode", "'to_b'"])
-    gate.passes(model(0.2), samples=samples)
+    gate.passes(model(0.2), samples=samples, check="structure")
 
 
 def test_an_infinite_output_names_its_node(gate, save):
@@ -85,4 +85,4 @@ def test_an_infinite_output_names_its_node(gate, save):
     gate.refuses(
         model, samples={"x": 100 + noise(4, 4)}, check="parity", naming=["infinity", "'y'", "'grow'"]
     )
-    gate.passes(model, samples={"x": noise(4, 4)})
+    gate.passes(model, samples={"x": noise(4, 4)}, check="parity")

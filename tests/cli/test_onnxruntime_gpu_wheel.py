@@ -1,4 +1,4 @@
-"""The real onnxruntime-gpu, as far as it goes on this machine. `make onnxruntime-gpu-check` installs it and runs these."""
+"""The real onnxruntime-gpu, as far as it goes here. `make onnxruntime-gpu-check` runs these."""
 
 import ctypes
 import os

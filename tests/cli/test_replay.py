@@ -21,7 +21,7 @@ def edit_verdict(engine, **changes):
 
 @pytest.fixture
 def engine(gate, mock, model):
-    gate.passes(weighted_difference(model), backend="mock", env=mock())
+    gate.accepts(weighted_difference(model), backend="mock", env=mock())
     np.savez(gate.folder / "in.npz", a=noise(1, 4), b=noise(1, 4, seed=1))
     return gate.engine
 
@@ -54,7 +54,7 @@ def test_a_covered_target_is_not_replayed(run, tmp_path):
 
 
 def test_replay_sees_small_scores_beside_large_boxes(assay, gate, mock, model):
-    gate.passes(detector(model, magnify=32), backend="mock", env=mock())
+    gate.accepts(detector(model, magnify=32), backend="mock", env=mock())
     edit_verdict(gate.engine, target="another processor")
     assay("bench", gate.engine, "--runs", 1, env=mock())
     assert "score" in assay("bench", gate.engine, "--runs", 1, env=mock("scores"), status=1).stderr

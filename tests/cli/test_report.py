@@ -44,7 +44,7 @@ def report(tmp_path):
 
 
 def test_the_page_holds_the_verdict_plots_and_pictures(gate, model, report):
-    checks = gate.passes(model, "--recipe", "imagenet", "--report", report)
+    checks = gate.accepts(model, "--recipe", "imagenet", "--report", report)
     page = Page(report)
     page.assert_is_inert()
     for phrase in ("model.onnx passed", "Error by layer", "'dense'", "Sensitivity by input", "Worst samples"):
@@ -74,7 +74,7 @@ def test_labels_and_the_names_of_pictures_stay_text(gate, model, report, tmp_pat
         paint(tmp_path / f"pictures/{hostile(index)}.png", color) for index, color in enumerate([RED, GREEN])
     ]
     flags = ["--recipe", "imagenet", "--labels", tmp_path / "labels.txt", "--report", report]
-    gate.passes(model, *flags, samples=tmp_path / "pictures")
+    gate.accepts(model, *flags, samples=tmp_path / "pictures")
     page = Page(report)
     page.assert_is_inert()
     assert all(picture.name in page.text for picture in pictures)

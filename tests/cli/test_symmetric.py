@@ -1,4 +1,4 @@
-"""Symmetric INT8: the form that TensorRT takes, on the CPU and on the mock of tests/engine/mock/tensorrt.cc."""
+"""Symmetric INT8: TensorRT's form, on the CPU and on the mock of tests/engine/mock/tensorrt.cc."""
 
 import os
 

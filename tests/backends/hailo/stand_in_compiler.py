@@ -146,9 +146,8 @@ def optimize(arguments):
     reasons = ["there's less data than the recommended amount (1024)"] * (len(array) < 1024)
     reasons += ["there's no available GPU"] * fault("has_no_gpu")
     if reasons:
-        print(
-            f"\x1b[33m[warning]\x1b[0m Reducing optimization level to 0 because {', and '.join(reasons)}\x1b[0m"
-        )
+        because = ", and ".join(reasons)
+        print(f"\x1b[33m[warning]\x1b[0m Reducing optimization level to 0 because {because}\x1b[0m")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a.onnx").write_bytes(model)
         assay.build(f"{folder}/a.onnx", f"{folder}/a.assay", backend="onnxruntime", verify=False)
