@@ -123,7 +123,9 @@ def test_a_hef_for_another_chip(build, engine, load):
 
 def test_a_chip_that_hangs_or_is_missing(assay, engine, load):
     assert "did not answer within 10000 ms" in load(engine, 2, fault="hang")
-    assert "the stand-in has no chip" in load(engine, 2, chip="none")
+    message = load(engine, 2, chip="none")
+    assert "the back end 'hailo' is not present" in message
+    assert "the stand-in has no chip. This is HailoRT 5.2" in message
 
 
 def test_an_output_with_a_scale_for_each_feature(build, verify, load):

@@ -109,7 +109,7 @@ def test_the_compiler_may_live_elsewhere(build, tmp_path, hailo_stand_ins):
         build("--hef", elsewhere, env=os.environ)["compiler"],
         "warn",
         "connected in the archives beside it",
-        "Reducing optimization level to 0",
+        "It says: Reducing optimization level to 0",
     )
 
 
@@ -230,7 +230,7 @@ EFFORT = "# normalization(0, 255) is not needed.\nperformance_param(compiler_opt
 
 
 def test_a_model_script_reaches_the_compiler(build, tmp_path):
-    assert "Mapping Failed" in build(compiler="compiler needs_effort", status=2)
+    assert "`hailo compiler` failed with status 1" in build(compiler="compiler needs_effort", status=2)
     script = tmp_path / "my $(script).alls"
     script.write_text(EFFORT.replace("\n", "\r\n"), encoding="utf-8-sig")
     build("--model-script", script, compiler="compiler needs_effort")

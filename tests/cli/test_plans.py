@@ -213,7 +213,11 @@ class TestBadInput:
             assert "--recipe is for a TensorRT plan" in assay(*command, "--recipe", "yolo", status=2).stderr
 
     @pytest.mark.parametrize(
-        ("gpu", "cause"), [("second", "another GPU"), ("full", "too little free memory")]
+        ("gpu", "cause"),
+        [
+            ("second", ". TensorRT says: it is for another GPU"),
+            ("full", "too little free memory: try a smaller batch"),
+        ],
     )
     def test_a_plan_that_does_not_load(self, machine, plan_of, model, gpu, cause):
         result = machine("bench", plan_of(model), gpu=gpu, status=2)

@@ -81,7 +81,9 @@ def assert_symmetric(graph):
 def test_tensorrt_takes_the_saved_model_only_if_it_is_symmetric(lower, run, answers, tmp_path):
     lower("--save-onnx", "unsigned.onnx")
     refusal = run("build", "unsigned.onnx", "-o", "q.assay", "--backend", "tensorrt", status=2).stderr
-    assert "the zero point must be INT8" in refusal
+    assert "the zero point must be INT8" in refusal  # The stand-in parser's reason is passed on.
+    assert "--backend auto would try the others" in refusal
+    assert not (tmp_path / "q.assay").exists()
 
     checks = checks_of(json_of(lower("--symmetric", "--save-onnx", "q.onnx")))
     assert_says(checks["precision"], "pass", "3 layers in symmetric INT8")
