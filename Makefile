@@ -169,32 +169,22 @@ clean:
 	rm -rf build
 
 # The script touches its stamp only when the pins have changed, or the checkout has moved.
-.env/.ready: always
-	@python3 tools/environment.py environment.yml .env
+.env/.ready .env-cross/.ready .env-clang/.ready .env-bench/.ready .env-serving/.ready .env-torch/.ready: always
+	@python3 tools/environment.py $(filter %.yml,$^) $(@D)
+.env/.ready: environment.yml
+.env-cross/.ready: environments/cross.yml
+.env-clang/.ready: tests/fuzz/environment.yml
+.env-bench/.ready: bench/environment.yml
+.env-serving/.ready: tests/serving/environment.yml
+.env-torch/.ready: python/environment.yml
 
 .env-headers/.ready: always
-	@CONDA_SUBDIR=linux-64 python3 tools/environment.py environments/headers.yml .env-headers
+	@CONDA_SUBDIR=linux-64 python3 tools/environment.py environments/headers.yml $(@D)
 
-.env-aarch64/.ready: always | .env/.ready
-	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py environments/aarch64.yml .env-aarch64
-
-.env-cross/.ready: always
-	@python3 tools/environment.py environments/cross.yml .env-cross
-
-.env-aarch64-python/.ready: always | .env/.ready
-	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py tests/arm/environment.yml .env-aarch64-python
-
-.env-clang/.ready: always
-	@python3 tools/environment.py tests/fuzz/environment.yml .env-clang
-
-.env-bench/.ready: always
-	@python3 tools/environment.py bench/environment.yml .env-bench
-
-.env-serving/.ready: always
-	@python3 tools/environment.py tests/serving/environment.yml .env-serving
-
-.env-torch/.ready: always
-	@python3 tools/environment.py python/environment.yml .env-torch
+.env-aarch64/.ready .env-aarch64-python/.ready: always | .env/.ready
+	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py $(filter %.yml,$^) $(@D)
+.env-aarch64/.ready: environments/aarch64.yml
+.env-aarch64-python/.ready: tests/arm/environment.yml
 
 .env/.linters: .env/.ready pyproject.toml
 	$(PYTHON) -m pip install --quiet --no-user --root-user-action=ignore --group lint

@@ -48,12 +48,8 @@ def _draft(
         job.has_recipe = options.get("recipe") is not None
         write_draft(job, path)
     except errors.Refusal as refusal:
-        kinds = {
-            errors.FailedCheck: CheckError,
-            errors.MissingPackage: UnavailableError,
-            errors.Refusal: InvalidError,
-        }
-        raise kinds[type(refusal)](str(refusal)) from refusal.__cause__
+        kinds = {errors.FailedCheck: CheckError, errors.MissingPackage: UnavailableError}
+        raise kinds.get(type(refusal), InvalidError)(str(refusal)) from refusal.__cause__
 
 
 def export(

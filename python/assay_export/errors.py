@@ -6,7 +6,8 @@ import importlib.util
 import shlex
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _PACKAGES = {"PIL": "pillow"}
 
@@ -48,6 +49,15 @@ def describe(error: BaseException) -> str:
     first_line = str(chain[-1]).strip().partition("\n")[0]
     place = f" (at {own[-1].filename}:{own[-1].lineno})" if own else ""
     return f"{type(chain[-1]).__name__}: {first_line}{place}"
+
+
+@contextmanager
+def refusing(what: str, advice: str) -> Iterator[None]:
+    """Turns any exception into a Refusal that says what failed, why, and what to do next."""
+    try:
+        yield
+    except Exception as error:
+        raise Refusal(f"{what}: {describe(error)}\n{advice}") from error
 
 
 def quoted(names: Iterable[object], most: int = 5) -> str:

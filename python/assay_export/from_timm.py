@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from . import calling
-from .errors import Refusal, describe, require
+from .errors import refusing, require
 from .job import Job
 
 
@@ -18,15 +18,10 @@ def load_timm(name: str) -> Any:
     import timm
 
     name = name.removeprefix("timm/")
-    try:
-        return timm.create_model(
-            f"hf-hub:{name}" if "/" in name and ":" not in name else name, pretrained=True
-        )
-    except Exception as error:
-        raise Refusal(
-            f"timm cannot load '{name}': {describe(error)}"
-            "\nCheck the name with timm.list_pretrained(), and that the model hub can be reached."
-        ) from error
+    advice = "Check the name with timm.list_pretrained(), and that the model hub can be reached."
+    with refusing(f"timm cannot load '{name}'", advice):
+        on_hub = "/" in name and ":" not in name
+        return timm.create_model(f"hf-hub:{name}" if on_hub else name, pretrained=True)
 
 
 def _labels(model: Any) -> list[str]:

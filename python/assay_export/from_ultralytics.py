@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from . import calling, runs, tracing
-from .errors import Refusal, describe, require
+from .errors import Refusal, refusing, require
 from .evidence import write_evidence
 from .job import Job
 
@@ -25,19 +25,15 @@ def load_ultralytics(path: Path) -> Any:
     """This unpickles the file, and so runs whatever code it names."""
     require("ultralytics")
     os.environ.setdefault("YOLO_AUTOINSTALL", "false")
-    try:
-        with tracing.quietly(), tempfile.TemporaryDirectory() as folder:
-            from ultralytics.nn.tasks import load_checkpoint
+    advice = "Copy it again, or use the Python that trained it, with --python."
+    with refusing(f"Ultralytics cannot load '{path}'", advice), tracing.quietly():
+        from ultralytics.nn.tasks import load_checkpoint
 
-            # It rewrites some names, such as yolov5n.pt to yolov5nu.pt, and would then load another file.
+        # Ultralytics rewrites some names, such as yolov5n.pt to yolov5nu.pt, and would load another file.
+        with tempfile.TemporaryDirectory() as folder:
             link = Path(folder, "checkpoint.pt")
             link.symlink_to(path.resolve())
             return load_checkpoint(str(link))[0]
-    except Exception as error:
-        raise Refusal(
-            f"Ultralytics cannot load '{path}': {describe(error)}"
-            "\nCopy it again, or use the Python that trained it, with --python."
-        ) from error
 
 
 def _transform(metadata: dict[str, str], size: tuple[int, int], channels: int) -> Callable[..., Any] | None:
@@ -58,23 +54,12 @@ def _export(network: Any, size: tuple[int, int], job: Job, opset: int, path: Pat
     network = copy.copy(network)
     network.pt_path = str(path.with_suffix(".pt"))  # It writes beside this.
     shapes = {"imgsz": list(size), "dynamic": job.fixed_batch is None, "batch": job.fixed_batch or 1}
-    settings = {
-        "mode": "export",
-        "format": "onnx",
-        "opset": opset,
-        "simplify": False,
-        "device": "cpu",
-        **shapes,
-    }
+    settings = {"mode": "export", "format": "onnx", "opset": opset, "simplify": False, "device": "cpu"}
     threads = torch.get_num_threads()
+    advice = "Try another --opset, or upgrade Ultralytics."
     try:
-        with tracing.quietly():
-            Path(Exporter(overrides=settings)(model=network)).rename(path)
-    except Exception as error:
-        raise Refusal(
-            f"Ultralytics cannot export the model: {describe(error)}"
-            "\nTry another --opset, or upgrade Ultralytics."
-        ) from error
+        with refusing("Ultralytics cannot export the model", advice), tracing.quietly():
+            Path(Exporter(overrides=settings | shapes)(model=network)).rename(path)
     finally:
         torch.set_num_threads(threads)
 

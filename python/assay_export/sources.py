@@ -10,13 +10,14 @@ import sys
 import zipfile
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
 
 from . import calling, weights
-from .errors import Refusal, describe
+from .errors import Refusal, describe, refusing
 from .from_timm import load_timm
 from .from_ultralytics import load_ultralytics
 from .job import Job
@@ -33,15 +34,9 @@ def _find(reference: str) -> Callable[..., Any]:
             raise Refusal(f"'{module}' does not exist: give the path of the file that defines the model")
         sys.path.insert(0, str(Path(module).resolve().parent))
         module = Path(module).stem
-    try:
-        found: Any = importlib.import_module(module)
-        for part in name.split("."):
-            found = getattr(found, part)
-    except Exception as error:
-        raise Refusal(
-            f"cannot import '{reference}' from {Path.cwd()}: {describe(error)}"
-            "\nRun from the folder that holds it, or name the Python that has it with --python."
-        ) from error
+    advice = "Run from the folder that holds it, or name the Python that has it with --python."
+    with refusing(f"cannot import '{reference}' from {Path.cwd()}", advice):
+        found = attrgetter(name)(importlib.import_module(module))
     return found  # type: ignore[no-any-return]
 
 
@@ -71,13 +66,9 @@ def _construct(reference: str, arguments: str | None) -> Any:
     if not isinstance(values, dict | list):
         raise Refusal("--model-args must be a JSON object, or a list")
     make = _find(reference)
-    try:
+    advice = "Give the arguments that its constructor takes."
+    with refusing(f"cannot make {reference} with --model-args {json.dumps(values)}", advice):
         return make(**values) if isinstance(values, dict) else make(*values)
-    except Exception as error:
-        raise Refusal(
-            f"cannot make {reference} with --model-args {json.dumps(values)}: {describe(error)}"
-            "\nGive the arguments that its constructor takes."
-        ) from error
 
 
 def _from_factory(reference: str, checkpoint: Any) -> Job:
@@ -100,14 +91,9 @@ def _from_factory(reference: str, checkpoint: Any) -> Job:
 
 
 def _load(path: Path, load: Callable[[BinaryIO], Any]) -> Any:
-    try:
-        with path.open("rb") as file:
-            return load(file)
-    except Exception as error:
-        raise Refusal(
-            f"PyTorch cannot load '{path}': {describe(error)}\n"
-            "Copy it again, or use the Python that saved it, with --python."
-        ) from error
+    advice = "Copy it again, or use the Python that saved it, with --python."
+    with refusing(f"PyTorch cannot load '{path}'", advice), path.open("rb") as file:
+        return load(file)
 
 
 def _from_program(path: Path, opset: int | None) -> Job:

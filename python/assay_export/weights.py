@@ -5,14 +5,13 @@ from __future__ import annotations
 import argparse
 import collections
 import datetime
-import pathlib
 import pickle
 import re
 import sys
 import types
 import zipfile
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PosixPath
 from typing import Any
 
 import numpy as np
@@ -28,23 +27,10 @@ def _plain_data() -> list[Any]:
     """What training scripts save beside their weights, and holds only values."""
     rebuilders = [np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]]
     types_of_elements = {type(np.dtype(code)) for code in "?bBhHiIlLefdU"}
-    containers: list[Any] = [
-        argparse.Namespace,
-        types.SimpleNamespace,
-        pathlib.PosixPath,
-        collections.defaultdict,
-    ]
-    containers += [
-        list,
-        dict,
-        int,
-        float,
-        datetime.datetime,
-        datetime.date,
-        datetime.timedelta,
-        torch.torch_version.TorchVersion,
-    ]
-    return [*containers, np.ndarray, np.dtype, *rebuilders, *types_of_elements]
+    builtin = [list, dict, int, float, collections.defaultdict]
+    settings = [argparse.Namespace, types.SimpleNamespace, PosixPath, torch.torch_version.TorchVersion]
+    times = [datetime.datetime, datetime.date, datetime.timedelta]
+    return [*builtin, *settings, *times, np.ndarray, np.dtype, *rebuilders, *types_of_elements]
 
 
 def pickled_modules(path: Path) -> set[str]:
