@@ -11,7 +11,7 @@ from layout import TOOLS
 from toolchain import Toolchain
 
 GLIBC = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util))\.so\.\d+")
-# These may take gigabytes, have terms of their own, and must suit the machine's driver.
+# Never packed: these may take gigabytes, have their own licences, and must match the machine's driver.
 VENDORS = re.compile(
     r"lib(hailort|cuda|cudart|cudnn|cublas|cublasLt|nv(infer|onnxparser|rtc|JitLink|idia))([-_.].*)"
 )
@@ -27,7 +27,7 @@ def output_of(*command: str | Path, folder: Path | None = None) -> str:
 
 
 def libraries_of(binary: Path) -> dict[str, Path]:
-    """What the loader would load, other than glibc and the vendors', by the name that it is asked for."""
+    """Returns the path of each library that `binary` loads, by soname, except glibc's and the vendors'."""
     listed = re.findall(r"(\S+) => (not found|\S+)", output_of(*Toolchain.of(binary).ldd, binary))
     found = {name: path for name, path in listed if not VENDORS.fullmatch(name)}
     if missing := [name for name, path in found.items() if path == "not found"]:
@@ -41,7 +41,7 @@ def copy_binary(source: Path, target: Path, libraries: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(source, target)
     output_of(Toolchain.of(source).tool("strip"), "--strip-unneeded", target)
-    # RPATH, unlike RUNPATH, goes before a user's LD_LIBRARY_PATH.
+    # RPATH, unlike RUNPATH, is searched before a user's LD_LIBRARY_PATH.
     rpath = f"$ORIGIN/{os.path.relpath(libraries, target.parent)}"
     output_of(TOOLS / "patchelf", "--force-rpath", "--set-rpath", rpath, target)
 
@@ -76,13 +76,13 @@ def require_any_page_size(binary: Path) -> None:
 
 
 def glibc_minor_of(binaries: list[Path]) -> int:
-    """The oldest glibc 2.N that loads them all."""
+    """Returns N for the oldest glibc 2.N that can load all the binaries."""
     listings = [output_of(Toolchain.of(one).tool("readelf"), "--version-info", one) for one in binaries]
     return max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", "".join(listings))))
 
 
 def system_libraries_of(binary: Path) -> list[Path]:
-    """The parts of glibc."""
+    """Returns the glibc libraries that `binary` loads."""
     return [
         Toolchain.of(binary).system_file(path)
         for path in re.findall(r"(/\S+) \(0x", output_of(*Toolchain.of(binary).ldd, binary))

@@ -1,4 +1,4 @@
-"""What `pip install` calls. make creates the pinned environment, and compiles in it."""
+"""The build backend for `pip install`. It runs `make package`, which compiles in a pinned environment."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ def build_wheel(
 ) -> str:
     if shutil.which("make") is None:
         sys.exit("Compiling Assay needs make. On Debian and Ubuntu: sudo apt-get install make")
-    # pip isolates this process from every package, itself included, and that must not reach the environment.
+    # pip sets these variables to hide all packages, even pip, which make needs to create its environment.
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "PIP_BUILD"))
     }

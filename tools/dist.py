@@ -31,7 +31,7 @@ JETPACK_GLIBC_MINOR = 35
 
 
 def copy_module_kit(folder: Path, version: str) -> None:
-    """What bin/assay-build-module needs to compile a vendor's back end on the user's machine."""
+    """Copies what bin/assay-build-module needs to compile a vendor's back end on the user's machine."""
     kit, share = ROOT / "cmake/module_kit", folder / "share/assay"
     files = [ROOT / "cmake/modules.cmake", ROOT / "cmake/cuda.cmake", *ROOT.glob("include/**/*.h")]
     for layer in ("base", "graph", "passes", "plan", "backends"):
@@ -47,7 +47,7 @@ def copy_module_kit(folder: Path, version: str) -> None:
 
 
 def gather(build: Path, folder: Path) -> None:
-    # Back ends in lib/ are loaded at run time, so the program's own needs do not name them all.
+    # Back ends in lib/ are loaded at run time, so the program's dependencies do not list them.
     ours = [build / "bin/assay", *(build / "lib").rglob("libassay*.so")]
     sources = {folder / path.relative_to(build): path for path in ours}
     for binary in ours:
@@ -61,7 +61,7 @@ def gather(build: Path, folder: Path) -> None:
 
 
 def install(build: Path, prefix: Path) -> None:
-    """In a folder of its own, since the prefix may have other versions of its libraries."""
+    """Installs into lib/assay, since the prefix may hold other versions of the same libraries."""
     shutil.rmtree(prefix / "lib/assay", ignore_errors=True)
     gather(build, prefix / "lib/assay")
     (prefix / "bin").mkdir(exist_ok=True)

@@ -42,7 +42,7 @@ class Pins:
 
 
 def read_pins(path: Path) -> Pins:
-    """Reads the block lists of an environment file, less the lines marked for another processor."""
+    """Reads the block lists of an environment file, except the lines marked for another processor."""
     lists: dict[str, list[str]] = {}
     items: list[str] = []
     for line in path.read_text(encoding="utf-8").splitlines():
@@ -58,7 +58,7 @@ def read_pins(path: Path) -> Pins:
 
 
 def run(*command: str | Path, folder: Path | None = None) -> None:
-    # A user's own settings, such as "pip only inside a virtual environment", are not about this one.
+    # Overrides the user's pip settings, which are not meant for this environment.
     settings = {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_ROOT_USER_ACTION": "ignore"}
     subprocess.run(command, check=True, cwd=folder, env={**os.environ, **settings})
 
@@ -107,7 +107,7 @@ def wanted_machine() -> str:
 
 
 def unpack_wheels(wheels: list[str], prefix: Path) -> None:
-    """Into wheels/. Each versioned library gets the links in lib/ that the linker and the loader look for."""
+    """Unpacks into wheels/, and links each library into lib/ under the names that the linker looks for."""
     folder = prefix / "wheels"
     shutil.rmtree(folder, ignore_errors=True)
     options = [
@@ -125,7 +125,7 @@ def unpack_wheels(wheels: list[str], prefix: Path) -> None:
 
 
 def unpack_debian(packages: list[str], prefix: Path) -> None:
-    """Into debian/. apt keeps its lists in a scratch folder, so this needs no root."""
+    """Unpacks into debian/. apt keeps its lists in a scratch folder, so this needs no root."""
     if shutil.which("apt-get") is None:
         sys.exit(f"{prefix} takes some libraries from apt, so it needs Debian, Raspberry Pi OS or Ubuntu")
     architecture = {"x86_64": "amd64", "aarch64": "arm64"}[wanted_machine()]
@@ -137,14 +137,14 @@ def unpack_debian(packages: list[str], prefix: Path) -> None:
         settings = {
             "APT::Architecture": architecture,
             "APT::Architectures": architecture,
-            "APT::Sandbox::User": "root",  # Its own user may not write there. Only root would switch to it.
+            "APT::Sandbox::User": "root",  # As root, apt would switch to a user who cannot write there.
             "Dir::State::Lists": scratch,
             "Dir::State::Status": scratch / "status",
             "Dir::Cache": scratch,
         }
         apt = ["apt-get", "-qq", *(f"--option={key}={value}" for key, value in settings.items())]
         downloads = scratch / "downloads"
-        subprocess.run([*apt, "update"], check=False)  # A source without this architecture need not matter.
+        subprocess.run([*apt, "update"], check=False)  # Some apt sources may lack this architecture.
         downloads.mkdir()
         try:
             run(*apt, "download", *packages, folder=downloads)
@@ -200,7 +200,7 @@ def main() -> None:
     installed = json.loads(stamp.read_text()) if stamp.exists() else None
     if installed and asdict(Pins()) | installed == wanted:
         return
-    # Installed files hold the path of a checkout that has moved, and installing never removes a package.
+    # Start afresh if the checkout has moved or a package was dropped: installing in place mends neither.
     if installed and (
         installed["prefix"] != wanted["prefix"]
         or package_names(installed["dependencies"]) - package_names(pins.dependencies)

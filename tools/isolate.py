@@ -28,7 +28,7 @@ SHARED = {"libgcc_s.so.1"}
 def symbols_of(library: Path) -> set[str]:
     listing = output_of(Toolchain.of(library).tool("nm"), "--dynamic", "--defined-only", library)
     rows = [line.split() for line in listing.splitlines()]
-    return {name.partition("@")[0] for _, kind, name in rows if kind != "A"}  # Those are version names.
+    return {name.partition("@")[0] for _, kind, name in rows if kind != "A"}  # Kind A marks a version name.
 
 
 def private_name(name: str) -> str:
@@ -40,7 +40,7 @@ def private_names(needed: Iterable[str]) -> set[str]:
 
 
 def isolate(source: Path, target: Path, folder: Path, private: set[str], symbols: Path) -> None:
-    """By way of a new file, since a running Python may have the old one mapped."""
+    """Copies a binary, renaming its private libraries and symbols. A running Python keeps the old file."""
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         copy = Path(scratch) / target.name
         copy_binary(source, copy, Path(scratch) / os.path.relpath(folder, target.parent))

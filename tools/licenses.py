@@ -1,4 +1,4 @@
-"""The terms of all that is packed with Assay."""
+"""Collects the licences of everything that is packed with Assay."""
 
 import json
 import os
@@ -15,7 +15,7 @@ BUILT_IN = {
     "cli11",
     "cpp-httplib",
     "font-ttf-dejavu-sans-mono",
-    "freetype",  # It has the texts that its library's package lacks.
+    "freetype",  # This package has the licence texts that libfreetype's lacks.
     "libhwy",
     "nanobind",
     "nlohmann_json",
@@ -35,7 +35,7 @@ class Package:
 
 
 def conda_packages(prefix: Path) -> Iterator[Package]:
-    """With the texts that the package cache still has."""
+    """Yields the installed conda packages, with the licence texts that the package cache still has."""
     for record in sorted(prefix.glob("conda-meta/*.json")):
         package = json.loads(record.read_text(encoding="utf-8"))
         cached = Path(package.get("extracted_package_dir") or os.devnull) / "info/licenses"
@@ -73,7 +73,7 @@ def debian_packages(prefix: Path) -> Iterator[Package]:
 
 
 def common_licenses(copyright_file: Path) -> list[Path]:
-    """The texts that a Debian package cites, and does not hold."""
+    """Returns the system's licence texts that a Debian copyright file refers to."""
     cited = copyright_file.read_text(encoding="utf-8")
     return [path for path in Path("/usr/share/common-licenses").glob("*") if str(path) in cited]
 
@@ -92,7 +92,7 @@ def copy_licenses(sources: set[Path], libraries: Path, folder: Path) -> None:
         str(path) for path in sources - known if not path.name.startswith(("assay", "libassay"))
     ):
         raise SystemExit(
-            f"no package of the environment holds {', '.join(unknown)}, so its terms are unknown"
+            f"no package of the environment holds {', '.join(unknown)}, so its licence is unknown"
         )
 
     lines = []

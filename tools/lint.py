@@ -15,7 +15,7 @@ from layout import ROOT, TOOLS
 
 
 def project_files(paths: list[Path]) -> list[Path]:
-    """The files under `paths` that git tracks, or would."""
+    """The files under `paths` that git does not ignore."""
     for path in paths:
         if not path.exists():
             sys.exit(f"{path} does not exist")
@@ -33,7 +33,7 @@ def run(tool: str, options: list[str], files: list[Path]) -> bool:
 
 
 def typed_groups(python: list[Path]) -> list[list[Path]]:
-    """The source files. Each example is apart, since several have a train.py."""
+    """Groups the files for mypy, without tests. Each example is a group, since several have a train.py."""
     groups: dict[Path, list[Path]] = {}
     for file in python:
         if ROOT / "tests" not in file.parents:

@@ -11,7 +11,7 @@ ALL_DATA = {"Add", "Sub", "Mul", "Div", "Concat", "MatMul", "Gemm", "PRelu"}
 
 
 def prepare_case(source: Path, target: Path) -> bool:
-    """False if an .npz file cannot hold its values."""
+    """Writes the case's model and samples. Returns False if an .npz file cannot hold its values."""
     model = onnx.load(source / "model.onnx")
     graph = model.graph
     operator = graph.node[-1].op_type
@@ -32,7 +32,7 @@ def prepare_case(source: Path, target: Path) -> bool:
                 arrays[value.name] = numpy_helper.to_array(tensor)
     if operator not in ALL_DATA:
         del graph.input[1:]
-        model.ir_version = max(model.ir_version, 4)  # Before it, every weight had to be an input too.
+        model.ir_version = max(model.ir_version, 4)  # Before IR 4, every weight had to be an input too.
     if any(array.dtype.isbuiltin != 1 or array.dtype.kind not in "biuf" for array in arrays.values()):
         return False
     target.mkdir(parents=True)
@@ -42,7 +42,7 @@ def prepare_case(source: Path, target: Path) -> bool:
 
 
 def prepare_cases(source: Path, target: Path) -> str:
-    """Returns what was done, as a phrase."""
+    """Converts every case, and returns a summary to print."""
     if not source.is_dir():
         return f"no operator cases, since {source} is absent"
     done = [prepare_case(case.parent, target / case.parent.name) for case in source.glob("*/model.onnx")]

@@ -21,7 +21,7 @@ PICTURES = 4
 
 
 def pack_workload(model: Path, folder: Path) -> dict[str, object]:
-    """Returns its entry in workloads.json."""
+    """Copies the model into `folder`, and returns its entry for workloads.json."""
     flags = [] if model.stem == "actpred_npu" else ["--batch", "1,1,8"]
     skips = {}
     if model.stem == "classifier_fp16":
@@ -55,7 +55,7 @@ def pack(build: Path, models: list[Path], folder: Path, payload: Path) -> str:
     )
     entries = [pack_workload(model, folder) for model in models]
     (folder / "workloads.json").write_text(json.dumps(entries, indent=1) + "\n")
-    # Unpacked, the program's libraries alone would fill the folder.
+    # Compressed, since the program's libraries alone would exceed the size limit.
     dist.gather(build, payload / "assay")
     cases = prepare_cases(DATA / "onnx_node", payload / "cases")
     shutil.make_archive(str(folder / "payload"), "gztar", payload)

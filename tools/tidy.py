@@ -1,4 +1,4 @@
-"""clang-tidy over GCC's compile commands: in parallel, and skipping what was found clean before."""
+"""Runs clang-tidy in parallel over GCC's compile commands, and skips files that passed before."""
 
 import hashlib
 import json
@@ -37,7 +37,7 @@ class Unit:
 
 
 def system_flags() -> list[str]:
-    """Points clang at the headers that GCC sees, less GCC's own intrinsics."""
+    """Points clang at the headers that GCC sees, except GCC's own intrinsics."""
     command = [str(TOOLS / "g++"), "-xc++", "-E", "-Wp,-v", os.devnull]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     folders = [Path(line.strip()).resolve() for line in listing.splitlines() if line.startswith(" /")]
@@ -72,7 +72,7 @@ def read_unit(entry: dict[str, str]) -> Unit:
 
 
 def fingerprint(unit: Unit, setup: str) -> str:
-    """Covers all that the findings depend on, except where the checkout is."""
+    """Hashes everything that clang-tidy's result depends on, except the checkout's path."""
     settings = [folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(ROOT)]
     words = [setup, *unit.flags]
     for path in [*unit.inputs, *filter(Path.exists, settings)]:
@@ -129,7 +129,7 @@ def check(files: list[Path], build: Path, jobs: int) -> bool:
         if skipped := {file for file in unseen if file.is_relative_to(folder)}:
             unseen -= skipped
             names = " ".join(sorted(str(file.relative_to(folder)) for file in skipped))
-            print(f"clang-tidy: skipped in {folder.relative_to(ROOT)}, for want of its SDK or nvcc: {names}")
+            print(f"clang-tidy: no SDK or nvcc for {folder.relative_to(ROOT)}, so it skipped {names}")
     for file in sorted(unseen):
         print(f"{file}: error: no target compiles this file")
     return all(results) and not unseen

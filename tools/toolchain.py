@@ -1,4 +1,4 @@
-"""The tools that suit a binary: the machine's own, or a cross-compiler's with an emulator."""
+"""Chooses the tools for a binary's processor: the native ones, or cross tools and an emulator."""
 
 import platform
 import sys
@@ -36,7 +36,7 @@ class Toolchain:
 
     @property
     def emulator(self) -> list[str | Path]:
-        """What to put before a command."""
+        """The command prefix that runs a binary under qemu. Empty for a native binary."""
         return (
             [CROSS / "bin/qemu-execve-aarch64", "-cpu", "cortex-a76", "-L", SYSROOT] if self.is_cross else []
         )
@@ -49,11 +49,11 @@ class Toolchain:
         return [*self.emulator, "-E", "LD_TRACE_LOADED_OBJECTS=1", SYSROOT / "lib/ld-linux-aarch64.so.1"]
 
     def tool(self, name: str) -> Path:
-        """g++, or one of binutils."""
+        """Returns the path of a binutils program, such as strip."""
         return CROSS / f"bin/{TRIPLE}-{name}" if self.is_cross else TOOLS / name
 
     def system_file(self, path: str) -> Path:
-        """Where a file of glibc is, given the path by which a program knows it."""
+        """Maps a glibc path, as an emulated program sees it, to the real file in the sysroot."""
         return (
             SYSROOT / path.lstrip("/")
             if self.is_cross and not Path(path).is_relative_to(SYSROOT)

@@ -1,4 +1,4 @@
-"""Arrays and pictures as people have them, in the forms that the native module takes."""
+"""Converts users' arrays and pictures to the forms that the native module takes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ Frame = tuple[NDArray[np.uint8], _core.PixelFormat]
 
 
 def to_numpy(value: Any) -> NDArray[Any]:
-    """Shares the elements where it can. torch is never imported for this."""
+    """Converts without a copy where possible, and without importing torch."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
         value = (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
@@ -52,9 +52,8 @@ def _from_pillow(image: Any) -> Frame:
 def _from_array(array: NDArray[Any], color: str | None) -> Frame:
     if array.dtype != np.uint8:
         raise InvalidError(
-            f"a picture must be uint8, from 0 to 255, not {array.dtype}. A tensor that is already "
-            "prepared goes "
-            "in by name: engine({'NAME': array})"
+            f"a picture must be uint8, from 0 to 255, not {array.dtype}. Pass a preprocessed tensor "
+            "by name: engine({'NAME': array})"
         )
     if array.ndim == 2:
         array = array[..., None]
@@ -73,7 +72,7 @@ def _from_array(array: NDArray[Any], color: str | None) -> Frame:
 
 
 def to_frame(picture: Any, color: str | None) -> Frame:
-    """Files and Pillow images know their own colours, so `color` is only for arrays."""
+    """Returns the pixels and their format. `color` is the channel order, and only applies to arrays."""
     if color not in (None, "rgb", "bgr", "gray"):
         raise InvalidError(f'color must be "rgb", "bgr" or "gray", not {color!r}')
     if isinstance(picture, str | os.PathLike):

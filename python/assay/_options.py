@@ -1,4 +1,4 @@
-"""Keyword arguments, as the native module's options."""
+"""Converts keyword arguments to the native module's options."""
 
 from __future__ import annotations
 
@@ -108,7 +108,7 @@ def as_path(what: str, value: Any, advice: str = "") -> AnyPath:
 
 
 def _as_file(name: str, value: Any, folder: Path) -> Any:
-    """What is given in memory is written where the native code can read it."""
+    """Returns a path for the native code to read. A value that is in memory is first saved in `folder`."""
     if isinstance(value, str | os.PathLike):
         return value
     if name == "samples":
@@ -165,7 +165,7 @@ def native_options(given: Mapping[str, Any], known: Any) -> Iterator[_core.Build
 
 
 def require_passed(verdict: _core.Verdict, what: str) -> None:
-    """A script may never look at a verdict, so failures are raised, and warnings are Python's."""
+    """Raises CheckError if a check failed, and issues a Python warning for each check that warned."""
     for check in verdict.checks:
         if check.status == "warn":
             warnings.warn(f"{check.name}: {check.message}", stacklevel=3)

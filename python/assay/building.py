@@ -1,4 +1,4 @@
-"""From a model to an engine, by way of the gate."""
+"""Building and verifying engines."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def build(model: AnyPath, engine: AnyPath = "", **options: Unpack[BuildOptions])
 
 
 def verify(model_or_engine: AnyPath, **options: Unpack[GateOptions]) -> Verdict:
-    """Runs the gate alone. A failed check is not raised: the verdict is then false."""
+    """Runs the checks, and writes no engine. A failed check does not raise, but makes the verdict false."""
     model_or_engine = as_path("the model or the engine", model_or_engine)
     with native_options(options, GateOptions) as native:
         return _core.verify(model_or_engine, native, options.get("progress")).verdict

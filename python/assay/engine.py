@@ -22,7 +22,7 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Engine:
-    """An engine file, loaded. Threads may share it, and other Python threads go on while it runs.
+    """A loaded engine file. It is thread-safe, and releases the GIL while it runs.
 
     `threads` is 0 for all the cores that the process may use. `recipe` is only for a plain TensorRT plan.
     """
@@ -36,7 +36,7 @@ class Engine:
             warnings.warn(message, stacklevel=2)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process loads the same file."""
+        """Pickles the path, so that unpickling loads the file again."""
         return self._reload, ()
 
     def __repr__(self) -> str:
@@ -107,7 +107,7 @@ class Engine:
         for name, array in arrays.items():
             if array.dtype == np.uint8 and name in self._float_inputs:
                 warnings.warn(
-                    f"'{name}' is uint8, and becomes float unscaled: "
+                    f"'{name}' is uint8, and is cast to float unscaled: "
                     "if it holds pixels, prepare them as in training",
                     stacklevel=3,
                 )

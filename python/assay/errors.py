@@ -1,4 +1,4 @@
-"""What Assay raises."""
+"""Assay's exceptions."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class Error(Exception):
-    """The base of all the others."""
+    """The base class of Assay's exceptions."""
 
 
 class InvalidError(Error, ValueError):
@@ -25,6 +25,6 @@ class UnavailableError(Error):
 
 
 class CheckError(Error):
-    """The model or the engine is wrong. `verdict` has every check, if the gate got as far as running."""
+    """The model or the engine is wrong. `verdict` has every check, or is None if none ran."""
 
     verdict: Verdict | None = None

@@ -1,4 +1,4 @@
-"""From a PyTorch model to an ONNX file that carries its recipe and PyTorch's answers."""
+"""Exports a PyTorch model to an ONNX file that also holds its recipe and PyTorch's reference outputs."""
 
 from __future__ import annotations
 
@@ -61,11 +61,11 @@ def export(
     pictures: Any = None,
     **options: Unpack[ExportOptions],
 ) -> Verdict:
-    """Exports in eval mode with a dynamic batch, and writes the file only if it gives PyTorch's answers.
+    """Exports in eval mode with a dynamic batch, and writes the file only if it matches PyTorch's outputs.
 
     `model` is a torch.nn.Module, or what `assay export` takes. `example_inputs` is a tensor, a tuple, or a
-    mapping by name; None will do for timm, Ultralytics and checkpoints. With `transform`, the training code's
-    own, the recipe must prepare `pictures` and some made-up ones just as it does.
+    mapping by name; it may be None for timm, Ultralytics and checkpoints. `transform` is the training code's
+    preprocessing: if it is given, the recipe must match it on `pictures` and on some synthetic pictures.
 
     Raises CheckError if a check fails.
     """

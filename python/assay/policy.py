@@ -17,7 +17,7 @@ from .errors import InvalidError
 
 
 class Policy:
-    """Keeps the last frames and actions. Actions are raw, in the robot's own units.
+    """Runs an engine step by step, and keeps its recent frames and actions. Actions are in robot units.
 
     Several policies may share an Engine.
     """
@@ -25,21 +25,21 @@ class Policy:
     def __init__(self, engine: Engine | str | os.PathLike[str], *, threads: int = 0) -> None:
         self.engine = engine if isinstance(engine, Engine) else Engine(engine, threads=threads)
         self._native = _core.Policy.start(self.engine._native)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self.action_size = self._native.action_size
         self.cameras = self._native.cameras
         self.tensors = self._native.tensors
         """The inputs that the caller gives at each step."""
         self.clamped: list[int] = []
-        """The joints that the last step held at a limit."""
+        """The indices of the joints that the last step clamped to a limit."""
 
     def step(
         self, observation: Any, *, color: Color | None = None, executed: Any = None
     ) -> NDArray[np.float32]:
-        """The next action, for one picture, or for a mapping with each camera's picture and each tensor.
+        """Returns the next action. `observation` is one picture, or a mapping of each camera and tensor.
 
-        `executed` is what the robot really did after the last step, if that was not the action that it was
-        given. If a step raises, the policy is as it was.
+        `executed` is the action that the robot really took after the last step, if that differs from the
+        one returned. A step that raises leaves the policy's state unchanged.
         """
         names = [*self.cameras, *(tensor.name for tensor in self.tensors)]
         if not isinstance(observation, Mapping) and len(names) == 1:
@@ -50,7 +50,7 @@ class Policy:
         frames = {name: to_frame(observation[name], color) for name in self.cameras}
         arrays = {name: to_dense(name, observation[name], np.float32) for name in names[len(frames) :]}
         done = None if executed is None else to_dense("executed", executed, np.float32)
-        with self._turn:
+        with self._lock:
             action, self.clamped = self._native.step(frames, arrays, done)
         return action
 
@@ -58,6 +58,6 @@ class Policy:
 
     def reset(self, resting: Any = None) -> None:
         """Starts a new episode. `resting` is one action, or a whole history; None is the recipe's `rest`."""
-        with self._turn:
+        with self._lock:
             self._native.reset(None if resting is None else to_dense("resting", resting, np.float32))
             self.clamped = []

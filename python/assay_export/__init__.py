@@ -1,5 +1,5 @@
-"""The PyTorch half of exporting: it drafts an ONNX model beside PyTorch's answers, for Assay to judge.
+"""The PyTorch side of exporting: writes an ONNX model and PyTorch's outputs, which Assay then compares.
 
-It is pure Python and needs nothing of `assay`, so that the `assay` program can run it in any Python that
+This package is pure Python and does not import `assay`, so the `assay` program can run it in any Python that
 has PyTorch. It is not a public interface: use `assay.export`.
 """

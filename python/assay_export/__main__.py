@@ -1,4 +1,4 @@
-"""What `assay export` runs, by this folder's path. A refusal goes to error.txt, beside the model."""
+"""The script that `assay export` runs. On failure, it writes the message to error.txt beside the model."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 def _import_package() -> None:
-    """By its path alone: the folder around it may hold another Python's packages."""
+    """Imports this package without its parent folder, which may hold packages built for another Python."""
     spec = importlib.util.spec_from_file_location("assay_export", Path(__file__).with_name("__init__.py"))
     assert spec is not None
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)

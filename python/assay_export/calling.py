@@ -1,4 +1,4 @@
-"""Any model, as a function from named tensors to named tensors."""
+"""Wraps any PyTorch model as a function from named tensors to named tensors."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def _parameters(model: nn.Module) -> list[str]:
 
 
 def name_inputs(model: nn.Module, examples: Any) -> Tensors:
-    """Unnamed inputs take their names from forward(), but a sole one is 'input'."""
+    """Returns the examples by name. Unnamed ones take forward()'s parameter names, or 'input' if alone."""
     if not isinstance(examples, Mapping):
         listed = list(examples) if isinstance(examples, list | tuple) else [examples]
         names = ["input"] if len(listed) == 1 else _parameters(model)
@@ -42,7 +42,7 @@ def name_inputs(model: nn.Module, examples: Any) -> Tensors:
 
 
 def flatten(result: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
-    """Each tensor in what a model returns, with the key that it has there, if any."""
+    """Yields each tensor in a model's nested result, with a name made from its keys, or an empty name."""
     if isinstance(result, Tensor):
         yield name, result
     elif isinstance(result, Mapping) or hasattr(result, "_asdict"):
@@ -54,7 +54,7 @@ def flatten(result: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
     elif result is not None:
         raise Refusal(
             f"the model returns a {type(result).__name__}, where only tensors can be exported"
-            ": wrap it so that it returns only those"
+            ": wrap the model so that it returns only tensors"
         )
 
 
@@ -70,12 +70,12 @@ def name_outputs(keys: Sequence[str], given: Sequence[str] | None, inputs: Tenso
             ": give one name for each"
         )
     if twice := {name for name in names if names.count(name) > 1 or name in inputs}:
-        raise Refusal(f"the name {quoted(twice)} is used twice: name the outputs otherwise")
+        raise Refusal(f"the name {quoted(twice)} is used twice: give the outputs other names")
     return names
 
 
 class Flat(nn.Module):
-    """Takes the inputs in order. Those that forward() has a parameter for are bound by name."""
+    """Takes positional tensors, and passes each to the model's parameter of the same name, if it has one."""
 
     def __init__(self, model: nn.Module, names: Sequence[str]) -> None:
         super().__init__()
@@ -112,7 +112,7 @@ def unwrap(model: Any) -> nn.Module:
         model, "_orig_mod"
     ):
         model = model._orig_mod if hasattr(model, "_orig_mod") else model.module
-    # A GPU's answers are too coarse for the tolerance: it multiplies in TF32.
+    # A GPU multiplies in TF32, so its outputs are too imprecise to serve as the reference.
     if any(tensor.device.type != "cpu" for tensor in [*model.parameters(), *model.buffers()]):
         model = copy.deepcopy(model).cpu()
     return model
@@ -120,14 +120,14 @@ def unwrap(model: Any) -> nn.Module:
 
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
-    """Eval mode, without fused attention, which has no ONNX form. The caller's modes come back afterwards."""
+    """Temporarily sets eval mode, and turns off fused attention, which cannot be exported to ONNX."""
     modes = {module: module.training for module in model.modules() if hasattr(module, "training")}
     fast_path = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
     try:
         try:
             model.eval()
-        except NotImplementedError:  # A .pt2 has its mode built in.
+        except NotImplementedError:  # A .pt2 model's mode was fixed when it was saved.
             for module in modes:
                 module.training = False
         yield

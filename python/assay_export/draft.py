@@ -31,7 +31,7 @@ def _output_keys(flat: calling.Flat, example: Tensors) -> list[str]:
         ) from error
     found = list(calling.flatten(result))
     if any(value.dtype == torch.bfloat16 for value in [*example.values(), *(value for _, value in found)]):
-        raise Refusal("the model works in bfloat16, which the reference cannot run: export model.float()")
+        raise Refusal("the model works in bfloat16, which ONNX Runtime cannot run: export model.float()")
     return [key for key, _ in found]
 
 
@@ -50,7 +50,7 @@ def _draft_module(job: Job, path: Path) -> None:
         outputs = calling.name_outputs(_output_keys(flat, example), job.output_names, example)
         recorded = runs.record_runs(as_function(flat, outputs), example, dynamic=bool(batched))
         write_evidence(job, recorded, path.parent)
-        # torch.export takes an axis of length 1 for a constant.
+        # torch.export treats an axis of length 1 as fixed, so trace with a batch of 2.
         traced = runs.with_rows(example, 2) if batched else example
         exported = job.program or (model if is_script else flat)
         tracing.trace(exported, traced, batched, outputs, opset, path)
@@ -58,7 +58,7 @@ def _draft_module(job: Job, path: Path) -> None:
 
 
 def write_draft(job: Job, path: Path) -> None:
-    """`path` is the model's, in an empty folder."""
+    """Writes the ONNX model to `path`, which must be in an empty folder, and the evidence beside it."""
     if any(kind.__module__.startswith("ultralytics.") for kind in type(job.model).__mro__):
         draft_ultralytics(job, path)
         return

@@ -1,4 +1,4 @@
-"""What an export refuses, in words for the user."""
+"""The errors of an export, with messages written for the user."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _PACKAGES = {"PIL": "pillow"}
 
 
 class Refusal(Exception):
-    """Bad input. `status` is how the process ends, as src/builder/python.cc reads it."""
+    """Bad input. `status` is the exit code, which src/builder/python.cc turns back into an error kind."""
 
     status = 2
 
@@ -27,7 +27,7 @@ class MissingPackage(Refusal):
 
 
 def require(*modules: str, later: Iterable[str] = ()) -> None:
-    """`later` are named with them, so that one command installs all."""
+    """Raises MissingPackage if a module is absent. Its pip command also lists any of `later` that are."""
     if not all(map(importlib.util.find_spec, modules)):
         missing = [
             _PACKAGES.get(name, name) for name in (*modules, *later) if not importlib.util.find_spec(name)
@@ -39,7 +39,7 @@ def require(*modules: str, later: Iterable[str] = ()) -> None:
 
 
 def describe(error: BaseException) -> str:
-    """Its root cause, and the last line of the user's own code that it passed."""
+    """Returns the error's root cause, with the innermost line of the user's code in its traceback."""
     chain = [error]
     while chain[-1].__cause__ is not None:
         chain.append(chain[-1].__cause__)

@@ -1,4 +1,4 @@
-"""timm's models, whose configuration says how their pictures are prepared."""
+"""Loads timm models, and derives a recipe from their preprocessing configuration."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _labels(model: Any) -> list[str]:
     from timm import data
 
     if model.num_classes != model.pretrained_cfg.get("num_classes"):
-        return []  # It has a new head.
+        return []  # The head was replaced, so the pretrained labels do not apply.
     if names := model.pretrained_cfg.get("label_names"):
         return list(map(str, names))
     subset = data.infer_imagenet_subset(model)
@@ -55,13 +55,8 @@ def add_timm_recipe(job: Job) -> None:
     crops = config.get("crop_mode", "center") == "center" and config["crop_pct"] <= 1 and shape[2] == shape[3]
     stretches = config.get("crop_mode") == "squash" and config["crop_pct"] == 1
     if shape[1] != 3 or not (crops or stretches):
-        warnings.warn(
-            (
-                "no recipe prepares pictures as timm does for this model, so the export has none: give "
-                "the nearest"
-            ),
-            stacklevel=1,
-        )
+        problem = "no recipe matches timm's preprocessing for this model, so the export has none"
+        warnings.warn(f"{problem}: give the closest recipe yourself", stacklevel=1)
         return
     picture = {"filter": f"pillow_{config['interpolation']}", "mean": config["mean"], "std": config["std"]}
     if crops:

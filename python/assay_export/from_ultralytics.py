@@ -1,4 +1,4 @@
-"""Ultralytics' models. Its own exporter writes the graph and the recipe; the untouched network answers."""
+"""Exports with Ultralytics' own exporter, and records reference outputs from the unfused network."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def load_ultralytics(path: Path) -> Any:
 
 
 def _transform(metadata: dict[str, str], size: tuple[int, int], channels: int) -> Callable[..., Any] | None:
-    """What `predict` does to a picture, by Ultralytics' own code."""
+    """Returns the preprocessing that Ultralytics' `predict` applies, or None if the input is not RGB."""
     from ultralytics.data.augment import LetterBox, classify_transforms
 
     if channels != 3:
@@ -52,7 +52,7 @@ def _export(network: Any, size: tuple[int, int], job: Job, opset: int, path: Pat
     from ultralytics.engine.exporter import Exporter
 
     network = copy.copy(network)
-    network.pt_path = str(path.with_suffix(".pt"))  # It writes beside this.
+    network.pt_path = str(path.with_suffix(".pt"))  # The exporter writes the ONNX file beside this path.
     shapes = {"imgsz": list(size), "dynamic": job.fixed_batch is None, "batch": job.fixed_batch or 1}
     settings = {"mode": "export", "format": "onnx", "opset": opset, "simplify": False, "device": "cpu"}
     threads = torch.get_num_threads()
@@ -65,7 +65,7 @@ def _export(network: Any, size: tuple[int, int], job: Job, opset: int, path: Pat
 
 
 def _as_exported(network: Any, metadata: dict[str, str]) -> Any:
-    """The network without the exporter's fusing, but with a head that returns the same tensors."""
+    """Returns an unfused copy of the network, whose head gives the same outputs as the exported graph."""
     network = copy.deepcopy(network).cpu().float().eval()
     if hasattr(network, "end2end"):
         network.end2end = metadata.get("end2end") == "True"
@@ -85,7 +85,7 @@ def _size_of(network: Any, job: Job) -> tuple[int, int]:
     stride = int(max(network.stride))
     if height % stride or width % stride:
         raise Refusal(
-            f"the model takes sides that are multiples of {stride}, not {height}x{width}: give another --size"
+            f"the height and width must be multiples of {stride}, not {height}x{width}: give another --size"
         )
     return height, width
 

@@ -11,10 +11,10 @@ class Job:
     example: Any = None
     output_names: Sequence[str] | None = None
     opset: int | None = None
-    size: tuple[int, int] | None = None  # For a model that can make its own example.
-    fixed_batch: int | None = None  # 0: the example's own. None: the batch is dynamic.
+    size: tuple[int, int] | None = None  # Height and width, for timm and Ultralytics models.
+    fixed_batch: int | None = None  # 0 keeps the example's batch size. None makes it dynamic.
     recipe: Mapping[str, Any] | None = None
-    has_recipe: bool = False  # The user named one, which replaces the model's own.
+    has_recipe: bool = False  # The user gave a recipe, which replaces the model's own.
     transform: Callable[..., Any] | None = None
     pictures: Any = None
     program: Any = None  # A torch.export.ExportedProgram, which is exported in place of `model`.

@@ -1,4 +1,4 @@
-"""PyTorch's own answers, at several batch sizes and on more than the example."""
+"""Records PyTorch's outputs at several batch sizes, on the example and on inputs derived from it."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from .errors import FailedCheck, Refusal, describe
 
 Model = Callable[[Tensors], Tensors]
 FROZEN_ADVICE = (
-    "Take the batch from x.shape[0], name the axis that squeeze() takes, and keep the batch first in every "
-    "input. Or export a fixed one, with --no-dynamic (dynamic=False)."
+    "Take the batch from x.shape[0], give squeeze() an explicit axis, and keep the batch first in every "
+    "input. Or export a fixed batch, with --no-dynamic (dynamic=False)."
 )
 _SLOW_SECONDS = 1.5
 
@@ -38,7 +38,7 @@ def as_function(flat: Flat, outputs: Sequence[str]) -> Model:
 
 
 def batched_names(example: Tensors) -> set[str]:
-    """The first input that has a first axis says how long the batch is."""
+    """Returns the inputs whose first axis is the batch. The first non-scalar input sets its length."""
     lengths = {name: len(value) for name, value in example.items() if value.ndim > 0}
     return {name for name, length in lengths.items() if length == next(iter(lengths.values()))}
 
@@ -51,16 +51,16 @@ def with_rows(example: Tensors, count: int) -> Tensors:
     }
 
 
-def _is_measure(value: Tensor) -> bool:
-    """Other whole numbers are indices or flags, which noise would make meaningless."""
+def _is_continuous(value: Tensor) -> bool:
+    """True for floats and uint8 pixels. Other integers are indices or flags, and must not be perturbed."""
     return bool(
         value.numel() > 0 and (value.is_floating_point() or (value.dtype == torch.uint8 and value.max() > 1))
     )
 
 
 def _noise_like(value: Tensor, random: torch.Generator) -> Tensor:
-    """In the example's range. Blocks and 256 levels make a picture of it small to store."""
-    if not _is_measure(value):
+    """Returns noise in `value`'s range. It has 256 values and, for images, 4x4 blocks, to compress well."""
+    if not _is_continuous(value):
         return value
     floats = value.double()
     low, high = floats.min().item(), floats.max().item()
@@ -75,8 +75,8 @@ def _noise_like(value: Tensor, random: torch.Generator) -> Tensor:
 
 
 def _mirrored(value: Tensor) -> Tensor:
-    """The second row is mirrored in its range, so that the rows differ."""
-    if not _is_measure(value):
+    """Replaces the second sample x by min + max - x, so that the samples of the batch differ."""
+    if not _is_continuous(value):
         return value
     rows = value.double().clone()
     rows[1:2] = rows.min() + rows.max() - rows[1:2]
@@ -84,18 +84,18 @@ def _mirrored(value: Tensor) -> Tensor:
 
 
 def _rescaled_runs(model: Model, inputs: Tensors, factors: list[float]) -> list[Run]:
-    """In other ranges, which shows a minimum, a maximum or a branch that was traced as a constant."""
+    """Runs rescaled inputs, to expose a minimum, a maximum or a branch that was traced as a constant."""
     runs = []
     for factor in factors:
         scaled = {
             name: (value - value.mean() / 4) * factor
             if value.is_floating_point()
             else value // 2
-            if _is_measure(value)
+            if _is_continuous(value)
             else value
             for name, value in inputs.items()
         }
-        with suppress(Exception):  # They may be no valid input.
+        with suppress(Exception):  # The model may reject rescaled inputs.
             if _is_finite(answers := model(scaled)):
                 runs.append(Run(scaled, answers, is_private=True))
     return runs
@@ -107,7 +107,7 @@ def _is_finite(answers: Tensors) -> bool:
 
 def _noisy_run(model: Model, example: Tensors, random: torch.Generator) -> Run:
     inputs = {name: _noise_like(value, random) for name, value in example.items()}
-    with suppress(Exception):  # Noise may be no valid input. If the example is none either, it raises below.
+    with suppress(Exception):  # The model may reject noise. Then the example is used instead.
         if _is_finite(answers := model(inputs)):
             return Run(inputs, answers, is_private=False)
     return Run(example, model(example), is_private=True)
@@ -125,7 +125,7 @@ def _require_batch_axis(one: Tensors, many: Tensors, count: int) -> None:
 
 
 def record_runs(model: Model, example: Tensors, *, dynamic: bool) -> list[Run]:
-    """The smallest batch comes first, and the largest last. `model` is known to run the example."""
+    """Returns the runs, with the smallest batch first and the largest last. `model` must run `example`."""
     random = torch.Generator().manual_seed(0)
     count = 1
     try:

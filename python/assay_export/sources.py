@@ -1,4 +1,4 @@
-"""From what `assay export` was given to a model and its example inputs."""
+"""Loads the model and the example inputs that the arguments of `assay export` name."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from .tracing import DEFAULT_OPSET
 
 
 def _find(reference: str) -> Callable[..., Any]:
-    """'package.module:name', from the current folder or an installed package, or 'some/file.py:name'."""
+    """Imports 'some/file.py:name', or 'package.module:name' from the current folder or the environment."""
     module, _, name = reference.rpartition(":")
     if not module or not name:
         raise Refusal(f"'{reference}' must be MODULE:NAME, such as model:UNet or nets/model.py:UNet")
@@ -128,8 +128,7 @@ def _from_state(path: Path, request: argparse.Namespace) -> Job:
     if not request.model_class:
         raise Refusal(
             f"'{path}' holds weights, but not the network: give --model-class MODULE:CLASS with "
-            "--input NAME=SHAPE, "
-            "or --factory MODULE:FUNCTION"
+            "--input NAME=SHAPE, or --factory MODULE:FUNCTION"
         )
     model = _construct(request.model_class, request.model_args)
     weights.load_strictly(calling.unwrap(model), checkpoint)

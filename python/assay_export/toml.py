@@ -1,4 +1,4 @@
-"""Writing a recipe that was given as a dictionary."""
+"""Converts a recipe from a dictionary to TOML."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from typing import Any
 
 
-def _spelled(value: Any) -> str:
+def _literal(value: Any) -> str:
     if hasattr(value, "tolist"):  # An array or a tensor.
         value = value.tolist()
     if isinstance(value, Mapping):
         return (
-            "{" + ", ".join(f"{_spelled(str(key))} = {_spelled(item)}" for key, item in value.items()) + "}"
+            "{" + ", ".join(f"{_literal(str(key))} = {_literal(item)}" for key, item in value.items()) + "}"
         )
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_spelled, value)) + "]"
+        return "[" + ", ".join(map(_literal, value)) + "]"
     if isinstance(value, os.PathLike):
         value = os.path.abspath(value)  # noqa: PTH100
     if isinstance(value, float):
@@ -27,4 +27,4 @@ def _spelled(value: Any) -> str:
 
 
 def to_toml(recipe: Mapping[str, Any]) -> str:
-    return "".join(f"{_spelled(key)} = {_spelled(value)}\n" for key, value in recipe.items())
+    return "".join(f"{_literal(key)} = {_literal(value)}\n" for key, value in recipe.items())

@@ -1,4 +1,4 @@
-"""Calling PyTorch's exporters, and checking that the inputs and the batch came through."""
+"""Calls PyTorch's ONNX exporters, and checks that the result keeps every input and the dynamic batch."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from .calling import Tensors
 from .errors import FailedCheck, Refusal, describe, quoted, require
 from .runs import FROZEN_ADVICE
 
-# torch.export writes no earlier opset, so those take the older exporter, which traces.
+# The lowest opset that torch.export writes. Lower opsets use the older, TorchScript-based exporter.
 DEFAULT_OPSET = 18
 _LARGE_BATCH = 128
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """The exporters print pages, none of which says whether the result is right."""
+    """Silences the exporters, whose long logs do not say whether the result is right."""
     level = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
@@ -73,7 +73,7 @@ def trace(
             ) from error
         other = "17, which traces it instead" if options["dynamo"] else "18, which has a newer exporter"
         raise Refusal(f"PyTorch cannot export the model: {cause}\nTry opset {other}.") from error
-    # ONNX has nowhere to keep such a condition. Operators' own limits are far higher.
+    # ONNX cannot store a limit on the batch. A low limit comes from the model: operators' are far higher.
     for bounds in result.exported_program.range_constraints.values() if "dynamic_shapes" in options else []:
         if 2 <= bounds.upper < _LARGE_BATCH:
             raise FailedCheck(f"the export holds only for batches of up to {bounds.upper}.\n{FROZEN_ADVICE}")
@@ -101,5 +101,5 @@ def check_interface(path: Path, inputs: Tensors, batched: set[str], opset: int) 
     written = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
     if written != opset:
         raise Refusal(
-            f"PyTorch cannot write this model in opset {opset}, only in {written}: ask for that one"
+            f"PyTorch cannot write this model in opset {opset}, only in {written}: ask for opset {written}"
         )

@@ -1,4 +1,4 @@
-"""What the training transform makes of some pictures, for the gate to compare with the recipe."""
+"""Applies the training transform to some pictures, so that the gate can compare it with the recipe."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ Pair = tuple[NDArray[np.uint8], NDArray[np.float32]]
 _MOST_PICTURES = 8
 
 
-def _made_up(height: int, width: int) -> NDArray[np.uint8]:
-    """Sharp blocks of colour on which every filter, fit and colour order gives another result."""
+def _synthetic(height: int, width: int) -> NDArray[np.uint8]:
+    """Returns sharp blocks of colour, on which each resize filter, crop and channel order differs."""
     blocks = np.random.default_rng(height).integers(0, 256, (height // 7 + 1, width // 7 + 1, 3), np.uint8)
     return np.ascontiguousarray(blocks.repeat(7, 0).repeat(7, 1)[:height, :width])
 
@@ -51,7 +51,7 @@ def _listed(pictures: Any) -> list[Any]:
 
 
 def _apply(transform: Transform, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """As torchvision would call it; or else with an RGB array; or else as albumentations would."""
+    """Calls the transform with a Pillow image, else an RGB array, else `image=` as albumentations needs."""
     calls: list[Callable[[], Any]] = [
         lambda: transform(Image.fromarray(pixels)),
         lambda: transform(pixels.copy()),
@@ -81,10 +81,10 @@ def _apply(transform: Transform, pixels: NDArray[np.uint8]) -> NDArray[np.float3
 
 
 def apply_transform(transform: Transform, pictures: Any) -> list[Pair]:
-    """The first pair is of a made-up picture, which may be stored with the model."""
+    """Returns (picture, result) pairs. The first picture is synthetic, so it may be stored in the model."""
     given = [] if pictures is None else [_read(picture) for picture in _listed(pictures)]
     pairs = [
-        (pixels, _apply(transform, pixels)) for pixels in [_made_up(377, 523), _made_up(301, 199), *given]
+        (pixels, _apply(transform, pixels)) for pixels in [_synthetic(377, 523), _synthetic(301, 199), *given]
     ]
     # Eight tries, since a flip happens only half of the time.
     if not all(np.array_equal(_apply(transform, pairs[1][0]), pairs[1][1]) for _ in range(8)):

@@ -24,7 +24,7 @@ _STATE_KEYS = ("model_state_dict", "state_dict", "model", "model_state", "net", 
 
 
 def _plain_data() -> list[Any]:
-    """What training scripts save beside their weights, and holds only values."""
+    """Returns the types, safe to unpickle, that training scripts often save beside the weights."""
     rebuilders = [np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]]
     types_of_elements = {type(np.dtype(code)) for code in "?bBhHiIlLefdU"}
     builtin = [list, dict, int, float, collections.defaultdict]
@@ -34,7 +34,7 @@ def _plain_data() -> list[Any]:
 
 
 def pickled_modules(path: Path) -> set[str]:
-    """The top-level packages whose classes the file names. Finding them runs nothing."""
+    """Returns the top-level packages that the file's pickle refers to, without unpickling it."""
     if not zipfile.is_zipfile(path):
         return set()
     with zipfile.ZipFile(path) as archive:
@@ -66,12 +66,12 @@ def read_checkpoint(path: Path) -> Any:
         ) from error
     except Exception as error:
         raise Refusal(
-            f"'{path}' is cut short, damaged or no checkpoint: {describe(error)}\nCopy or save it again."
+            f"'{path}' is cut short, damaged or not a checkpoint: {describe(error)}\nCopy or save it again."
         ) from error
 
 
 def _is_state(value: Any) -> bool:
-    """Some scripts add a plain entry or two to the state dict itself."""
+    """True for a mapping of mostly tensors: some scripts add other entries to the state dict."""
     return isinstance(value, Mapping) and 2 * sum(isinstance(one, Tensor) for one in value.values()) > len(
         value
     )
@@ -87,7 +87,7 @@ def _state_in(checkpoint: Any) -> dict[str, Tensor]:
             "pick them in a --factory"
         )
     if len(inner) > 1:
-        print(f"warning: of the weights {quoted(inner)}, '{key}' are taken", file=sys.stderr)
+        print(f"warning: the checkpoint has the weights {quoted(inner)}: using '{key}'", file=sys.stderr)
     state = checkpoint if key is None else checkpoint[key]
     return {name: value for name, value in state.items() if isinstance(value, Tensor)}
 
@@ -110,8 +110,8 @@ def explain_keys(missing: list[str], unexpected: list[str]) -> str:
         lines.append(f"Its keys have the prefix '{prefix}', as a wrapper adds: give --strip-prefix {prefix}")
     elif prefix := _likely_prefix(missing, unexpected):
         lines.append(
-            f"The model's keys have the prefix '{prefix}', so it wraps the one that was saved: "
-            "name the inner one's class."
+            f"The model's keys have the prefix '{prefix}', so it wraps the saved model: "
+            "name the inner model's class."
         )
     else:
         lines.append("Name the class that it was trained with, and the same --model-args.")
@@ -155,11 +155,11 @@ def _tensors_in(value: Any) -> list[Tensor]:
 
 
 def require_loaded(model: nn.Module, checkpoint: Any) -> None:
-    """A factory may load leniently. If it loaded nothing at all, the weights are loaded here."""
+    """Refuses a model whose factory loaded only some weights. If it loaded none, loads them all."""
     saved = collections.defaultdict(list)
     for tensor in _tensors_in(checkpoint):
         saved[tensor.shape].append(tensor)
-    # Other buffers may be a wrapper's own constants.
+    # Of the buffers, only batch-norm statistics count. Others may be a wrapper's constants.
     statistics = {
         name: value for name, value in model.named_buffers() if name.endswith(("running_mean", "running_var"))
     }
