@@ -3,6 +3,7 @@
 # make python   compile the Python package too, into build/python/
 # make torch    and create .env-torch/, a Python with Assay and PyTorch, which `assay export` then uses
 # make test     run all tests
+# make test-quick  run all but the slow tests, in under 2 minutes and without PyTorch
 # make sanitize  run the C++ tests, and the server's, under ASan and UBSan, then under TSan
 # make fuzz     fuzz each reader of files, or READERS="onnx recipe", for FUZZ_SECONDS=60
 # make arm      cross-compile everything for aarch64, and test it under qemu
@@ -55,6 +56,9 @@ TORCH := $(CURDIR)/.env-torch/bin/python -s
 SERVING := PATH="$(CURDIR)/.env-serving/bin:$$PATH" PYTHONPATH=$(CURDIR)/build/python python -s
 PEERS := PYTHONPATH=$(CURDIR)/build/python $(CURDIR)/.env-bench/bin/python -s -W ignore
 YOLO := YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-torch
+# The tests that need only .env/.
+MAIN_TESTS := --ignore tests/arm --ignore tests/export --ignore tests/serving
+HTTP_TESTS := tests/serving/test_protocol.py tests/serving/test_load.py
 NETWORKS := bench/networks.py examples/unet/unet.py examples/actpred/policy.py
 WITH_NETWORKS := PYTHONPATH=$(CURDIR)/examples/unet:$(CURDIR)/examples/actpred
 
@@ -68,7 +72,7 @@ export UBSAN_OPTIONS := print_stacktrace=1
 # It cannot see how ONNX Runtime's own threads wait for each other.
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 
-.PHONY: all program python torch demo test sanitize fuzz arm lint format bench package dist clean always
+.PHONY: all program python torch demo test test-quick sanitize fuzz arm lint format bench package dist clean always
 .PHONY: cuda-check gpu-check onnxruntime-gpu-check
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
@@ -89,16 +93,21 @@ torch: python .env-torch/.ready
 
 test: all torch .env-serving/.ready
 	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
-	$(PYTHON) -m pytest --ignore tests/arm --ignore tests/export --ignore tests/serving --numprocesses 2 --dist loadfile
+	$(PYTHON) -m pytest $(MAIN_TESTS) --numprocesses 2 --dist loadfile
 	OMP_NUM_THREADS=1 $(TORCH) -m pytest tests/export --numprocesses 2 --dist worksteal
 	$(SERVING) -m pytest tests/serving --numprocesses 2 --dist loadfile
+
+test-quick: all python
+	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
+	$(PYTHON) -m pytest $(MAIN_TESTS) -m 'not slow' --numprocesses 2 --dist loadfile
+	$(PYTHON) -m pytest $(HTTP_TESTS) -m 'not slow' --numprocesses 2 --dist loadfile
 
 sanitize: sanitize-address sanitize-thread
 
 sanitize-%: build/%/.configured .env-serving/.ready
 	@$(BIN)/cmake --build build/$*
 	$(BIN)/ctest --test-dir build/$* --output-on-failure --no-tests=error --parallel 2
-	ASSAY_PROGRAM=build/$*/bin/assay $(SERVING) -m pytest tests/serving/test_protocol.py tests/serving/test_load.py -k 'not coco'
+	ASSAY_PROGRAM=build/$*/bin/assay $(SERVING) -m pytest $(HTTP_TESTS) tests/serving/test_triton_client.py -k 'not coco'
 
 fuzz: build/address/.configured
 	@$(BIN)/cmake --build build/address --target fuzzer

@@ -54,6 +54,7 @@ def test_without_a_driver_cuda_is_refused_and_never_swapped(assay, module, model
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.slow
 def test_the_demo_passes_the_gate_and_gives_the_cpus_masks(assay, hosted, tmp_path, precision):
     masks = {}
     for backend in ("hosted", "cpu"):
@@ -125,6 +126,7 @@ def operations_of(profile):
 
 
 @pytest.mark.parametrize("name", GPUS)
+@pytest.mark.slow
 def test_the_real_module_passes_the_gate_on_tensor_cores_and_loads_without_compiling(
     stand_in, tmp_path, name
 ):
@@ -142,12 +144,14 @@ def test_the_real_module_passes_the_gate_on_tensor_cores_and_loads_without_compi
     assert operations["product"] == "MatMul cublas"
 
 
+@pytest.mark.slow
 def test_on_a_t4_our_kernel_takes_the_slices_that_cudnn_cannot_fuse(stand_in, tmp_path):
     gpu, engine = stand_in("T4"), tmp_path / "engine.assay"
     gpu.build(blocks_of_a_detector(tmp_path / "model.onnx"), engine, "--fp16")
     assert operations_of(gpu.profile(engine))["inner"] == "Conv 3x3 mma fp16 (our kernel, tensor cores)"
 
 
+@pytest.mark.slow
 def test_the_real_module_prepares_pictures_and_on_another_gpu_is_tuned_once(stand_in, tmp_path):
     engine = tmp_path / "engine.assay"
     stand_in("H100").build(DEMO / "shapes.onnx", engine, "--recipe", DEMO / "recipe.toml", "--size", "24x32")

@@ -59,6 +59,7 @@ CENTER = [node("ReduceMean", ["batch"], ["mean"], axes=[0]), node("Sub", ["batch
     ],
 )
 @pytest.mark.parametrize("backend", ["cpu+onnxruntime", "onnxruntime"])
+@pytest.mark.slow
 def test_an_episode_equals_the_whole_models_answers(
     assay, save, tmp_path, output, camera, nodes, status, backend
 ):

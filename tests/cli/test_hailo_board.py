@@ -48,6 +48,7 @@ def load(assay, hailo_stand_ins):
 
 
 @pytest.mark.parametrize("frames", [3, 9])
+@pytest.mark.slow
 def test_inputs_are_bound_by_name_in_whatever_order_they_are_listed(
     assay, build, verify, hailo_stand_ins, tmp_path, frames
 ):
@@ -99,6 +100,7 @@ def test_swapped_frames_are_named(engine, verify, load):
     assert "other answers" in load(engine, 1, fault="swap 1 2")
 
 
+@pytest.mark.slow
 def test_a_swap_that_no_probe_shows_is_skipped(build, verify):
     assert_says(verify(build(gains="alike"))["swaps"], "skipped", "1 of 3 pairs")
 
@@ -110,12 +112,14 @@ def test_a_chip_that_is_deaf_to_the_history(engine, verify):
 
 
 @pytest.mark.parametrize(("fault", "phrase"), [("widens", "a scale of 18571.7"), ("narrows", "clipped")])
+@pytest.mark.slow
 def test_a_token_whose_scale_does_not_suit_it(build, verify, load, fault, phrase):
     engine = build(compiler=f"optimize {fault} 5")
     assert_says(verify(engine, status=1)["streams"], "fail", "'token'", phrase)
     assert phrase in load(engine, 1)
 
 
+@pytest.mark.slow
 def test_a_hef_for_another_chip(build, engine, load):
     assert "its HEF is for a hailo10h, and this chip is a hailo8" in load(engine, 2, chip="hailo8")
     load(build(chip="hailo8l"), 0, chip="hailo8")
@@ -128,6 +132,7 @@ def test_a_chip_that_hangs_or_is_missing(assay, engine, load):
     assert "the stand-in has no chip. This is HailoRT 5.2" in message
 
 
+@pytest.mark.slow
 def test_an_output_with_a_scale_for_each_feature(build, verify, load):
     engine = build(compiler="optimize scales_each_feature")
     checks = verify(engine)

@@ -14,6 +14,8 @@ from gate import assert_says, checks_of
 from support import files_in, json_of, paint
 from tiny_models import node, noise
 
+pytestmark = pytest.mark.slow
+
 HAILO = ("--backend", "hailo", "--hw-arch", "hailo10h")
 
 

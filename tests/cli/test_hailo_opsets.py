@@ -55,6 +55,7 @@ def model_of(save, tmp_path):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_the_parser_gets_opset_17_with_the_same_answers(assay, model_of, hailo_stand_ins, tmp_path, case):
     model = model_of(*CASES[case])
     assay("build", model, *HAILO, "-o", "a.assay", cwd=tmp_path, env=hailo_stand_ins())

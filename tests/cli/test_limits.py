@@ -100,6 +100,7 @@ def test_weights_that_all_name_the_same_bytes(refusal, save, tmp_path, location)
 @pytest.mark.parametrize(
     ("item", "phrase"), [('"{}":[{{}},{{}},{{}}],', "over 2000000 values"), ('"{}":1,', "damaged")]
 )
+@pytest.mark.slow
 def test_a_manifest_of_millions_of_values(refusal, tmp_path, item, phrase):
     with zipfile.ZipFile(tmp_path / "a.assay", "w") as engine:
         engine.writestr("manifest.json", "{" + "".join(map(item.format, range(10**6))) + '"format":1}')
@@ -146,6 +147,7 @@ def test_a_file_without_an_end(refusal, classifier):
     assert "is a device" in refusal("run", classifier, "/dev/zero")
 
 
+@pytest.mark.slow
 def test_a_jpeg_that_is_drawn_over_and_over(refusal, classifier, tmp_path):
     file = io.BytesIO()
     Image.new("L", (14000, 14000)).save(file, "JPEG", progressive=True)

@@ -124,6 +124,7 @@ def test_any_name_is_just_a_name(assay, classifier, tmp_path, name):
     assert json_of(assay("run", "--json", "--", classifier, name, cwd=tmp_path))["input"] == f"{name}/a.png"
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_pictures(program, classifier, tmp_path):
     # A BMP is read faster than its overlay is written, so a loader without a limit would run far ahead.
     picture = paint(tmp_path / "a.bmp", RED, (1500, 1000))

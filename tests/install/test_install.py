@@ -6,11 +6,14 @@ import sys
 from pathlib import Path
 
 import numpy
+import pytest
 import tiny_models
 from support import DEMO, RED, paint
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = Path(sys.executable).parent
+
+pytestmark = pytest.mark.slow
 
 
 def run(*command, **options):

@@ -47,6 +47,7 @@ def write_files(root, files):
         (root / name).write_text(text)
 
 
+@pytest.mark.slow
 def test_cuda_is_built_and_loads(build_module, installed, program):
     if not (program.parents[1] / "lib/libassay_cuda.so").exists():
         pytest.skip("CUDA or cuDNN is not installed")

@@ -206,6 +206,7 @@ def test_an_engine_survives_pickling_and_forking(demo):
 
 @pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_run_while_other_threads_go_on(tmp_path, backend):
     """The signal comes from a Python thread, so it comes only if the GIL is free."""
     options = {"recipe": DEMO / "recipe.toml", "backend": backend, "size": 256}

@@ -42,6 +42,7 @@ def wait_until(condition):
         time.sleep(0.005)
 
 
+@pytest.mark.slow
 def test_requests_are_batched_and_each_gets_its_own_reply(serve, engines, heavy):
     def ask(number):
         entry = {"name": "image", "datatype": "FP32", "shape": [1, 3, 16, 16], "data": [number] * 768}
@@ -64,6 +65,7 @@ def test_requests_are_batched_and_each_gets_its_own_reply(serve, engines, heavy)
         assert server.metric("assay_request_seconds_count") == 164
 
 
+@pytest.mark.slow
 def test_overload_gets_503_and_then_recovers(serve, engines, heavy):
     with serve(engines / "shapes.assay", "--queue", 2, "--threads", 1) as server:
         connections = [start(server, len(heavy), heavy) for _ in range(24)]
@@ -71,6 +73,7 @@ def test_overload_gets_503_and_then_recovers(serve, engines, heavy):
         assert server.send(PREDICT, PICTURE)[0] == 200
 
 
+@pytest.mark.slow
 def test_requests_that_are_cut_oversized_or_late(serve, engines):
     with serve(engines / "shapes.assay", "--max-request", "1M", "--timeout", 2) as server:
         cut = start(server, len(PICTURE), PICTURE[:100])
@@ -87,6 +90,7 @@ def test_requests_that_are_cut_oversized_or_late(serve, engines):
         assert server.send(PREDICT, iter([PICTURE[:100], PICTURE[100:]]))[0] == 200
 
 
+@pytest.mark.slow
 def test_slow_clients_do_not_starve_the_others(serve, engines):
     with serve(engines / "shapes.assay", "--timeout", 3600) as server, ExitStack() as slow:
         for number in range(700):
