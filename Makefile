@@ -3,6 +3,7 @@
 # make python   compile the Python package too, into build/python/
 # make torch    and create .env-torch/, a Python with Assay and PyTorch, which `assay export` then uses
 # make test     run all tests
+# make test-quick  run all but the slow tests, in under 2 minutes and without PyTorch
 # make sanitize  run the C++ tests, and the server's, under ASan and UBSan, then under TSan
 # make fuzz     fuzz each reader of files, or READERS="onnx recipe", for FUZZ_SECONDS=60
 # make arm      cross-compile everything for aarch64, and test it under qemu
@@ -55,9 +56,11 @@ TORCH := $(CURDIR)/.env-torch/bin/python -s
 SERVING := PATH="$(CURDIR)/.env-serving/bin:$$PATH" PYTHONPATH=$(CURDIR)/build/python python -s
 PEERS := PYTHONPATH=$(CURDIR)/build/python $(CURDIR)/.env-bench/bin/python -s -W ignore
 YOLO := YOLO_AUTOINSTALL=false YOLO_OFFLINE=true YOLO_CONFIG_DIR=$(CURDIR)/.env-torch
+# The tests that need only .env/.
+MAIN_TESTS := --ignore tests/arm --ignore tests/export --ignore tests/serving
+HTTP_TESTS := tests/serving/test_protocol.py tests/serving/test_load.py
 NETWORKS := bench/networks.py examples/unet/unet.py examples/actpred/policy.py
 WITH_NETWORKS := PYTHONPATH=$(CURDIR)/examples/unet:$(CURDIR)/examples/actpred
-COMPARE := build/bin/assay-compare --threads $(THREADS)
 
 # An active conda or virtual environment sets these to its own compilers, headers and libraries.
 unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS AR CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH
@@ -69,7 +72,7 @@ export UBSAN_OPTIONS := print_stacktrace=1
 # It cannot see how ONNX Runtime's own threads wait for each other.
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 
-.PHONY: all program python torch demo test sanitize fuzz arm lint format bench package dist clean always
+.PHONY: all program python torch demo test test-quick sanitize fuzz arm lint format bench package dist clean always
 .PHONY: cuda-check gpu-check onnxruntime-gpu-check
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
@@ -90,16 +93,21 @@ torch: python .env-torch/.ready
 
 test: all torch .env-serving/.ready
 	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
-	$(PYTHON) -m pytest --ignore tests/arm --ignore tests/export --ignore tests/serving --numprocesses 2 --dist loadfile
+	$(PYTHON) -m pytest $(MAIN_TESTS) --numprocesses 2 --dist loadfile
 	OMP_NUM_THREADS=1 $(TORCH) -m pytest tests/export --numprocesses 2 --dist worksteal
 	$(SERVING) -m pytest tests/serving --numprocesses 2 --dist loadfile
+
+test-quick: all python
+	$(BIN)/ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
+	$(PYTHON) -m pytest $(MAIN_TESTS) -m 'not slow' --numprocesses 2 --dist loadfile
+	$(PYTHON) -m pytest $(HTTP_TESTS) -m 'not slow' --numprocesses 2 --dist loadfile
 
 sanitize: sanitize-address sanitize-thread
 
 sanitize-%: build/%/.configured .env-serving/.ready
 	@$(BIN)/cmake --build build/$*
 	$(BIN)/ctest --test-dir build/$* --output-on-failure --no-tests=error --parallel 2
-	ASSAY_PROGRAM=build/$*/bin/assay $(SERVING) -m pytest tests/serving/test_protocol.py tests/serving/test_load.py -k 'not coco'
+	ASSAY_PROGRAM=build/$*/bin/assay $(SERVING) -m pytest $(HTTP_TESTS) tests/serving/test_triton_client.py -k 'not coco'
 
 fuzz: build/address/.configured
 	@$(BIN)/cmake --build build/address --target fuzzer
@@ -113,10 +121,10 @@ arm: .env-aarch64-python/.ready
 	$(PYTHON) -m pytest tests/arm --numprocesses 2
 
 demo: build/.configured
-	@$(BIN)/cmake --build build --target assay_cli assay_compare
+	@$(BIN)/cmake --build build --target assay_cli
 	build/bin/assay build examples/demo/shapes.onnx --recipe examples/demo/recipe.toml -o build/demo/shapes.assay
 	build/bin/assay run build/demo/shapes.assay examples/demo/pictures -o build/demo
-	$(COMPARE) examples/demo/shapes.onnx --recipe examples/demo/recipe.toml --engines build/engines --seconds 2
+	build/bin/assay bench build/demo/shapes.assay --compare --threads $(THREADS)
 	@echo
 	@echo "The same model with its first layer's weights lost, which the gate must refuse:"
 	@$(PYTHON) examples/demo/break_model.py examples/demo/shapes.onnx build/demo/broken.onnx
@@ -170,32 +178,22 @@ clean:
 	rm -rf build
 
 # The script touches its stamp only when the pins have changed, or the checkout has moved.
-.env/.ready: always
-	@python3 tools/environment.py environment.yml .env
+.env/.ready .env-cross/.ready .env-clang/.ready .env-bench/.ready .env-serving/.ready .env-torch/.ready: always
+	@python3 tools/environment.py $(filter %.yml,$^) $(@D)
+.env/.ready: environment.yml
+.env-cross/.ready: environments/cross.yml
+.env-clang/.ready: tests/fuzz/environment.yml
+.env-bench/.ready: bench/environment.yml
+.env-serving/.ready: tests/serving/environment.yml
+.env-torch/.ready: python/environment.yml
 
 .env-headers/.ready: always
-	@CONDA_SUBDIR=linux-64 python3 tools/environment.py environments/headers.yml .env-headers
+	@CONDA_SUBDIR=linux-64 python3 tools/environment.py environments/headers.yml $(@D)
 
-.env-aarch64/.ready: always | .env/.ready
-	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py environments/aarch64.yml .env-aarch64
-
-.env-cross/.ready: always
-	@python3 tools/environment.py environments/cross.yml .env-cross
-
-.env-aarch64-python/.ready: always | .env/.ready
-	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py tests/arm/environment.yml .env-aarch64-python
-
-.env-clang/.ready: always
-	@python3 tools/environment.py tests/fuzz/environment.yml .env-clang
-
-.env-bench/.ready: always
-	@python3 tools/environment.py bench/environment.yml .env-bench
-
-.env-serving/.ready: always
-	@python3 tools/environment.py tests/serving/environment.yml .env-serving
-
-.env-torch/.ready: always
-	@python3 tools/environment.py python/environment.yml .env-torch
+.env-aarch64/.ready .env-aarch64-python/.ready: always | .env/.ready
+	@CONDA_SUBDIR=linux-aarch64 python3 tools/environment.py $(filter %.yml,$^) $(@D)
+.env-aarch64/.ready: environments/aarch64.yml
+.env-aarch64-python/.ready: tests/arm/environment.yml
 
 .env/.linters: .env/.ready pyproject.toml
 	$(PYTHON) -m pip install --quiet --no-user --root-user-action=ignore --group lint

@@ -1,4 +1,4 @@
-"""From a PyTorch model to an ONNX file that carries its recipe and PyTorch's answers."""
+"""Exports a PyTorch model to an ONNX file that also holds its recipe and PyTorch's reference outputs."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from assay_export import errors
+from assay_export.job import Job
 
 from . import _core
 from ._core import Verdict
@@ -37,7 +38,7 @@ def _draft(
         )
     try:
         errors.require("torch", "onnx")
-        from assay_export.draft import Job, write_draft
+        from assay_export.draft import write_draft
 
         size, outputs = options.get("size"), options.get("output_names")
         job = Job(model, example, transform=transform, pictures=pictures, opset=options.get("opset"))
@@ -47,12 +48,8 @@ def _draft(
         job.has_recipe = options.get("recipe") is not None
         write_draft(job, path)
     except errors.Refusal as refusal:
-        kinds = {
-            errors.FailedCheck: CheckError,
-            errors.MissingPackage: UnavailableError,
-            errors.Refusal: InvalidError,
-        }
-        raise kinds[type(refusal)](str(refusal)) from refusal.__cause__
+        kinds = {errors.FailedCheck: CheckError, errors.MissingPackage: UnavailableError}
+        raise kinds.get(type(refusal), InvalidError)(str(refusal)) from refusal.__cause__
 
 
 def export(
@@ -64,11 +61,11 @@ def export(
     pictures: Any = None,
     **options: Unpack[ExportOptions],
 ) -> Verdict:
-    """Exports in eval mode with a dynamic batch, and writes the file only if it gives PyTorch's answers.
+    """Exports in eval mode with a dynamic batch, and writes the file only if it matches PyTorch's outputs.
 
     `model` is a torch.nn.Module, or what `assay export` takes. `example_inputs` is a tensor, a tuple, or a
-    mapping by name; None will do for timm, Ultralytics and checkpoints. With `transform`, the training code's
-    own, the recipe must prepare `pictures` and some made-up ones just as it does.
+    mapping by name; it may be None for timm, Ultralytics and checkpoints. `transform` is the training code's
+    preprocessing: if it is given, the recipe must match it on `pictures` and on some synthetic pictures.
 
     Raises CheckError if a check fails.
     """

@@ -1,4 +1,4 @@
-"""Ultralytics' models. Its own exporter writes the graph and the recipe; the untouched network answers."""
+"""Exports with Ultralytics' own exporter, and records reference outputs from the unfused network."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ import numpy as np
 import torch
 
 from . import calling, runs, tracing
-from .draft import Job, as_function, write_evidence
-from .errors import Refusal, describe, require
+from .errors import Refusal, refusing, require
+from .evidence import write_evidence
+from .job import Job
 
 _OPSET = 12
 _OPSET_FOR_DETR = 16  # The first with GridSample.
@@ -24,23 +25,19 @@ def load_ultralytics(path: Path) -> Any:
     """This unpickles the file, and so runs whatever code it names."""
     require("ultralytics")
     os.environ.setdefault("YOLO_AUTOINSTALL", "false")
-    try:
-        with tracing.quietly(), tempfile.TemporaryDirectory() as folder:
-            from ultralytics.nn.tasks import load_checkpoint
+    advice = "Copy it again, or use the Python that trained it, with --python."
+    with refusing(f"Ultralytics cannot load '{path}'", advice), tracing.quietly():
+        from ultralytics.nn.tasks import load_checkpoint
 
-            # It rewrites some names, such as yolov5n.pt to yolov5nu.pt, and would then load another file.
+        # Ultralytics rewrites some names, such as yolov5n.pt to yolov5nu.pt, and would load another file.
+        with tempfile.TemporaryDirectory() as folder:
             link = Path(folder, "checkpoint.pt")
             link.symlink_to(path.resolve())
             return load_checkpoint(str(link))[0]
-    except Exception as error:
-        raise Refusal(
-            f"Ultralytics cannot load '{path}': {describe(error)}"
-            "\nCopy it again, or use the Python that trained it, with --python."
-        ) from error
 
 
 def _transform(metadata: dict[str, str], size: tuple[int, int], channels: int) -> Callable[..., Any] | None:
-    """What `predict` does to a picture, by Ultralytics' own code."""
+    """Returns the preprocessing that Ultralytics' `predict` applies, or None if the input is not RGB."""
     from ultralytics.data.augment import LetterBox, classify_transforms
 
     if channels != 3:
@@ -55,31 +52,20 @@ def _export(network: Any, size: tuple[int, int], job: Job, opset: int, path: Pat
     from ultralytics.engine.exporter import Exporter
 
     network = copy.copy(network)
-    network.pt_path = str(path.with_suffix(".pt"))  # It writes beside this.
+    network.pt_path = str(path.with_suffix(".pt"))  # The exporter writes the ONNX file beside this path.
     shapes = {"imgsz": list(size), "dynamic": job.fixed_batch is None, "batch": job.fixed_batch or 1}
-    settings = {
-        "mode": "export",
-        "format": "onnx",
-        "opset": opset,
-        "simplify": False,
-        "device": "cpu",
-        **shapes,
-    }
+    settings = {"mode": "export", "format": "onnx", "opset": opset, "simplify": False, "device": "cpu"}
     threads = torch.get_num_threads()
+    advice = "Try another --opset, or upgrade Ultralytics."
     try:
-        with tracing.quietly():
-            Path(Exporter(overrides=settings)(model=network)).rename(path)
-    except Exception as error:
-        raise Refusal(
-            f"Ultralytics cannot export the model: {describe(error)}"
-            "\nTry another --opset, or upgrade Ultralytics."
-        ) from error
+        with refusing("Ultralytics cannot export the model", advice), tracing.quietly():
+            Path(Exporter(overrides=settings | shapes)(model=network)).rename(path)
     finally:
         torch.set_num_threads(threads)
 
 
 def _as_exported(network: Any, metadata: dict[str, str]) -> Any:
-    """The network without the exporter's fusing, but with a head that returns the same tensors."""
+    """Returns an unfused copy of the network, whose head gives the same outputs as the exported graph."""
     network = copy.deepcopy(network).cpu().float().eval()
     if hasattr(network, "end2end"):
         network.end2end = metadata.get("end2end") == "True"
@@ -99,7 +85,7 @@ def _size_of(network: Any, job: Job) -> tuple[int, int]:
     stride = int(max(network.stride))
     if height % stride or width % stride:
         raise Refusal(
-            f"the model takes sides that are multiples of {stride}, not {height}x{width}: give another --size"
+            f"the height and width must be multiples of {stride}, not {height}x{width}: give another --size"
         )
     return height, width
 
@@ -124,7 +110,7 @@ def draft_ultralytics(job: Job, path: Path) -> None:
     random = torch.Generator().manual_seed(0)
     example = {"images": torch.rand(job.fixed_batch or 1, channels, *size, generator=random)}
     flat = calling.Flat(_as_exported(network, metadata), list(example))
-    model = as_function(flat, [output.name for output in exported.graph.output])
+    model = runs.as_function(flat, [output.name for output in exported.graph.output])
     if not job.has_recipe:
         job.transform = job.transform or _transform(metadata, size, channels)
     write_evidence(job, runs.record_runs(model, example, dynamic=job.fixed_batch is None), path.parent)

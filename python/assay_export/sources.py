@@ -1,4 +1,4 @@
-"""From what `assay export` was given to a model and its example inputs."""
+"""Loads the model and the example inputs that the arguments of `assay export` name."""
 
 from __future__ import annotations
 
@@ -10,21 +10,22 @@ import sys
 import zipfile
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
 
 from . import calling, weights
-from .draft import Job
-from .errors import Refusal, describe
+from .errors import Refusal, describe, refusing
 from .from_timm import load_timm
 from .from_ultralytics import load_ultralytics
+from .job import Job
 from .tracing import DEFAULT_OPSET
 
 
 def _find(reference: str) -> Callable[..., Any]:
-    """'package.module:name', from the current folder or an installed package, or 'some/file.py:name'."""
+    """Imports 'some/file.py:name', or 'package.module:name' from the current folder or the environment."""
     module, _, name = reference.rpartition(":")
     if not module or not name:
         raise Refusal(f"'{reference}' must be MODULE:NAME, such as model:UNet or nets/model.py:UNet")
@@ -33,15 +34,9 @@ def _find(reference: str) -> Callable[..., Any]:
             raise Refusal(f"'{module}' does not exist: give the path of the file that defines the model")
         sys.path.insert(0, str(Path(module).resolve().parent))
         module = Path(module).stem
-    try:
-        found: Any = importlib.import_module(module)
-        for part in name.split("."):
-            found = getattr(found, part)
-    except Exception as error:
-        raise Refusal(
-            f"cannot import '{reference}' from {Path.cwd()}: {describe(error)}"
-            "\nRun from the folder that holds it, or name the Python that has it with --python."
-        ) from error
+    advice = "Run from the folder that holds it, or name the Python that has it with --python."
+    with refusing(f"cannot import '{reference}' from {Path.cwd()}", advice):
+        found = attrgetter(name)(importlib.import_module(module))
     return found  # type: ignore[no-any-return]
 
 
@@ -71,13 +66,9 @@ def _construct(reference: str, arguments: str | None) -> Any:
     if not isinstance(values, dict | list):
         raise Refusal("--model-args must be a JSON object, or a list")
     make = _find(reference)
-    try:
+    advice = "Give the arguments that its constructor takes."
+    with refusing(f"cannot make {reference} with --model-args {json.dumps(values)}", advice):
         return make(**values) if isinstance(values, dict) else make(*values)
-    except Exception as error:
-        raise Refusal(
-            f"cannot make {reference} with --model-args {json.dumps(values)}: {describe(error)}"
-            "\nGive the arguments that its constructor takes."
-        ) from error
 
 
 def _from_factory(reference: str, checkpoint: Any) -> Job:
@@ -100,14 +91,9 @@ def _from_factory(reference: str, checkpoint: Any) -> Job:
 
 
 def _load(path: Path, load: Callable[[BinaryIO], Any]) -> Any:
-    try:
-        with path.open("rb") as file:
-            return load(file)
-    except Exception as error:
-        raise Refusal(
-            f"PyTorch cannot load '{path}': {describe(error)}\n"
-            "Copy it again, or use the Python that saved it, with --python."
-        ) from error
+    advice = "Copy it again, or use the Python that saved it, with --python."
+    with refusing(f"PyTorch cannot load '{path}'", advice), path.open("rb") as file:
+        return load(file)
 
 
 def _from_program(path: Path, opset: int | None) -> Job:
@@ -142,8 +128,7 @@ def _from_state(path: Path, request: argparse.Namespace) -> Job:
     if not request.model_class:
         raise Refusal(
             f"'{path}' holds weights, but not the network: give --model-class MODULE:CLASS with "
-            "--input NAME=SHAPE, "
-            "or --factory MODULE:FUNCTION"
+            "--input NAME=SHAPE, or --factory MODULE:FUNCTION"
         )
     model = _construct(request.model_class, request.model_args)
     weights.load_strictly(calling.unwrap(model), checkpoint)
