@@ -29,4 +29,19 @@ extern "C" int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   *value = attribute == 75 ? 8 : 7;
   return 0;
 }
+
+// The real CUDA provider cannot be loaded unless these exist. Each returns CUDA_ERROR_NOT_SUPPORTED.
+#define UNSUPPORTED(name) \
+  extern "C" int name() { return 801; }
+UNSUPPORTED(cuCtxGetCurrent)
+UNSUPPORTED(cuCtxPopCurrent_v2)
+UNSUPPORTED(cuCtxPushCurrent_v2)
+UNSUPPORTED(cuCtxSetCurrent)
+UNSUPPORTED(cuDevicePrimaryCtxRelease_v2)
+UNSUPPORTED(cuDevicePrimaryCtxRetain)
+UNSUPPORTED(cuDeviceTotalMem_v2)
+UNSUPPORTED(cuGetErrorName)
+UNSUPPORTED(cuGetErrorString)
+UNSUPPORTED(cuMemGetInfo_v2)
+UNSUPPORTED(cuTensorMapEncodeTiled)
 // NOLINTEND(readability-identifier-naming)
