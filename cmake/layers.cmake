@@ -39,6 +39,6 @@ function(assay_tests folder)
   # Test bodies take several times longer to optimise than to run.
   target_compile_options(${name} PRIVATE -O0)
   target_precompile_headers(${name} REUSE_FROM assay_test_headers)
-  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock_main)
+  target_link_libraries(${name} PRIVATE ${ARGN} nlohmann_json::nlohmann_json GTest::gmock_main)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

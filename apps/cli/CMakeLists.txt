@@ -1,14 +1,9 @@
-# Reading flags and printing text, which bench/ does too.
-add_library(assay_terminal STATIC command_line.cc console.cc values.cc)
-target_include_directories(assay_terminal PUBLIC ${PROJECT_SOURCE_DIR}/apps)
-target_link_libraries(assay_terminal PUBLIC assay PRIVATE CLI11::CLI11)
-
-add_executable(assay_cli
-  batch_queue.cc bench.cc build.cc describe.cc destinations.cc eval.cc eval_episodes.cc export.cc gate_request.cc inspect.cc json.cc main.cc
-  progress_bar.cc run.cc run_episode.cc run_pictures.cc run_table.cc run_video.cc serve.cc signals.cc verify.cc version.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(assay_cli ${sources})
+target_include_directories(assay_cli PRIVATE ${PROJECT_SOURCE_DIR}/apps)
 target_precompile_headers(assay_cli REUSE_FROM assay_standard_headers)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
-target_link_libraries(assay_cli PRIVATE assay_terminal nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(assay_cli PRIVATE assay CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 
 # The program with the modules that it finds beside its library. The demo does not wait for them.
 add_custom_target(assay_program)
@@ -20,4 +15,4 @@ foreach(module assay_cuda assay_tensorrt assay_hailo)
 endforeach()
 
 # CLI11 runs once, for microseconds, and takes three times as long to compile when optimised.
-set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -61,13 +61,10 @@ class Turns {
 }  // namespace
 
 BatchQueue::BatchQueue(const Engine& engine, RunOptions options, int64_t pictures)
-    : engine_(engine), options_(std::move(options)) {
-  options_.on_one_thread =
-      engine.RunsSideBySide() && pictures >= int64_t{4} * engine.threads() * engine.info().batch.max;
-  // Where they take turns they also take cores from the network, so there are more only if it has many.
-  const int wanted = options_.on_one_thread ? engine.threads() : 1 + std::clamp(engine.threads() / 2, 1, 8);
-  threads_ = static_cast<int>(std::clamp<int64_t>(pictures, 1, wanted));
-}
+    : executor_(engine),
+      options_(std::move(options)),
+      demand_(executor_.DemandOf(pictures)),
+      threads_(static_cast<int>(std::clamp<int64_t>(pictures, 1, executor_.Workers(demand_)))) {}
 
 void BatchQueue::Run(const std::function<Work()>& next) const {
   Turns turns(next);
@@ -81,17 +78,8 @@ void BatchQueue::Run(const std::function<Work()>& next) const {
 
 std::vector<Outcome> BatchQueue::RunBatch(std::span<const PictureView> pictures) const {
   double waited = 0;
-  RunOptions options = options_;
-  if (!options.on_one_thread) {
-    options.schedule = [&](const std::function<void()>& network) {
-      const Stopwatch waiting;
-      const std::scoped_lock turn(network_);
-      waited += waiting.Milliseconds();
-      network();
-    };
-  }
   const Stopwatch stopwatch;
-  std::vector<Result> results = engine_.Run(pictures, options);
+  std::vector<Result> results = executor_.Run(pictures, options_, demand_, &waited);
   const double share = (stopwatch.Milliseconds() - waited) / static_cast<double>(pictures.size());
   std::vector<Outcome> outcomes;
   outcomes.reserve(results.size());

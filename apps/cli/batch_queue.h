@@ -1,19 +1,14 @@
-// Several threads each take a batch from its source to its finished outputs. Each runs a small network by
-// itself, and they take turns at a large one. Either way, reading, preparing, decoding and drawing all
-// overlap with it.
+// Several threads each take a batch from its source to its finished outputs, and the batches are reported in
+// order. Reading, preparing, decoding and drawing so overlap with the network.
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <span>
 
-#include "assay/engine.h"
+#include "assay/executor.h"
 #include "cli/run_job.h"
 
 namespace assay::cli {
-
-// A batch is cut short at this many bytes of pixels: three photographs of 12 megapixels.
-inline constexpr size_t kMostBatchBytes = size_t{128} << 20U;
 
 class BatchQueue {
  public:
@@ -27,14 +22,14 @@ class BatchQueue {
   // one at a time. What was finished is reported before a failure is thrown.
   void Run(const std::function<Work()>& next) const;
 
-  // For the work to call. It fills in each one's result and run_ms.
+  // For the work to call. Returns each picture's result and run_ms.
   std::vector<Outcome> RunBatch(std::span<const PictureView> pictures) const;
 
  private:
-  const Engine& engine_;
+  Executor executor_;
   RunOptions options_;
+  Demand demand_;
   int threads_;
-  mutable std::mutex network_;
 };
 
 }  // namespace assay::cli

@@ -31,18 +31,26 @@ void PrintLayers(std::vector<StepTime> layers) {
   PrintLine("");
 }
 
-void PrintReport(const BenchReport& report, const Engine& engine) {
+std::string Percentiles(const Latency& latency) {
+  return Format("min {:.3f}  p50 {:.3f}  p90 {:.3f}  p99 {:.3f}", latency.min, latency.p50, latency.p90,
+                latency.p99);
+}
+
+void PrintReport(const BenchComparison& timed, const Engine& engine) {
+  const auto& [report, source, difference] = timed;
   if (!report.layers.empty()) PrintLayers(report.layers);
-  const Latency& latency = report.latency_ms;
-  PrintTable("ll",
-             {
-                 {"back end", Format("{}, {}", engine.info().backend, Counted(engine.threads(), "thread"))},
-                 {"batch", Format("{}, timed over {}", report.batch, Counted(report.runs, "run"))},
-                 {"latency ms", Format("min {:.3f}  p50 {:.3f}  p90 {:.3f}  p99 {:.3f}", latency.min,
-                                       latency.p50, latency.p90, latency.p99)},
-                 {"throughput", Format("{:.2f} samples a second", report.batch * 1000 / latency.p50)},
-                 {"peak memory", Format("{:.0f} MB", report.peak_memory_mb)},
-             });
+  std::vector<Row> rows = {
+      {"back end", Format("{}, {}", engine.info().backend, Counted(engine.threads(), "thread"))},
+      {"batch", Format("{}, timed over {}", report.batch, Counted(report.runs, "run"))},
+      {"latency ms", Percentiles(report.latency_ms)},
+      {"throughput", Format("{:.2f} samples a second", report.batch * 1000 / report.latency_ms.p50)},
+      {"peak memory", Format("{:.0f} MB{}", report.peak_memory_mb, source.runs > 0 ? ", for both" : "")}};
+  if (source.runs > 0) {
+    rows.push_back({"ONNX Runtime ms", Percentiles(source.latency_ms)});
+    rows.push_back({"speed-up", Format("{:.2f}x at p50; the outputs differ by {:.0e} of their peak",
+                                       source.latency_ms.p50 / report.latency_ms.p50, difference)});
+  }
+  PrintTable("ll", rows);
 }
 
 }  // namespace
@@ -52,12 +60,14 @@ ExitStatus BenchCommand(Words words) {
   BenchOptions options;
   std::optional<double> seconds;
   LoadOptions load = {.warn = PrintWarning};
+  bool compares = false;
   bool json = false;
   const std::vector<Flag> flags = {
       {"ENGINE", "", "An engine file, or a TensorRT plan", Into(path)},
       {"--batch", "N", "Samples in each run (default: the profile's OPT)",
        [&](const std::string& text) { options.batch = ParseWhole(text, 1); }},
       {"--layers", "", "Also time each step", Sets(options.layers)},
+      {"--compare", "", "Also time the engine's own model on ONNX Runtime, in turns", Sets(compares)},
       {"--seconds", "S", Format("How long to go on timing (default: {})", options.seconds),
        [&](const std::string& text) { seconds = ParseSeconds(text); }},
       {"--runs", "N", "Time exactly this many runs instead",
@@ -76,7 +86,9 @@ ExitStatus BenchCommand(Words words) {
 
   const Engine engine(path, load);
   PrintProgress(Format("timing {}", path.string()));
-  const BenchReport report = Bench(engine, options);
+  load.as_source = true;
+  const BenchComparison report =
+      compares ? BenchInTurns(engine, Engine(path, load), options) : BenchComparison{Bench(engine, options)};
   if (json) {
     PrintJson(report, engine);
   } else {

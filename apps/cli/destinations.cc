@@ -60,14 +60,14 @@ bool NamesFile(const fs::path& output) {
          (extensions.contains(LowerExtension(output)) || (output.has_extension() && LooksLikeVideo(output)));
 }
 
-Destination WithSuffixes(const std::string& stem, Task task) {
-  if (task == Task::kTensor) return {.tensors = stem + "_outputs.npz"};
-  return {.overlay = stem + "_overlay.jpg", .mask = task == Task::kSegment ? stem + "_mask.png" : ""};
+Destination WithSuffixes(const std::string& stem, TaskTraits traits) {
+  if (!traits.draws()) return {.tensors = stem + "_outputs.npz"};
+  return {.overlay = stem + "_overlay.jpg", .mask = traits.has_mask ? stem + "_mask.png" : ""};
 }
 
-Destination InFile(const fs::path& file, Task task) {
+Destination InFile(const fs::path& file, TaskTraits traits) {
   const std::string extension = LowerExtension(file);
-  if (task == Task::kTensor) {
+  if (!traits.draws()) {
     if (extension != ".npz")
       Refuse("cannot write tensors to '{}': give a folder or an .npz file", file.string());
     return {.tensors = file};
@@ -78,9 +78,9 @@ Destination InFile(const fs::path& file, Task task) {
         "FILE",
         file.string());
   }
-  if (task != Task::kSegment) return {.overlay = file};
+  if (!traits.has_mask) return {.overlay = file};
   if (extension == ".png") return {.mask = file};
-  return {.overlay = file, .mask = WithSuffixes(fs::path(file).replace_extension(), task).mask};
+  return {.overlay = file, .mask = WithSuffixes(fs::path(file).replace_extension(), traits).mask};
 }
 
 using Naming = std::function<Destination(const std::string& stem)>;
@@ -112,11 +112,11 @@ void InFolder(std::span<Job> jobs, const Naming& naming, const fs::path& folder,
   }
 }
 
-Naming PictureNaming(Task task) {
-  return [task](const std::string& stem) { return WithSuffixes(stem, task); };
+Naming PictureNaming(TaskTraits traits) {
+  return [traits](const std::string& stem) { return WithSuffixes(stem, traits); };
 }
 
-bool HasFiles(Task task) { return task == Task::kSegment || task == Task::kTensor; }
+bool HasFiles(TaskTraits traits) { return traits.has_mask || traits.has_tensors; }
 
 fs::path NewTemporaryFolder() {
   std::string folder = fs::temp_directory_path() / "assay-XXXXXX";
@@ -144,14 +144,15 @@ Claims ClaimInputs(std::span<const Job> jobs, const fs::path& output, const fs::
 
 }  // namespace
 
-void ChooseDestinations(std::span<Job> jobs, Task task, const fs::path& output, const fs::path& engine) {
+void ChooseDestinations(std::span<Job> jobs, TaskTraits traits, const fs::path& output,
+                        const fs::path& engine) {
   Claims claims = ClaimInputs(jobs, output, engine);
   if (!NamesFile(output)) {
-    InFolder(jobs, PictureNaming(task), output, claims);
+    InFolder(jobs, PictureNaming(traits), output, claims);
     return;
   }
   Destination& destination = jobs.front().destination;
-  destination = InFile(output, task);
+  destination = InFile(output, traits);
   if (!claims.TryAdd(destination)) {
     Refuse("the mask '{}' would overwrite an input; give another name", destination.mask.string());
   }
@@ -159,16 +160,16 @@ void ChooseDestinations(std::span<Job> jobs, Task task, const fs::path& output, 
     Refuse("'{}' is not Assay's, and may be a label: give -o another name", destination.mask.string());
 }
 
-void ChooseTemporaryDestinations(std::span<Job> jobs, Task task) {
-  if (!HasFiles(task)) return;
+void ChooseTemporaryDestinations(std::span<Job> jobs, TaskTraits traits) {
+  if (!HasFiles(traits)) return;
   Claims claims;
-  InFolder(jobs, PictureNaming(task), NewTemporaryFolder(), claims);
+  InFolder(jobs, PictureNaming(traits), NewTemporaryFolder(), claims);
   for (Job& job : jobs) job.destination.overlay.clear();
 }
 
-Destination VideoDestination::OfFrame(int64_t index, Task task) const {
+Destination VideoDestination::OfFrame(int64_t index, TaskTraits traits) const {
   Destination destination =
-      frames.empty() ? Destination() : WithSuffixes(frames / Format("{:0{}}", index, kFrameDigits), task);
+      frames.empty() ? Destination() : WithSuffixes(frames / Format("{:0{}}", index, kFrameDigits), traits);
   destination.overlay.clear();
   return destination;
 }
@@ -183,8 +184,9 @@ void VideoDestination::RemoveEarlierFrames() const {
   }
 }
 
-std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, Task task, const fs::path& output,
-                                                      const fs::path& engine, bool json) {
+std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, TaskTraits traits,
+                                                      const fs::path& output, const fs::path& engine,
+                                                      bool json) {
   Claims claims = output.empty() ? Claims() : ClaimInputs(jobs, output, engine);
   const bool is_file = NamesFile(output);
   if (is_file && !NamesVideoFile(output)) {
@@ -193,9 +195,9 @@ std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, Task 
         "lines, give --json > FILE",
         output.string());
   }
-  if (is_file && task == Task::kTensor) Refuse("raw tensors cannot be drawn on a video: give -o a folder");
+  if (is_file && !traits.draws()) Refuse("raw tensors cannot be drawn on a video: give -o a folder");
   const bool is_folder = !output.empty() && !is_file;
-  const bool has_frames = HasFiles(task) && (is_folder || json);
+  const bool has_frames = HasFiles(traits) && (is_folder || json);
   const Naming naming = [](const std::string& stem) {
     return Destination{stem + "_overlay.mp4", stem + "_frames"};
   };
@@ -204,7 +206,7 @@ std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, Task 
   for (const Job& job : jobs) {
     VideoDestination& destination =
         destinations.emplace_back(is_file ? output : "", has_frames ? job.destination.mask : "");
-    if (is_folder && task != Task::kTensor) destination.video = job.destination.overlay;
+    if (is_folder && traits.draws()) destination.video = job.destination.overlay;
   }
   return destinations;
 }

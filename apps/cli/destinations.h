@@ -10,24 +10,24 @@
 namespace assay::cli {
 
 // `output` is a folder, or for one job a file, told by its extension. Nothing is created yet.
-void ChooseDestinations(std::span<Job> jobs, Task task, const std::filesystem::path& output,
+void ChooseDestinations(std::span<Job> jobs, TaskTraits traits, const std::filesystem::path& output,
                         const std::filesystem::path& engine);
 
 // Masks and tensors do not fit in a line of JSON, so without -o they go to a new temporary folder,
-// which is left for the caller. For other tasks this does nothing.
-void ChooseTemporaryDestinations(std::span<Job> jobs, Task task);
+// which is left for the caller. For other results this does nothing.
+void ChooseTemporaryDestinations(std::span<Job> jobs, TaskTraits traits);
 
 struct VideoDestination {
   std::filesystem::path video;   // With the results drawn on it.
   std::filesystem::path frames;  // A folder for each frame's mask or tensors.
 
-  Destination OfFrame(int64_t index, Task task) const;
+  Destination OfFrame(int64_t index, TaskTraits traits) const;
   // Those of a longer video would otherwise pass for this one's.
   void RemoveEarlierFrames() const;
 };
 
 // `output` is a folder, or for one job a video file, or empty.
-std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, Task task,
+std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, TaskTraits traits,
                                                       const std::filesystem::path& output,
                                                       const std::filesystem::path& engine, bool json);
 

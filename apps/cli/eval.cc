@@ -1,6 +1,4 @@
 // assay eval
-#include "cli/eval.h"
-
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/values.h"
@@ -24,11 +22,6 @@ Flag LimitFlag(const std::string& name, const std::string& help, std::vector<Lim
                       is_least});
   };
   return {.names = name, .value = "METRIC=VALUE", .help = help, .take = take, .repeats = true};
-}
-
-Evaluation Score(const Engine& engine, const std::filesystem::path& data_set) {
-  return engine.info().task == Task::kPolicy ? EvaluateEpisodes(engine, data_set)
-                                             : Evaluation{Evaluate(engine, data_set)};
 }
 
 void ApplyLimits(const std::vector<Limit>& limits, Evaluation& evaluation) {
@@ -64,8 +57,8 @@ void Print(const Evaluation& evaluation) {
     row.insert(row.end(), {Format("{:.4f}", source), Format("{:+.4f}", value - source)});
   }
   PrintTable("lrrr", rows, "  ");
-  evaluation.joints.empty() ? PrintScores("worst classes", report.worst_classes)
-                            : PrintScores("joints", evaluation.joints);
+  report.joints.empty() ? PrintScores("worst classes", report.worst_classes)
+                        : PrintScores("joints", report.joints);
   PrintScores("worst samples", report.worst_samples);
   for (const std::string& failure : evaluation.failures) PrintLine(Format("FAIL: {}", failure));
 }
@@ -93,10 +86,10 @@ ExitStatus EvalCommand(Words words) {
                   flags, words))
     return kFine;
 
-  Evaluation evaluation = Score(Engine(path, load), data_set);
+  Evaluation evaluation = {Evaluate(Engine(path, load), data_set)};
   ApplyLimits(limits, evaluation);
   load.as_source = true;
-  if (compares) evaluation.source = Score(Engine(path, load), data_set).report;
+  if (compares) evaluation.source = Evaluate(Engine(path, load), data_set);
   for (const std::string& warning : evaluation.report.warnings) PrintWarning(warning);
   json ? PrintJson(evaluation) : Print(evaluation);
   if (evaluation.failures.empty()) return kFine;

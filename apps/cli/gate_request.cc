@@ -42,7 +42,7 @@ void GateRequest::AddModelFlags(std::vector<Flag>& flags) {
            Into(options.recipe)},
           {"--labels", "FILE", "Class names, one a line", Into(options.labels)},
           {"--no-dynamic", "", "Fix the batch", Sets(options.dynamic, false)},
-          {"--size", "N|HxW", "Height x width, where the model leaves them open",
+          {"--size", "N|HxW", "Height x width, where the model's are dynamic",
            [this](const std::string& text) { options.size = ParseSize(text); }},
           ListFlag("--allow", "CHECK[:NAME]", "Waive a failed check, or its finding about one input or node",
                    options.allow),

@@ -44,6 +44,13 @@ Json ToJson(const StepTime& step) {
           {"flops", step.flops}};
 }
 
+Json ToJson(const Latency& latency) {
+  return {{"min", Rounded(latency.min)},
+          {"p50", Rounded(latency.p50)},
+          {"p90", Rounded(latency.p90)},
+          {"p99", Rounded(latency.p99)}};
+}
+
 Json ToJson(const StageInfo& stage) {
   return {{"backend", stage.backend},
           {"inputs", stage.inputs},
@@ -124,7 +131,7 @@ void PrintJson(const Evaluation& evaluation) {
                {"warnings", report.warnings},
                {"failures", evaluation.failures}};
   if (evaluation.source) json["source_metrics"] = evaluation.source->metrics;
-  if (!evaluation.joints.empty()) json["joints"] = ListOf(evaluation.joints);
+  if (!report.joints.empty()) json["joints"] = ListOf(report.joints);
   Print(json);
 }
 
@@ -171,19 +178,20 @@ void PrintJson(const Job& job, const Outcome& outcome) {
   Print(line);
 }
 
-void PrintJson(const BenchReport& report, const Engine& engine) {
-  const Latency& latency = report.latency_ms;
+void PrintJson(const BenchComparison& timed, const Engine& engine) {
+  const auto& [report, source, difference] = timed;
   Json json = {{"backend", engine.info().backend},
                {"batch", report.batch},
                {"threads", engine.threads()},
                {"runs", report.runs},
-               {"latency_ms",
-                {{"min", Rounded(latency.min)},
-                 {"p50", Rounded(latency.p50)},
-                 {"p90", Rounded(latency.p90)},
-                 {"p99", Rounded(latency.p99)}}},
+               {"latency_ms", ToJson(report.latency_ms)},
                {"peak_memory_mb", Rounded(report.peak_memory_mb)}};
   if (!report.layers.empty()) json["layers"] = ListOf(report.layers);
+  if (source.runs > 0) {
+    json.update({{"source_latency_ms", ToJson(source.latency_ms)},
+                 {"speedup", Rounded(source.latency_ms.p50 / report.latency_ms.p50)},
+                 {"difference", difference}});
+  }
   Print(json);
 }
 

@@ -9,13 +9,20 @@
 
 #include "assay/bench.h"
 #include "assay/build.h"
+#include "assay/eval.h"
 #include "assay/inspect.h"
+#include "assay/policy.h"
 #include "assay/server.h"
-#include "cli/eval.h"
-#include "cli/run_episode.h"
 #include "cli/run_job.h"
 
 namespace assay::cli {
+
+// What `assay eval` found.
+struct Evaluation {
+  EvalReport report;
+  std::optional<EvalReport> source;  // With --compare.
+  std::vector<std::string> failures;
+};
 
 void PrintJson(const BuildReport& report, const std::filesystem::path& engine,
                const std::filesystem::path& prepared);
@@ -24,7 +31,7 @@ void PrintJson(const Verdict& exported, const std::filesystem::path& onnx);
 void PrintJson(const Evaluation& evaluation);
 void PrintJson(const EpisodeStep& step);
 void PrintJson(const Job& job, const Outcome& outcome);
-void PrintJson(const BenchReport& report, const Engine& engine);
+void PrintJson(const BenchComparison& timed, const Engine& engine);
 void PrintJson(const std::string& url, const Server& server);
 void PrintJson(const Inspection& inspection);
 void PrintJson(std::string_view version, std::span<const BackendInfo> backends);

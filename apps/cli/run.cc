@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/destinations.h"
 #include "cli/json.h"
+#include "cli/run_episode.h"
 #include "cli/run_pictures.h"
 #include "cli/run_table.h"
 #include "cli/run_video.h"
@@ -96,18 +97,18 @@ bool TakesVideo(const Request& request, const EngineInfo& engine) {
   if (!engine.task)
     Refuse("'{}' has no recipe, so it takes only tensors: to run video, build it with --recipe",
            request.engine.string());
-  if (engine.task == Task::kPolicy)
+  if (TraitsOf(*engine.task).has_state)
     Refuse("a policy replays a folder of frames: make one with `ffmpeg -i VIDEO frames/%d.png`");
   return true;
 }
 
-void WarnOfIdleFlags(const Request& request, Task task) {
+void WarnOfIdleFlags(const Request& request, TaskTraits traits, std::string_view kind) {
   const auto warn_if = [&](bool idle, std::string_view flag) {
-    if (idle) PrintWarning(Format("{} has no effect on results of the kind '{}'", flag, NameOf(task)));
+    if (idle) PrintWarning(Format("{} has no effect on results of the kind '{}'", flag, kind));
   };
-  warn_if(request.top && task != Task::kClassify, "--top");
-  warn_if(request.options.confidence && task != Task::kDetect && task != Task::kSegment, "--confidence");
-  warn_if(request.options.iou && task != Task::kDetect, "--iou");
+  warn_if(request.top && !traits.has_classes, "--top");
+  warn_if(request.options.confidence && !traits.has_boxes && !traits.has_mask, "--confidence");
+  warn_if(request.options.iou && !traits.has_boxes, "--iou");
 }
 
 void WarnOfVideosIn(const fs::path& folder) {
@@ -193,23 +194,24 @@ ExitStatus RunCommand(Words words) {
   const Engine engine(request.engine, request.load);
   const EpisodeRequest episode = {request.inputs, request.actions, request.output, request.json};
   const bool is_video = TakesVideo(request, engine.info());
-  if (engine.info().task == Task::kPolicy && IsEpisode(engine, episode)) {
-    WarnOfIdleFlags(request, Task::kPolicy);
+  const std::optional<Task>& task = engine.info().task;
+  if (task && TraitsOf(*task).has_state && IsEpisode(engine, episode)) {
+    WarnOfIdleFlags(request, TraitsOf(*task), NameOf(*task));
     return RunEpisode(engine, episode);
   }
   if (!request.actions.empty())
     Refuse("--actions is for a policy, and '{}' is none: leave it out", request.engine.string());
   const bool tensors = !is_video && TakesTensors(request, engine.info());
-  const Task task = tensors ? Task::kTensor : *engine.info().task;
-  WarnOfIdleFlags(request, task);
+  const TaskTraits traits = tensors ? TaskTraits{.has_tensors = true} : TraitsOf(task.value());
+  WarnOfIdleFlags(request, traits, tensors ? "tensor" : NameOf(task.value()));
   if (is_video)
     return RunVideos(engine, {request.inputs, request.output, request.engine, request.options, request.json});
 
   std::vector<Job> jobs = ListJobs(request);
   if (!request.output.empty()) {
-    ChooseDestinations(jobs, task, request.output, request.engine);
+    ChooseDestinations(jobs, traits, request.output, request.engine);
   } else if (request.json) {
-    ChooseTemporaryDestinations(jobs, task);
+    ChooseTemporaryDestinations(jobs, traits);
   }
 
   RunTable table(jobs, engine.info().labels);

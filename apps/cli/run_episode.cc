@@ -1,7 +1,6 @@
 #include "cli/run_episode.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "assay/policy.h"
 #include "cli/destinations.h"
@@ -15,114 +14,6 @@ namespace fs = std::filesystem;
 bool HasExtension(const fs::path& path, std::string_view extension) {
   return std::ranges::equal(path.extension().string(), extension,
                             [](unsigned char a, char b) { return std::tolower(a) == b; });
-}
-
-struct Episode {
-  std::vector<std::vector<fs::path>> frames;  // For each camera.
-  fs::path tensors_file;
-  NamedTensors tensors;  // [steps, values]
-  std::optional<Tensor> actions;
-  int64_t steps = 0;
-};
-
-void AddFrames(const Policy& policy, const fs::path& input, Episode& episode) {
-  const std::vector<std::string>& cameras = policy.cameras();
-  if (cameras.empty())
-    Refuse("the policy takes no pictures, but '{}' is neither an .npz nor a .csv file: leave it out",
-           input.string());
-  for (size_t i = 0; i < cameras.size(); ++i) {
-    const fs::path own = cameras.size() == 1 ? input : input / cameras[i];
-    if (cameras.size() > 1 && !fs::is_directory(own))
-      Refuse("the policy has several cameras, so '{}' must be a folder of frames", own.string());
-    const std::vector<fs::path> frames = fs::is_directory(own) ? ListPictures(own) : std::vector{own};
-    if (frames.empty()) Refuse("the folder '{}' holds no pictures: put the frames in it", own.string());
-    episode.frames[i].insert(episode.frames[i].end(), frames.begin(), frames.end());
-  }
-}
-
-void CountSteps(const Policy& policy, Episode& episode) {
-  std::string counted;
-  const auto agree = [&](int64_t steps, const std::string& name) {
-    if (steps == 0)
-      Refuse("the policy needs '{}' at every step, and there is none: give it as an input", name);
-    if (episode.steps > 0 && steps != episode.steps)
-      Refuse("'{}' has {}, but '{}' has {}: give both as many", name, Counted(steps, "step"), counted,
-             episode.steps);
-    episode.steps = steps;
-    counted = name;
-  };
-  for (size_t i = 0; i < episode.frames.size(); ++i)
-    agree(std::ssize(episode.frames[i]), policy.cameras()[i]);
-  for (const TensorInfo& input : policy.tensors()) {
-    if (!episode.tensors.contains(input.name))
-      Refuse("the policy needs '{}' at every step: give an .npz file with a row for each", input.name);
-  }
-  for (auto& [name, tensor] : episode.tensors) {
-    agree(tensor.shape().empty() ? 0 : tensor.shape()[0], name);
-    tensor = tensor.As(DataType::kFloat32);
-  }
-  if (episode.steps == 0 && episode.actions) episode.steps = episode.actions->shape()[0];
-}
-
-Episode ReadEpisode(const Policy& policy, const EpisodeRequest& request) {
-  Episode episode = {.frames = std::vector<std::vector<fs::path>>(policy.cameras().size())};
-  fs::path actions = request.actions;
-  for (const fs::path& input : request.inputs) {
-    if (!HasExtension(input, ".npz") && !HasExtension(input, ".csv")) {
-      AddFrames(policy, input, episode);
-      continue;
-    }
-    fs::path& place = HasExtension(input, ".npz") ? episode.tensors_file : actions;
-    if (!place.empty())
-      Refuse("an episode has one {} file, but '{}' and '{}' were given: leave one out",
-             input.extension().string(), place.string(), input.string());
-    place = input;
-  }
-  for (const fs::path& read : {actions, episode.tensors_file}) {
-    if (!read.empty() && !request.output.empty() && RealPath(read) == RealPath(request.output))
-      Refuse("-o would replace the input '{}': give another name", read.string());
-  }
-  if (!episode.tensors_file.empty()) episode.tensors = ReadNpz(episode.tensors_file);
-  for (const TensorInfo& output : policy.engine().info().outputs)
-    episode.tensors.erase(output.name);  // Recorded answers.
-  if (!actions.empty()) episode.actions = ReadActions(actions, policy);
-  CountSteps(policy, episode);
-  // The last frame need not have been acted on.
-  if (const int64_t rows = episode.actions ? episode.actions->shape()[0] : episode.steps;
-      rows != episode.steps && rows + 1 != episode.steps) {
-    Refuse("'{}' has {}, but the episode has {}: give an action for each step", actions.string(),
-           Counted(rows, "action"), Counted(episode.steps, "step"));
-  }
-  return episode;
-}
-
-std::span<const float> RowOf(const Tensor& tensor, int64_t row) {
-  const size_t size = tensor.size() / tensor.shape()[0];
-  return tensor.values<float>().subspan(row * size, size);
-}
-
-void TakeStep(Policy& policy, const Episode& episode, EpisodeStep& step) {
-  std::vector<Picture> pictures;
-  std::vector<NamedPicture> named;
-  std::vector<NamedValues> tensors;
-  for (const std::vector<fs::path>& frames : episode.frames)
-    pictures.push_back(ReadPicture(frames[step.index]));
-  for (size_t i = 0; i < pictures.size(); ++i) named.push_back({policy.cameras()[i], pictures[i]});
-  for (const auto& [name, tensor] : episode.tensors) tensors.push_back({name, RowOf(tensor, step.index)});
-  Observation observation = {named, tensors};
-  if (episode.actions && step.index > 0) observation.executed = RowOf(*episode.actions, step.index - 1);
-
-  const Stopwatch stopwatch;
-  const StepReport report = policy.Step(observation, step.action);
-  step.run_ms = stopwatch.Milliseconds();
-  step.clamped.assign(report.clamped.begin(), report.clamped.end());
-  if (!episode.actions || step.index >= episode.actions->shape()[0]) return;
-  const std::span<const float> row = RowOf(*episode.actions, step.index);
-  step.recorded.assign(row.begin(), row.end());
-  float largest = 0;
-  for (size_t joint = 0; const float recorded : row)
-    largest = std::max(largest, std::abs(recorded - step.action[joint++]));
-  step.difference = largest;
 }
 
 void PrintStep(const EpisodeStep& step) {
@@ -145,32 +36,21 @@ bool IsEpisode(const Engine& engine, const EpisodeRequest& request) {
   return false;
 }
 
-void ReplayEpisode(Policy& policy, const EpisodeRequest& request,
-                   const std::function<void(const EpisodeStep&)>& report) {
-  const Episode episode = ReadEpisode(policy, request);
-  for (int64_t index = 0; index < episode.steps; ++index) {
-    EpisodeStep step = {episode.frames.empty() ? request.inputs[0] : episode.frames[0][index], index,
-                        std::vector<float>(policy.action_size())};
-    try {
-      TakeStep(policy, episode, step);
-    } catch (const Error& error) {
-      step.error = error.what();
-    }
-    report(step);
-    if (step.error) Refuse("step {}: {}", index, *step.error);
-  }
-}
-
 ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request) {
   if (!request.output.empty() && !HasExtension(request.output, ".csv") &&
       !HasExtension(request.output, ".npz")) {
     Refuse("an episode's actions go to a .csv or an .npz file, not to '{}'", request.output.string());
   }
+  const auto is_output = [&](const fs::path& read) {
+    return !read.empty() && !request.output.empty() && RealPath(read) == RealPath(request.output);
+  };
+  if (is_output(request.actions) || std::ranges::any_of(request.inputs, is_output))
+    Refuse("-o would replace the input '{}': give another name", request.output.string());
   Policy policy(engine);
   std::vector<float> actions;
   int64_t steps = 0;
   int64_t clamped = 0;
-  ReplayEpisode(policy, request, [&](const EpisodeStep& step) {
+  ReplayEpisode(policy, {request.inputs, request.actions}, [&](const EpisodeStep& step) {
     if (request.json) PrintJson(step);
     if (!request.json && !step.error) PrintStep(step);
     actions.insert(actions.end(), step.action.begin(), step.action.end());

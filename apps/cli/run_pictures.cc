@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cli/console.h"
 #include "cli/batch_queue.h"
+#include "cli/console.h"
 
 namespace assay::cli {
 namespace {
@@ -46,7 +46,7 @@ std::vector<Outcome> Process(const BatchQueue& queue, std::span<const Job> jobs)
       outcomes[i].error = error.what();
     }
     outcomes[i].load_ms = stopwatch.Milliseconds();
-    if (waiting.empty() || (bytes < kMostBatchBytes && i + 1 < jobs.size())) continue;
+    if (waiting.empty() || (bytes < Executor::kMostBatchBytes && i + 1 < jobs.size())) continue;
     Run(queue, waiting);
     for (const Loaded& loaded : waiting) {
       if (!loaded.outcome.error) WriteFiles(loaded.job.destination, loaded.picture, loaded.outcome.result);

@@ -51,7 +51,7 @@ std::vector<std::string> ResultLines(const Result& result, const std::vector<std
   std::vector<std::string> lines = BoxLines(result.boxes);
   for (const ClassScore& entry : result.classes)
     lines.push_back(Format("{:.3f}  {}", entry.score, entry.label));
-  if (result.task == Task::kSegment) lines.push_back(MaskLine(result.mask, labels));
+  if (TraitsOf(result.task).has_mask) lines.push_back(MaskLine(result.mask, labels));
   for (const auto& [name, tensor] : result.tensors)
     lines.push_back(Describe({name, tensor.type(), tensor.shape()}));
   if (lines.empty()) lines.emplace_back("nothing found");

@@ -42,7 +42,7 @@ class VideoRun {
     const Stopwatch stopwatch;
     // A live frame that waited for a thread would be stale, so there each gets all cores, as it comes.
     const BatchQueue queue(engine_, request_.options,
-                    info_.is_live ? 1 : (Expected() > 0 ? Expected() : kManyFrames));
+                           info_.is_live ? 1 : (Expected() > 0 ? Expected() : kManyFrames));
     try {
       queue.Run([&] { return Next(queue); });
     } catch (const std::exception&) {
@@ -79,7 +79,7 @@ class VideoRun {
   BatchQueue::Work Next(const BatchQueue& queue) {
     const auto items = std::make_shared<std::vector<Item>>();
     const int most = info_.is_live ? 1 : engine_.info().batch.max;
-    for (size_t bytes = 0; !has_ended_ && std::ssize(*items) < most && bytes < kMostBatchBytes;) {
+    for (size_t bytes = 0; !has_ended_ && std::ssize(*items) < most && bytes < Executor::kMostBatchBytes;) {
       const Stopwatch stopwatch;
       std::optional<Frame> frame = Read();
       has_ended_ = !frame;
@@ -104,7 +104,8 @@ class VideoRun {
       outcomes[i].load_ms = item.outcome.load_ms;
       item.outcome = std::move(outcomes[i++]);
       const Result& result = item.outcome.result;
-      item.job = {.input = info_.name, .destination = destination_.OfFrame(item.frame.index, result.task)};
+      item.job = {.input = info_.name,
+                  .destination = destination_.OfFrame(item.frame.index, TraitsOf(result.task))};
       WriteFiles(item.job.destination, item.frame.picture, result);
       item.frame.picture = writer_ ? DrawResult(item.frame.picture, result) : Picture();
     }
@@ -162,8 +163,8 @@ ExitStatus RunVideos(const Engine& engine, const VideoRequest& request) {
     const std::filesystem::path shown = WithoutPassword(source);
     jobs.push_back({.input = source, .name = shown.has_filename() ? shown.filename() : "stream"});
   }
-  const std::vector<VideoDestination> destinations =
-      ChooseVideoDestinations(jobs, engine.info().task.value(), request.output, request.engine, request.json);
+  const std::vector<VideoDestination> destinations = ChooseVideoDestinations(
+      jobs, TraitsOf(engine.info().task.value()), request.output, request.engine, request.json);
   const CatchSignals signals;
   ExitStatus status = kFine;
   for (size_t i = 0; i < jobs.size() && !CatchSignals::HasCaught(); ++i) {

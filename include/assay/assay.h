@@ -6,6 +6,7 @@
 #include "assay/engine.h"
 #include "assay/error.h"
 #include "assay/eval.h"
+#include "assay/executor.h"
 #include "assay/export.h"
 #include "assay/inspect.h"
 #include "assay/interrupt.h"

@@ -32,7 +32,19 @@ struct BenchReport {
 
 BenchReport Bench(const Engine& engine, const BenchOptions& options = {});
 
-// Seeded, picture-like inputs for one batch, in the range that the recipe prepares.
+struct BenchComparison {
+  BenchReport engine;
+  BenchReport other;
+  // The largest difference between their outputs, as a fraction of the peak of the other's output.
+  double difference = 0;
+};
+
+// Times two engines for the same model in turns, so that a change in the machine's speed affects both. Each
+// is timed for as long as the options say. To compare an engine with its own model, load `other` with
+// `as_source`.
+BenchComparison BenchInTurns(const Engine& engine, const Engine& other, const BenchOptions& options = {});
+
+// Returns seeded, picture-like inputs for one batch, in the range that the recipe prepares.
 NamedTensors GenerateInputs(const Engine& engine, int batch);
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-// Turning an ONNX model into an engine file, and putting either before the gate.
+// Turning an ONNX model into an engine file, and verifying either.
 #pragma once
 
 #include <filesystem>
@@ -55,10 +55,10 @@ struct BuildOptions {
   std::filesystem::path labels;  // One a line; they replace the recipe's.
   std::string backend = "auto";
   std::string precision = "fp32";
-  std::optional<BatchProfile> batch;    // Unset: the model's own batch, or 1 where it is open.
+  std::optional<BatchProfile> batch;    // Unset: the model's own batch, or 1 where it is dynamic.
   bool dynamic = true;                  // false fixes the batch at its `opt`.
-  std::optional<Size> size;             // For pictures whose height and width the model leaves open.
-  std::map<std::string, Shape> shapes;  // Whole shapes by input name, for other open dimensions.
+  std::optional<Size> size;             // For pictures whose height and width are dynamic.
+  std::map<std::string, Shape> shapes;  // Whole shapes by input name, for other dynamic dimensions.
   std::filesystem::path samples;        // A folder of pictures, or an .npz. Empty: generated data.
   std::vector<std::string> allow;    // Failures to waive, as "CHECK" or "CHECK:NAME". They become warnings.
   std::vector<std::string> require;  // Checks that fail if they have to be skipped.

@@ -86,7 +86,8 @@ class Engine {
 
   const EngineInfo& info() const;
   int threads() const;
-  // Whether most pictures a second come from that many callers, each with RunOptions::on_one_thread.
+  // Whether throughput is best with threads() callers, each with RunOptions::on_one_thread. Executor applies
+  // this.
   bool RunsSideBySide() const;
 
   // Prepares pictures by the recipe, runs them, and decodes the outputs.

@@ -82,4 +82,27 @@ Tensor ReadActions(const std::filesystem::path& path, const Policy& policy);
 // With the labels as its header. The file appears whole or not at all.
 void WriteActions(const std::filesystem::path& path, const Policy& policy, const Tensor& actions);
 
+struct EpisodeFiles {
+  // Frames, in a folder or one by one; an .npz file of the tensors that the caller gives; a CSV file of
+  // actions.
+  std::vector<std::filesystem::path> inputs;
+  std::filesystem::path actions;  // That CSV file, whatever its name.
+};
+
+struct EpisodeStep {
+  std::filesystem::path input;
+  int64_t index = 0;
+  std::vector<float> action;
+  std::vector<int> clamped;
+  std::vector<float> recorded;      // The action that was recorded for this step, if any.
+  std::optional<float> difference;  // The largest difference from it in any joint.
+  double run_ms = 0;
+  std::optional<std::string> error;
+};
+
+// Steps through a recorded episode, with its recorded actions as the history. A step that fails is reported,
+// and then this throws, since every later step would have another past.
+void ReplayEpisode(Policy& policy, const EpisodeFiles& files,
+                   const std::function<void(const EpisodeStep&)>& report);
+
 }  // namespace assay

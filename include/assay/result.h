@@ -20,6 +20,19 @@ enum class Task { kTensor, kClassify, kDetect, kSegment, kPolicy };
 // As a recipe spells it, such as "detect".
 std::string_view NameOf(Task task);
 
+// What a task's results hold, so that a program can handle tasks that it does not know by name.
+struct TaskTraits {
+  bool has_classes = false;
+  bool has_boxes = false;
+  bool has_mask = false;
+  bool has_tensors = false;
+  bool has_state = false;  // It remembers earlier steps, so assay::Policy runs it, and there is no Result.
+
+  bool draws() const { return has_classes || has_boxes || has_mask; }
+};
+
+TaskTraits TraitsOf(Task task);
+
 struct ClassScore {
   int index = 0;
   std::string label;  // The index in digits, where the recipe has no labels.

@@ -54,10 +54,10 @@ consteval DataType DataTypeOf() {
 
 using Shape = std::vector<int64_t>;
 
-// A dimension that is only known at run time, such as an open batch.
+// A dynamic dimension: one that is only known at run time, such as the batch.
 inline constexpr int64_t kOpen = -1;
 
-// The product of the dimensions. Throws if one is open, or the product is absurdly large.
+// The product of the dimensions. Throws if one is dynamic, or the product is absurdly large.
 int64_t ElementCount(const Shape& shape);
 // "[?, 3, 480, 480]"
 std::string ToString(const Shape& shape);

@@ -33,12 +33,12 @@ except ImportError as error:
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif")
 _SCORED = [("index", pa.int32()), ("label", pa.string()), ("score", pa.float32())]
 
-# By task. The types are stated, so that a block of nothing but errors has the same schema as the others.
+# By what a result holds. The types are stated, so that a block of nothing but errors has the others' schema.
 _COLUMNS = {
-    "classify": ("classes", pa.list_(pa.struct(_SCORED))),
-    "detect": ("boxes", pa.list_(pa.struct([*_SCORED, ("xyxy", pa.list_(pa.float32()))]))),
-    "segment": ("mask", pa.binary()),
-    "tensor": ("tensors", pa.binary()),
+    "classes": pa.list_(pa.struct(_SCORED)),
+    "boxes": pa.list_(pa.struct([*_SCORED, ("xyxy", pa.list_(pa.float32()))])),
+    "mask": pa.binary(),
+    "tensors": pa.binary(),
 }
 
 
@@ -47,15 +47,21 @@ def _text(value: object) -> str:
     return os.fsencode(str(value)).decode(errors="replace")
 
 
-def _cell(result: Result) -> Any:
-    if result.task == "classify":
+def _column_for(result: Result) -> str:
+    if result.mask is not None:
+        return "mask"
+    return "classes" if result.classes else "tensors" if result.tensors else "boxes"
+
+
+def _cell(result: Result, column: str) -> Any:
+    if column == "classes":
         return [{"index": one.index, "label": one.label, "score": one.score} for one in result.classes]
-    if result.task == "detect":
+    if column == "boxes":
         return [
             {"index": one.index, "label": one.label, "score": one.score, "xyxy": one.xyxy}
             for one in result.boxes
         ]
-    if result.task == "segment":
+    if column == "mask":
         return _core.encode_mask(result)
     file = io.BytesIO()
     np.savez(file, allow_pickle=False, **result.tensors)
@@ -96,12 +102,12 @@ class Predictor:
                 else 0
             )
         self.engine = Engine(engine, threads=threads)
-        if self.engine.info.task not in _COLUMNS:
+        if self.engine.info.task in (None, "policy"):
             raise InvalidError("the engine takes no pictures: build it with a recipe that does")
         self.column, self.filesystem = column, filesystem
         self.options: dict[str, Any] = options | {"color": color}
         # A wrong option must fail the job, and not each of its rows.
-        self.engine(np.zeros((8, 8, 3), np.uint8), color="rgb", **options)
+        self._result_column = _column_for(self.engine(np.zeros((8, 8, 3), np.uint8), color="rgb", **options))
 
     def __call__(self, batch: Mapping[str, Any] | pa.Table) -> pa.Table:
         names = batch.column_names if isinstance(batch, pa.Table) else list(batch)
@@ -109,7 +115,7 @@ class Predictor:
             raise InvalidError(
                 f"there is no column '{self.column}', only {', '.join(names)}: name one of those"
             )
-        if taken := {_COLUMNS[str(self.engine.info.task)][0], "error"}.intersection(names):
+        if taken := {self._result_column, "error"}.intersection(names):
             raise InvalidError(f"the results would replace the column '{taken.pop()}': rename it")
         given = batch[self.column]
         pictures = given.to_pylist() if isinstance(batch, pa.Table) else list(given)
@@ -124,7 +130,7 @@ class Predictor:
     def _columns(self, pictures: list[Any]) -> dict[str, Any]:
         most = self.engine.info.batch[2]
         rows = [row for at in range(0, len(pictures), most) for row in self._run(pictures[at : at + most])]
-        name, kind = _COLUMNS[str(self.engine.info.task)]
+        name, kind = self._result_column, _COLUMNS[self._result_column]
         cells, errors = [cell for cell, _ in rows], [error for _, error in rows]
         return {name: pa.array(cells, kind), "error": pa.array(errors, pa.string())}
 
@@ -140,7 +146,7 @@ class Predictor:
         """A result or an error for each. One bad picture does not cost the others theirs."""
         try:
             results = self.engine([self._read(one) for one in pictures], **self.options)
-            return [(_cell(result), None) for result in results]
+            return [(_cell(result, self._result_column), None) for result in results]
         except (InvalidError, UnsupportedError, FileNotFoundError, PermissionError) as error:
             if len(pictures) == 1:
                 return [(None, _text(error))]

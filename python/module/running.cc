@@ -1,4 +1,6 @@
 // Engines, policies and pictures.
+#include <nanobind/stl/unique_ptr.h>
+
 #include "bindings.h"
 
 namespace assay::python {
@@ -49,19 +51,19 @@ void BindPictures(nb::module_& module) {
   });
 }
 
-std::vector<Result> RunPictures(const Engine& engine, const std::vector<Frame>& frames, int top,
+std::vector<Result> RunPictures(const Executor& executor, const std::vector<Frame>& frames, int top,
                                 std::optional<float> confidence, std::optional<float> iou) {
   std::vector<PictureView> views;
   views.reserve(frames.size());
   for (const Frame& frame : frames) views.push_back(ViewOf(frame));
-  return Interruptibly([&] { return engine.Run(views, {top, confidence, iou}); });
+  return Interruptibly([&] { return executor.Run(views, {top, confidence, iou}, executor.CurrentDemand()); });
 }
 
-std::map<std::string, ArrayOut> RunTensors(const Engine& engine,
+std::map<std::string, ArrayOut> RunTensors(const Executor& executor,
                                            const std::map<std::string, ArrayIn>& arrays) {
   NamedTensors inputs;
   for (const auto& [name, array] : arrays) inputs[name] = Borrow(array);
-  return ToArrays(Interruptibly([&] { return engine.Run(inputs); }));
+  return ToArrays(Interruptibly([&] { return executor.Run(inputs, executor.CurrentDemand()); }));
 }
 
 // The action, and the joints that were clamped.
@@ -87,17 +89,21 @@ void BindRunning(nb::module_& module) {
   BindPictures(module);
   const auto load = [](const std::filesystem::path& path, int threads, nb::handle warn,
                        const std::string& recipe) {
-    return Interruptibly([&] { return Engine(path, {threads, Listener(warn), recipe}); });
+    return std::make_unique<Executor>(
+        Interruptibly([&] { return Engine(path, {threads, Listener(warn), recipe}); }));
   };
-  nb::class_<Engine>(module, "Engine")
+  nb::class_<Executor>(module, "Engine")
       .def_static("load", load)
-      .def_prop_ro("info", &Engine::info)
-      .def_prop_ro("threads", &Engine::threads)
+      .def_prop_ro("info",
+                   [](const Executor& executor) -> const EngineInfo& { return executor.engine().info(); })
+      .def_prop_ro("threads", [](const Executor& executor) { return executor.engine().threads(); })
       .def("run_pictures", RunPictures, nb::arg("frames"), nb::arg("top"), nb::arg("confidence").none(),
            nb::arg("iou").none())
       .def("run_tensors", RunTensors);
   nb::class_<Policy>(module, "Policy")
-      .def_static("start", [](const Engine& engine) { return Interruptibly([&] { return Policy(engine); }); })
+      .def_static(
+          "start",
+          [](const Executor& executor) { return Interruptibly([&] { return Policy(executor.engine()); }); })
       .def_prop_ro("action_size", &Policy::action_size)
       .def_prop_ro("cameras", &Policy::cameras)
       .def_prop_ro("tensors", &Policy::tensors, nb::rv_policy::copy)

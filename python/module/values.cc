@@ -49,7 +49,7 @@ void BindEngineInfo(nb::module_& module) {
           .def_ro("name", &TensorInfo::name)
           .def_prop_ro("dtype", [](const TensorInfo& info) { return NameOf(info.type); })
           .def_prop_ro(
-              "shape", [](const TensorInfo& info) { return ToTuple(info.shape); }, "-1 is an open batch."),
+              "shape", [](const TensorInfo& info) { return ToTuple(info.shape); }, "-1 is a dynamic batch."),
       {"name", "dtype", "shape"});
   AddRepr(nb::class_<EngineInfo>(module, "EngineInfo")
               .def_prop_ro("model", [](const EngineInfo& info) { return ToText(info.model); })
@@ -92,7 +92,7 @@ void BindResult(nb::module_& module) {
           {"scale_x", "scale_y", "offset_x", "offset_y"});
   using MaskArray = nb::ndarray<nb::numpy, uint8_t, nb::ndim<2>>;
   const auto mask = [](Result& result) -> std::optional<MaskArray> {
-    if (result.task != Task::kSegment) return std::nullopt;
+    if (!TraitsOf(result.task).has_mask) return std::nullopt;
     return MaskArray(result.mask.classes.data(),
                      {static_cast<size_t>(result.mask.height), static_cast<size_t>(result.mask.width)},
                      nb::find(result));

@@ -10,18 +10,18 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "builder/select.h"
-#include "builder/options.h"
+#include "builder/lower.h"
 #include "builder/python.h"
+#include "builder/select.h"
 #include "engine/engine_file.h"
-#include "lowering/hailo/compiler.h"
-#include "lowering/hailo/model_script.h"
+#include "lowering/offline_device.h"
+#include "verify/gate.h"
 #include "verify/samples.h"
 
 namespace assay {
 namespace {
 
-// A slip in -o must not cost a model, its weights, a recipe or a picture.
+// A mistyped -o must not overwrite a model, its weights, a recipe or a picture.
 void RequireReplaceable(const std::filesystem::path& engine) {
   RequireWritable(engine);
   if (!std::filesystem::is_regular_file(engine)) return;
@@ -35,12 +35,12 @@ void RequireReplaceable(const std::filesystem::path& engine) {
                engine.string());
 }
 
-// Whatever its name is.
+// Throws if the build would write over one of its own inputs, under any spelling of the path.
 void RequireNoInput(const std::filesystem::path& engine, const std::filesystem::path& model,
-                    const Manifest& manifest, const BuildOptions& options) {
+                    const ModelFiles& files, const BuildOptions& options) {
   std::vector<std::filesystem::path> inputs = {
       model, options.recipe, options.labels, options.samples, options.hailo.hef, options.hailo.model_script};
-  for (const std::string& name : manifest.external_data) inputs.push_back(model.parent_path() / name);
+  for (const auto& [name, bytes] : files.external) inputs.push_back(model.parent_path() / name);
   std::error_code ignored;
   for (const std::filesystem::path& output : {engine, options.save_plan, options.save_onnx}) {
     if (std::ranges::none_of(
@@ -62,22 +62,19 @@ void RequirePlanPath(const std::filesystem::path& plan, const std::filesystem::p
   }
 }
 
-// The manifest has the model's hash, the recipe, the shapes and Assay's version.
-std::string BuildHash(Manifest manifest, const BuildOptions& options) {
-  manifest.info.model.clear();
+// Hashes all that the engine depends on. The manifest has the model's hash, the recipe, the shapes and
+// Assay's version.
+std::string BuildHash(const BoundModel& model, const BuildOptions& options) {
+  Manifest manifest = DraftManifest(model, {}, options.workspace);
+  manifest.model.clear();
   std::string text = Format("{} {} {} {} {} allow {} require {}", FormatManifest(manifest), options.precision,
                             options.backend, options.verify, HashOfSamples(options.samples),
                             Join(options.allow, "\n"), Join(options.require, "\n"));
   text +=
       Format(" {} {} {}", options.max_drop.value_or(-1), options.all_int8, Join(options.keep_float, "\n"));
   if (options.symmetric) text += " symmetric";
-  if (options.backend == kHailoBackend) {
-    const HailoOptions& hailo = options.hailo;
-    text += ReadModelScript(hailo.model_script);
-    return HashOf(Format(
-        "{} {} {}", text, hailo.hw_arch,
-        hailo.hef.empty() || std::filesystem::is_directory(hailo.hef) ? "" : HashOf(ReadFile(hailo.hef))));
-  }
+  if (const OfflineDevice* device = FindOfflineDevice(options.backend))
+    return HashOf(text + device->Fingerprint(options));
   for (const BackendInfo& backend : ListBackends()) {
     if (options.backend == "auto" || options.backend == backend.name)
       text += Format(" {} {}", backend.name, backend.detail);
@@ -89,48 +86,72 @@ std::string BuildHash(Manifest manifest, const BuildOptions& options) {
 std::optional<EngineInfo> AlreadyBuilt(const std::filesystem::path& engine, const std::string& hash) {
   try {
     const Manifest manifest = ReadEngineFile(engine).manifest;
-    return manifest.build_hash == hash ? std::optional(manifest.info) : std::nullopt;
+    return manifest.build_hash == hash ? std::optional(InfoOf(manifest)) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-// Other tools want the outputs' shapes too.
-Graph Quantized(const BoundModel& model) {
-  Graph graph = InsertQuantization(model.graph, model.manifest.quantization, WeightForm::kStored);
+// Returns the Q/DQ model for other tools, which want the outputs' shapes too.
+Graph Quantized(const BoundModel& model, const Quantization& quantization) {
+  Graph graph = InsertQuantization(model.graph, quantization, WeightForm::kStored);
   for (size_t i = 0; i < graph.outputs.size(); ++i)
-    graph.values[graph.outputs[i]].shape = model.manifest.info.outputs[i].shape;
+    graph.values[graph.outputs[i]].shape = model.signature.outputs[i].shape;
   return graph;
 }
 
-// `shown` stands for the model in messages.
-BuildReport BuildOnnx(const std::filesystem::path& model, const std::string& shown,
-                      const std::filesystem::path& engine, const BuildOptions& options) {
-  if (options.progress) options.progress(Format("reading {}", model.filename().string()));
-  Prepared prepared = PrepareModel(model, options, shown);
-  RequireNoInput(engine, model, prepared.model.manifest, options);
+// Returns the manifest with the program, and with what its compiler found in the verdict.
+Manifest WithProgram(Manifest manifest, OfflineProgram compiled) {
+  std::vector<Check>& checks = manifest.verdict.checks;
+  Check& check = *std::ranges::find(checks, "compiler", &Check::name);
+  for (const Finding& finding : compiled.compiler) {
+    check.message =
+        finding.status == CheckStatus::kFail ? finding.message : check.message + '\n' + finding.message;
+    if (finding.status == CheckStatus::kFail || check.status == CheckStatus::kPass)
+      check.status = finding.status;
+  }
+  if (!compiled.streams.empty())
+    *std::ranges::find(checks, "streams", &Check::name) =
+        SummarizeCheck("streams", compiled.streams, {.allow = manifest.verdict.allowed});
+  manifest.pipeline.precompiled = std::make_shared<const Precompiled>(std::move(compiled.program));
+  return manifest;
+}
 
-  const std::string hash = BuildHash(prepared.model.manifest, options);
+// The stages of a build, in order: read and bind, lower, compile and judge, write. `shown` stands for the
+// model in messages.
+BuildReport BuildOnnx(const std::filesystem::path& path, const std::string& shown,
+                      const std::filesystem::path& engine, const BuildOptions& options) {
+  const Progress progress = ProgressOf(options);
+  progress(Format("reading {}", path.filename().string()));
+  const BindResult bound = BindModel(path, options, shown);
+  const BoundModel& model = bound.model;
+  RequireNoInput(engine, path, model.files, options);
+
+  const std::string hash = BuildHash(model, options);
   // A report needs the gate to run, and a plan needs the program.
   if (!options.force && options.report.empty() && options.save_plan.empty() && options.save_onnx.empty() &&
       options.hailo.prepare_only.empty() && !std::filesystem::is_directory(options.hailo.hef) &&
-      !prepared.failure) {
+      !bound.failure) {
     if (const std::optional<EngineInfo> built = AlreadyBuilt(engine, hash))
       return {.engine = *built, .up_to_date = true};
   }
-  Manifest manifest = Judge(prepared, options, Purpose::kBuild);
-  if (manifest.info.verdict.passed() && prepared.model.npu)
-    CompileForNpu(prepared.model, options, engine, manifest);
-  if (manifest.info.verdict.passed() && options.hailo.prepare_only.empty()) {
-    if (options.progress) options.progress(Format("writing {}", engine.filename().string()));
-    manifest.build_hash = hash;
-    manifest.info.format = OldestFormatFor(manifest);
-    WriteEngineFile(engine, manifest, prepared.model.files);
-    if (!options.save_onnx.empty()) {
-      WriteFileAtomically(options.save_onnx, WriteOnnx(Quantized(prepared.model), true));
-    }
-  }
-  return {.engine = manifest.info};
+  const Lowering lowering = Lower(bound, nullptr, options, Purpose::kBuild);
+  auto [manifest, report, plan] = SelectBackend(model, lowering, nullptr, options, Purpose::kBuild);
+  if (!options.report.empty()) WriteFileAtomically(options.report, report);
+  if (const OfflineDevice* device = FindOfflineDevice(options.backend);
+      device != nullptr && manifest.verdict.passed())
+    manifest = WithProgram(manifest, device->Compile(model, lowering, options, engine));
+  if (!manifest.verdict.passed() || !options.hailo.prepare_only.empty()) return {.engine = InfoOf(manifest)};
+
+  progress(Format("writing {}", engine.filename().string()));
+  manifest.build_hash = hash;
+  manifest.format = OldestFormatFor(manifest);
+  if (!options.save_plan.empty()) WriteFileAtomically(options.save_plan, plan);
+  WriteEngineFile(engine, manifest, model.files);
+  if (!options.save_onnx.empty())
+    WriteFileAtomically(options.save_onnx,
+                        WriteOnnx(Quantized(model, lowering.precision.quantization), true));
+  return {.engine = InfoOf(manifest)};
 }
 
 BuildReport BuildCheckpoint(const std::string& source, const std::filesystem::path& engine,
@@ -151,9 +172,7 @@ BuildReport BuildCheckpoint(const std::string& source, const std::filesystem::pa
 
 BuildReport Build(const std::filesystem::path& model, const std::filesystem::path& engine,
                   const BuildOptions& options) {
-  ValidateOptions(options);
-  if (options.backend == kHailoBackend && options.hailo.hw_arch.empty())
-    ThrowInvalid("--backend hailo needs the chip: give --hw-arch hailo8, hailo8l or hailo10h");
+  ValidateOptions(options, Purpose::kBuild);
   if (options.hailo.prepare_only.empty()) {
     if (engine.empty())
       ThrowInvalid("--output is required: name the engine to write, such as -o model.assay");
@@ -163,7 +182,7 @@ BuildReport Build(const std::filesystem::path& model, const std::filesystem::pat
   if (NeedsCalibration(options) && options.samples.empty())
     ThrowInvalid(
         "{} needs real samples to find its ranges: give --samples, with a folder of pictures or an .npz file",
-        std::string_view(options.backend == kHailoBackend ? "an NPU" : "INT8"));
+        std::string_view(FindOfflineDevice(options.backend) != nullptr ? "an NPU" : "INT8"));
   if (!options.save_onnx.empty()) {
     RequireWritable(options.save_onnx);
     if (options.save_onnx.extension() != ".onnx" || options.save_onnx == engine)

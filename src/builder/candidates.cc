@@ -16,7 +16,7 @@ namespace {
 std::optional<std::string> Objection(const BoundModel& model, const std::string& backend, int threads) {
   constexpr size_t kMostListed = 3;
   if (backend == kMixedBackend) return std::nullopt;
-  const CompileOptions options = {InputShapes(model.manifest, model.manifest.info.batch.opt), threads,
+  const CompileOptions options = {InputShapes(model.signature, model.signature.batch.opt), threads,
                                   EvaluateConstants};
   std::vector<std::string> reasons = FindBackend(backend).Unsupported(model.graph, options);
   if (reasons.empty()) return std::nullopt;
@@ -27,15 +27,15 @@ std::optional<std::string> Objection(const BoundModel& model, const std::string&
   return Format("{} cannot run the model: {}", backend, Join(reasons, "; "));
 }
 
-Candidate Compile(const BoundModel& model, const std::string& backend, const PipelineOptions& options) {
-  Manifest manifest = model.manifest;
-  const std::vector<StageInfo> stages = manifest.info.stages = StagesOn(backend, model.graph, manifest);
-  return {BackendOf(stages), stages, std::make_unique<Pipeline>(model.graph, manifest, options)};
+Candidate Compile(const BoundModel& model, PipelineSpec spec, const std::string& backend,
+                  const PipelineOptions& options) {
+  if (spec.stages.empty()) spec.stages = StagesOn(backend, model.graph, spec.signature);
+  return {BackendOf(spec.stages), std::make_unique<Pipeline>(model.graph, spec, options)};
 }
 
 bool IsWorthMixing(const BoundModel& model) {
   try {
-    return StagesOn(kMixedBackend, model.graph, model.manifest).size() > 1;
+    return StagesOn(kMixedBackend, model.graph, model.signature).size() > 1;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
     return false;
@@ -47,8 +47,8 @@ bool IsWorthMixing(const BoundModel& model) {
 void Measure(const BoundModel& model, Candidates& candidates) {
   constexpr double kBudgetMilliseconds = 600;
   constexpr int kMostRounds = 30;
-  std::vector<TensorInfo> shapes = model.manifest.info.inputs;
-  const std::vector<Shape> at_opt = InputShapes(model.manifest, model.manifest.info.batch.opt);
+  std::vector<TensorInfo> shapes = model.signature.inputs;
+  const std::vector<Shape> at_opt = InputShapes(model.signature, model.signature.batch.opt);
   for (size_t i = 0; i < shapes.size(); ++i) shapes[i].shape = at_opt[i];
   const NamedTensors inputs = GenerateTensors(shapes, model.recipe_or_null(), 0);
 
@@ -81,16 +81,14 @@ double Handicapped(const Candidate& candidate) {
 
 }  // namespace
 
-Candidates CompileCandidates(const BoundModel& model, const std::string& backend,
+Candidates CompileCandidates(const BoundModel& model, const PipelineSpec& spec, const std::string& backend,
                              const PipelineOptions& options, const Progress& progress) {
   const int threads = options.threads;
-  if (const EngineInfo& info = model.manifest.info; !info.stages.empty()) {
-    progress(Format("compiling for {}", info.backend));
-    Candidates own;
-    own.compiled.push_back(
-        {info.backend, info.stages,
-         std::make_unique<Pipeline>(model.graph, model.manifest, PipelineOptions{threads})});
-    return own;
+  Candidates candidates;
+  if (!spec.stages.empty()) {
+    progress(Format("compiling for {}", backend));
+    candidates.compiled.push_back({backend, Compile(model, spec, backend, options).pipeline});
+    return candidates;
   }
   std::vector<std::string> names = {backend};
   if (backend == "auto") {
@@ -99,7 +97,6 @@ Candidates CompileCandidates(const BoundModel& model, const std::string& backend
       if (one.present) names.push_back(one.name);
     }
   }
-  Candidates candidates;
   for (size_t i = 0; i < names.size(); ++i) {
     const std::string name = names[i];
     progress(Format("compiling for {}", name));
@@ -109,7 +106,7 @@ Candidates CompileCandidates(const BoundModel& model, const std::string& backend
         if (backend == "auto" && name == "cpu" && IsWorthMixing(model)) names.emplace_back(kMixedBackend);
         continue;
       }
-      candidates.compiled.push_back(Compile(model, name, options));
+      candidates.compiled.push_back(Compile(model, spec, name, options));
     } catch (const Error& error) {
       // A device that fails, or has too little memory, leaves `auto` the other back ends.
       const bool is_device_failure = error.kind() == ErrorKind::kUnavailable && backend == "auto";

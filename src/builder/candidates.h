@@ -1,4 +1,4 @@
-// The back ends that could run a model, compiled, with the fastest first.
+// The compile stage of a build: each back end that could run the model, with the fastest first.
 #pragma once
 
 #include <memory>
@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "engine/pipeline.h"
-#include "verify/gate.h"
+#include "verify/bound_model.h"
+#include "verify/finding.h"
 
 namespace assay {
 
 struct Candidate {
   std::string backend;
-  std::vector<StageInfo> stages;
   std::unique_ptr<Pipeline> pipeline;
   double milliseconds = 0;  // For a batch of the profile's `opt`. Measured only where there is a choice.
 };
@@ -23,11 +23,12 @@ struct Candidates {
 };
 
 // For "auto", every back end that is present, and the mixed one if `cpu` declines. One asked for by name is
-// never swapped for another, so this throws if it cannot run the model. An engine has only its own stages.
-Candidates CompileCandidates(const BoundModel& model, const std::string& backend,
+// never swapped for another, so this throws if it cannot run the model. If `spec` has stages already, as an
+// engine file's has, only those are compiled.
+Candidates CompileCandidates(const BoundModel& model, const PipelineSpec& spec, const std::string& backend,
                              const PipelineOptions& options, const Progress& progress);
 
-// Why that one, as a sentence. `failures` are what the gate said of those before it.
+// Returns why that candidate was chosen, as a sentence. `failures` are what the gate said of the faster ones.
 std::string ExplainChoice(const Candidates& candidates, size_t chosen,
                           const std::vector<std::string>& failures);
 

@@ -6,16 +6,19 @@
 #include "base/file_kind.h"
 #include "base/files.h"
 #include "base/process.h"
-#include "builder/candidates.h"
 #include "builder/bind.h"
+#include "builder/candidates.h"
+#include "builder/options.h"
 #include "builder/python.h"
+#include "recipe/recipe.h"
+#include "verify/gate.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
 
-// A slip in -o must not cost the checkpoint.
+// A mistyped -o must not overwrite the checkpoint.
 void RequireReplaceableModel(const fs::path& onnx) {
   RequireWritable(onnx);
   if (!fs::is_regular_file(onnx)) return;
@@ -39,13 +42,13 @@ BuildOptions OptionsFor(const fs::path& draft, const ExportRecord& proof, const 
   return options;
 }
 
-// The checks of the model itself. Those of an engine are left for its build.
-Verdict Judge(Prepared& prepared, const BuildOptions& options) {
+// Runs the checks of the model itself. The checks of an engine are left for its build.
+Verdict CheckExport(const BindResult& bound, const BuildOptions& options) {
   const GateRules rules = {.allow = options.allow,
                            .require = options.require,
                            .only = {"structure", "connectivity", "source_parity", "recipe"}};
-  ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true, .calibrates = true});
-  if (std::optional<Check>& failure = prepared.failure) {
+  ValidateRules({.allow = options.allow, .require = options.require, .has_state = true, .calibrates = true});
+  if (std::optional<Check> failure = bound.failure) {
     if (failure->name == "batch") {
       failure->message =
           failure->message.substr(0, failure->message.rfind('\n')) +
@@ -54,23 +57,21 @@ Verdict Judge(Prepared& prepared, const BuildOptions& options) {
     }
     return {.checks = {*failure}};
   }
-  const BoundModel& model = prepared.model;
-  const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
+  const BoundModel& model = bound.model;
   const int threads = ThreadCount(options.threads);
   const Candidates candidates =
-      CompileCandidates(model, "onnxruntime", {threads}, [](const std::string&) {});
+      CompileCandidates(model, {model.signature}, "onnxruntime", {threads}, ProgressOf({}));
   const Samples samples = {.items = {{"the example", model.record.value().runs[0].inputs}},
                            .generated = true};
   Reference reference(model, samples, threads);
-  CheckContext context = {model, samples, reference, candidates.compiled[0].stages, *candidates.compiled[0].pipeline,
-                 threads};
-  return RunGate(context, rules, progress);
+  CheckContext context = {model, samples, reference, *candidates.compiled[0].pipeline, threads};
+  return RunGate(context, rules, ProgressOf(options));
 }
 
 void Publish(const fs::path& draft, BoundModel& model, const fs::path& onnx) {
   std::map<std::string, std::string> metadata = {{kRecordKey, ToBase64(ReadFile(draft / "record.npz"))},
                                                  {kWeightsKey, HashWeights(model.graph)}};
-  if (model.recipe) metadata[kRecipeKey] = model.manifest.info.recipe;
+  if (model.recipe) metadata[kRecipeKey] = FormatRecipe(*model.recipe);
   AppendMetadata(model.files.onnx, metadata);
   for (const auto& [name, bytes] : model.files.external)
     WriteFileAtomically(onnx.parent_path() / name, bytes);
@@ -83,19 +84,19 @@ Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOpt
   RequireReplaceableModel(onnx);
   ExportRecord proof = ParseExportRecord(ReadNpz(draft / "proof.npz"));
   proof.is_fresh = true;
-  Prepared prepared = PrepareModel(draft / onnx.filename(), OptionsFor(draft, proof, options), onnx.string());
-  if (!proof.transforms.empty() && !prepared.model.recipe)
+  BindResult bound = BindModel(draft / onnx.filename(), OptionsFor(draft, proof, options), onnx.string());
+  if (!proof.transforms.empty() && !bound.model.recipe)
     ThrowInvalid("a transform is compared with a recipe, but none was given: give a recipe too");
-  prepared.model.record = std::move(proof);
-  Verdict verdict = Judge(prepared, options);
-  if (verdict.passed()) Publish(draft, prepared.model, onnx);
+  bound.model.record = std::move(proof);
+  Verdict verdict = CheckExport(bound, options);
+  if (verdict.passed()) Publish(draft, bound.model, onnx);
   return verdict;
 }
 
 Verdict Export(const std::string& source, const fs::path& onnx, const BuildOptions& options) {
   // Importing PyTorch takes seconds, so what can be refused without it is.
   RequireReplaceableModel(onnx);
-  ValidateRules({.allow = options.allow, .require = options.require, .is_policy = true, .calibrates = true});
+  ValidateRules({.allow = options.allow, .require = options.require, .has_state = true, .calibrates = true});
   if (!options.recipe.empty()) LoadRecipe(options.recipe);
   if (!options.labels.empty()) ReadLabels(options.labels);
 

@@ -12,10 +12,10 @@
 namespace assay {
 namespace {
 
-// Empty, with the cause in `problem`, if the graph cannot take that batch.
+// Returns nothing, with the cause in `problem`, if the graph cannot take that batch.
 std::optional<Graph> TryBatch(const BoundModel& model, int batch, std::string& problem) {
   try {
-    return FixedAtBatch(model.graph, model.manifest, batch);
+    return FixedAtBatch(model.graph, model.signature, batch);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalid) throw;
     problem = error.what();
@@ -38,7 +38,7 @@ Check FrozenBatch(int batch, int working, const std::string& problem) {
 void BlameChosenSize(const BoundModel& model, const std::vector<TensorInfo>& declared,
                      const std::string& problem) {
   for (size_t i = 0; i < declared.size(); ++i) {
-    const TensorInfo& input = model.manifest.info.inputs[i];
+    const TensorInfo& input = model.signature.inputs[i];
     std::vector<std::string> chosen;
     for (size_t axis = 1; axis < input.shape.size(); ++axis) {
       if (axis >= declared[i].shape.size() || declared[i].shape[axis] == kOpen)
@@ -62,42 +62,45 @@ void FindBatchAxes(BoundModel& model, const Graph& larger, int batch) {
     const Value& one = fixed.values[id];
     if (!one.HasFixedShape() || !larger.values[id].HasFixedShape()) continue;
     if (one.shape == larger.values[id].shape && !varying.contains(id))
-      model.manifest.batch_axes[one.name] = -1;
+      model.signature.output_batch_axes[one.name] = -1;
     for (size_t axis = 1; axis < fixed.ShapeOf(id).size(); ++axis) {
       Shape grown = fixed.ShapeOf(id);
       grown[axis] = grown[axis] == model.sample_batch ? batch : kOpen;
-      if (grown == larger.values[id].shape) model.manifest.batch_axes[one.name] = static_cast<int>(axis);
+      if (grown == larger.values[id].shape)
+        model.signature.output_batch_axes[one.name] = static_cast<int>(axis);
     }
   }
 }
 
-// The batch is left open where the engine's is.
+// An output's batch is dynamic where the inputs' is.
 void DescribeOutputs(BoundModel& model) {
-  Manifest& manifest = model.manifest;
-  const auto batched = std::ranges::find_if(
-      manifest.info.inputs, [&](const TensorInfo& input) { return manifest.batched.contains(input.name); });
-  manifest.info.outputs = model.graph.Describe(model.graph.outputs);
-  for (size_t i = 0; TensorInfo& output : manifest.info.outputs) {
+  Signature& signature = model.signature;
+  const auto batched = std::ranges::find_if(signature.inputs, [&](const TensorInfo& input) {
+    return signature.input_batch_axes.contains(input.name);
+  });
+  signature.outputs = model.graph.Describe(model.graph.outputs);
+  for (size_t i = 0; TensorInfo& output : signature.outputs) {
     // Behind an operator that ONNX does not define, the exporter's word is all that there is.
     if (const Value& value = model.fixed.values[model.fixed.outputs[i++]]; value.shape)
       output = {value.name, value.type, *value.shape};
-    const std::optional<int> axis = BatchAxisOf(manifest, output.name);
+    const std::optional<int> axis = BatchAxisOf(signature, output.name);
     if (axis && *axis < std::ssize(output.shape) && output.shape[*axis] == model.sample_batch)
       output.shape[*axis] = batched->shape[0];
   }
 }
 
 std::optional<Check> Fix(BoundModel& model, const std::vector<TensorInfo>& declared) {
-  const BatchProfile profile = model.manifest.info.batch;
-  const bool is_open = std::ranges::any_of(declared, [&](const TensorInfo& input) {
-    return model.manifest.batched.contains(input.name) && (input.shape.empty() || input.shape[0] == kOpen);
+  const BatchProfile profile = model.signature.batch;
+  const bool is_dynamic = std::ranges::any_of(declared, [&](const TensorInfo& input) {
+    return model.signature.input_batch_axes.contains(input.name) &&
+           (input.shape.empty() || input.shape[0] == kOpen);
   });
-  model.sample_batch = is_open ? 1 : profile.opt;
+  model.sample_batch = is_dynamic ? 1 : profile.opt;
   std::string problem;
   std::string other_problem;
   std::optional<Graph> fixed = TryBatch(model, model.sample_batch, problem);
   for (const int traced : {profile.opt, 2, 4, 8}) {
-    if (fixed || !is_open) break;
+    if (fixed || !is_dynamic) break;
     model.sample_batch = traced;
     fixed = TryBatch(model, traced, other_problem);
   }
@@ -108,7 +111,7 @@ std::optional<Check> Fix(BoundModel& model, const std::vector<TensorInfo>& decla
   model.fixed = std::move(*fixed);
 
   for (const int batch : std::set{profile.min, profile.opt, profile.max, 2}) {
-    if (batch == model.sample_batch || !is_open) continue;
+    if (batch == model.sample_batch || !is_dynamic) continue;
     const std::optional<Graph> other = TryBatch(model, batch, problem);
     if (other) FindBatchAxes(model, *other, batch);
     if (!other && batch >= profile.min && batch <= profile.max)
@@ -122,7 +125,7 @@ std::optional<Check> Fix(BoundModel& model, const std::vector<TensorInfo>& decla
 
 std::optional<Check> InferShapes(BoundModel& model) {
   const std::vector<TensorInfo> declared = model.graph.Describe(model.graph.inputs);
-  ApplyInputShapes(model.graph, model.manifest);
+  ApplyInputShapes(model.graph, model.signature);
   try {
     return Fix(model, declared);
   } catch (const Error& error) {

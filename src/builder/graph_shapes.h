@@ -1,4 +1,4 @@
-// Giving a model's graph its shapes, and finding the cause where it will not take them.
+// Inferring all of a graph's shapes, and finding the cause where that fails.
 #pragma once
 
 #include "assay/verdict.h"
@@ -6,9 +6,9 @@
 
 namespace assay {
 
-// Sets `solo` and `fixed`, and the manifest's outputs, from the graph as the model declares it and the
-// manifest's inputs. A size that we chose and that the graph cannot honour is an error. A graph that
-// contradicts itself, or cannot take every batch of the profile, has failed a check.
+// Sets `sample_batch`, `fixed` and the signature's outputs, from the graph as the model declares it and the
+// signature's inputs. Throws if the graph cannot honour a size that the user chose. Returns a failed check if
+// the graph contradicts itself, or cannot take every batch of the profile.
 std::optional<Check> InferShapes(BoundModel& model);
 
 }  // namespace assay

@@ -17,13 +17,13 @@ void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given, bool 
   };
   if (!std::ranges::equal(input.shape, given, fits)) {
     ThrowInvalid(
-        "--shape gives '{}' the shape {}, but the model declares {}: change only its open dimensions",
+        "--shape gives '{}' the shape {}, but the model declares {}: change only its dynamic dimensions",
         input.name, ToString(given), ToString(input.shape));
   }
   // A first axis that is given another length than 1 may be no batch at all, but time.
-  const bool stays_open = !given.empty() && input.shape[0] == kOpen && (has_profile || given[0] == 1);
+  const bool stays_dynamic = !given.empty() && input.shape[0] == kOpen && (has_profile || given[0] == 1);
   input.shape = given;
-  if (stays_open) input.shape[0] = kOpen;
+  if (stays_dynamic) input.shape[0] = kOpen;
 }
 
 // The height's axis, with the width's after it. Without a recipe, only where nothing else could be meant.
@@ -35,7 +35,7 @@ std::optional<size_t> HeightAxis(const Shape& shape, const PictureRecipe* recipe
   return shape[shape.size() - 3] == kOpen ? std::nullopt : std::optional(shape.size() - 2);
 }
 
-// Otherwise the channels would be taken for a side, and a side that is open for the channels.
+// Otherwise the channels would be taken for a side, and a dynamic side for the channels.
 void RequireLayout(const TensorInfo& input, const PictureRecipe& recipe) {
   const bool is_planar = recipe.layout == PictureLayout::kNchw;
   const PictureRecipe other = {.layout = is_planar ? PictureLayout::kNhwc : PictureLayout::kNchw};
@@ -70,10 +70,10 @@ void RequireSettled(const TensorInfo& input, const PictureRecipe* recipe) {
   if (input.shape.size() < 2 || std::count(input.shape.begin() + 1, input.shape.end(), kOpen) == 0) return;
   const std::optional<size_t> axis = HeightAxis(input.shape, recipe);
   if (axis && (input.shape[*axis] == kOpen || input.shape[*axis + 1] == kOpen)) {
-    ThrowInvalid("input '{}' {} leaves its height or width open: give --size, such as 480 or 640x960",
+    ThrowInvalid("input '{}' {} has a dynamic height or width: give --size, such as 480 or 640x960",
                  input.name, ToString(input.shape));
   }
-  ThrowInvalid("input '{}' {} has open dimensions: give them all with --shape {}=1x...", input.name,
+  ThrowInvalid("input '{}' {} has dynamic dimensions: give them all with --shape {}=1x...", input.name,
                ToString(input.shape), input.name);
 }
 
@@ -91,10 +91,10 @@ std::optional<int64_t> FixedBatch(const Graph& graph, const std::vector<TensorIn
   return is_shared && batch > 0 ? std::optional(batch) : std::nullopt;
 }
 
-void SettleBatch(const Graph& graph, const BuildOptions& options, Manifest& manifest) {
-  BatchProfile& batch = manifest.info.batch;
-  for (const TensorInfo& input : manifest.info.inputs) {
-    if (!input.shape.empty() && input.shape[0] == kOpen) manifest.batched.insert(input.name);
+void SettleBatch(const Graph& graph, const BuildOptions& options, Signature& signature) {
+  BatchProfile& batch = signature.batch;
+  for (const TensorInfo& input : signature.inputs) {
+    if (!input.shape.empty() && input.shape[0] == kOpen) signature.input_batch_axes[input.name] = 0;
   }
   batch = options.batch.value_or(batch);
   if (batch.min < 1 || batch.min > batch.opt || batch.opt > batch.max || batch.max > kLargestBatch) {
@@ -103,13 +103,13 @@ void SettleBatch(const Graph& graph, const BuildOptions& options, Manifest& mani
   }
   if (!options.dynamic) batch = {batch.opt, batch.opt, batch.opt};
 
-  if (!manifest.batched.empty()) {
-    for (TensorInfo& input : manifest.info.inputs) {
-      if (!options.dynamic && manifest.batched.contains(input.name)) input.shape[0] = batch.opt;
+  if (!signature.input_batch_axes.empty()) {
+    for (TensorInfo& input : signature.inputs) {
+      if (!options.dynamic && signature.input_batch_axes.contains(input.name)) input.shape[0] = batch.opt;
     }
     return;
   }
-  const std::optional<int64_t> fixed = FixedBatch(graph, manifest.info.inputs);
+  const std::optional<int64_t> fixed = FixedBatch(graph, signature.inputs);
   const auto rows = static_cast<int>(fixed.value_or(1));
   if (options.batch && batch != BatchProfile{rows, rows, rows}) {
     ThrowInvalid(
@@ -117,15 +117,16 @@ void SettleBatch(const Graph& graph, const BuildOptions& options, Manifest& mani
         rows, Spelled(batch));
   }
   batch = {rows, rows, rows};
-  for (const TensorInfo& input : manifest.info.inputs) {
-    if (fixed) manifest.batched.insert(input.name);
+  for (const TensorInfo& input : signature.inputs) {
+    if (fixed) signature.input_batch_axes[input.name] = 0;
   }
 }
 
 }  // namespace
 
-void SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOptions& options, Manifest& manifest) {
-  std::vector<TensorInfo>& inputs = manifest.info.inputs = graph.Describe(graph.inputs);
+Signature SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOptions& options) {
+  Signature signature = {graph.Describe(graph.inputs), graph.Describe(graph.outputs)};
+  std::vector<TensorInfo>& inputs = signature.inputs;
   const std::vector<std::string> names = NamesOf(inputs);
   for (const auto& [name, shape] : options.shapes) {
     if (std::ranges::count(names, name) > 0) continue;
@@ -145,7 +146,7 @@ void SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOptions& 
     } else if (!has_rank && SizeOf(input.type) > 0) {
       ThrowInvalid("input '{}' declares no shape: give it with --shape {}=1x...", input.name, input.name);
     }
-    const PictureRecipe* picture = recipe == nullptr ? nullptr : FindInput(*recipe, input.name);
+    const PictureRecipe* picture = FindPictureInput(recipe, input.name);
     described.push_back(Format("'{}' {}", input.name, ToString(input.shape)));
     has_size |= ApplySize(input, picture, options.size);
     RequireSettled(input, picture);
@@ -156,7 +157,8 @@ void SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOptions& 
         "dynamic one",
         options.size->height, options.size->width, Join(described, ", "));
   }
-  SettleBatch(graph, options, manifest);
+  SettleBatch(graph, options, signature);
+  return signature;
 }
 
 }  // namespace assay

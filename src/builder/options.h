@@ -2,13 +2,22 @@
 #pragma once
 
 #include "assay/build.h"
+#include "verify/finding.h"
 
 namespace assay {
 
-// Throws on those that are wrong, or that do not go together.
-void ValidateOptions(const BuildOptions& options);
+enum class Purpose : uint8_t {
+  kBuild,   // The engine will be kept, so it is tuned, and INT8 keeps its budget.
+  kVerify,  // INT8 asks whether the model would survive 8 bits throughout.
+};
 
-// For INT8, or for an NPU.
+// Throws for options that are wrong, or that do not go together.
+void ValidateOptions(const BuildOptions& options, Purpose purpose);
+
+// True for INT8, and for an NPU.
 bool NeedsCalibration(const BuildOptions& options);
+
+// Returns a function that can always be called.
+Progress ProgressOf(const BuildOptions& options);
 
 }  // namespace assay

@@ -2,38 +2,41 @@
 
 #include <algorithm>
 
+#include "assay/inspect.h"
 #include "base/cores.h"
-#include "base/files.h"
 #include "builder/candidates.h"
-#include "builder/options.h"
+#include "builder/propose.h"
 #include "engine/stages.h"
-#include "lowering/hailo/simulate.h"
-#include "lowering/int8.h"
-#include "lowering/fp16.h"
+#include "lowering/offline_device.h"
+#include "recipe/recipe.h"
+#include "verify/choose_probes.h"
+#include "verify/gate.h"
 #include "verify/record.h"
 #include "verify/report.h"
 
 namespace assay {
 namespace {
 
-// An engine remembers its waivers.
-GateRules RulesFor(const BoundModel& model, const BuildOptions& options) {
-  const EngineInfo& info = model.manifest.info;
-  GateRules rules = {options.allow, options.require, !info.stages.empty(),
-                     model.recipe && model.recipe->task == Task::kPolicy};
-  rules.is_for_npu =
-      rules.replays ? model.manifest.precompiled != nullptr : options.backend == kHailoBackend;
-  rules.calibrates = NeedsCalibration(options) && !rules.replays;
-  // An engine's own may be for checks that only a build has.
+GateRules RulesFor(const BoundModel& model, const Manifest* stored, const BuildOptions& options) {
+  GateRules rules = {.allow = options.allow,
+                     .require = options.require,
+                     .is_engine_file = stored != nullptr,
+                     .has_state = HasState(model.recipe_or_null()),
+                     .calibrates = stored == nullptr && NeedsCalibration(options),
+                     .has_offline_compiler =
+                         FindOfflineDevice(stored != nullptr ? stored->backend : options.backend) != nullptr};
   ValidateRules(rules);
-  rules.allow = info.verdict.allowed;
+  // An engine remembers its waivers. They are not validated, since they may be for checks that only a build
+  // has.
+  rules.allow = stored != nullptr ? stored->verdict.allowed : std::vector<std::string>();
   for (const std::string& waiver : options.allow) {
     if (std::ranges::count(rules.allow, waiver) == 0) rules.allow.push_back(waiver);
   }
   return rules;
 }
 
-// Faults of the model or the recipe would fail on every back end.
+// Returns the first failed check, or null if it is a fault of the model or the recipe, which no back end
+// would mend.
 const Check* BackendsFailure(const Verdict& verdict) {
   const Check& failed = *std::ranges::find(verdict.checks, CheckStatus::kFail, &Check::status);
   const bool is_models = failed.name == "structure" || failed.name == "connectivity" ||
@@ -53,114 +56,107 @@ void RequireReference(Reference& reference) {
   }
 }
 
-struct Judgement {
-  Manifest manifest;
-  std::string report;
-  std::string plan;
+// Generated data would lie outside the ranges that a precompiled stage was calibrated for.
+Samples SamplesFor(const BoundModel& model, const Manifest* stored, const std::filesystem::path& path) {
+  if (!path.empty() || stored == nullptr || !stored->pipeline.precompiled ||
+      stored->recording.examples.empty())
+    return LoadSamples(model, path);
+  Samples samples;
+  for (const Example& example : stored->recording.examples)
+    samples.items.push_back({Format("recorded example {}", samples.items.size() + 1), example.inputs});
+  return samples;
+}
+
+// What is the same for every candidate.
+struct Inputs {
+  const BoundModel& model;
+  const Lowering& lowering;
+  const Manifest* stored;
+  const BuildOptions& options;
+  const GateRules& rules;
+  const Samples& samples;
+  const BatchSplitProposal& batch_split;
+  PipelineOptions compiling;
 };
 
-Judgement Try(CheckContext& context, const Candidate& candidate, const GateRules& rules, const BuildOptions& options,
-              const Progress& progress) {
-  Judgement judgement = {context.model.manifest};
-  EngineInfo& info = judgement.manifest.info;
-  info.backend = candidate.backend;
-  info.stages = candidate.stages;
-  if (!options.save_plan.empty()) judgement.plan = candidate.pipeline->Export();
-  if (options.verify) {
-    info.verdict = RunGate(context, rules, [&](const std::string& step) {
-      progress(Format("{} on {}", step, candidate.backend));
-    });
-    judgement.manifest.may_split = context.may_split;
-    if (info.verdict.passed() && !rules.replays) judgement.manifest.examples = RecordExamples(context);
-    if (!rules.replays && !judgement.manifest.examples.empty()) judgement.manifest.probes = context.probes;
-  } else {
-    info.verdict = SkipGate(rules, "built with --no-verify");
-  }
-  info.verdict.target = TargetOf(info.stages);
-  judgement.manifest.caches = candidate.pipeline->Caches();
-  judgement.manifest.splits_frames = context.frame_caches.has_value();
-  if (context.frame_caches) judgement.manifest.caches.merge(*context.frame_caches);
-  if (const std::optional<NpuPlan>& npu = context.model.npu) {
-    info.backend = kHailoBackend;
-    info.stages = npu->stages;
-    info.verdict.target = "a simulation of the NPU";
-    judgement.manifest.caches.clear();
-  }
-  if (!options.report.empty()) {
-    progress("drawing the report");
-    judgement.report = FormatReport(info, options.verify ? &context : nullptr);
-  }
-  return judgement;
+// Proposes what the engine should do besides running the pipeline, and returns the manifest with all that the
+// gate then accepts.
+Manifest Verified(const Inputs& in, Manifest manifest, CheckContext& context) {
+  FrameSplitProposal frames = {.findings = {Skip("each step runs the whole model")}};
+  if (in.rules.has_state && !in.rules.has_offline_compiler &&
+      (in.stored == nullptr || in.stored->splits_frames))
+    frames = ProposeFrameSplit(in.model, manifest.pipeline, in.compiling);
+  ChosenProbes probes =
+      in.lowering.device_stages.empty() ? ChosenProbes() : ChooseProbes(context, in.lowering.constant_inputs);
+  context.proposal = {in.lowering.findings, frames.split.get(),
+                      in.stored != nullptr ? &in.stored->recording : nullptr, in.rules.has_offline_compiler};
+  context.proposal.findings.merge(probes.findings);
+  context.proposal.findings.insert({{"frames", frames.findings}, {"batch", in.batch_split.findings}});
+
+  manifest.verdict = RunGate(context, in.rules, [&](const std::string& step) {
+    ProgressOf(in.options)(Format("{} on {}", step, manifest.backend));
+  });
+  context.proposal = {};
+  manifest.splits_frames = std::ranges::any_of(manifest.verdict.checks, [](const Check& check) {
+    return check.name == "frames" && check.status == CheckStatus::kPass;
+  });
+  if (manifest.splits_frames) manifest.pipeline.caches.merge(frames.split->Caches());
+  if (manifest.verdict.passed() && in.stored == nullptr)
+    manifest.recording.examples = RecordExamples(context);
+  if (!manifest.recording.examples.empty()) manifest.recording.probes = std::move(probes.probes);
+  return manifest;
 }
 
-Judgement Refused(const BoundModel& model, const GateRules& rules, const Check& failure) {
-  Judgement judgement = {model.manifest};
-  judgement.manifest.info.verdict =
-      SkipGate(rules, Format("the {} check failed first", failure.name), failure);
-  judgement.report = FormatReport(judgement.manifest.info, nullptr);
-  return judgement;
+Selection Try(const Inputs& in, Manifest manifest, const Candidate& candidate, Reference& reference) {
+  const Pipeline& pipeline = *candidate.pipeline;
+  Selection selection = {.plan = in.options.save_plan.empty() ? "" : pipeline.Export()};
+  CheckContext context = {in.model, in.samples, reference, pipeline, in.compiling.threads};
+  manifest.backend = candidate.backend;
+  manifest.pipeline.stages = pipeline.spec().stages;
+  manifest.pipeline.caches.merge(pipeline.Caches());
+  manifest.may_split = in.batch_split.may_split;
+  manifest.verdict = SkipGate(in.rules, "built with --no-verify");
+  if (in.options.verify) manifest = Verified(in, std::move(manifest), context);
+  manifest.verdict.target = TargetOf(manifest.pipeline.stages);
+  if (const std::vector<StageInfo>& stages = in.lowering.device_stages; !stages.empty()) {
+    manifest.backend = stages[0].backend;
+    manifest.pipeline.stages = stages;
+    manifest.pipeline.caches.clear();
+    manifest.verdict.target = "a simulation of the NPU";
+  }
+  if (!in.options.report.empty()) {
+    ProgressOf(in.options)("drawing the report");
+    selection.report = FormatReport(InfoOf(manifest), in.options.verify ? &context : nullptr);
+  }
+  selection.manifest = std::move(manifest);
+  return selection;
 }
 
-// Returns a failed check if there is nothing to go on with.
-std::optional<Check> Quantize(BoundModel& model, const GateRules& rules, const BuildOptions& options,
-                              Purpose purpose, const Progress& progress) {
-  const int threads = ThreadCount(options.threads);
-  if (rules.is_for_npu) return SimulateNpu(model, options, threads, progress);
-  const Int8Scope kept = options.all_int8 ? Int8Scope::kAllLayers : Int8Scope::kWithinBudget;
-  // No NPU is symmetric, so such a model is verified as it would be built.
-  const bool is_as_built = purpose == Purpose::kBuild || QuantizesSymmetrically(options);
-  return LowerToInt8(model, options, is_as_built ? kept : Int8Scope::kThroughout, threads, progress);
-}
-
-Judgement Choose(BoundModel& model, const GateRules& rules, const BuildOptions& options, Purpose purpose) {
-  const Progress progress = options.progress ? options.progress : [](const std::string& /*step*/) {};
-  const int threads = ThreadCount(options.threads);
-  const bool lowers = options.precision == "fp16" && model.manifest.info.precision == "fp32";
-  std::string backend = options.backend;
-  if (rules.replays && options.precision == "int8" && model.manifest.info.precision != "int8")
-    ThrowInvalid("an engine's precision is settled: to try INT8, verify the ONNX model");
-  if (rules.calibrates) {
-    if (const std::optional<Check> failure = Quantize(model, rules, options, purpose, progress))
-      return Refused(model, rules, *failure);
-    if (backend == "auto" || rules.is_for_npu) backend = kMixedBackend;
-  }
-  const bool tunes = purpose == Purpose::kBuild && !rules.is_for_npu;
-  const Samples samples = options.verify || lowers ? LoadSamples(model, options.samples) : Samples{};
-  if (lowers) {
-    progress("finding what must stay in FP32");
-    LowerToHalf(model, samples, threads);
-    for (const std::string& output : NodesToKeep(model.graph, options.keep_float))
-      model.manifest.half_nodes.erase(output);
-    if (!options.keep_float.empty()) model.manifest.float_nodes["--keep-float"] = options.keep_float;
-  }
-  const Candidates candidates = CompileCandidates(model, backend, {threads, tunes}, progress);
-  Reference reference(model, samples, threads);
-  if (options.verify) RequireReference(reference);
-
-  std::vector<Judgement> failed;
+Selection FirstToPass(const Inputs& in, const Manifest& draft, const Candidates& candidates,
+                      Reference& reference) {
+  std::vector<Selection> failed;
   std::vector<std::string> failures;
   for (size_t index = 0; index < candidates.compiled.size(); ++index) {
     const Candidate& candidate = candidates.compiled[index];
-    CheckContext context = {model, samples, reference, candidate.stages, *candidate.pipeline, threads};
-    Judgement judgement;
+    Selection selection;
     try {
-      judgement = Try(context, candidate, rules, options, progress);
+      selection = Try(in, draft, candidate, reference);
     } catch (const Error& error) {
       // A device may fail only on what the gate runs, such as the greatest batch.
       if (error.kind() != ErrorKind::kUnavailable || index + 1 == candidates.compiled.size()) throw;
       failures.push_back(Format("{} failed to run the model: {}", candidate.backend, error.what()));
       continue;
     }
-    EngineInfo& info = judgement.manifest.info;
-    if (!rules.replays) info.backend_reason = ExplainChoice(candidates, index, failures);
-    if (rules.calibrates && options.backend == "auto" && info.backend != "onnxruntime")
-      info.backend_reason = "it has the INT8 kernels";
-    if (info.verdict.passed()) return judgement;
-    const Check* check = BackendsFailure(info.verdict);
+    Manifest& manifest = selection.manifest;
+    if (in.stored == nullptr) manifest.backend_reason = ExplainChoice(candidates, index, failures);
+    if (in.rules.calibrates && in.options.backend == "auto" && manifest.backend != "onnxruntime")
+      manifest.backend_reason = "it has the INT8 kernels";
+    if (manifest.verdict.passed()) return selection;
+    const Check* check = BackendsFailure(manifest.verdict);
     if (check != nullptr)
       failures.push_back(Format("{} failed the {} check ({})", candidate.backend, check->name,
                                 check->message.substr(0, check->message.find('\n'))));
-    failed.push_back(std::move(judgement));
+    failed.push_back(std::move(selection));
     if (check == nullptr) break;
   }
   return failed.front();
@@ -168,14 +164,48 @@ Judgement Choose(BoundModel& model, const GateRules& rules, const BuildOptions& 
 
 }  // namespace
 
-Manifest Judge(Prepared& prepared, const BuildOptions& options, Purpose purpose) {
-  const GateRules rules = RulesFor(prepared.model, options);
-  const Judgement judgement = prepared.failure ? Refused(prepared.model, rules, *prepared.failure)
-                                               : Choose(prepared.model, rules, options, purpose);
-  if (!options.report.empty()) WriteFileAtomically(options.report, judgement.report);
-  if (!options.save_plan.empty() && judgement.manifest.info.verdict.passed())
-    WriteFileAtomically(options.save_plan, judgement.plan);
-  return judgement.manifest;
+Manifest DraftManifest(const BoundModel& model, const Precision& precision, int64_t workspace) {
+  Manifest manifest = {.format = kEngineFormat,
+                       .version = std::string(Version()),
+                       .model = model.name,
+                       .pipeline = {.signature = model.signature,
+                                    .precision = precision,
+                                    .workspace = workspace,
+                                    .model_hash = model.hash},
+                       .recipe = model.recipe ? FormatRecipe(*model.recipe) : ""};
+  for (const auto& [name, bytes] : model.files.external) manifest.external_data.push_back(name);
+  return manifest;
+}
+
+Selection SelectBackend(const BoundModel& model, const Lowering& lowering, const Manifest* stored,
+                        const BuildOptions& options, Purpose purpose) {
+  const GateRules rules = RulesFor(model, stored, options);
+  Manifest draft = DraftManifest(model, lowering.precision, options.workspace);
+  std::string backend = rules.has_offline_compiler || (rules.calibrates && options.backend == "auto")
+                            ? kMixedBackend
+                            : options.backend;
+  if (stored != nullptr) {
+    Manifest own = *stored;
+    own.recipe = draft.recipe;
+    if (!lowering.failure) own.pipeline.precision = lowering.precision;
+    draft = std::move(own);
+    backend = stored->backend;
+  }
+  if (const std::optional<Check>& failure = lowering.failure) {
+    draft.verdict = SkipGate(rules, Format("the {} check failed first", failure->name), failure);
+    return {draft, FormatReport(InfoOf(draft), nullptr)};
+  }
+
+  const PipelineOptions compiling = {ThreadCount(options.threads),
+                                     purpose == Purpose::kBuild && !rules.has_offline_compiler};
+  const Samples samples = SamplesFor(model, stored, options.samples);
+  const Candidates candidates =
+      CompileCandidates(model, draft.pipeline, backend, compiling, ProgressOf(options));
+  Reference reference(model, samples, compiling.threads);
+  if (options.verify) RequireReference(reference);
+  const BatchSplitProposal batch_split = ProposeBatchSplit(model, samples, reference, rules.allow);
+  return FirstToPass({model, lowering, stored, options, rules, samples, batch_split, compiling}, draft,
+                     candidates, reference);
 }
 
 }  // namespace assay

@@ -1,19 +1,25 @@
-// Putting a model before the gate, on the fastest back end that passes it.
+// The compile and judge stages of a build: compiles the model for each back end, and keeps the fastest that
+// passes the gate.
 #pragma once
 
-#include "assay/build.h"
-#include "builder/bind.h"
+#include "builder/options.h"
+#include "engine/manifest.h"
+#include "lowering/lowering.h"
+#include "verify/bound_model.h"
 
 namespace assay {
 
-enum class Purpose : uint8_t {
-  kBuild,   // The engine will be kept, so it is tuned, and INT8 keeps its budget.
-  kVerify,  // INT8 asks whether the model would survive 8 bits throughout.
+// Returns the manifest as far as it follows from these: without a back end, a verdict or a recording.
+Manifest DraftManifest(const BoundModel& model, const Precision& precision, int64_t workspace);
+
+struct Selection {
+  Manifest manifest;   // If no back end passes, that of the fastest.
+  std::string report;  // The HTML page, if the options ask for one.
+  std::string plan;    // The back end's own file, likewise.
 };
 
-// The model's manifest, with a back end, a verdict and examples. If no back end passes, that of the
-// fastest. An engine keeps its stages. Lowers the model, and writes the report and the plan, if the options
-// ask for that.
-Manifest Judge(Prepared& prepared, const BuildOptions& options, Purpose purpose);
+// `stored` is null unless the model comes from an engine file, whose own stages are then the only candidate.
+Selection SelectBackend(const BoundModel& model, const Lowering& lowering, const Manifest* stored,
+                        const BuildOptions& options, Purpose purpose);
 
 }  // namespace assay

@@ -5,9 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
-#include "tasks/recipe.h"
 
 namespace assay {
 namespace {
@@ -48,21 +46,6 @@ int Classes::Require(std::string_view word, const std::string& place) const {
   return *index;
 }
 
-Classes ClassesOf(const EngineInfo& info) {
-  Classes classes = {info.labels, static_cast<int>(info.labels.size())};
-  if (classes.count > 0 || info.outputs.size() != 1) return classes;
-  const Shape& shape = info.outputs[0].shape;
-  if (shape.size() < 2 || std::count(shape.begin() + 1, shape.end(), kOpen) > 0) return classes;
-  if (info.task == Task::kClassify)
-    classes.count = std::max(2, static_cast<int>(ElementCount({shape.begin() + 1, shape.end()})));
-  const Head head = ParseRecipe(info.recipe, "its recipe").head;
-  if (info.task == Task::kDetect && head == Head::kYoloV8)
-    classes.count = static_cast<int>(std::min(shape[1], shape.back())) - 4;
-  if (info.task == Task::kDetect && (head == Head::kYoloV5 || head == Head::kYoloX))
-    classes.count = static_cast<int>(shape.back()) - 5;
-  return classes;
-}
-
 std::vector<std::string> FieldsOf(std::string_view line) {
   std::vector<std::string> fields;
   for (size_t first = line.find_first_not_of(kFieldSeparators); first != std::string_view::npos;) {
@@ -71,47 +54,6 @@ std::vector<std::string> FieldsOf(std::string_view line) {
     first = line.find_first_not_of(kFieldSeparators, end);
   }
   return fields;
-}
-
-bool IsMaskFile(const std::filesystem::path& path) { return path.stem().string().ends_with("_mask"); }
-
-DataSet PairMasks(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> pictures = ListPictures(folder);
-  std::erase_if(pictures, [](const std::filesystem::path& path) {
-    return path.stem().string().ends_with("_overlay") && IsWrittenByAssay(path);
-  });
-  std::multimap<std::string, std::filesystem::path> masks;
-  for (const std::filesystem::path& path : pictures) {
-    if (IsMaskFile(path)) masks.emplace(path.stem(), path);
-  }
-  if (masks.empty()) return {};
-  std::erase_if(pictures, IsMaskFile);
-  DataSet set = {"pictures with _mask files"};
-  for (const std::filesystem::path& picture : pictures) {
-    const auto [first, end] = masks.equal_range(picture.stem().string() + "_mask");
-    if (first == end)
-      ThrowInvalid("'{}' has no file named {}_mask: add one, or move the picture away", picture.string(),
-                   picture.stem().string());
-    // Of several, the one that shares most of its path.
-    const auto nearest = std::ranges::max_element(first, end, {}, [&](const auto& mask) {
-      return std::distance(picture.begin(), std::ranges::mismatch(picture, mask.second).in1);
-    });
-    set.items.push_back({.picture = picture, .mask = masks.extract(nearest).mapped()});
-  }
-  std::erase_if(masks, [](const auto& mask) { return IsWrittenByAssay(mask.second); });
-  if (!masks.empty())
-    ThrowInvalid("'{}' is the mask of no picture: add the picture, or move the mask away",
-                 masks.begin()->second.string());
-  return set;
-}
-
-DataSet ReadDataSet(const std::filesystem::path& path, Task task, const Classes& classes) {
-  if (!std::filesystem::exists(path)) RefuseMissing(path);
-  if (task == Task::kClassify) return ReadClassLabels(path, classes);
-  const bool is_folder = std::filesystem::is_directory(path);
-  if (task == Task::kSegment) return is_folder ? PairMasks(path) : DataSet{};
-  DataSet set = is_folder ? ReadYoloLabels(path, classes) : DataSet{};
-  return set.items.empty() ? ReadCocoLabels(path, classes) : set;
 }
 
 }  // namespace assay

@@ -6,21 +6,21 @@
 #include <string>
 #include <vector>
 
-#include "assay/engine.h"
+#include "assay/result.h"
 
 namespace assay {
 
 struct TrueBox {
   int index = 0;
   std::array<float, 4> xyxy{};
-  bool is_crowd = false;  // Finding it counts neither way.
+  bool is_crowd = false;  // COCO's iscrowd: a detection of it is neither right nor wrong.
 };
 
 struct Labelled {
   std::filesystem::path picture;
   int index = 0;
   std::vector<TrueBox> boxes;
-  bool has_fractions = false;  // The boxes are in shares of the picture's sides.
+  bool has_fractions = false;  // The boxes are in fractions of the picture's sides.
   std::filesystem::path mask;
 };
 
@@ -33,22 +33,23 @@ struct Classes {
   std::vector<std::string> labels;  // May be empty.
   int count = 0;                    // 0 if it is not known.
 
-  // By label, or by number. Empty if it is neither.
+  // Returns the index of a class that is given by its label or its number, or nothing if `word` is neither.
   std::optional<int> Find(std::string_view word) const;
-  // Throws, after `place`, unless it is found and in range.
+  // As Find, but throws an error that starts with `place` unless the class is found and in range.
   int Require(std::string_view word, const std::string& place) const;
 };
 
-Classes ClassesOf(const EngineInfo& info);
-
-// Each is empty if it finds no labels of its kind, and throws if they are wrong.
-DataSet ReadDataSet(const std::filesystem::path& path, Task task, const Classes& classes);
+// One reader for each format, in the file of its name. Each returns no items if it finds no labels in its
+// format, and throws if the labels are wrong.
 DataSet ReadClassLabels(const std::filesystem::path& path, const Classes& classes);
 DataSet ReadYoloLabels(const std::filesystem::path& folder, const Classes& classes);
 DataSet ReadCocoLabels(const std::filesystem::path& path, const Classes& classes);
-DataSet PairMasks(const std::filesystem::path& folder);
+DataSet ReadMaskLabels(const std::filesystem::path& folder);
 
 bool IsMaskFile(const std::filesystem::path& path);
+// Reads grey values or palette indices. With two classes, any value but 0 is foreground. With more, pixels of
+// 255 are ignored.
+Mask ReadMask(const std::filesystem::path& path, int class_count);
 
 inline constexpr std::string_view kFieldSeparators = " \t,;\"";
 std::vector<std::string> FieldsOf(std::string_view line);

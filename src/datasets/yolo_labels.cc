@@ -87,6 +87,7 @@ void RequireNoStrays(const std::set<fs::path>& expected) {
 }  // namespace
 
 DataSet ReadYoloLabels(const fs::path& folder, const Classes& classes) {
+  if (!fs::is_directory(folder)) return {};
   DataSet set;
   std::set<fs::path> expected;
   const fs::path pictures = PicturesOf(folder);

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/layout.h"
 #include "base/text.h"
-#include "engine/pipeline.h"
 
 namespace assay {
 namespace {
@@ -24,9 +23,11 @@ Tensor Converted(const Tensor& given, const TensorInfo& input) {
       input.name, NameOf(input.type), NameOf(given.type()), *changed, *into);
 }
 
-void RequireShape(const Shape& given, const TensorInfo& input, bool is_batched) {
+void RequireShape(const Shape& given, const TensorInfo& input, const Signature& signature) {
+  const bool is_batched = signature.input_batch_axes.contains(input.name);
+  const int axis = is_batched ? signature.input_batch_axes.at(input.name) : 0;
   Shape needed = input.shape;
-  if (is_batched && !given.empty() && given[0] > 0) needed[0] = given[0];
+  if (is_batched && axis < std::ssize(given) && given[axis] > 0) needed[axis] = given[axis];
   if (given == needed) return;
   std::string hint = ": reshape it, or build the engine for that shape";
   if (is_batched && std::ranges::equal(given, std::span(needed).subspan(1)))
@@ -37,76 +38,80 @@ void RequireShape(const Shape& given, const TensorInfo& input, bool is_batched) 
                ToString(input.shape), hint);
 }
 
-Tensor SelectRows(const Tensor& tensor, std::span<const int64_t> rows) {
-  if (std::ranges::adjacent_find(rows, [](int64_t a, int64_t b) { return b != a + 1; }) == rows.end()) {
-    return tensor.Rows(rows[0], std::ssize(rows));
-  }
-  Shape shape = tensor.shape();
-  shape[0] = std::ssize(rows);
-  Tensor result = Tensor::Uninitialized(tensor.type(), shape);
-  auto place = result.bytes().begin();
-  for (const int64_t row : rows) {
-    const Tensor one = tensor.Rows(row, 1);
-    place = std::ranges::copy(one.bytes(), place).out;
-  }
-  return result;
+// Along the first axis, the result shares the tensor's memory.
+Tensor RowsAlong(const Tensor& tensor, int axis, int64_t first, int64_t count) {
+  return axis == 0 ? tensor.Rows(first, count)
+                   : Materialize(tensor, Layout::Dense(tensor.shape()).Sliced(axis, first, count));
+}
+
+Tensor SelectRows(const Tensor& tensor, int axis, std::span<const int64_t> rows) {
+  if (std::ranges::adjacent_find(rows, [](int64_t a, int64_t b) { return b != a + 1; }) == rows.end())
+    return RowsAlong(tensor, axis, rows[0], std::ssize(rows));
+  std::vector<Tensor> parts;
+  for (const int64_t row : rows) parts.push_back(RowsAlong(tensor, axis, row, 1));
+  return Concatenate(parts, axis);
 }
 
 }  // namespace
 
-NamedTensors BindInputs(const Manifest& manifest, const NamedTensors& given) {
-  const std::vector<std::string> names = NamesOf(manifest.info.inputs);
+NamedTensors BindInputs(const Signature& signature, const NamedTensors& given) {
+  const std::vector<std::string> names = NamesOf(signature.inputs);
   for (const auto& [name, tensor] : given) {
     if (std::ranges::count(names, name) > 0) continue;
     ThrowInvalid("the engine has no input '{}'{}: it takes {}", name, Suggestion(name, names),
                  QuotedList(names));
   }
   NamedTensors bound;
-  for (const TensorInfo& input : manifest.info.inputs) {
+  for (const TensorInfo& input : signature.inputs) {
     const auto found = given.find(input.name);
     if (found == given.end())
       ThrowInvalid("input '{}' is missing: give all of {}", input.name, QuotedList(names));
-    RequireShape(found->second.shape(), input, manifest.batched.contains(input.name));
+    RequireShape(found->second.shape(), input, signature);
     bound[input.name] = Converted(found->second, input);
   }
-  const int64_t count = CountSamples(manifest, bound);
-  for (const std::string& name : manifest.batched) {
-    if (bound.at(name).shape()[0] == count) continue;
+  const int64_t count = CountSamples(signature, bound);
+  for (const auto& [name, axis] : signature.input_batch_axes) {
+    if (bound.at(name).shape()[axis] == count) continue;
     ThrowInvalid("input '{}' has {}, but '{}' has {}: give every input as many", name,
-                 Counted(bound.at(name).shape()[0], "sample"), *manifest.batched.begin(), count);
+                 Counted(bound.at(name).shape()[axis], "sample"), signature.input_batch_axes.begin()->first,
+                 count);
   }
   return bound;
 }
 
-int64_t CountSamples(const Manifest& manifest, const NamedTensors& inputs) {
-  return manifest.batched.empty() ? 1 : inputs.at(*manifest.batched.begin()).shape()[0];
+int64_t CountSamples(const Signature& signature, const NamedTensors& inputs) {
+  if (signature.input_batch_axes.empty()) return 1;
+  const auto& [name, axis] = *signature.input_batch_axes.begin();
+  return inputs.at(name).shape()[axis];
 }
 
-NamedTensors SelectSamples(const Manifest& manifest, const NamedTensors& inputs,
+NamedTensors SelectSamples(const Signature& signature, const NamedTensors& inputs,
                            std::span<const int64_t> rows) {
   NamedTensors selected = inputs;
-  for (const std::string& name : manifest.batched) selected[name] = SelectRows(inputs.at(name), rows);
+  for (const auto& [name, axis] : signature.input_batch_axes)
+    selected[name] = SelectRows(inputs.at(name), axis, rows);
   return selected;
 }
 
-std::vector<Shape> InputShapes(const Manifest& manifest, int64_t batch) {
+std::vector<Shape> InputShapes(const Signature& signature, int64_t batch) {
   std::vector<Shape> shapes;
-  for (const TensorInfo& input : manifest.info.inputs) {
+  for (const TensorInfo& input : signature.inputs) {
     shapes.push_back(input.shape);
-    if (manifest.batched.contains(input.name)) shapes.back()[0] = batch;
+    if (signature.input_batch_axes.contains(input.name))
+      shapes.back()[signature.input_batch_axes.at(input.name)] = batch;
   }
   return shapes;
 }
 
-std::optional<int> BatchAxisOf(const Manifest& manifest, const std::string& output) {
-  const int axis = manifest.batch_axes.contains(output) ? manifest.batch_axes.at(output) : 0;
-  return axis < 0 || manifest.batched.empty() ? std::nullopt : std::optional(axis);
+std::optional<int> BatchAxisOf(const Signature& signature, const std::string& output) {
+  const int axis = signature.output_batch_axes.contains(output) ? signature.output_batch_axes.at(output) : 0;
+  return axis < 0 || signature.input_batch_axes.empty() ? std::nullopt : std::optional(axis);
 }
 
-NamedTensors SelectOutputRows(const Manifest& manifest, NamedTensors outputs, int64_t batch, int64_t first,
+NamedTensors SelectOutputRows(const Signature& signature, NamedTensors outputs, int64_t batch, int64_t first,
                               int64_t count) {
   for (auto& [name, output] : outputs) {
-    const std::optional<int> axis = BatchAxisOf(manifest, name);
+    const std::optional<int> axis = BatchAxisOf(signature, name);
     if (!axis) continue;
     if (*axis >= std::ssize(output.shape()) || output.shape()[*axis] != batch) {
       ThrowInvalid(
@@ -114,41 +119,18 @@ NamedTensors SelectOutputRows(const Manifest& manifest, NamedTensors outputs, in
           "1",
           batch, name, ToString(output.shape()));
     }
-    output = *axis == 0 ? output.Rows(first, count)
-                        : Materialize(output, Layout::Dense(output.shape()).Sliced(*axis, first, count));
+    output = RowsAlong(output, *axis, first, count);
   }
   return outputs;
 }
 
-NamedTensors RunInBatches(const Manifest& manifest, const Pipeline& pipeline, const NamedTensors& inputs,
-                          std::vector<StepTime>* steps) {
-  const BatchProfile& profile = manifest.info.batch;
-  const int64_t count = CountSamples(manifest, inputs);
-  if (manifest.batched.empty() || (count >= profile.min && count <= profile.max))
-    return pipeline.Run(inputs, steps);
-  if (!manifest.may_split) {
-    const std::string& input = *manifest.batched.begin();
-    ThrowInvalid(
-        "the rows of '{}' affect each other, so {} of them cannot be run {} at a time. If its first axis is "
-        "no batch, build the "
-        "engine with --shape {}={}x...",
-        input, count, profile.max, input, count);
-  }
-
-  std::map<std::string, std::vector<Tensor>> parts;
-  for (int64_t first = 0; first < count; first += profile.max) {
-    const int64_t real = std::min<int64_t>(profile.max, count - first);
-    std::vector<int64_t> rows(std::max<int64_t>(real, profile.min));
-    for (int64_t i = 0; int64_t& row : rows) row = first + std::min(i++, real - 1);
-    const NamedTensors outputs = pipeline.Run(SelectSamples(manifest, inputs, rows), steps);
-    for (const auto& [name, part] : SelectOutputRows(manifest, outputs, std::ssize(rows), 0, real))
-      parts[name].push_back(part);
-  }
-  NamedTensors outputs;
-  for (const auto& [name, list] : parts) {
-    const std::optional<int> axis = BatchAxisOf(manifest, name);
-    outputs[name] = axis ? WithContext(Format("output '{}'", name), [&] { return Concatenate(list, *axis); })
-                         : list.front();
+NamedTensors JoinOutputs(const Signature& signature, std::span<const NamedTensors> runs) {
+  NamedTensors outputs = runs.front();
+  for (auto& [name, output] : outputs) {
+    std::vector<Tensor> parts;
+    for (const NamedTensors& run : runs) parts.push_back(run.at(name));
+    if (const std::optional<int> axis = BatchAxisOf(signature, name))
+      output = WithContext(Format("output '{}'", name), [&] { return Concatenate(parts, *axis); });
   }
   return outputs;
 }

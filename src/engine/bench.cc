@@ -1,9 +1,14 @@
 #include "assay/bench.h"
 
+#include <ctime>
+#include <thread>
+
+#include "base/difference.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
 #include "engine/generate.h"
+#include "recipe/recipe.h"
 
 namespace assay {
 namespace {
@@ -23,6 +28,7 @@ void Repeat(const BenchOptions& options, const Run& run) {
 std::vector<StepTime> MedianSteps(const Engine& engine, const NamedTensors& inputs,
                                   const BenchOptions& options) {
   std::vector<StepTime> steps;
+  if (!options.layers) return steps;
   std::vector<std::vector<double>> times;
   Repeat(options, [&] {
     steps = engine.Profile(inputs);
@@ -31,6 +37,43 @@ std::vector<StepTime> MedianSteps(const Engine& engine, const NamedTensors& inpu
   });
   for (size_t i = 0; i < steps.size(); ++i) steps[i].milliseconds = Percentile(times[i], 0.5);
   return steps;
+}
+
+// Worker threads spin for a while after a run, and would take cores from the engine that is timed next.
+void WaitUntilIdle() {
+  for (int naps = 0; naps < 100; ++naps) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return;
+  }
+}
+
+// Appends the milliseconds of each run to `times`, after a warm-up.
+void Time(const Engine& engine, const NamedTensors& inputs, const BenchOptions& options,
+          std::vector<double>& times) {
+  // The first run plans and touches its memory. A tenth of a second more lets the clock speed settle.
+  if (times.empty()) engine.Run(inputs);
+  for (const Stopwatch warm_up; times.empty() && options.runs == 0 && warm_up.milliseconds() < 100;)
+    engine.Run(inputs);
+  Repeat(options, [&] {
+    const Stopwatch stopwatch;
+    engine.Run(inputs);
+    times.push_back(stopwatch.milliseconds());
+  });
+}
+
+int BatchToTime(const Engine& engine, const BenchOptions& options) {
+  if (options.runs < 0 || !(options.seconds >= 0))
+    ThrowInvalid("the runs and the seconds to time must not be negative");
+  return options.batch == 0 ? engine.info().batch.opt : options.batch;
+}
+
+BenchReport ReportOf(int batch, const std::vector<double>& times, std::vector<StepTime> layers = {}) {
+  return {batch,
+          static_cast<int>(times.size()),
+          {Percentile(times, 0), Percentile(times, 0.5), Percentile(times, 0.9), Percentile(times, 0.99)},
+          static_cast<double>(MemoryOfProcess("VmHWM")) / (1 << 20),
+          std::move(layers)};
 }
 
 }  // namespace
@@ -51,27 +94,35 @@ NamedTensors GenerateInputs(const Engine& engine, int batch) {
 }
 
 BenchReport Bench(const Engine& engine, const BenchOptions& options) {
-  if (options.runs < 0 || !(options.seconds >= 0))
-    ThrowInvalid("the runs and the seconds to time must not be negative");
-  BenchReport report = {.batch = options.batch == 0 ? engine.info().batch.opt : options.batch};
-  const NamedTensors inputs = GenerateInputs(engine, report.batch);
-
-  // The first run plans and touches its memory. A tenth of a second more lets the clock speed settle.
-  engine.Run(inputs);
-  for (const Stopwatch warm_up; options.runs == 0 && warm_up.milliseconds() < 100;) engine.Run(inputs);
-
+  const int batch = BatchToTime(engine, options);
+  const NamedTensors inputs = GenerateInputs(engine, batch);
   std::vector<double> times;
-  Repeat(options, [&] {
-    const Stopwatch stopwatch;
-    engine.Run(inputs);
-    times.push_back(stopwatch.milliseconds());
-  });
-  report.runs = static_cast<int>(times.size());
-  report.latency_ms = {Percentile(times, 0), Percentile(times, 0.5), Percentile(times, 0.9),
-                       Percentile(times, 0.99)};
-  if (options.layers) report.layers = MedianSteps(engine, inputs, options);
-  report.peak_memory_mb = static_cast<double>(MemoryOfProcess("VmHWM")) / (1 << 20);
-  return report;
+  Time(engine, inputs, options, times);
+  return ReportOf(batch, times, MedianSteps(engine, inputs, options));
+}
+
+BenchComparison BenchInTurns(const Engine& engine, const Engine& other, const BenchOptions& options) {
+  constexpr int kTurns = 5;
+  const int batch = BatchToTime(engine, options);
+  const NamedTensors inputs = GenerateInputs(engine, batch);
+  std::array<std::vector<double>, 2> times;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    const BenchOptions share = {.seconds = options.seconds / kTurns, .runs = (options.runs + turn) / kTurns};
+    for (size_t side = 0; side < times.size() && (share.runs > 0 || options.runs == 0); ++side) {
+      WaitUntilIdle();
+      Time(side == 0 ? engine : other, inputs, share, times[side]);
+    }
+  }
+  BenchComparison comparison = {ReportOf(batch, times[0], MedianSteps(engine, inputs, options)),
+                                ReportOf(batch, times[1])};
+  const NamedTensors actual = engine.Run(inputs);
+  for (const auto& [name, expected] : other.Run(inputs)) {
+    if (!actual.contains(name)) ThrowInvalid("only one of the two engines has the output '{}'", name);
+    const double difference = LargestDifference(expected, actual.at(name));
+    if (difference > 0)
+      comparison.difference = std::max(comparison.difference, difference / PeakOf(expected));
+  }
+  return comparison;
 }
 
 }  // namespace assay

@@ -12,6 +12,7 @@
 #include "engine/pictures.h"
 #include "engine/replay.h"
 #include "engine/stages.h"
+#include "recipe/recipe.h"
 #include "tasks/decode.h"
 
 namespace assay {
@@ -21,7 +22,7 @@ namespace {
 Graph GraphOf(ModelFiles files, const Manifest& manifest) {
   Graph graph = ParseModel(files).graph;
   files = {};
-  ApplyInputShapes(graph, manifest);
+  ApplyInputShapes(graph, manifest.pipeline.signature);
   return graph;
 }
 
@@ -30,27 +31,27 @@ std::optional<Recipe> RecipeOf(const EngineInfo& info) {
   return BindRecipe(ParseRecipe(info.recipe, "its recipe"), info.inputs, info.outputs);
 }
 
-// If not, the policy still works, by running the whole model.
+// If it does not, the policy still works, by running the whole model.
 bool ReplaysSplit(const Manifest& manifest, const Recipe& recipe, const FrameSplit& split) {
-  const std::string& action = recipe.policy.action;
-  return std::ranges::all_of(manifest.examples, [&](const Example& example) {
-    return CountSamples(manifest, example.inputs) == 1 && example.limits.contains(action) &&
+  const std::string& action = recipe.outputs.begin()->first;
+  return std::ranges::all_of(manifest.recording.examples, [&](const Example& example) {
+    return CountSamples(manifest.pipeline.signature, example.inputs) == 1 &&
+           example.limits.contains(action) &&
            LargestDifference(example.outputs.at(action), split.Run(recipe, example.inputs).at(action)) <=
                example.limits.at(action);
   });
 }
 
-void UndoBuild(Manifest& manifest) {
-  EngineInfo& info = manifest.info;
-  info.backend = "onnxruntime";
-  info.precision = "fp32";
-  info.stages = StagesOn(info.backend, {}, manifest);
-  manifest.half_nodes.clear();
-  manifest.quantization = {};
-  manifest.precompiled = nullptr;
-  manifest.examples.clear();
-  manifest.probes.clear();
+// Returns the manifest for the engine's model as it was given, on ONNX Runtime.
+Manifest AsSource(Manifest manifest) {
+  const Signature& signature = manifest.pipeline.signature;
+  manifest.backend = "onnxruntime";
+  manifest.pipeline = {.signature = signature,
+                       .stages = StagesOn(manifest.backend, {}, signature),
+                       .model_hash = manifest.pipeline.model_hash};
+  manifest.recording = {};
   manifest.splits_frames = false;
+  return manifest;
 }
 
 bool WasVerified(const Verdict& verdict) {
@@ -60,13 +61,14 @@ bool WasVerified(const Verdict& verdict) {
 
 }  // namespace
 
-Engine::State::State(Manifest stored, const Graph& graph, int thread_count, bool always_replays)
-    : manifest(std::move(stored)),
-      recipe(RecipeOf(manifest.info)),
+Engine::State::State(const Manifest& manifest, const Graph& graph, int thread_count, bool always_replays)
+    : info(InfoOf(manifest)),
+      recipe(RecipeOf(info)),
       threads(thread_count),
-      pipeline(graph, manifest, {threads}) {
-  const EngineInfo& info = manifest.info;
-  if (always_replays || !VerdictCoversThisTarget(info)) {
+      pipeline(graph, manifest.pipeline, {threads}),
+      may_split(manifest.may_split) {
+  const bool is_covered = VerdictCoversThisTarget(manifest);
+  if (always_replays || !is_covered) {
     if (const auto problem = ReplayAll(manifest, recipe ? &*recipe : nullptr, pipeline)) {
       ThrowFailedCheck(
           "it was verified on {} with Assay {}, but here, on {}, it gives other answers: {}. `assay verify` "
@@ -74,21 +76,34 @@ Engine::State::State(Manifest stored, const Graph& graph, int thread_count, bool
           info.verdict.target, info.verdict.version, TargetOf(info.stages), *problem);
     }
   }
-  if (manifest.splits_frames && recipe) split = FrameSplit::Find(graph, manifest, *recipe, {threads});
-  if (split && !VerdictCoversThisTarget(info) && !ReplaysSplit(manifest, *recipe, *split)) split.reset();
-  is_checked = !manifest.examples.empty() || (WasVerified(info.verdict) && VerdictCoversThisTarget(info));
-  manifest.examples.clear();
+  if (manifest.splits_frames && recipe)
+    split = FrameSplit::Find(graph, manifest.pipeline, *recipe, {threads});
+  if (split && !is_covered && !ReplaysSplit(manifest, *recipe, *split)) split.reset();
   for (const auto& [key, cache] : pipeline.Caches()) {
-    if (!manifest.caches.contains(key) && ReadUserCache(key) != cache) WriteUserCache(key, cache);
+    if (!manifest.pipeline.caches.contains(key) && ReadUserCache(key) != cache) WriteUserCache(key, cache);
   }
-  manifest.caches.clear();
 }
 
 Engine::State::State(ImportedPlan plan, int thread_count)
-    : manifest(std::move(plan.manifest)),
-      recipe(RecipeOf(manifest.info)),
+    : info(InfoOf(plan.manifest)),
+      recipe(RecipeOf(info)),
       threads(thread_count),
-      pipeline(std::move(plan.program), manifest) {}
+      pipeline(std::move(plan.program), plan.manifest.pipeline) {}
+
+NamedTensors Engine::State::Run(const NamedTensors& given, std::vector<StepTime>* profile) const {
+  const Signature& signature = pipeline.signature();
+  const NamedTensors inputs = BindInputs(signature, given);
+  const int64_t count = CountSamples(signature, inputs);
+  if (!may_split && !signature.input_batch_axes.empty() &&
+      (count < info.batch.min || count > info.batch.max)) {
+    const std::string& input = signature.input_batch_axes.begin()->first;
+    ThrowInvalid(
+        "the rows of '{}' affect each other, or the build could not show that they do not, so {} of them "
+        "cannot be run {} at a time. If its first axis is no batch, build the engine with --shape {}={}x...",
+        input, count, count < info.batch.min ? info.batch.min : info.batch.max, input, count);
+  }
+  return pipeline.RunInBatches(inputs, profile);
+}
 
 Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
   const int thread_count = ThreadCount(options.threads);
@@ -111,24 +126,23 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
         "--recipe is for a TensorRT plan, and '{}' is an Assay engine: to change its recipe, build it again",
         path.string());
   }
-  if (options.as_source) UndoBuild(file.manifest);
+  if (options.as_source) file.manifest = AsSource(std::move(file.manifest));
   state_ = WithContext(path.string(), [&] {
     const Graph graph = GraphOf(std::move(file.model), file.manifest);
-    return std::make_shared<const State>(std::move(file.manifest), graph, thread_count,
-                                         options.always_replays);
+    return std::make_shared<const State>(file.manifest, graph, thread_count, options.always_replays);
   });
   if (options.as_source) return;
   const Verdict& verdict = info().verdict;
   if (!WasVerified(verdict)) {
     warn("is unverified: it was built with --no-verify, so its answers were never checked");
-  } else if (!state_->is_checked) {
+  } else if (file.manifest.recording.examples.empty() && !VerdictCoversThisTarget(file.manifest)) {
     warn(Format("is unverified here: it was checked on {}, and has no examples to replay", verdict.target));
   }
   if (!verdict.allowed.empty())
     warn(Format("was built with checks waived: --allow {}", Join(verdict.allowed, ",")));
 }
 
-const EngineInfo& Engine::info() const { return state_->manifest.info; }
+const EngineInfo& Engine::info() const { return state_->info; }
 
 int Engine::threads() const { return state_->threads; }
 
@@ -144,27 +158,25 @@ std::vector<Result> Engine::Run(std::span<const PictureView> pictures, const Run
         "the engine has no recipe, so it takes tensors, not pictures: build it with --recipe, or give it an "
         ".npz");
   }
-  if (info().task == Task::kPolicy)
+  if (HasState(&*state_->recipe))
     ThrowInvalid("the engine is a policy, which remembers its past: run it with assay::Policy");
   ValidateOptions(options);
   std::vector<Result> results;
   const size_t most = info().batch.max;
   for (size_t first = 0; first < pictures.size(); first += most) {
     const auto batch = pictures.subspan(first, std::min(most, pictures.size() - first));
-    auto own = RunPicturesOnDevice(state_->manifest, *state_->recipe, state_->pipeline, batch, options);
-    if (!own) own = RunPicturesOnHost(state_->manifest, *state_->recipe, state_->pipeline, batch, options);
+    auto own = RunPicturesOnDevice(*state_->recipe, state_->pipeline, batch, options);
+    if (!own) own = RunPicturesOnHost(*state_->recipe, state_->pipeline, batch, options);
     std::ranges::move(*own, std::back_inserter(results));
   }
   return results;
 }
 
-NamedTensors Engine::Run(const NamedTensors& inputs) const {
-  return RunInBatches(state_->manifest, state_->pipeline, BindInputs(state_->manifest, inputs));
-}
+NamedTensors Engine::Run(const NamedTensors& inputs) const { return state_->Run(inputs, nullptr); }
 
 std::vector<StepTime> Engine::Profile(const NamedTensors& inputs) const {
   std::vector<StepTime> steps;
-  RunInBatches(state_->manifest, state_->pipeline, BindInputs(state_->manifest, inputs), &steps);
+  state_->Run(inputs, &steps);
   return steps;
 }
 

@@ -40,11 +40,11 @@ void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest
   const std::string text = FormatManifest(manifest);
   std::vector<ZipMember> members = {{kManifestMember, text}, {InModelFolder(kGraphName), model.onnx}};
   for (const auto& [name, bytes] : model.external) members.push_back({InModelFolder(name), bytes});
-  ForEachExampleTensor(manifest.examples, [&](const std::string& member, const Tensor& tensor) {
+  ForEachExampleTensor(manifest.recording.examples, [&](const std::string& member, const Tensor& tensor) {
     members.push_back({member, BytesOf(tensor)});
   });
-  for (const auto& [key, bytes] : manifest.caches) members.push_back({"caches/" + key, bytes});
-  if (manifest.precompiled) members.push_back({kHefMember, manifest.precompiled->file});
+  for (const auto& [key, bytes] : manifest.pipeline.caches) members.push_back({"caches/" + key, bytes});
+  if (manifest.pipeline.precompiled) members.push_back({kHefMember, manifest.pipeline.precompiled->file});
   WriteZip(path, members);
 }
 
@@ -62,11 +62,11 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
     const std::string name = std::filesystem::path(listed).lexically_normal();
     if (!file.model.external.contains(name)) file.model.external[name] = archive.Read(InModelFolder(name));
   }
-  if (HashOfModel(file.model) != file.manifest.info.model_hash) {
+  if (HashOfModel(file.model) != file.manifest.pipeline.model_hash) {
     ThrowInvalid("'{}' is damaged: the model in it is not the one that was verified. Build it again",
                  path.string());
   }
-  ForEachExampleTensor(file.manifest.examples, [&](const std::string& member, Tensor& tensor) {
+  ForEachExampleTensor(file.manifest.recording.examples, [&](const std::string& member, Tensor& tensor) {
     const std::string bytes = archive.Read(member);
     tensor = WithContext(Format("'{}' is damaged", path.string()), [&] {
       return WithAdvice("build it again", [&] {
@@ -74,11 +74,11 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
       });
     });
   });
-  for (auto& [key, bytes] : file.manifest.caches) bytes = archive.Read("caches/" + key);
-  if (file.manifest.precompiled) {
-    Precompiled whole = *file.manifest.precompiled;
+  for (auto& [key, bytes] : file.manifest.pipeline.caches) bytes = archive.Read("caches/" + key);
+  if (file.manifest.pipeline.precompiled) {
+    Precompiled whole = *file.manifest.pipeline.precompiled;
     whole.file = archive.Read(kHefMember);
-    file.manifest.precompiled = std::make_shared<const Precompiled>(std::move(whole));
+    file.manifest.pipeline.precompiled = std::make_shared<const Precompiled>(std::move(whole));
   }
   return file;
 }

@@ -13,7 +13,7 @@ struct EngineFile {
   ModelFiles model;
 };
 
-// Of the graph and all its weight files.
+// Hashes the graph and all its weight files.
 std::string HashOfModel(const ModelFiles& model);
 
 // The file appears whole or not at all.

@@ -1,4 +1,4 @@
-// What an Engine is made of, for the other front ends of this layer.
+// What an Engine is made of, which Policy needs too.
 #pragma once
 
 #include "assay/engine.h"
@@ -11,15 +11,17 @@
 namespace assay {
 
 struct Engine::State {
-  State(Manifest stored, const Graph& graph, int thread_count, bool always_replays);
+  State(const Manifest& manifest, const Graph& graph, int thread_count, bool always_replays);
   State(ImportedPlan plan, int thread_count);
 
-  Manifest manifest;
+  NamedTensors Run(const NamedTensors& given, std::vector<StepTime>* profile) const;
+
+  EngineInfo info;
   std::optional<Recipe> recipe;
   int threads;
   Pipeline pipeline;
+  bool may_split = true;              // See Manifest.
   std::unique_ptr<FrameSplit> split;  // Of a policy, if its steps use one.
-  bool is_checked = false;            // On this target, by the gate or by replay.
 };
 
 }  // namespace assay

@@ -9,39 +9,38 @@
 namespace assay {
 namespace {
 
-FrameSplit::Piece Compile(const Graph& graph, const Manifest& whole, const PipelineOptions& options) {
-  FrameSplit::Piece piece = {ManifestOfPart(graph, BackendOf(whole.info.stages))};
-  piece.manifest.info.model_hash = whole.info.model_hash;
-  piece.manifest.quantization = whole.quantization;
-  piece.manifest.caches = whole.caches;
-  piece.pipeline = std::make_unique<Pipeline>(graph, piece.manifest, options);
-  piece.manifest.caches.clear();
-  return piece;
+std::unique_ptr<Pipeline> CompilePart(const Graph& graph, const PipelineSpec& whole,
+                                      const PipelineOptions& options) {
+  PipelineSpec spec = SpecOfPart(graph, BackendOf(whole.stages));
+  spec.model_hash = whole.model_hash;
+  spec.precision.quantization = whole.precision.quantization;
+  spec.caches = whole.caches;
+  return std::make_unique<Pipeline>(graph, std::move(spec), options);
 }
 
 std::span<const float> FloatsOf(const Tensor& tensor) { return tensor.values<float>(); }
 
 }  // namespace
 
-std::unique_ptr<FrameSplit> FrameSplit::Find(const Graph& graph, const Manifest& manifest,
+std::unique_ptr<FrameSplit> FrameSplit::Find(const Graph& graph, const PipelineSpec& spec,
                                              const Recipe& recipe, const PipelineOptions& options) {
-  if (recipe.policy.cameras.empty() || !RunsOnHost(manifest.info.stages)) return nullptr;
-  const Graph fixed = FixedAtBatch(graph, manifest, 1);
+  if (recipe.cameras.empty() || !RunsOnHost(spec.stages)) return nullptr;
+  const Graph fixed = FixedAtBatch(graph, spec.signature, 1);
   PipelineOptions shared = options;
   shared.pool = std::make_shared<ThreadPool>(options.threads);
 
   auto split = std::make_unique<FrameSplit>();
   std::vector<ValueId> head_inputs = fixed.inputs;
-  for (const auto& [camera, names] : recipe.policy.cameras) {
+  for (const auto& [camera, names] : recipe.cameras) {
     std::vector<ValueId> inputs;
     int64_t frames = 0;
     for (const std::string& name : names) {
       inputs.push_back(fixed.Find(name));
-      frames += FramesIn(recipe.inputs.at(name), fixed.ShapeOf(inputs.back()));
+      frames += FramesIn(recipe.inputs.at(name).picture, fixed.ShapeOf(inputs.back()));
     }
     const std::optional<FrameEncoder> found = FindFrameEncoder(fixed, inputs, frames);
     if (!found) continue;
-    Encoder& encoder = split->encoders[camera] = {Compile(found->graph, manifest, shared)};
+    Encoder& encoder = split->encoders[camera] = {CompilePart(found->graph, spec, shared)};
     for (const ValueId id : inputs) std::erase(head_inputs, id);
     for (const std::vector<ValueId>& holders : found->features) {
       std::vector<std::string>& places = encoder.places.emplace_back();
@@ -52,44 +51,44 @@ std::unique_ptr<FrameSplit> FrameSplit::Find(const Graph& graph, const Manifest&
     }
   }
   if (split->encoders.empty()) return nullptr;
-  split->head =
-      Compile(ExtractSubgraph(fixed, head_inputs, {fixed.Find(recipe.policy.action)}), manifest, shared);
+  split->head = CompilePart(ExtractSubgraph(fixed, head_inputs, {fixed.Find(recipe.outputs.begin()->first)}),
+                            spec, shared);
   return split;
 }
 
 NamedTensors FrameSplit::Run(const Recipe& recipe, const NamedTensors& inputs) const {
-  Pipeline::Binding last(*head.pipeline, head.manifest);
-  for (const TensorInfo& input : head.manifest.info.inputs) {
+  Pipeline::Binding last(*head);
+  for (const TensorInfo& input : head->signature().inputs) {
     if (inputs.contains(input.name))
       std::ranges::copy(FloatsOf(inputs.at(input.name).As(DataType::kFloat32)),
                         last.Values(input.name).begin());
   }
   for (const auto& [camera, encoder] : encoders) {
-    const EngineInfo& info = encoder.piece.manifest.info;
-    Pipeline::Binding own(*encoder.piece.pipeline, encoder.piece.manifest);
-    const std::span<float> frame = own.Values(info.inputs[0].name);
+    const Signature& signature = encoder.pipeline->signature();
+    Pipeline::Binding own(*encoder.pipeline);
+    const std::span<float> frame = own.Values(signature.inputs[0].name);
     size_t age = 0;
-    for (const std::string& name : recipe.policy.cameras.at(camera)) {
+    for (const std::string& name : recipe.cameras.at(camera)) {
       const Tensor stack = inputs.at(name).As(DataType::kFloat32);
       for (auto rest = FloatsOf(stack); !rest.empty(); rest = rest.subspan(frame.size()), ++age) {
         std::ranges::copy(rest.first(frame.size()), frame.begin());
         own.Run();
-        for (size_t i = 0; i < info.outputs.size(); ++i) {
-          const std::span<float> feature = own.Values(info.outputs[i].name);
+        for (size_t i = 0; i < signature.outputs.size(); ++i) {
+          const std::span<float> feature = own.Values(signature.outputs[i].name);
           std::ranges::copy(feature, PlacesIn(last, encoder.places[i], feature.size())[age].begin());
         }
       }
     }
   }
   last.Run();
-  const TensorInfo& action = head.manifest.info.outputs[0];
+  const TensorInfo& action = head->signature().outputs[0];
   return {{action.name,
            Tensor::FromBytes(DataType::kFloat32, action.shape, std::as_bytes(last.Values(action.name)))}};
 }
 
 std::map<std::string, std::string> FrameSplit::Caches() const {
-  std::map<std::string, std::string> caches = head.pipeline->Caches();
-  for (const auto& [camera, encoder] : encoders) caches.merge(encoder.piece.pipeline->Caches());
+  std::map<std::string, std::string> caches = head->Caches();
+  for (const auto& [camera, encoder] : encoders) caches.merge(encoder.pipeline->Caches());
   return caches;
 }
 

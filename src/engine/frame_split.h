@@ -11,30 +11,27 @@ namespace assay {
 
 class FrameSplit {
  public:
-  struct Piece {
-    Manifest manifest;
-    std::unique_ptr<Pipeline> pipeline;
-  };
   struct Encoder {
-    Piece piece;
+    std::unique_ptr<Pipeline> pipeline;
     // For each of its outputs, the head's inputs that take it, oldest first. One may take several frames.
     std::vector<std::vector<std::string>> places;
   };
 
-  // Null unless the graph treats some camera's frames apart, and the manifest's stages are on the CPU.
-  static std::unique_ptr<FrameSplit> Find(const Graph& graph, const Manifest& manifest, const Recipe& recipe,
+  // Returns null unless the graph encodes some camera's frames independently, and the spec's stages are on
+  // the CPU.
+  static std::unique_ptr<FrameSplit> Find(const Graph& graph, const PipelineSpec& spec, const Recipe& recipe,
                                           const PipelineOptions& options);
 
-  // What the whole graph would give for one sample, by way of the pieces.
+  // Returns the action for one sample of the whole graph's inputs, computed by the encoders and the head.
   NamedTensors Run(const Recipe& recipe, const NamedTensors& inputs) const;
 
   std::map<std::string, std::string> Caches() const;
 
   std::map<std::string, Encoder> encoders;  // By camera.
-  Piece head;
+  std::unique_ptr<Pipeline> head;
 };
 
-// The inputs cut into parts of `size` values.
+// Returns the inputs' values, cut into parts of `size` values.
 std::vector<std::span<float>> PlacesIn(Pipeline::Binding& binding, const std::vector<std::string>& inputs,
                                        size_t size);
 

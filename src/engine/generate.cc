@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/element_type.h"
-#include "engine/pictures.h"
+#include "preprocess/prepare.h"
 
 namespace assay {
 namespace {
@@ -69,9 +69,7 @@ Tensor GenerateTensor(const TensorInfo& input, const PictureRecipe* recipe, Dice
       picture = GeneratePicture(static_cast<int>(input.shape[axes.width]),
                                 static_cast<int>(input.shape[axes.height]), dice.Seed());
     }
-    std::vector<Transform> transforms;
-    return PrepareInput(input, *recipe, std::vector<PictureView>(pictures.begin(), pictures.end()),
-                        transforms);
+    return PrepareInput(input, *recipe, std::vector<PictureView>(pictures.begin(), pictures.end()));
   }
   if (const std::optional<int> axis = PictureHeightAxis(input.shape)) {
     return PictureLike(input.shape, *axis,
@@ -136,16 +134,14 @@ NamedTensors GenerateTensors(std::span<const TensorInfo> inputs, const Recipe* r
   Dice dice(seed);
   NamedTensors tensors;
   for (const TensorInfo& input : inputs) {
-    if (recipe != nullptr && IsConstantInput(*recipe, input.name)) {
-      const std::vector<float>& values = recipe->policy.values.at(input.name).values;
+    if (IsConstantInput(recipe, input.name)) {
+      const std::vector<float>& values = recipe->inputs.at(input.name).values;
       Tensor constant = Tensor::Uninitialized(DataType::kFloat32, input.shape);
       for (size_t i = 0; float& value : constant.values<float>()) value = values[i++ % values.size()];
       tensors[input.name] = constant.As(input.type);
       continue;
     }
-    tensors[input.name] =
-        GenerateTensor(input, recipe == nullptr ? nullptr : FindInput(*recipe, input.name), dice)
-            .As(input.type);
+    tensors[input.name] = GenerateTensor(input, FindPictureInput(recipe, input.name), dice).As(input.type);
   }
   return tensors;
 }

@@ -14,10 +14,10 @@ namespace assay {
 // The same seed always gives the same picture.
 Picture GeneratePicture(int width, int height, uint32_t seed);
 
-// The first of two neighbouring axes that look like a picture's height and width.
+// Returns the first of two neighbouring axes that look like a picture's height and width.
 std::optional<int> PictureHeightAxis(const Shape& shape);
 
-// Tensors of these shapes. An input that the recipe describes goes through it. `recipe` may be null.
+// Returns tensors of these shapes. An input that the recipe describes goes through it. `recipe` may be null.
 NamedTensors GenerateTensors(std::span<const TensorInfo> inputs, const Recipe* recipe, uint32_t seed);
 
 }  // namespace assay

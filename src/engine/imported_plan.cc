@@ -9,13 +9,12 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "tasks/recipe.h"
+#include "recipe/recipe.h"
 
 namespace assay {
 namespace {
 
 using Json = nlohmann::json;
-using Metadata = std::map<std::string, std::string>;
 
 constexpr const char* kBackend = "tensorrt";
 constexpr size_t kLengthBytes = 4;
@@ -61,38 +60,38 @@ Metadata TakeHeader(std::string_view& file) {
 
 std::optional<Size> PictureSize(const std::optional<Recipe>& recipe) {
   if (!recipe) return std::nullopt;
-  for (const auto& [name, input] : recipe->inputs) {
+  for (const auto& [name, input] : PictureInputs(*recipe)) {
     if (input.size) return input.size;
   }
   return std::nullopt;
 }
 
 // A plan with fixed shapes has a batch if all its tensors agree on their first dimension.
-void FindFixedBatch(Manifest& manifest) {
-  EngineInfo& info = manifest.info;
-  if (info.inputs.empty() || info.inputs[0].shape.size() < 2) return;
-  const int64_t rows = info.inputs[0].shape[0];
+void FindFixedBatch(Signature& signature) {
+  if (signature.inputs.empty() || signature.inputs[0].shape.size() < 2) return;
+  const int64_t rows = signature.inputs[0].shape[0];
   const auto agrees = [&](const TensorInfo& tensor) {
     return !tensor.shape.empty() && tensor.shape[0] == rows;
   };
-  if (rows < 1 || !std::ranges::all_of(info.inputs, agrees) || !std::ranges::all_of(info.outputs, agrees))
+  if (rows < 1 || !std::ranges::all_of(signature.inputs, agrees) ||
+      !std::ranges::all_of(signature.outputs, agrees))
     return;
   const int batch = static_cast<int>(rows);
-  info.batch = {batch, batch, batch};
-  for (const TensorInfo& input : info.inputs) manifest.batched.insert(input.name);
+  signature.batch = {batch, batch, batch};
+  for (const TensorInfo& input : signature.inputs) signature.input_batch_axes[input.name] = 0;
 }
 
-void FindBatch(Manifest& manifest) {
-  for (const TensorInfo& input : manifest.info.inputs) {
-    if (!input.shape.empty() && input.shape[0] == kOpen) manifest.batched.insert(input.name);
+void FindBatch(Signature& signature) {
+  for (const TensorInfo& input : signature.inputs) {
+    if (!input.shape.empty() && input.shape[0] == kOpen) signature.input_batch_axes[input.name] = 0;
   }
-  if (manifest.batched.empty()) {
-    FindFixedBatch(manifest);
+  if (signature.input_batch_axes.empty()) {
+    FindFixedBatch(signature);
     return;
   }
-  for (const TensorInfo& output : manifest.info.outputs) {
+  for (const TensorInfo& output : signature.outputs) {
     const auto open = std::ranges::find(output.shape, kOpen);
-    manifest.batch_axes[output.name] =
+    signature.output_batch_axes[output.name] =
         open == output.shape.end() ? -1 : static_cast<int>(open - output.shape.begin());
   }
 }
@@ -116,20 +115,13 @@ ImportedPlan ImportPlan(const std::filesystem::path& path, const std::string& re
     const Metadata header = TakeHeader(plan);
     const std::optional<Recipe> chosen = ChooseRecipe(recipe, [&] { return RecipeFromMetadata(header); });
     ImportedProgram imported = backend->Import(plan, PictureSize(chosen));
-    Manifest manifest = {.info = {.model = path.filename(),
-                                  .backend = kBackend,
-                                  .backend_reason = "the file is a TensorRT plan",
-                                  .stages = {{kBackend, NamesOf(imported.inputs), NamesOf(imported.outputs)}},
-                                  .batch = imported.batch,
-                                  .inputs = imported.inputs,
-                                  .outputs = imported.outputs}};
-    FindBatch(manifest);
-    if (chosen) {
-      const Recipe bound = BindRecipe(*chosen, imported.inputs, imported.outputs);
-      manifest.info.task = bound.task;
-      manifest.info.labels = bound.labels;
-      manifest.info.recipe = FormatRecipe(bound);
-    }
+    Manifest manifest = {.model = path.filename(),
+                         .backend = kBackend,
+                         .backend_reason = "the file is a TensorRT plan",
+                         .pipeline = {{imported.inputs, imported.outputs, imported.batch},
+                                      {{kBackend, NamesOf(imported.inputs), NamesOf(imported.outputs)}}}};
+    FindBatch(manifest.pipeline.signature);
+    if (chosen) manifest.recipe = FormatRecipe(BindRecipe(*chosen, imported.inputs, imported.outputs));
     return ImportedPlan{std::move(manifest), std::move(imported.program)};
   });
 }

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "engine/engine_file.h"
-#include "tasks/recipe.h"
+#include "recipe/recipe.h"
 
 namespace assay {
 namespace {
@@ -37,7 +37,7 @@ Inspection Inspect(const std::filesystem::path& path) {
     files = ReadModelFiles(path);
   } else if (kind == FileKind::kEngine || kind == FileKind::kZip) {
     EngineFile file = ReadEngineFile(path);
-    inspection.engine = file.manifest.info;
+    inspection.engine = WithContext(path.string(), [&] { return InfoOf(file.manifest); });
     files = std::move(file.model);
   } else {
     RefuseFile(path, kind, "an Assay engine or an ONNX model");

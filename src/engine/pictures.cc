@@ -6,9 +6,9 @@
 #include "base/thread_pool.h"
 #include "engine/batching.h"
 #include "engine/generate.h"
-#include "tasks/decode.h"
-#include "tasks/device_work.h"
 #include "preprocess/prepare.h"
+#include "tasks/decode.h"
+#include "tasks/scoring.h"
 
 namespace assay {
 namespace {
@@ -20,13 +20,13 @@ void Schedule(const RunOptions& options, const std::function<void()>& network) {
 }
 
 // `batch` counts the rows that only fill the batch up, too.
-std::vector<Result> DecodeEach(const Manifest& manifest, const Recipe& bound, const NamedTensors& outputs,
+std::vector<Result> DecodeEach(const Signature& signature, const Recipe& bound, const NamedTensors& outputs,
                                int64_t batch, std::span<const Transform> transforms,
                                const RunOptions& options) {
   std::vector<Result> results;
   for (int64_t row = 0; const Transform& transform : transforms) {
     results.push_back(
-        DecodeResult(bound, batch == 1 ? outputs : SelectOutputRows(manifest, outputs, batch, row++, 1),
+        DecodeResult(bound, batch == 1 ? outputs : SelectOutputRows(signature, outputs, batch, row++, 1),
                      transform, options));
   }
   return results;
@@ -49,51 +49,34 @@ bool AreSame(const Result& a, const Result& b) {
 
 }  // namespace
 
-Tensor PrepareInput(const TensorInfo& input, const PictureRecipe& recipe, std::span<const PictureView> pictures,
-                    std::vector<Transform>& transforms) {
-  Shape shape = input.shape;
-  shape.at(0) = std::ssize(pictures) / FramesIn(recipe, shape);
-  const PictureAxes axes = AxesOf(recipe, shape.size());
-  Tensor batch = Tensor::Uninitialized(DataType::kFloat32, shape);
-  const size_t size = batch.size() / pictures.size();
-  for (size_t i = 0; i < pictures.size(); ++i) {
-    transforms.push_back(PreparePicture(pictures[i], recipe, static_cast<int>(shape.at(axes.height)),
-                                        static_cast<int>(shape.at(axes.width)),
-                                        batch.values<float>().subspan(i * size, size)));
-  }
-  return batch.As(input.type);
-}
-
-std::vector<Result> RunPicturesOnHost(const Manifest& manifest, const Recipe& bound, const Pipeline& pipeline,
+std::vector<Result> RunPicturesOnHost(const Recipe& bound, const Pipeline& pipeline,
                                       std::span<const PictureView> pictures, const RunOptions& options) {
-  const TensorInfo& input = manifest.info.inputs.at(0);
+  const TensorInfo& input = pipeline.signature().inputs.at(0);
   std::vector<Transform> transforms;
-  const NamedTensors inputs = {
-      {input.name, PrepareInput(input, bound.inputs.at(input.name), pictures, transforms)}};
+  const NamedTensors inputs = {{input.name, PrepareInput(input, SolePicture(bound), pictures, &transforms)}};
   NamedTensors outputs;
-  Schedule(options, [&] { outputs = RunInBatches(manifest, pipeline, inputs); });
-  return DecodeEach(manifest, bound, outputs, std::ssize(pictures), transforms, options);
+  Schedule(options, [&] { outputs = pipeline.RunInBatches(inputs); });
+  return DecodeEach(pipeline.signature(), bound, outputs, std::ssize(pictures), transforms, options);
 }
 
-std::optional<std::vector<Result>> RunPicturesOnDevice(const Manifest& manifest, const Recipe& bound,
-                                                       const Pipeline& pipeline,
+std::optional<std::vector<Result>> RunPicturesOnDevice(const Recipe& bound, const Pipeline& pipeline,
                                                        std::span<const PictureView> pictures,
                                                        const RunOptions& options) {
   if (!pipeline.MayTakePictures()) return std::nullopt;
-  const EngineInfo& info = manifest.info;
+  const Signature& signature = pipeline.signature();
   std::vector<Transform> transforms(pictures.size());
   std::vector<PictureWork> work;
   for (size_t i = 0; i < pictures.size(); ++i)
-    work.push_back(DescribeWork(bound, info.outputs, pictures[i], options, transforms[i]));
-  work.resize(std::max<size_t>(work.size(), info.batch.min), PictureWork(work.back()));
+    work.push_back(DescribeWork(bound, signature.outputs, pictures[i], options, transforms[i]));
+  work.resize(std::max<size_t>(work.size(), signature.batch.min), PictureWork(work.back()));
   std::optional<std::vector<Tensor>> tensors;
   Schedule(options, [&] { tensors = pipeline.RunPictures(work); });
   if (!tensors) return std::nullopt;
 
   if (std::holds_alternative<std::monostate>(work[0].reduction)) {
     NamedTensors outputs;
-    for (size_t i = 0; i < info.outputs.size(); ++i) outputs[info.outputs[i].name] = tensors->at(i);
-    return DecodeEach(manifest, bound, outputs, std::ssize(work), transforms, options);
+    for (size_t i = 0; i < signature.outputs.size(); ++i) outputs[signature.outputs[i].name] = tensors->at(i);
+    return DecodeEach(pipeline.signature(), bound, outputs, std::ssize(work), transforms, options);
   }
   std::vector<Result> results;
   for (size_t i = 0; i < pictures.size(); ++i)
@@ -101,23 +84,20 @@ std::optional<std::vector<Result>> RunPicturesOnDevice(const Manifest& manifest,
   return results;
 }
 
-std::optional<std::string> CompareDeviceWithHost(const Manifest& manifest, const Recipe& bound,
-                                                 const Pipeline& pipeline) {
-  if (bound.task == Task::kPolicy) return std::nullopt;
+std::optional<std::string> CompareDeviceWithHost(const Recipe& bound, const Pipeline& pipeline) {
+  if (HasState(&bound)) return std::nullopt;
   const Size size = InputSize(bound);
-  // One shrinks and one grows, both with odd sides. A low threshold leaves some boxes to compare.
+  // One shrinks and one grows, both with odd sides. A scorer's options keep weak results too.
   const std::vector<Picture> pictures = {GeneratePicture((2 * size.width) + 1, size.height + 7, 1),
                                          GeneratePicture((size.width / 2) + 1, size.height + 1, 2)};
-  const RunOptions options = {
-      .top = kAllClasses, .confidence = bound.task == Task::kDetect ? std::optional(1e-3F) : std::nullopt};
+  const RunOptions options = ScorerOf(&bound) != nullptr ? ScorerOf(&bound)->traits().options : RunOptions();
   const std::vector<PictureView> views(pictures.begin(), pictures.end());
-  const size_t step = std::min<size_t>(views.size(), manifest.info.batch.max);
+  const size_t step = std::min<size_t>(views.size(), pipeline.signature().batch.max);
   for (size_t first = 0; first < views.size(); first += step) {
     const auto batch = std::span(views).subspan(first, step);
-    const auto on_device = RunPicturesOnDevice(manifest, bound, pipeline, batch, options);
+    const auto on_device = RunPicturesOnDevice(bound, pipeline, batch, options);
     if (!on_device) return std::nullopt;
-    if (!std::ranges::equal(*on_device, RunPicturesOnHost(manifest, bound, pipeline, batch, options),
-                            AreSame)) {
+    if (!std::ranges::equal(*on_device, RunPicturesOnHost(bound, pipeline, batch, options), AreSame)) {
       return "pictures that the device prepares and decodes give other results than when the host does";
     }
   }

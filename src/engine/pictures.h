@@ -1,4 +1,4 @@
-// Pictures as a batch of the input that a recipe describes.
+// From a batch of pictures, through a pipeline, to results.
 #pragma once
 
 #include <span>
@@ -9,22 +9,16 @@
 
 namespace assay {
 
-// These two take up to the profile's greatest batch, for a recipe that is no policy.
-std::vector<Result> RunPicturesOnHost(const Manifest& manifest, const Recipe& bound, const Pipeline& pipeline,
+// Both take up to the profile's greatest batch, for a task without state.
+std::vector<Result> RunPicturesOnHost(const Recipe& bound, const Pipeline& pipeline,
                                       std::span<const PictureView> pictures, const RunOptions& options);
-// Empty unless the back end prepares pictures and reduces outputs itself.
-std::optional<std::vector<Result>> RunPicturesOnDevice(const Manifest& manifest, const Recipe& bound,
-                                                       const Pipeline& pipeline,
+// Returns nothing unless the back end prepares pictures and reduces outputs itself.
+std::optional<std::vector<Result>> RunPicturesOnDevice(const Recipe& bound, const Pipeline& pipeline,
                                                        std::span<const PictureView> pictures,
                                                        const RunOptions& options);
 
-// What is wrong, if those two differ on made-up pictures. They run the same network, so they must agree
-// exactly.
-std::optional<std::string> CompareDeviceWithHost(const Manifest& manifest, const Recipe& bound,
-                                                 const Pipeline& pipeline);
-
-// An input that stacks frames takes that many pictures for each sample.
-Tensor PrepareInput(const TensorInfo& input, const PictureRecipe& recipe, std::span<const PictureView> pictures,
-                    std::vector<Transform>& transforms);
+// Returns what is wrong, if the two give different results for generated pictures. They run the same network,
+// so they must agree exactly.
+std::optional<std::string> CompareDeviceWithHost(const Recipe& bound, const Pipeline& pipeline);
 
 }  // namespace assay

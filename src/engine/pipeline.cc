@@ -18,15 +18,15 @@
 namespace assay {
 namespace {
 
-std::string CacheKey(const Manifest& manifest, const StageInfo& stage) {
-  const EngineInfo& info = manifest.info;
-  std::string text = Format("{} {} {} {} {} {},{},{} {} > {}", Version(), TargetOf({stage}), info.model_hash,
-                            info.precision, manifest.workspace, info.batch.min, info.batch.opt,
-                            info.batch.max, Join(stage.inputs, "\n"), Join(stage.outputs, "\n"));
-  for (const TensorInfo& input : info.inputs) text += ToString(input.shape);
-  for (const std::string& name : manifest.half_nodes) text += '\n' + name;
+std::string CacheKey(const PipelineSpec& spec, const StageInfo& stage) {
+  const Signature& signature = spec.signature;
+  std::string text = Format("{} {} {} {} {} {},{},{} {} > {}", Version(), TargetOf({stage}), spec.model_hash,
+                            spec.precision.name, spec.workspace, signature.batch.min, signature.batch.opt,
+                            signature.batch.max, Join(stage.inputs, "\n"), Join(stage.outputs, "\n"));
+  for (const TensorInfo& input : signature.inputs) text += ToString(input.shape);
+  for (const std::string& name : spec.precision.half_nodes) text += '\n' + name;
   // A TensorRT plan holds its scales and biases, so one from other samples must not be taken for this one.
-  if (const Quantization& quantization = manifest.quantization; quantization.is_symmetric) {
+  if (const Quantization& quantization = spec.precision.quantization; quantization.is_symmetric) {
     for (const auto& [name, range] : quantization.ranges)
       text += Format("\n{} {} {}", name, range[0], range[1]);
     for (const auto& [name, means] : quantization.layers) {
@@ -57,23 +57,23 @@ struct Copies {
 
 }  // namespace
 
-void ApplyInputShapes(Graph& graph, const Manifest& manifest) {
-  const std::vector<TensorInfo>& inputs = manifest.info.inputs;
+void ApplyInputShapes(Graph& graph, const Signature& signature) {
+  const std::vector<TensorInfo>& inputs = signature.inputs;
   bool fits = NamesOf(inputs) == NamesOf(graph.Describe(graph.inputs)) &&
-              NamesOf(manifest.info.outputs) == NamesOf(graph.Describe(graph.outputs));
+              NamesOf(signature.outputs) == NamesOf(graph.Describe(graph.outputs));
   size_t batched = 0;
   for (size_t i = 0; fits && i < inputs.size(); ++i) {
     Value& value = graph.values[graph.inputs[i]];
     fits = value.type == inputs[i].type;
     value.shape = inputs[i].shape;
-    if (manifest.batched.contains(value.name) && !inputs[i].shape.empty()) ++batched;
+    if (signature.input_batch_axes.contains(value.name) && !inputs[i].shape.empty()) ++batched;
   }
-  if (!fits || batched != manifest.batched.size())
+  if (!fits || batched != signature.input_batch_axes.size())
     ThrowInvalid("its manifest does not describe the model in it; build the engine again");
 }
 
-Graph FixedAtBatch(Graph graph, const Manifest& manifest, int64_t batch) {
-  FixShapes(graph, InputShapes(manifest, batch), EvaluateConstants);
+Graph FixedAtBatch(Graph graph, const Signature& signature, int64_t batch) {
+  FixShapes(graph, InputShapes(signature, batch), EvaluateConstants);
   return graph;
 }
 
@@ -86,66 +86,60 @@ std::string TargetOf(const std::vector<StageInfo>& stages) {
   return Join(targets, " + ");
 }
 
-Pipeline::Pipeline(const Graph& graph, const Manifest& manifest, PipelineOptions options)
-    : options_(std::move(options)), outputs_(NamesOf(manifest.info.outputs)) {
+Pipeline::Pipeline(const Graph& graph, PipelineSpec spec, PipelineOptions options)
+    : options_(std::move(options)), spec_(std::move(spec)) {
   std::set<std::string> ready;
   const auto require_ready = [&](const std::string& name) {
     if (!ready.contains(name))
       ThrowInvalid("no stage computes '{}' before it is needed; build the engine again", name);
   };
-  for (const TensorInfo& input : manifest.info.inputs) ready.insert(input.name);
-  for (const StageInfo& stage : manifest.info.stages) {
+  for (const TensorInfo& input : signature().inputs) ready.insert(input.name);
+  for (const StageInfo& stage : spec_.stages) {
     std::ranges::for_each(stage.inputs, require_ready);
     ready.insert(stage.outputs.begin(), stage.outputs.end());
   }
-  std::ranges::for_each(outputs_, require_ready);
-  if (manifest.info.stages.size() > 1) {
+  std::ranges::for_each(NamesOf(signature().outputs), require_ready);
+  if (spec_.stages.size() > 1) {
     graph_ = graph;
-    manifest_ = {.info = manifest.info,
-                 .batched = manifest.batched,
-                 .half_nodes = manifest.half_nodes,
-                 .quantization = manifest.quantization,
-                 .precompiled = manifest.precompiled};
     if (!options_.pool) options_.pool = std::make_shared<ThreadPool>(options_.threads);
   }
-  main_ = Compile(graph, manifest, manifest.info.batch.opt, options_.tunes);
+  main_ = Compile(graph, signature().batch.opt, options_.tunes);
+  spec_.caches.clear();
 }
 
-Pipeline::Pipeline(std::unique_ptr<Program> program, const Manifest& manifest)
-    : outputs_(NamesOf(manifest.info.outputs)) {
-  const StageInfo& stage = manifest.info.stages.at(0);
+Pipeline::Pipeline(std::unique_ptr<Program> program, PipelineSpec spec) : spec_(std::move(spec)) {
+  const StageInfo& stage = spec_.stages.at(0);
   main_.stages.push_back({stage, &FindBackend(stage.backend), std::move(program)});
 }
 
-Pipeline::Compiled Pipeline::Compile(const Graph& graph, const Manifest& manifest, int64_t batch,
-                                     bool tunes) const {
-  const Graph whole = graph_ ? FixedAtBatch(graph, manifest, batch) : graph;
+Pipeline::Compiled Pipeline::Compile(const Graph& graph, int64_t batch, bool tunes) const {
+  const Graph whole = graph_ ? FixedAtBatch(graph, signature(), batch) : graph;
   Compiled compiled;
-  for (const StageInfo& stage : manifest.info.stages) {
+  for (const StageInfo& stage : spec_.stages) {
     Graph part = ExtractSubgraph(whole, whole.FindAll(stage.inputs), whole.FindAll(stage.outputs));
-    MarkHalf(part, manifest.half_nodes);
+    MarkHalf(part, spec_.precision.half_nodes);
     // TensorRT runs a layer in INT8 only if its weights come from a DequantizeLinear too.
     const WeightForm form = RunsOnHost({stage}) ? WeightForm::kRounded : WeightForm::kStored;
-    // A HEF has its own rounding, and the host takes its outputs as they are.
-    if (!manifest.precompiled) part = InsertQuantization(std::move(part), manifest.quantization, form);
+    // A precompiled program has its own rounding, and the host takes its outputs as they are.
+    if (!spec_.precompiled) part = InsertQuantization(std::move(part), spec_.precision.quantization, form);
     const auto shapes_at = [&](int64_t rows) {
-      if (!graph_) return InputShapes(manifest, rows);
+      if (!graph_) return InputShapes(signature(), rows);
       std::vector<Shape> shapes;
       for (const ValueId id : whole.FindAll(stage.inputs)) shapes.push_back(whole.ShapeOf(id));
       return shapes;
     };
-    const std::string key = CacheKey(manifest, stage);
+    const std::string key = CacheKey(spec_, stage);
     const CompileOptions options = {
         .input_shapes = shapes_at(batch),
         .threads = options_.threads,
         .evaluator = EvaluateConstants,
-        .least_shapes = shapes_at(manifest.info.batch.min),
-        .greatest_shapes = shapes_at(manifest.info.batch.max),
-        .workspace = manifest.workspace,
-        .cache = manifest.caches.contains(key) ? manifest.caches.at(key) : ReadUserCache(key),
+        .least_shapes = shapes_at(signature().batch.min),
+        .greatest_shapes = shapes_at(signature().batch.max),
+        .workspace = spec_.workspace,
+        .cache = spec_.caches.contains(key) ? spec_.caches.at(key) : ReadUserCache(key),
         .tunes = tunes,
         .pool = options_.pool,
-        .precompiled = manifest.precompiled};
+        .precompiled = spec_.precompiled};
     const Backend& backend = FindBackend(stage.backend);
     compiled.stages.push_back({stage, &backend, backend.Compile(part, options), key});
   }
@@ -154,10 +148,10 @@ Pipeline::Compiled Pipeline::Compile(const Graph& graph, const Manifest& manifes
 
 Pipeline::Compiled& Pipeline::For(const NamedTensors& inputs) const {
   if (!graph_) return main_;
-  const int64_t batch = CountSamples(manifest_, inputs);
-  if (batch == manifest_.info.batch.opt) return main_;
+  const int64_t batch = CountSamples(signature(), inputs);
+  if (batch == signature().batch.opt) return main_;
   const std::scoped_lock lock(compiling_);
-  if (!others_.contains(batch)) others_.emplace(batch, Compile(*graph_, manifest_, batch, false));
+  if (!others_.contains(batch)) others_.emplace(batch, Compile(*graph_, batch, false));
   return others_.at(batch);
 }
 
@@ -195,9 +189,24 @@ NamedTensors Pipeline::Run(const NamedTensors& inputs, std::vector<StepTime>* pr
     }
   }
   NamedTensors outputs;
-  for (const std::string& name : outputs_) outputs[name] = values.at(name).OnHost();
+  for (const TensorInfo& output : signature().outputs) outputs[output.name] = values.at(output.name).OnHost();
   GiveBack(compiled, std::move(sessions));
   return outputs;
+}
+
+NamedTensors Pipeline::RunInBatches(const NamedTensors& inputs, std::vector<StepTime>* profile) const {
+  const auto [least, usual, most] = signature().batch;
+  const int64_t count = CountSamples(signature(), inputs);
+  if (signature().input_batch_axes.empty() || (count >= least && count <= most)) return Run(inputs, profile);
+  std::vector<NamedTensors> runs;
+  for (int64_t first = 0; first < count; first += most) {
+    const int64_t real = std::min<int64_t>(most, count - first);
+    std::vector<int64_t> rows(std::max<int64_t>(real, least));
+    for (int64_t i = 0; int64_t& row : rows) row = first + std::min(i++, real - 1);
+    const NamedTensors outputs = Run(SelectSamples(signature(), inputs, rows), profile);
+    runs.push_back(SelectOutputRows(signature(), outputs, std::ssize(rows), 0, real));
+  }
+  return JoinOutputs(signature(), runs);
 }
 
 void Pipeline::GiveBack(Compiled& compiled, Sessions sessions) const {

@@ -7,22 +7,22 @@
 #include <vector>
 
 #include "backends/backend.h"
-#include "engine/manifest.h"
+#include "engine/pipeline_spec.h"
 
 namespace assay {
 
-// Gives the graph's inputs the manifest's shapes. An open batch stays open. Throws if they do not fit.
-void ApplyInputShapes(Graph& graph, const Manifest& manifest);
+// Gives the graph's inputs the signature's shapes. A dynamic batch stays dynamic. Throws if they do not fit.
+void ApplyInputShapes(Graph& graph, const Signature& signature);
 
-// With every shape that does not depend on data, at one batch size.
-Graph FixedAtBatch(Graph graph, const Manifest& manifest, int64_t batch);
+// Returns the graph with every shape that does not depend on data inferred, for one batch size.
+Graph FixedAtBatch(Graph graph, const Signature& signature, int64_t batch);
 
-// "cpu AVX2": what a verdict on these stages covers.
+// Returns the target that a verdict on these stages covers, such as "cpu AVX2".
 std::string TargetOf(const std::vector<StageInfo>& stages);
 
 struct PipelineOptions {
   int threads = 1;
-  bool tunes = false;  // As CompileOptions has these two.
+  bool tunes = false;  // See CompileOptions for this and `pool`.
   std::shared_ptr<ThreadPool> pool;
 };
 
@@ -30,12 +30,19 @@ struct PipelineOptions {
 class Pipeline {
  public:
   // The graph has been through ApplyInputShapes.
-  Pipeline(const Graph& graph, const Manifest& manifest, PipelineOptions options);
-  // The manifest's one stage, compiled already.
-  Pipeline(std::unique_ptr<Program> program, const Manifest& manifest);
+  Pipeline(const Graph& graph, PipelineSpec spec, PipelineOptions options);
+  // For a spec of one stage, which is compiled already.
+  Pipeline(std::unique_ptr<Program> program, PipelineSpec spec);
+
+  // Without its caches.
+  const PipelineSpec& spec() const { return spec_; }
+  const Signature& signature() const { return spec_.signature; }
 
   // One batch of bound inputs, from the host to the host. Between stages on one device nothing moves.
   NamedTensors Run(const NamedTensors& inputs, std::vector<StepTime>* profile = nullptr) const;
+  // Any number of samples: splits what is above the profile's maximum, and repeats the last sample up to its
+  // minimum.
+  NamedTensors RunInBatches(const NamedTensors& inputs, std::vector<StepTime>* profile = nullptr) const;
 
   // See Session::RunPictures.
   std::optional<std::vector<Tensor>> RunPictures(std::span<const PictureWork> pictures) const;
@@ -43,28 +50,26 @@ class Pipeline {
   bool MayTakePictures() const { return may_take_pictures_; }
 
   bool RunsSideBySide() const { return !graph_ && main_.stages[0].program->RunsSideBySide(); }
-  bool tunes() const { return options_.tunes; }
 
-  // For Manifest::caches. Where the manifest has none that fits this machine, the user's cache folder is
-  // tried.
+  // Returns what to store as PipelineSpec::caches. Where a spec has no cache that fits this machine, the
+  // user's cache folder is tried.
   std::map<std::string, std::string> Caches() const;
-  // Of the one stage's program. Throws if its back end has no file of its own.
+  // Returns the back end's own file for the only stage, such as a TensorRT plan. Throws if it has none.
   std::string Export() const;
-  // Of the first stage's program, which is the one that can be precompiled.
+  // Audits the first stage's program, which is the one that can be precompiled.
   std::vector<StreamFault> Audit() const;
 
   // Float tensors for one sample, which stay where they are from run to run, with a session of their own.
   class Binding {
    public:
-    Binding(const Pipeline& pipeline, const Manifest& manifest);
+    explicit Binding(const Pipeline& pipeline);
 
-    // Of an input, or of an output whose shape is fixed.
+    // Returns the values of an input, or of an output whose shape is fixed.
     std::span<float> Values(const std::string& name);
     void Run();
 
    private:
     const Pipeline& pipeline_;
-    const Manifest& manifest_;
     std::vector<Tensor> inputs_;
     std::vector<Tensor> outputs_;
     std::unique_ptr<Session> session_;  // Only where one stage runs one sample.
@@ -83,17 +88,16 @@ class Pipeline {
     std::vector<Sessions> idle;
   };
 
-  Compiled Compile(const Graph& graph, const Manifest& manifest, int64_t batch, bool tunes) const;
+  Compiled Compile(const Graph& graph, int64_t batch, bool tunes) const;
   Compiled& For(const NamedTensors& inputs) const;
   Sessions Borrow(Compiled& compiled) const;
   void GiveBack(Compiled& compiled, Sessions sessions) const;
 
   PipelineOptions options_;
-  std::vector<std::string> outputs_;
-  // One stage takes any batch. Shape arithmetic may reach across several, so those are cut from the graph
-  // with its shapes fixed, once for each batch size. These two are kept for that.
+  PipelineSpec spec_;
+  // Kept only if there are several stages. Shape arithmetic may cross from one to the next, so they are cut
+  // from the graph with its shapes fixed, once for each batch size. A single stage takes any batch.
   std::optional<Graph> graph_;
-  Manifest manifest_;
   mutable std::atomic<bool> may_take_pictures_ = true;
   mutable std::mutex compiling_;  // For `others_`.
   mutable std::mutex lending_;    // For idle sessions.

@@ -17,7 +17,7 @@ namespace assay {
 struct Probe {
   std::string check;        // "corners" or "swaps".
   std::string description;  // "with blank pictures and a real history"
-  size_t example = 0;       // Its inputs, but for those that are filled with one value.
+  size_t example = 0;  // The example whose inputs it runs, except for those that `fills` sets to one value.
   std::map<std::string, float> fills;
   std::string output;
   std::vector<int64_t> places;
@@ -34,7 +34,7 @@ std::vector<float> ValuesAt(const Tensor& tensor, const std::vector<int64_t>& pl
 // Euclidean.
 double DistanceBetween(const std::vector<float>& a, const std::vector<float>& b);
 
-// What is wrong with the engine's outputs for the probe.
+// Returns what is wrong with the engine's outputs for the probe, if anything.
 std::optional<std::string> JudgeProbe(const Probe& probe, const NamedTensors& outputs);
 
 }  // namespace assay

@@ -18,14 +18,15 @@ bool IsWaived(std::span<const std::string> waivers, std::string_view check, cons
   });
 }
 
-bool VerdictCoversThisTarget(const EngineInfo& info) {
-  return info.verdict.version == Version() && info.verdict.target == TargetOf(info.stages);
+bool VerdictCoversThisTarget(const Manifest& manifest) {
+  return manifest.verdict.version == Version() &&
+         manifest.verdict.target == TargetOf(manifest.pipeline.stages);
 }
 
-std::optional<std::string> ReplayExamples(const Manifest& manifest, const Recipe* recipe,
+std::optional<std::string> ReplayExamples(const Recording& recording, const Recipe* recipe,
                                           const Pipeline& pipeline) {
-  for (int number = 1; const Example& example : manifest.examples) {
-    const NamedTensors outputs = RunInBatches(manifest, pipeline, BindInputs(manifest, example.inputs));
+  for (int number = 1; const Example& example : recording.examples) {
+    const NamedTensors outputs = pipeline.RunInBatches(BindInputs(pipeline.signature(), example.inputs));
     for (const auto& [name, actual] : outputs) {
       if (!example.outputs.contains(name) || !example.limits.contains(name)) {
         ThrowInvalid("its manifest is damaged: an example lacks '{}'; build the engine again", name);
@@ -35,37 +36,37 @@ std::optional<std::string> ReplayExamples(const Manifest& manifest, const Recipe
       return Format("on recorded example {}, '{}' is off by {:.2g}, where {:.2g} is allowed", number, name,
                     found, example.limits.at(name));
     }
-    if (recipe != nullptr && DecodesResults(*recipe)) {
+    if (ScorerOf(recipe) != nullptr) {
       const Distance distance = ResultDistance(*recipe, example.outputs, outputs);
       if (distance.value > example.result_limit)
         return Format("on recorded example {}, {}", number, distance.what);
     }
     ++number;
   }
-  return recipe == nullptr || manifest.examples.empty() ? std::nullopt
-                                                        : CompareDeviceWithHost(manifest, *recipe, pipeline);
+  return recipe == nullptr || recording.examples.empty() ? std::nullopt
+                                                         : CompareDeviceWithHost(*recipe, pipeline);
 }
 
-std::optional<std::string> ReplayProbe(const Manifest& manifest, const Probe& probe,
+std::optional<std::string> ReplayProbe(const Recording& recording, const Probe& probe,
                                        const Pipeline& pipeline) {
-  if (probe.example >= manifest.examples.size())
+  if (probe.example >= recording.examples.size())
     ThrowInvalid("its manifest is damaged: a probe has no example; build the engine again");
   const NamedTensors inputs =
-      BindInputs(manifest, Filled(manifest.examples[probe.example].inputs, probe.fills));
-  return JudgeProbe(probe, RunInBatches(manifest, pipeline, inputs));
+      BindInputs(pipeline.signature(), Filled(recording.examples[probe.example].inputs, probe.fills));
+  return JudgeProbe(probe, pipeline.RunInBatches(inputs));
 }
 
 std::optional<std::string> ReplayAll(const Manifest& manifest, const Recipe* recipe,
                                      const Pipeline& pipeline) {
-  const std::vector<std::string>& waivers = manifest.info.verdict.allowed;
+  const std::vector<std::string>& waivers = manifest.verdict.allowed;
   for (const StreamFault& fault : pipeline.Audit()) {
     if (fault.is_fault && !IsWaived(waivers, "streams", fault.tensor)) return fault.message;
   }
-  for (const Probe& probe : manifest.probes) {
+  for (const Probe& probe : manifest.recording.probes) {
     if (IsWaived(waivers, probe.check, "")) continue;
-    if (std::optional<std::string> problem = ReplayProbe(manifest, probe, pipeline)) return problem;
+    if (std::optional<std::string> problem = ReplayProbe(manifest.recording, probe, pipeline)) return problem;
   }
-  return ReplayExamples(manifest, recipe, pipeline);
+  return ReplayExamples(manifest.recording, recipe, pipeline);
 }
 
 }  // namespace assay

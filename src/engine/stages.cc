@@ -19,11 +19,11 @@ bool RunsOnHost(const std::vector<StageInfo>& stages) {
   });
 }
 
-std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Manifest& manifest) {
-  StageInfo whole = {backend, NamesOf(manifest.info.inputs), NamesOf(manifest.info.outputs)};
+std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Signature& signature) {
+  StageInfo whole = {backend, NamesOf(signature.inputs), NamesOf(signature.outputs)};
   if (backend != kMixedBackend) return {whole};
 
-  const Graph fixed = FixedAtBatch(graph, manifest, manifest.info.batch.opt);
+  const Graph fixed = FixedAtBatch(graph, signature, signature.batch.opt);
   const std::vector<Part> parts = Partition(fixed, DeclinedByCpu(fixed));
   std::vector<StageInfo> stages;
   for (const Part& part : parts) {
@@ -38,11 +38,9 @@ std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, 
   return {whole};
 }
 
-Manifest ManifestOfPart(const Graph& graph, const std::string& backend) {
-  Manifest manifest = {
-      .info = {.inputs = graph.Describe(graph.inputs), .outputs = graph.Describe(graph.outputs)}};
-  manifest.info.stages = StagesOn(backend, graph, manifest);
-  return manifest;
+PipelineSpec SpecOfPart(const Graph& graph, const std::string& backend) {
+  const Signature signature = {graph.Describe(graph.inputs), graph.Describe(graph.outputs)};
+  return {signature, StagesOn(backend, graph, signature)};
 }
 
 }  // namespace assay

@@ -1,7 +1,7 @@
 // Which back end runs which part of a graph.
 #pragma once
 
-#include "engine/manifest.h"
+#include "engine/pipeline_spec.h"
 #include "graph/graph.h"
 
 namespace assay {
@@ -9,15 +9,15 @@ namespace assay {
 // Our own kernels, with ONNX Runtime for just the nodes that they lack.
 inline constexpr const char* kMixedBackend = "cpu+onnxruntime";
 
-// The name that StagesOn would make these from.
+// Returns the back end's name that StagesOn would make these stages from.
 std::string BackendOf(const std::vector<StageInfo>& stages);
 
 bool RunsOnHost(const std::vector<StageInfo>& stages);
 
-// One stage, or for kMixedBackend as many as it takes. The graph has been through ApplyInputShapes.
-std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Manifest& manifest);
+// Returns one stage, or for kMixedBackend as many as it takes. The graph has been through ApplyInputShapes.
+std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Signature& signature);
 
-// For a graph of fixed inputs that is run whole, as one sample.
-Manifest ManifestOfPart(const Graph& graph, const std::string& backend);
+// Returns the spec for a graph whose inputs are all fixed, and which is run whole, as one sample.
+PipelineSpec SpecOfPart(const Graph& graph, const std::string& backend);
 
 }  // namespace assay

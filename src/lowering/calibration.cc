@@ -44,12 +44,11 @@ Findings SettleRanges(const BoundModel& model, const std::map<std::string, Histo
   constexpr double kMuchClipping = 0.01;
   std::vector<std::string> dead;
   std::pair<double, std::string> clipping;
-  const std::vector<std::string> ends = NamesOf(model.manifest.info.outputs);
+  const std::vector<std::string> ends = NamesOf(model.signature.outputs);
   for (const auto& [name, histogram] : histograms) {
     // What goes in or comes out is never clipped.
     const bool is_edge =
-        std::ranges::count(ends, name) + std::ranges::count(model.fixed.inputs, model.fixed.Find(name)) >
-        0;
+        std::ranges::count(ends, name) + std::ranges::count(model.fixed.inputs, model.fixed.Find(name)) > 0;
     const std::array<float, 2> range = quantization.ranges[name] =
         is_edge ? histogram.Extremes() : histogram.LeastErrorRange(quantization.is_symmetric);
     if (range[0] == range[1]) dead.push_back(name);
@@ -142,7 +141,7 @@ Findings Calibrate(const BoundModel& model, const SampleSource& source, const Sa
     names.insert(fixed.values[node.inputs[0]].name);
   }
   const Graph tapped = Tapped(fixed, names);
-  const Pipeline pipeline(tapped, ManifestOfPart(tapped, kMixedBackend), {threads});
+  const Pipeline pipeline(tapped, SpecOfPart(tapped, kMixedBackend), {threads});
 
   std::map<std::string, Histogram> histograms;
   std::mt19937 random(split.calibration.size());

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "passes/quantization.h"
 #include "verify/finding.h"
 #include "verify/samples.h"
 
@@ -18,7 +19,8 @@ struct SampleSplit {
 
 SampleSplit SplitSamples(const SampleSource& source);
 
-// Within 30% of itself. A constant would otherwise get a range that holds nothing else.
+// Returns the values, each moved by up to 30%. A constant would otherwise get a range that holds nothing
+// else.
 Tensor Jittered(const Tensor& constant, std::mt19937& random);
 
 // Fills in the ranges and means of all that `quantization` names, and returns what it noticed.

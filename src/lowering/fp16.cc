@@ -10,7 +10,8 @@
 
 namespace assay {
 
-void LowerToHalf(BoundModel& model, const Samples& samples, int threads) {
+Lowering LowerToFp16(const BoundModel& model, const Samples& samples,
+                     const std::vector<std::string>& keep_float, int threads) {
   if (std::ranges::any_of(model.fixed.nodes, Quantizes))
     ThrowUnsupported("the model is quantised already, so build it without --fp16");
   std::map<std::string, double> peaks;
@@ -20,15 +21,14 @@ void LowerToHalf(BoundModel& model, const Samples& samples, int threads) {
     };
     for (const auto& [name, tensor] : sample.inputs) note(name, tensor);
     WalkGraphSlices(model, sample.inputs, Granularity::kNodes, threads, [&](const GraphSlice& slice) {
-      for (const ValueId id : slice.graph.outputs)
-        note(slice.graph.values[id].name, slice.values.at(id));
+      for (const ValueId id : slice.graph.outputs) note(slice.graph.values[id].name, slice.values.at(id));
       return true;
     });
   }
   HalfChoice choice = ChooseHalfNodes(model.fixed, peaks);
-  model.manifest.info.precision = "fp16";
-  model.manifest.half_nodes = std::move(choice.half);
-  model.manifest.float_nodes = std::move(choice.kept);
+  for (const std::string& output : NodesToKeep(model.graph, keep_float)) choice.half.erase(output);
+  if (!keep_float.empty()) choice.kept["--keep-float"] = keep_float;
+  return {{"fp16", std::move(choice.half), std::move(choice.kept)}};
 }
 
 }  // namespace assay

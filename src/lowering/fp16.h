@@ -1,11 +1,13 @@
 // Deciding, from the samples, which nodes of a model may compute in FP16.
 #pragma once
 
+#include "lowering/lowering.h"
 #include "verify/samples.h"
 
 namespace assay {
 
-// Sets the manifest's precision, and its choice of nodes. Throws for a model that is already quantised.
-void LowerToHalf(BoundModel& model, const Samples& samples, int threads);
+// Throws for a model that is already quantised. `keep_float` names nodes that must stay in FP32.
+Lowering LowerToFp16(const BoundModel& model, const Samples& samples,
+                     const std::vector<std::string>& keep_float, int threads);
 
 }  // namespace assay

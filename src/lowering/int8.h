@@ -1,27 +1,32 @@
 // Lowering a model to 8 bits, as far as its accuracy budget allows.
 #pragma once
 
-#include "assay/build.h"
-#include "verify/gate.h"
+#include <filesystem>
+
+#include "lowering/lowering.h"
+#include "verify/bound_model.h"
 
 namespace assay {
 
 enum class Int8Scope : uint8_t {
-  kWithinBudget,  // The layers that gain speed, or all if symmetric, less those that hurt most.
+  kWithinBudget,  // The layers that gain speed (all, if symmetric), except those that cost most accuracy.
   kAllLayers,
   kThroughout,  // Every tensor between layers too, as on an NPU.
 };
 
-// Whether the options ask for signed tensors with zero points of 0: by name, or by a back end that needs
-// them.
-bool QuantizesSymmetrically(const BuildOptions& options);
+struct Int8Options {
+  std::filesystem::path samples;
+  std::optional<double> max_drop;
+  std::vector<std::string> keep_float;
+  Int8Scope scope = Int8Scope::kWithinBudget;
+  bool is_symmetric = false;    // Signed tensors with zero points of 0, as TensorRT needs.
+  const Graph* part = nullptr;  // The part of the fixed graph to lower. Null: all of it.
+  // What to tell the user if the drop is above the budget.
+  std::string advice = "A plain INT8 build keeps the most harmful layers in float.";
+  int threads = 1;
+};
 
-// Records the decisions in the manifest, and what it found for the `calibration` and `precision` checks.
-// Returns a failed check if the samples are no use.
-std::optional<Check> LowerToInt8(BoundModel& model, const BuildOptions& options, Int8Scope scope, int threads,
-                                 const Progress& progress);
-
-// The outputs of the nodes that --keep-float names. Throws for a name that is no node's.
-std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::string>& names);
+// Its findings are for the `calibration` and `precision` checks. It fails if the samples are no use.
+Lowering LowerToInt8(const BoundModel& model, const Int8Options& options, const Progress& progress);
 
 }  // namespace assay

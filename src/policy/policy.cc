@@ -7,9 +7,9 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "datasets/action_table.h"
 #include "engine/engine_state.h"
 #include "policy/state.h"
-#include "datasets/action_table.h"
 #include "tasks/scores.h"
 
 namespace assay {
@@ -19,7 +19,7 @@ namespace {
 constexpr size_t kScratchBytes = size_t{64} << 20;
 
 const Recipe& PolicyRecipeOf(const std::optional<Recipe>& recipe) {
-  if (!recipe || recipe->task != Task::kPolicy)
+  if (!recipe || !HasState(&*recipe))
     ThrowInvalid(R"(the engine is no policy: build it with a recipe that has task = "policy")");
   return *recipe;
 }
@@ -58,15 +58,13 @@ class Policy::State {
   explicit State(const Engine& loaded)
       : engine(loaded),
         recipe_(PolicyRecipeOf(loaded.state_->recipe)),
+        decoding_(recipe_.outputs.begin()->second),
         split_(loaded.state_->split.get()),
-        binding_(split_ != nullptr ? *split_->head.pipeline : loaded.state_->pipeline,
-                 split_ != nullptr ? split_->head.manifest : loaded.state_->manifest),
-        output_(binding_.Values(recipe_.policy.action).first(recipe_.policy.normalization.mean.size())),
+        binding_(split_ != nullptr ? *split_->head : loaded.state_->pipeline),
+        output_(binding_.Values(recipe_.outputs.begin()->first).first(decoding_.normalization.mean.size())),
         action_(output_.size()) {
-    for (const auto& [camera, inputs] : recipe_.policy.cameras) AddCamera(camera, inputs);
-    for (const TensorInfo& input : engine.info().inputs) {
-      if (recipe_.policy.values.contains(input.name)) AddValue(input, recipe_.policy.values.at(input.name));
-    }
+    for (const auto& [camera, inputs] : recipe_.cameras) AddCamera(camera, inputs);
+    for (const TensorInfo& input : engine.info().inputs) AddValue(input, recipe_.inputs.at(input.name));
     clamped_.reserve(action_.size());
     binding_.Run();  // The first run plans, and touches its memory.
     binding_.Run();
@@ -109,15 +107,15 @@ class Policy::State {
   void AddCamera(const std::string& camera, const std::vector<std::string>& inputs) {
     const bool is_encoded = split_ != nullptr && split_->encoders.contains(camera);
     cameras.push_back(camera);
-    windows_.emplace_back(recipe_.inputs.at(inputs.front()), inputs,
+    windows_.emplace_back(recipe_.inputs.at(inputs.front()).picture, inputs,
                           is_encoded ? &split_->encoders.at(camera) : nullptr, binding_);
   }
 
-  void AddValue(TensorInfo input, const ValueRecipe& value) {
+  void AddValue(TensorInfo input, const InputRecipe& value) {
+    if (value.feed == Feed::kPicture) return;
     const std::span<float> place = binding_.Values(input.name);
     if (value.feed == Feed::kConstant) std::ranges::copy(value.values, place.begin());
-    if (value.feed == Feed::kHistory)
-      histories_.emplace_back(recipe_.policy.normalization, value.values, place);
+    if (value.feed == Feed::kHistory) histories_.emplace_back(value.normalization, value.values, place);
     if (value.feed != Feed::kTensor) return;
     std::ranges::replace(input.shape, kOpen, 1);
     tensors.push_back(input);
@@ -147,22 +145,23 @@ class Policy::State {
 
   // An infinity is refused before a limit could make it look like an action.
   void Decode() {
-    const PolicyRecipe& policy = recipe_.policy;
     clamped_.clear();
     for (int joint = 0; joint < action_size(); ++joint) {
-      const float raw = (output_[joint] * policy.normalization.std[joint]) + policy.normalization.mean[joint];
+      const float raw =
+          (output_[joint] * decoding_.normalization.std[joint]) + decoding_.normalization.mean[joint];
       if (!std::isfinite(raw))
         ThrowInvalid(
             "the policy gave {} for joint {}, so there is no action for this step: check the observation and "
             "the recipe's mean and std",
             raw, joint);
-      action_[joint] = policy.low.empty() ? raw : std::max(raw, policy.low[joint]);
-      if (!policy.high.empty()) action_[joint] = std::min(action_[joint], policy.high[joint]);
+      action_[joint] = decoding_.low.empty() ? raw : std::max(raw, decoding_.low[joint]);
+      if (!decoding_.high.empty()) action_[joint] = std::min(action_[joint], decoding_.high[joint]);
       if (action_[joint] != raw) clamped_.push_back(joint);
     }
   }
 
   const Recipe& recipe_;
+  const OutputRecipe& decoding_;  // Of the action.
   const FrameSplit* split_;
   Pipeline::Binding binding_;      // Of the whole model, or of its head.
   std::span<const float> output_;  // Of a model that predicts several steps, the first.

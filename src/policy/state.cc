@@ -28,11 +28,11 @@ FrameWindow::FrameWindow(const PictureRecipe& recipe, const std::vector<std::str
     rings_.emplace_back(PlacesIn(model, inputs, ElementCount({ChannelsOf(recipe), size.height, size.width})));
     return;
   }
-  const EngineInfo& info = encoder->piece.manifest.info;
-  encoder_ = std::make_unique<Pipeline::Binding>(*encoder->piece.pipeline, encoder->piece.manifest);
-  frame_ = encoder_->Values(info.inputs[0].name);
-  for (size_t i = 0; i < info.outputs.size(); ++i) {
-    features_.push_back(encoder_->Values(info.outputs[i].name));
+  const Signature& signature = encoder->pipeline->signature();
+  encoder_ = std::make_unique<Pipeline::Binding>(*encoder->pipeline);
+  frame_ = encoder_->Values(signature.inputs[0].name);
+  for (size_t i = 0; i < signature.outputs.size(); ++i) {
+    features_.push_back(encoder_->Values(signature.outputs[i].name));
     rings_.emplace_back(PlacesIn(model, encoder->places[i], features_[i].size()));
   }
   encoder_->Run();  // The first run plans, and touches its memory.

@@ -13,7 +13,7 @@
 
 namespace assay {
 
-// The last few of something that each step makes one of: a prepared frame, or what an encoder made of it.
+// A ring buffer of the last few prepared frames, or of the features that an encoder made of them.
 class Ring {
  public:
   // `places` are the parts of the model's inputs that take them, oldest first.
@@ -49,7 +49,7 @@ class FrameWindow {
   std::unique_ptr<Pipeline::Binding> encoder_;
   std::span<float> frame_;                  // The encoder's input.
   std::vector<std::span<float>> features_;  // Its outputs.
-  std::vector<Ring> rings_;                 // One for each of those, or else one of frames.
+  std::vector<Ring> rings_;                 // One for each of the encoder's outputs, or else one of frames.
 };
 
 // The last actions, as the model takes them.

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "preprocess/prepare.h"
-#include "preprocess/words.h"
 
 namespace assay {
 namespace {
@@ -27,7 +26,7 @@ void CheckChannels(const PictureRecipe& input, const TensorInfo& tensor, bool ma
       may_stack && shape.size() == 4 && input.layout == PictureLayout::kNchw && shape[3] > 4;
   if (stacks_planes && channels > 0 && channels % ChannelsOf(input) == 0) return;
   const PictureRecipe other = {.layout = input.layout == PictureLayout::kNchw ? PictureLayout::kNhwc
-                                                                            : PictureLayout::kNchw};
+                                                                              : PictureLayout::kNchw};
   const int64_t other_channels = shape[AxesOf(other, shape.size()).channel];
   std::string advice = "a recipe can prepare only 1 or 3";
   if (other_channels == 1 || other_channels == 3)
@@ -40,7 +39,7 @@ void CheckChannels(const PictureRecipe& input, const TensorInfo& tensor, bool ma
 }
 
 // Pixels scaled to 0..1 would reach a uint8 input as a black picture.
-void CheckLevelsSurvive(const PictureRecipe& input, const TensorInfo& tensor) {
+void CheckTypeHoldsPixels(const PictureRecipe& input, const TensorInfo& tensor) {
   if (IsFloat(tensor.type)) return;
   std::vector<float> levels;
   for (int channel = 0; channel < ChannelsOf(input); ++channel) {
@@ -79,17 +78,9 @@ void BindSize(PictureRecipe& input, const TensorInfo& tensor) {
 
 }  // namespace
 
-const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& name, std::string_view kind) {
-  const auto found = std::ranges::find(tensors, name, &TensorInfo::name);
-  if (found != tensors.end()) return *found;
-  const std::vector<std::string> names = NamesOf(tensors);
-  ThrowInvalid("the recipe names the {} '{}'{}, but the model has {}: use one of those", kind, name,
-               Suggestion(name, names), QuotedList(names));
-}
-
 void BindPicture(PictureRecipe& input, const TensorInfo& tensor, bool may_stack) {
   CheckChannels(input, tensor, may_stack);
-  CheckLevelsSurvive(input, tensor);
+  CheckTypeHoldsPixels(input, tensor);
   BindSize(input, tensor);
 }
 

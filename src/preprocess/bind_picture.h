@@ -1,14 +1,12 @@
-// The parts of binding that every task shares.
+// Fitting a picture recipe to a model's input.
 #pragma once
 
-#include "tasks/recipe.h"
+#include "preprocess/picture_recipe.h"
 
 namespace assay {
 
-// Throws, suggesting the nearest name, if the model has no such tensor. `kind` is "input" or "output".
-const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& name, std::string_view kind);
-
-// Checks that the recipe can fill the tensor, and gives it the tensor's size.
+// Throws unless the recipe can fill the tensor, and sets the recipe's size to the tensor's. With `may_stack`,
+// the tensor may hold several frames.
 void BindPicture(PictureRecipe& input, const TensorInfo& tensor, bool may_stack);
 
 }  // namespace assay

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "assay/result.h"
-#include "tasks/recipe.h"
+#include "preprocess/picture_recipe.h"
 
 namespace assay {
 

@@ -173,6 +173,22 @@ Transform PreparePicture(PictureView picture, const PictureRecipe& input, int he
   return transform;
 }
 
+Tensor PrepareInput(const TensorInfo& input, const PictureRecipe& recipe,
+                    std::span<const PictureView> pictures, std::vector<Transform>* transforms) {
+  Shape shape = input.shape;
+  shape.at(0) = std::ssize(pictures) / FramesIn(recipe, shape);
+  const PictureAxes axes = AxesOf(recipe, shape.size());
+  Tensor batch = Tensor::Uninitialized(DataType::kFloat32, shape);
+  const size_t size = batch.size() / pictures.size();
+  for (size_t i = 0; i < pictures.size(); ++i) {
+    const Transform transform =
+        PreparePicture(pictures[i], recipe, static_cast<int>(shape.at(axes.height)),
+                       static_cast<int>(shape.at(axes.width)), batch.values<float>().subspan(i * size, size));
+    if (transforms != nullptr) transforms->push_back(transform);
+  }
+  return batch.As(input.type);
+}
+
 PixelTransform DescribePreparation(PictureView picture, const PictureRecipe& input, Transform& transform) {
   ValidateView(picture);
   const Size network = input.size.value_or(Size{});

@@ -3,11 +3,12 @@
 
 #include <memory_resource>
 #include <span>
+#include <vector>
 
 #include "assay/picture.h"
 #include "assay/result.h"
 #include "base/picture_work.h"
-#include "tasks/recipe.h"
+#include "preprocess/picture_recipe.h"
 
 namespace assay {
 
@@ -19,11 +20,15 @@ Transform PreparePicture(PictureView picture, const PictureRecipe& input, int he
                          std::span<float> out,
                          std::pmr::memory_resource* memory = std::pmr::get_default_resource());
 
-// The same work, for a device to do. The recipe must be bound, and `transform` is set as it would be
-// returned.
+// Returns a whole batch of `input`, and appends each picture's transform to `transforms`. An input that
+// stacks frames takes that many pictures for each sample.
+Tensor PrepareInput(const TensorInfo& input, const PictureRecipe& recipe,
+                    std::span<const PictureView> pictures, std::vector<Transform>* transforms = nullptr);
+
+// Describes PreparePicture's work for a device to do, and sets `transform`. The recipe must have its size.
 PixelTransform DescribePreparation(PictureView picture, const PictureRecipe& input, Transform& transform);
 
-// What the network gets for a pixel level, from 0 to 255, in one of its channels.
+// Returns the network's input value for a pixel value from 0 to 255, in one of its channels.
 float Normalize(int level, const PictureRecipe& input, int channel);
 
 }  // namespace assay

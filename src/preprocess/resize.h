@@ -10,7 +10,7 @@
 
 #include "assay/picture.h"
 #include "base/picture_work.h"
-#include "tasks/recipe.h"
+#include "preprocess/picture_recipe.h"
 
 namespace assay {
 

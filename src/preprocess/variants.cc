@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "recipe/presets.h"
-#include "preprocess/words.h"
 
 namespace assay {
 namespace {
@@ -58,11 +56,10 @@ std::vector<RecipeVariant> SingleVariants(const PictureRecipe& input) {
 
   for (const float divisor : {1.0F, 255.0F})
     all.Add(Format("divide_by = {}", divisor), [&](PictureRecipe& one) { one.divide_by = divisor; });
-  const PictureRecipe imagenet = Presets().at("imagenet").inputs.at(kSoleTensor);
   all.AddScaling(1, {0, 0, 0}, {1, 1, 1});
   all.AddScaling(255, {0, 0, 0}, {1, 1, 1});
   all.AddScaling(255, {0.5F, 0.5F, 0.5F}, {0.5F, 0.5F, 0.5F});
-  if (input.color != Color::kGray) all.AddScaling(255, imagenet.mean, imagenet.std);
+  if (input.color != Color::kGray) all.AddScaling(255, {0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F});
 
   for (const Fit fit : {Fit::kStretch, Fit::kLetterbox, Fit::kCenterCrop})
     all.AddChoice("fit", &PictureRecipe::fit, fit);

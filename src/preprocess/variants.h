@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tasks/recipe.h"
+#include "preprocess/picture_recipe.h"
 
 namespace assay {
 

@@ -4,8 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "tasks/recipe.h"
-#include "preprocess/words.h"
+#include "recipe/recipe.h"
+#include "tasks/keys.h"
+#include "tasks/task.h"
 
 namespace assay {
 namespace {
@@ -31,11 +32,6 @@ std::string Heading(std::string_view kind, const std::string& name) {
   return Format("\n[{}s.{}]\n", kind, bare ? name : Quoted(name));
 }
 
-template <typename Choice>
-std::string ChoiceLine(std::string_view key, Choice choice) {
-  return Format("{} = \"{}\"\n", key, WordFor(choice));
-}
-
 template <typename T>
 std::string PerChannelLine(std::string_view key, const std::array<T, 3>& values, int channels) {
   if (channels == 1 || (values[0] == values[1] && values[0] == values[2]))
@@ -59,7 +55,7 @@ std::string LabelLines(std::span<const std::string> labels) {
   return text + "\n]\n";
 }
 
-std::string InputLines(const PictureRecipe& input) {
+std::string PictureLines(const PictureRecipe& input) {
   const int channels = ChannelsOf(input);
   std::string text = ChoiceLine("color", input.color) + ChoiceLine("layout", input.layout);
   if (input.size) text += Format("size = [{}, {}]\n", input.size->height, input.size->width);
@@ -74,68 +70,33 @@ std::string InputLines(const PictureRecipe& input) {
   return text + PerChannelLine("mean", input.mean, channels) + PerChannelLine("std", input.std, channels);
 }
 
-// What matters to the task is always written; the rest only where it is not the default.
-std::string OutputLines(const OutputRecipe& output, Task task) {
-  const OutputRecipe usual = DefaultOutput(task);
-  const bool segments = task == Task::kSegment;
-  std::string text;
-  if (output.role != usual.role) text += ChoiceLine("role", output.role);
-  if (segments || output.layout != usual.layout) text += ChoiceLine("layout", output.layout);
-  if (output.role != Role::kBoxes || output.values != usual.values)
-    text += ChoiceLine("values", output.values);
-  if (segments || output.threshold != usual.threshold) text += Format("threshold = {}\n", output.threshold);
-  if (output.multi_label) text += "multi_label = true\n";
-  if (output.role == Role::kBoxes || output.units != usual.units) text += ChoiceLine("units", output.units);
-  if (output.background) text += Format("background = {}\n", *output.background);
-  return text;
-}
-
-std::string NumberLine(std::string_view key, std::span<const float> numbers) {
-  std::vector<std::string> items;
-  for (const float number : numbers) items.push_back(Format("{}", number));
-  if (items.empty()) return {};
-  return items.size() == 1 ? Format("{} = {}\n", key, items[0])
-                           : Format("{} = [{}]\n", key, Join(items, ", "));
-}
-
-std::string NormalizationLines(const Normalization& normalization) {
-  return NumberLine("mean", normalization.mean) + NumberLine("std", normalization.std);
-}
-
-std::string PolicyLines(const Recipe& recipe) {
-  const PolicyRecipe& policy = recipe.policy;
-  std::string text;
-  for (const auto& [camera, frames] : policy.cameras) {
-    text += Heading("input", camera);
-    std::vector<std::string> quoted;
-    for (const std::string& frame : frames) quoted.push_back(Quoted(frame));
-    if (frames != std::vector{camera}) text += Format("frames = [{}]\n", Join(quoted, ", "));
-    text += InputLines(recipe.inputs.at(frames.front()));
-  }
-  for (const auto& [name, value] : policy.values) {
-    text += Heading("input", name) + ChoiceLine("feed", value.feed);
-    text += value.feed == Feed::kTensor
-                ? NormalizationLines(value.normalization)
-                : NumberLine(value.feed == Feed::kHistory ? "rest" : "value", value.values);
-  }
-  return text + Heading("output", policy.action) + NormalizationLines(policy.normalization) +
-         NumberLine("low", policy.low) + NumberLine("high", policy.high);
+std::string ValueLines(const InputRecipe& input) {
+  if (input.feed == Feed::kTensor) return NormalizationLines(input.normalization);
+  return NumberLine(input.feed == Feed::kHistory ? "rest" : "value", input.values);
 }
 
 }  // namespace
 
 std::string FormatRecipe(const Recipe& recipe) {
-  std::string text = ChoiceLine("task", recipe.task);
-  if (recipe.task == Task::kDetect) {
-    text += ChoiceLine("head", recipe.head);
-    text += Format("confidence = {}\niou = {}\nmax_boxes = {}\n", recipe.confidence, recipe.iou,
-                   recipe.max_boxes);
-  }
+  const TaskRunner& runner = RunnerOf(recipe.task);
+  std::string text = Format("task = \"{}\"\n", NameOf(recipe.task)) + runner.FormatSettings(recipe);
   if (!recipe.labels.empty()) text += LabelLines(recipe.labels);
-  if (recipe.task == Task::kPolicy) return text + PolicyLines(recipe);
-  for (const auto& [name, input] : recipe.inputs) text += Heading("input", name) + InputLines(input);
+  for (const auto& [camera, frames] : recipe.cameras) {
+    text += Heading("input", camera);
+    std::vector<std::string> quoted;
+    for (const std::string& frame : frames) quoted.push_back(Quoted(frame));
+    if (frames != std::vector{camera}) text += Format("frames = [{}]\n", Join(quoted, ", "));
+    text += PictureLines(recipe.inputs.at(frames.front()).picture);
+  }
+  for (const auto& [name, input] : recipe.inputs) {
+    if (input.feed != Feed::kPicture) {
+      text += Heading("input", name) + ChoiceLine("feed", input.feed) + ValueLines(input);
+    } else if (recipe.cameras.empty()) {
+      text += Heading("input", name) + PictureLines(input.picture);
+    }
+  }
   for (const auto& [name, output] : recipe.outputs)
-    text += Heading("output", name) + OutputLines(output, recipe.task);
+    text += Heading("output", name) + runner.FormatOutput(output);
   return text;
 }
 

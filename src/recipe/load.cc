@@ -1,4 +1,4 @@
-// LoadRecipe, ChooseRecipe and ReadLabels.
+// Finding a model's recipe, and reading its labels.
 #include <algorithm>
 #include <ranges>
 
@@ -6,9 +6,8 @@
 #include "base/file_kind.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "recipe/presets.h"
 #include "recipe/python_literal.h"
-#include "tasks/recipe.h"
+#include "recipe/recipe.h"
 
 namespace assay {
 namespace {
@@ -36,7 +35,7 @@ bool IsListOrDictionary(std::string_view text) {
 Recipe LoadRecipe(const std::string& file_or_preset) {
   std::vector<std::string> names;
   for (const auto& [name, preset] : Presets()) {
-    if (name == file_or_preset) return preset;
+    if (name == file_or_preset) return ParseRecipe(preset, name);
     names.push_back(name);
   }
   std::error_code ignored;
@@ -47,13 +46,18 @@ Recipe LoadRecipe(const std::string& file_or_preset) {
   return ParseRecipe(ReadTextOrRefuse(file_or_preset, "a TOML recipe"), file_or_preset, /*is_file=*/true);
 }
 
+std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata) {
+  if (metadata.contains(kRecipeKey)) return ParseRecipe(metadata.at(kRecipeKey), "the model's own recipe");
+  return RecipeFromUltralytics(metadata);
+}
+
 std::optional<Recipe> ChooseRecipe(const std::string& given,
                                    const std::function<std::optional<Recipe>()>& own) {
   if (given.empty()) return own();
   Recipe recipe = LoadRecipe(given);
-  if (const auto known = given == "yolo" ? own() : std::nullopt; known && known->task == Task::kDetect) {
+  if (const auto known = given == "yolo" ? own() : std::nullopt; known && known->task == recipe.task) {
     recipe.labels = known->labels;
-    if (const auto size = known->inputs.begin()->second.size) recipe.inputs.begin()->second.size = size;
+    if (const auto size = SolePicture(*known).size) recipe.inputs.begin()->second.picture.size = size;
   }
   return recipe;
 }

@@ -1,56 +1,55 @@
 // ParseRecipe: TOML to a Recipe, refusing whatever would otherwise be silently ignored.
 #include "base/file_kind.h"
 #include "base/npz.h"
-#include "tasks/recipe.h"
+#include "recipe/recipe.h"
+#include "tasks/keys.h"
 #include "tasks/scores.h"
-#include "tasks/setting.h"
-#include "tasks/toml.h"
+#include "tasks/task.h"
 
 namespace assay {
 namespace {
 
 constexpr int kLongestSide = 1 << 15;
 
-struct Section {
-  std::string place;
-  std::vector<std::string> keys;
-};
+using Keys = std::vector<std::string>;
+using Section = Keys RecipeKeys::*;
 
-struct Sections {
-  Section top = {
-      "at the top, before any table",
-      {"task", "labels", "head", "confidence", "iou", "max_boxes", "input", "inputs", "output", "outputs"}};
-  Section input = {"under [input] or [inputs.NAME]",
-                   {"color", "layout", "fit", "filter", "across_first", "pad", "align", "resize_to",
-                    "divide_by", "mean", "std", "size"}};
-  Section output = {"under [output] or [outputs.NAME]",
-                    {"layout", "values", "threshold", "multi_label", "role", "units", "background"}};
-  // A policy has these in their place.
-  Section camera = {"", [this] {
-                      std::vector<std::string> keys = input.keys;
-                      keys.insert(keys.end(), {"feed", "frames"});
-                      return keys;
-                    }()};
-  Section tensor = {"", {"feed", "mean", "std"}};
-  Section history = {"", {"feed", "rest"}};
-  Section constant = {"", {"feed", "value"}};
-  Section action = {"", {"mean", "std", "low", "high"}};
-};
+// Returns the task's own keys for that kind of table, after those that every task has.
+Keys KeysOf(Task task, Section section) {
+  const RecipeKeys shared = {.top = {"task", "labels", "input", "inputs", "output", "outputs"},
+                             .input = {"color", "layout", "fit", "filter", "across_first", "pad", "align",
+                                       "resize_to", "divide_by", "mean", "std", "size"}};
+  Keys keys = shared.*section;
+  std::ranges::copy(RunnerOf(task).keys().*section, std::back_inserter(keys));
+  return keys;
+}
 
-void RefuseUnknownKeys(const Setting& table, const Section Sections::* which) {
-  const Sections sections;
-  const Section& own = sections.*which;
+void RequireKnownKey(const Setting& member, const Keys& keys) {
+  if (std::ranges::count(keys, member.key()) > 0) return;
+  member.Refuse(Format("unknown key '{}'{}; the keys here are {}", member.key(),
+                       Suggestion(member.key(), keys), QuotedList(keys)));
+}
+
+// A key that belongs in another table, or to another task, is told apart from a misspelt one.
+void RefuseUnknownKeys(const Setting& table, Task task, Section section) {
+  const std::array<std::pair<Section, std::string_view>, 3> places = {
+      {{&RecipeKeys::top, "at the top, before any table"},
+       {&RecipeKeys::input, "under [input] or [inputs.NAME]"},
+       {&RecipeKeys::output, "under [output] or [outputs.NAME]"}}};
   for (const Setting& member : table.Members()) {
-    const auto is_in = [&](const Section& section) {
-      return std::ranges::count(section.keys, member.key()) > 0;
+    const auto is_key_of = [&](Task one, Section place) {
+      return std::ranges::count(KeysOf(one, place), member.key()) > 0;
     };
-    if (is_in(own)) continue;
-    for (const Section* other : {&sections.top, &sections.input, &sections.output}) {
-      if (!own.place.empty() && is_in(*other))
-        member.Refuse(Format("'{}' belongs {}", member.key(), other->place));
+    if (is_key_of(task, section)) continue;
+    for (const auto& [other, place] : places) {
+      if (is_key_of(task, other)) member.Refuse(Format("'{}' belongs {}", member.key(), place));
     }
-    member.Refuse(Format("unknown key '{}'{}; the keys here are {}", member.key(),
-                         Suggestion(member.key(), own.keys), QuotedList(own.keys)));
+    Keys tasks;
+    for (int index = 0; const std::string& name : TaskNames()) {
+      if (is_key_of(static_cast<Task>(index++), section)) tasks.push_back(Format("\"{}\"", name));
+    }
+    member.AllowOnlyIf(tasks.empty(), Format("task = {}", Join(tasks, " or ")));
+    RequireKnownKey(member, KeysOf(task, section));
   }
 }
 
@@ -64,8 +63,7 @@ void ReadPerChannel(const Setting& setting, int channels, std::array<T, 3>& valu
     setting.Need("one number for a gray input");
 }
 
-PictureRecipe ReadInput(const Setting& table, const Section Sections::* section) {
-  RefuseUnknownKeys(table, section);
+PictureRecipe ReadPictureRecipe(const Setting& table) {
   PictureRecipe input;
   table["color"].Choose(input.color);
   table["layout"].Choose(input.layout);
@@ -93,32 +91,6 @@ PictureRecipe ReadInput(const Setting& table, const Section Sections::* section)
         Size{.height = sides.front().Whole(1, kLongestSide), .width = sides.back().Whole(1, kLongestSide)};
   }
   return input;
-}
-
-OutputRecipe ReadOutput(const Setting& table, const Recipe& recipe) {
-  RefuseUnknownKeys(table, &Sections::output);
-  const bool detects = recipe.task == Task::kDetect;
-  const bool corners = detects && recipe.head == Head::kCorners;
-  table["threshold"].AllowOnlyIf(!detects, R"(task = "segment"; a detector has 'confidence', at the top)");
-  table["multi_label"].AllowOnlyIf(recipe.task == Task::kClassify || corners,
-                                   R"(task = "classify" or head = "corners")");
-  table["role"].AllowOnlyIf(corners, R"(head = "corners")");
-  table["units"].AllowOnlyIf(detects && recipe.head != Head::kYoloX, "a detector whose head is not yolox");
-  table["background"].AllowOnlyIf(detects, R"(task = "detect")");
-
-  OutputRecipe output = DefaultOutput(recipe.task);
-  table["layout"].Choose(output.layout);
-  table["values"].Choose(output.values);
-  table["role"].Choose(output.role);
-  table["units"].Choose(output.units);
-  if (output.values == Values::kIndices && recipe.task != Task::kSegment) {
-    table["values"].Refuse(R"(values = "indices" is only for task = "segment")");
-  }
-  if (const Setting threshold = table["threshold"]) output.threshold = threshold.Probability();
-  if (const Setting multi_label = table["multi_label"]) output.multi_label = multi_label.Flag();
-  if (const Setting index = table["background"])
-    output.background = index.Whole(0, std::numeric_limits<int>::max());
-  return output;
 }
 
 // The tables under `plural` by name, or the one table `singular` as kSoleTensor.
@@ -150,24 +122,6 @@ std::vector<std::string> ReadLabelsSetting(const Setting& setting) {
   return labels;
 }
 
-void ReadDetector(const Setting& top, Recipe& recipe) {
-  for (const char* key : {"head", "confidence", "iou", "max_boxes"}) {
-    top[key].AllowOnlyIf(recipe.task == Task::kDetect, R"(task = "detect")");
-  }
-  top["head"].Choose(recipe.head);
-  if (const Setting confidence = top["confidence"]) recipe.confidence = confidence.Probability();
-  if (const Setting iou = top["iou"]) recipe.iou = iou.Probability();
-  if (const Setting most = top["max_boxes"])
-    recipe.max_boxes = most.Whole(1, std::numeric_limits<int>::max());
-}
-
-Normalization ReadNormalization(const Setting& table) {
-  Normalization normalization;
-  if (const Setting mean = table["mean"]) normalization.mean = mean.Numbers();
-  if (const Setting deviation = table["std"]) normalization.std = deviation.Numbers(&Setting::Positive);
-  return normalization;
-}
-
 // Numbers, an .npy file, or an .npz file with an array of the input's name, or with only one.
 std::vector<float> ReadConstant(const std::string& name, const Setting& table) {
   const Setting value = table["value"];
@@ -187,47 +141,35 @@ std::vector<float> ReadConstant(const std::string& name, const Setting& table) {
   return {floats.values<float>().begin(), floats.values<float>().end()};
 }
 
-void ReadPolicyInput(const std::string& name, const Setting& table, Recipe& recipe) {
-  Feed feed = Feed::kPicture;
-  table["feed"].Choose(feed);
-  const auto claim = [&](const std::string& input) {
-    if (recipe.inputs.contains(input) || recipe.policy.values.contains(input))
-      table.Refuse(Format("input '{}' is fed twice: list it in one table only", input));
-  };
-  if (feed == Feed::kPicture) {
-    const PictureRecipe input = ReadInput(table, &Sections::camera);
-    std::vector<std::string>& frames = recipe.policy.cameras[name];
-    for (const Setting& item : table["frames"] ? table["frames"].Items() : std::vector<Setting>())
-      frames.push_back(item.Text());
-    if (frames.empty()) frames = {name};
-    for (const std::string& frame : frames) {
-      claim(frame);
-      recipe.inputs[frame] = input;
-    }
-    return;
-  }
-  claim(name);
-  ValueRecipe& value = recipe.policy.values[name] = {feed};
-  if (feed == Feed::kTensor) {
-    RefuseUnknownKeys(table, &Sections::tensor);
-    value.normalization = ReadNormalization(table);
-  } else if (feed == Feed::kHistory) {
-    RefuseUnknownKeys(table, &Sections::history);
-    value.values = table["rest"] ? table["rest"].Numbers() : std::vector{0.0F};
-  } else {
-    RefuseUnknownKeys(table, &Sections::constant);
-    value.values = ReadConstant(name, table);
-  }
+// For an input that is no picture.
+InputRecipe ReadValueInput(const std::string& name, const Setting& table, Feed feed) {
+  const Keys keys = feed == Feed::kTensor ? Keys{"feed", "mean", "std"}
+                                          : Keys{"feed", feed == Feed::kHistory ? "rest" : "value"};
+  for (const Setting& member : table.Members()) RequireKnownKey(member, keys);
+  InputRecipe input = {.feed = feed, .normalization = ReadNormalization(table)};
+  if (feed == Feed::kHistory) input.values = table["rest"] ? table["rest"].Numbers() : std::vector{0.0F};
+  if (feed == Feed::kConstant) input.values = ReadConstant(name, table);
+  return input;
 }
 
-void ReadAction(const std::string& name, const Setting& table, PolicyRecipe& policy) {
-  if (!policy.action.empty())
-    table.Refuse("a policy has one output for its action, so it takes one [outputs.NAME] table");
-  RefuseUnknownKeys(table, &Sections::action);
-  policy.action = name;
-  policy.normalization = ReadNormalization(table);
-  if (const Setting low = table["low"]) policy.low = low.Numbers();
-  if (const Setting high = table["high"]) policy.high = high.Numbers();
+void ReadInput(const std::string& name, const Setting& table, Recipe& recipe) {
+  const auto add = [&](const std::string& tensor, const InputRecipe& input) {
+    if (!recipe.inputs.emplace(tensor, input).second)
+      table.Refuse(Format("input '{}' is fed twice: list it in one table only", tensor));
+  };
+  Feed feed = Feed::kPicture;
+  if (std::ranges::count(KeysOf(recipe.task, &RecipeKeys::input), "feed") > 0) table["feed"].Choose(feed);
+  if (feed != Feed::kPicture) {
+    add(name, ReadValueInput(name, table, feed));
+    return;
+  }
+  RefuseUnknownKeys(table, recipe.task, &RecipeKeys::input);
+  Keys frames;
+  for (const Setting& item : table["frames"] ? table["frames"].Items() : std::vector<Setting>())
+    frames.push_back(item.Text());
+  if (frames.empty()) frames = {name};
+  for (const std::string& frame : frames) add(frame, {.picture = ReadPictureRecipe(table)});
+  if (HasState(&recipe)) recipe.cameras[name] = frames;
 }
 
 }  // namespace
@@ -235,29 +177,22 @@ void ReadAction(const std::string& name, const Setting& table, PolicyRecipe& pol
 Recipe ParseRecipe(std::string_view toml, std::string_view source_name, bool is_file) {
   const toml::table document = ParseToml(toml, source_name);
   const Setting top({source_name, is_file}, "recipe", &document);
-  RefuseUnknownKeys(top, &Sections::top);
-
-  const Setting task = top["task"];
-  if (!task)
-    top.Refuse(
-        R"(the recipe has no task; start it with task = "classify", "detect", "segment", "policy" or "tensor")");
   Recipe recipe;
-  task.Choose(recipe.task);
-  if (const Setting labels = top["labels"]) recipe.labels = ReadLabelsSetting(labels);
-  ReadDetector(top, recipe);
-  if (recipe.task == Task::kPolicy) {
-    for (const auto& [name, table] : TensorTables(top["input"], top["inputs"]))
-      ReadPolicyInput(name, table, recipe);
-    for (const auto& [name, table] : TensorTables(top["output"], top["outputs"]))
-      ReadAction(name, table, recipe.policy);
-    return recipe;
+  if (const Setting task = top["task"]) {
+    recipe.task = static_cast<Task>(task.IndexIn(TaskNames()));
+  } else {
+    top.Refuse(Format(R"(the recipe has no task; start it with task = "NAME", for one of {})",
+                      QuotedList(TaskNames())));
   }
-
-  for (const auto& [name, table] : TensorTables(top["input"], top["inputs"]))
-    recipe.inputs[name] = ReadInput(table, &Sections::input);
-  if (recipe.inputs.empty()) recipe.inputs[kSoleTensor] = {};
+  RefuseUnknownKeys(top, recipe.task, &RecipeKeys::top);
+  const TaskRunner& runner = RunnerOf(recipe.task);
+  if (const Setting labels = top["labels"]) recipe.labels = ReadLabelsSetting(labels);
+  recipe.settings = runner.ReadSettings(top);
+  for (const auto& [name, table] : TensorTables(top["input"], top["inputs"])) ReadInput(name, table, recipe);
+  if (recipe.inputs.empty() && !HasState(&recipe)) recipe.inputs[kSoleTensor] = {};
   for (const auto& [name, table] : TensorTables(top["output"], top["outputs"])) {
-    recipe.outputs[name] = ReadOutput(table, recipe);
+    RefuseUnknownKeys(table, recipe.task, &RecipeKeys::output);
+    recipe.outputs.emplace(name, runner.ReadOutput(table, recipe));
   }
   return recipe;
 }

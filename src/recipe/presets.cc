@@ -1,34 +1,28 @@
-#include "recipe/presets.h"
+#include "recipe/recipe.h"
 
 namespace assay {
-namespace {
 
-Recipe Preset(Task task, const PictureRecipe& input, Values values) {
-  return {.task = task, .inputs = {{kSoleTensor, input}}, .outputs = {{kSoleTensor, {.values = values}}}};
-}
-
-}  // namespace
-
-std::map<std::string, Recipe> Presets() {
-  const PictureRecipe torchvision = {.fit = Fit::kCenterCrop,
-                                   .filter = Filter::kPillowBilinear,
-                                   .resize_to = 256,
-                                   .mean = {0.485F, 0.456F, 0.406F},
-                                   .std = {0.229F, 0.224F, 0.225F},
-                                   .size = Size{224, 224}};
-  const PictureRecipe ultralytics = {.fit = Fit::kLetterbox, .pad = {114, 114, 114}, .size = Size{640, 640}};
-  const PictureRecipe pytorch_unet = {.filter = Filter::kPillowBicubic};
-  const PictureRecipe raw = {.layout = PictureLayout::kNhwc,
-                           .fit = Fit::kLetterbox,
-                           .pad = {128, 128, 128},
-                           .divide_by = 1,
-                           .size = Size{320, 320}};
-  return {
-      {"imagenet", Preset(Task::kClassify, torchvision, Values::kLogits)},
-      {"yolo", Preset(Task::kDetect, ultralytics, Values::kProbabilities)},
-      {"unet", Preset(Task::kSegment, pytorch_unet, Values::kLogits)},
-      {"raw-nhwc", Preset(Task::kClassify, raw, Values::kProbabilities)},
+const std::map<std::string, std::string>& Presets() {
+  static const std::map<std::string, std::string> kPresets = {
+      {"imagenet", R"(task = "classify"
+                      input.size = 224
+                      input.fit = "center_crop"
+                      input.resize_to = 256
+                      input.filter = "pillow_bilinear"
+                      input.mean = [0.485, 0.456, 0.406]
+                      input.std = [0.229, 0.224, 0.225]
+                      output.values = "logits")"},
+      {"yolo", R"(task = "detect"
+                  input = {size = 640, fit = "letterbox", pad = 114}
+                  output.values = "probabilities")"},
+      {"unet", R"(task = "segment"
+                  input.filter = "pillow_bicubic"
+                  output.values = "logits")"},
+      {"raw-nhwc", R"(task = "classify"
+                      input = {size = 320, layout = "nhwc", fit = "letterbox", pad = 128, divide_by = 1}
+                      output.values = "probabilities")"},
   };
+  return kPresets;
 }
 
 }  // namespace assay

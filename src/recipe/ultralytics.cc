@@ -1,16 +1,13 @@
-// RecipeFromMetadata: what our exporter and Ultralytics' record in a model.
+// The recipe that Ultralytics' exporters describe in a model's metadata.
 #include <algorithm>
 #include <cctype>
 
 #include "base/error.h"
-#include "recipe/presets.h"
 #include "recipe/python_literal.h"
-#include "tasks/recipe.h"
+#include "recipe/recipe.h"
 
 namespace assay {
 namespace {
-
-using Metadata = std::map<std::string, std::string>;
 
 std::string Lookup(const Metadata& metadata, const std::string& key) {
   const auto found = metadata.find(key);
@@ -45,33 +42,35 @@ bool IsDetr(const Metadata& metadata) {
   return text.find("rtdetr") != std::string::npos;
 }
 
+// Returns all of the recipe but its labels, size and colours.
+std::string TomlForTask(const Metadata& metadata) {
+  const std::string task =
+      metadata.contains("task") ? metadata.at("task") : "detect";  // YOLOv5 records none.
+  if (task == "classify") {
+    return R"(task = "classify"
+              input = {size = 640, fit = "center_crop", filter = "pillow_bilinear"}
+              output.values = "probabilities")";
+  }
+  if (task != "detect" || IsDetr(metadata))
+    return Format("task = 'tensor'\ninput = {{size = 640, fit = '{}'}}",
+                  IsDetr(metadata) ? "stretch" : "letterbox");
+  const bool is_end_to_end = Lookup(metadata, "end2end") == "True" ||
+                             (metadata.contains("args") && ReadEntry(metadata, "args", HasNms));
+  return (is_end_to_end ? "head = 'end_to_end'\n" : "") + Presets().at("yolo");
+}
+
 }  // namespace
 
-std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata) {
-  if (metadata.contains(kRecipeKey)) return ParseRecipe(metadata.at(kRecipeKey), "the model's own recipe");
+std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata) {
   if (!metadata.contains("names") || !(metadata.contains("stride") || metadata.contains("imgsz")))
     return std::nullopt;
   const std::string channels = Lookup(metadata, "channels");
   if (!channels.empty() && channels != "1" && channels != "3") return std::nullopt;  // Multispectral.
 
-  Recipe recipe = Presets().at("yolo");
+  Recipe recipe = ParseRecipe(TomlForTask(metadata), "Ultralytics' recipe");
   recipe.labels = ReadEntry(metadata, "names", LabelsFrom);
-  PictureRecipe& input = recipe.inputs.at(kSoleTensor);
+  PictureRecipe& input = recipe.inputs.at(kSoleTensor).picture;
   if (metadata.contains("imgsz")) input.size = ReadEntry(metadata, "imgsz", SizeFrom);
-
-  // YOLOv5's exporter records no task.
-  const std::string task = metadata.contains("task") ? metadata.at("task") : "detect";
-  if (task == "classify") {
-    recipe.task = Task::kClassify;
-    input = {.fit = Fit::kCenterCrop, .filter = Filter::kPillowBilinear, .size = input.size};
-  } else if (task != "detect" || IsDetr(metadata)) {
-    recipe.task = Task::kTensor;
-    recipe.outputs.clear();
-    if (IsDetr(metadata)) input.fit = Fit::kStretch;
-  } else if (Lookup(metadata, "end2end") == "True" ||
-             (metadata.contains("args") && ReadEntry(metadata, "args", HasNms))) {
-    recipe.head = Head::kEndToEnd;
-  }
   if (channels == "1") input.color = Color::kGray;
   return recipe;
 }

@@ -4,14 +4,13 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/thread_pool.h"
 #include "engine/batching.h"
 #include "server/message.h"
 
 namespace assay::server {
 namespace {
 
-bool HasOpenBatch(const TensorInfo& tensor) {
+bool HasDynamicBatch(const TensorInfo& tensor) {
   return !tensor.shape.empty() && tensor.shape[0] == kOpen && std::ranges::count(tensor.shape, kOpen) == 1;
 }
 
@@ -35,15 +34,13 @@ Picture Decode(const PictureTask& task) {
 
 }  // namespace
 
-Batcher::Batcher(Engine engine, const ServerOptions& options)
-    : engine_(std::move(engine)),
+Batcher::Batcher(const Engine& engine, const ServerOptions& options)
+    : executor_(engine),
       capacity_(options.queue),
       timeout_(options.timeout),
-      joins_tensors_(std::ranges::all_of(info().inputs, HasOpenBatch) &&
-                     std::ranges::all_of(info().outputs, HasOpenBatch)) {
-  const int count =
-      engine_.RunsSideBySide() ? engine_.threads() : 1 + std::clamp(engine_.threads() / 2, 1, 8);
-  for (int i = 0; i < count; ++i) workers_.emplace_back([this] { Work(); });
+      joins_tensors_(std::ranges::all_of(info().inputs, HasDynamicBatch) &&
+                     std::ranges::all_of(info().outputs, HasDynamicBatch)) {
+  for (int i = 0; i < executor_.Workers(Demand::kHigh); ++i) workers_.emplace_back([this] { Work(); });
 }
 
 Batcher::~Batcher() {
@@ -119,7 +116,7 @@ bool Batcher::CanJoin(const Task& first, const Task& other) {
 
 // Workers that run side by side share what is waiting, since a batch is little faster on one core.
 std::vector<Batcher::Task*> Batcher::Take() {
-  const int64_t idle = engine_.RunsSideBySide() ? std::ssize(workers_) - busy_ : 1;
+  const int64_t idle = executor_.engine().RunsSideBySide() ? std::ssize(workers_) - busy_ : 1;
   const size_t fair = (std::ssize(queue_) + idle - 1) / idle;
   std::vector<Task*> batch;
   int64_t rows = 0;
@@ -141,21 +138,20 @@ void Batcher::Work() {
     changed_.wait(lock, [&] { return is_closing_ || !queue_.empty(); });
     if (queue_.empty()) return;
     const std::vector<Task*> batch = Take();
-    // A lone request gets every core, and is answered soonest. In a crowd, a core for each gets more done.
-    const bool is_alone = engine_.RunsSideBySide() && (busy_ > 0 || !queue_.empty());
+    const Demand demand = busy_ > 0 || !queue_.empty() ? Demand::kHigh : Demand::kLow;
     ++busy_;
     lock.unlock();
-    RunApartOnFailure(batch, is_alone);
+    RunApartOnFailure(batch, demand);
     lock.lock();
     --busy_;
   }
 }
 
 // One bad request must not cost the others of its batch their answers.
-void Batcher::RunApartOnFailure(Batch batch, bool is_alone) {
+void Batcher::RunApartOnFailure(Batch batch, Demand demand) {
   std::exception_ptr failure;
   try {
-    batch[0]->picture != nullptr ? RunPictures(batch, is_alone) : RunTensors(batch, is_alone);
+    batch[0]->picture != nullptr ? RunPictures(batch, demand) : RunTensors(batch, demand);
     ++batches_;
     for (const Task* task : batch) samples_ += std::max<int64_t>(task->rows, 1);
   } catch (...) {
@@ -163,7 +159,7 @@ void Batcher::RunApartOnFailure(Batch batch, bool is_alone) {
   }
   for (size_t i = 0; i < batch.size(); ++i) {
     if (failure && batch.size() > 1) {
-      RunApartOnFailure(batch.subspan(i, 1), is_alone);
+      RunApartOnFailure(batch.subspan(i, 1), demand);
       continue;
     }
     // The task may be gone as soon as the promise is kept.
@@ -172,34 +168,23 @@ void Batcher::RunApartOnFailure(Batch batch, bool is_alone) {
   }
 }
 
-void Batcher::OnNetwork(bool is_alone, const std::function<void()>& network) {
-  std::optional<OnOneThread> alone;
-  std::unique_lock turn(network_, std::defer_lock);
-  if (is_alone) alone.emplace();
-  if (!engine_.RunsSideBySide()) turn.lock();
-  network();
-}
-
-void Batcher::RunPictures(Batch batch, bool is_alone) {
-  constexpr size_t kMostBytes = size_t{128} << 20;
+void Batcher::RunPictures(Batch batch, Demand demand) {
   std::vector<Picture> pictures;
-  for (size_t bytes = 0; pictures.size() < batch.size() && bytes < kMostBytes;
+  for (size_t bytes = 0; pictures.size() < batch.size() && bytes < Executor::kMostBatchBytes;
        bytes += pictures.back().pixels.size())
     pictures.push_back(Decode(*batch[pictures.size()]->picture));
-  RunOptions options = batch[0]->picture->options;
-  options.schedule = [&](const std::function<void()>& network) { OnNetwork(is_alone, network); };
-  const std::vector<Result> results =
-      engine_.Run(std::vector<PictureView>(pictures.begin(), pictures.end()), options);
+  const std::vector<Result> results = executor_.Run(
+      std::vector<PictureView>(pictures.begin(), pictures.end()), batch[0]->picture->options, demand);
   for (size_t i = 0; i < results.size(); ++i)
     batch[i]->description = batch[i]->picture->describe(pictures[i], results[i]);
   pictures.clear();
-  if (results.size() < batch.size()) RunPictures(batch.subspan(results.size()), is_alone);
+  if (results.size() < batch.size()) RunPictures(batch.subspan(results.size()), demand);
 }
 
-void Batcher::RunTensors(Batch batch, bool is_alone) {
+void Batcher::RunTensors(Batch batch, Demand demand) {
   NamedTensors inputs = *batch[0]->inputs;
   if (batch.size() == 1) {
-    OnNetwork(is_alone, [&] { batch[0]->outputs = engine_.Run(inputs); });
+    batch[0]->outputs = executor_.Run(inputs, demand);
     return;
   }
   for (auto& [name, tensor] : inputs) {
@@ -207,8 +192,7 @@ void Batcher::RunTensors(Batch batch, bool is_alone) {
     for (const Task* task : batch) parts.push_back(task->inputs->at(name));
     tensor = Concatenate(parts, 0);
   }
-  NamedTensors outputs;
-  OnNetwork(is_alone, [&] { outputs = engine_.Run(inputs); });
+  const NamedTensors outputs = executor_.Run(inputs, demand);
   if (RowsOf(outputs) != RowsOf(inputs)) ThrowUnsupported("the outputs have no row for each sample");
   for (int64_t first = 0; Task* task : batch) {
     for (const auto& [name, tensor] : outputs) task->outputs[name] = tensor.Rows(first, task->rows);

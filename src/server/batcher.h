@@ -11,7 +11,7 @@
 #include <mutex>
 #include <thread>
 
-#include "assay/engine.h"
+#include "assay/executor.h"
 #include "assay/server.h"
 
 namespace assay::server {
@@ -26,14 +26,14 @@ struct PictureTask {
 
 class Batcher {
  public:
-  Batcher(Engine engine, const ServerOptions& options);
+  Batcher(const Engine& engine, const ServerOptions& options);
   ~Batcher();
 
   // Both wait for their turn. They throw a Refusal if the queue is full, or that takes too long.
   NamedTensors Run(const NamedTensors& inputs);
   std::vector<std::string> Run(std::span<const PictureTask> pictures);
 
-  const EngineInfo& info() const { return engine_.info(); }
+  const EngineInfo& info() const { return executor_.engine().info(); }
   int64_t waiting() const;
   int64_t batches() const { return batches_; }
   int64_t samples() const { return samples_; }
@@ -54,18 +54,16 @@ class Batcher {
   void Submit(std::span<Task> tasks);
   std::vector<Task*> Take();
   void Work();
-  void RunApartOnFailure(Batch batch, bool is_alone);
-  void RunPictures(Batch batch, bool is_alone);
-  void RunTensors(Batch batch, bool is_alone);
-  void OnNetwork(bool is_alone, const std::function<void()>& network);
+  void RunApartOnFailure(Batch batch, Demand demand);
+  void RunPictures(Batch batch, Demand demand);
+  void RunTensors(Batch batch, Demand demand);
 
-  Engine engine_;
+  Executor executor_;
   size_t capacity_;
   std::chrono::duration<double> timeout_;
   bool joins_tensors_;
   std::atomic<int64_t> batches_ = 0;
   std::atomic<int64_t> samples_ = 0;
-  std::mutex network_;  // Workers take turns at an engine that does not run side by side.
 
   mutable std::mutex mutex_;  // For the next three.
   std::deque<Task*> queue_;

@@ -25,9 +25,9 @@ std::string Describe(const std::string& name, bool has_overlay, PictureView pict
   std::vector<std::string> members = {R"("input":)" + Quoted(name)};
   if (const std::string json = FormatJson(result); json != "{}")
     members.push_back(json.substr(1, json.size() - 2));
-  if (result.task == Task::kSegment)
+  if (TraitsOf(result.task).has_mask)
     members.push_back(R"("mask":"data:image/png;base64,)" + ToBase64(EncodeMask(result.mask)) + '"');
-  if (result.task == Task::kTensor) {
+  if (TraitsOf(result.task).has_tensors) {
     std::vector<std::string> tensors;
     for (const auto& [output, tensor] : result.tensors)
       tensors.push_back(Quoted(output) + ':' + FormatElements(tensor));
@@ -42,7 +42,7 @@ std::string Describe(const std::string& name, bool has_overlay, PictureView pict
 }  // namespace
 
 PictureTask TaskFor(std::string_view file, const Request& request, const EngineInfo& engine) {
-  if (!engine.task || engine.task == Task::kPolicy) {
+  if (!engine.task || TraitsOf(*engine.task).has_state) {
     ThrowInvalid("the model {}, so it takes only tensors: send them to .../infer",
                  std::string_view(engine.task ? "is a policy" : "has no recipe"));
   }

@@ -1,17 +1,22 @@
-// BindRecipe: names and the input here; each task checks its own outputs.
+#include "tasks/bind.h"
+
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "preprocess/bind_picture.h"
-#include "tasks/classify/runner.h"
-#include "tasks/detect/heads.h"
-#include "tasks/policy/runner.h"
-#include "tasks/recipe.h"
-#include "tasks/segment/masks.h"
 
 namespace assay {
-namespace {
 
-void BindInput(Recipe& recipe, std::span<const TensorInfo> inputs) {
+const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& name, std::string_view kind) {
+  const auto found = std::ranges::find(tensors, name, &TensorInfo::name);
+  if (found != tensors.end()) return *found;
+  const std::vector<std::string> names = NamesOf(tensors);
+  ThrowInvalid("the recipe names the {} '{}'{}, but the model has {}: use one of those", kind, name,
+               Suggestion(name, names), QuotedList(names));
+}
+
+void BindSolePicture(Recipe& recipe, std::span<const TensorInfo> inputs) {
   for (const auto& [name, input] : recipe.inputs) {
     if (name != kSoleTensor) Named(inputs, name, "input");
   }
@@ -22,60 +27,25 @@ void BindInput(Recipe& recipe, std::span<const TensorInfo> inputs) {
         QuotedList(NamesOf(inputs)));
   }
   const TensorInfo& tensor = inputs.front();
-  const PictureRecipe* found = FindInput(recipe, tensor.name);
-  PictureRecipe input = found != nullptr ? *found : PictureRecipe();
-  BindPicture(input, tensor, /*may_stack=*/false);
+  const PictureRecipe* found = FindPictureInput(&recipe, tensor.name);
+  InputRecipe input = {.picture = found != nullptr ? *found : PictureRecipe()};
+  BindPicture(input.picture, tensor, /*may_stack=*/false);
   recipe.inputs = {{tensor.name, input}};
 }
 
-// Gives the recipe an entry, under the model's own name, for each output that the task decodes.
-void NameOutputs(Recipe& recipe, std::span<const TensorInfo> outputs) {
-  OutputRecipe unnamed = DefaultOutput(recipe.task);
-  if (const auto sole = recipe.outputs.extract(kSoleTensor)) unnamed = sole.mapped();
-  for (const auto& [name, output] : recipe.outputs) Named(outputs, name, "output");
-  if (recipe.task == Task::kTensor) return;
-
-  const bool detects = recipe.task == Task::kDetect;
-  const size_t wanted = detects && recipe.head == Head::kCorners ? 2 : 1;
-  // Older YOLOv5 exports also expose the raw grids, with 5 axes, that their first output is made from.
-  std::vector<std::string> names;
-  for (const TensorInfo& output : outputs) {
-    if (!detects || outputs.size() == 1 || output.shape.size() != 5) names.push_back(output.name);
+std::vector<TensorInfo> BindOutputs(Recipe& recipe, std::span<const TensorInfo> outputs, size_t count,
+                                    OutputRecipe usual, std::optional<std::vector<std::string>> candidates) {
+  if (const auto sole = recipe.outputs.extract(kSoleTensor)) usual = sole.mapped();
+  if (!candidates) candidates = NamesOf(outputs);
+  if (recipe.outputs.size() < count && candidates->size() == count) {
+    for (const std::string& name : *candidates) recipe.outputs.try_emplace(name, usual);
   }
-  if (recipe.outputs.size() < wanted && names.size() == wanted) {
-    for (const std::string& name : names) recipe.outputs.try_emplace(name, unnamed);
-  }
-  if (recipe.outputs.size() != wanted) {
-    ThrowInvalid(
-        R"(this recipe decodes {}, but names {}, and the model has {}; write an [outputs.NAME] table for each one to decode, or set task = "tensor")",
-        Counted(static_cast<int64_t>(wanted), "output"), recipe.outputs.size(), QuotedList(NamesOf(outputs)));
-  }
-}
-
-}  // namespace
-
-Recipe BindRecipe(Recipe recipe, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs) {
-  if (recipe.task == Task::kPolicy) return BindPolicy(std::move(recipe), inputs, outputs);
-  BindInput(recipe, inputs);
-  NameOutputs(recipe, outputs);
-
-  std::vector<TensorInfo> decoded;
-  for (const auto& [name, output] : recipe.outputs) decoded.push_back(Named(outputs, name, "output"));
-  switch (recipe.task) {
-    case Task::kClassify:
-      CheckClassifierShape(recipe, decoded.front());
-      break;
-    case Task::kDetect:
-      BindHead(recipe, decoded);
-      break;
-    case Task::kSegment:
-      CheckSegmenterShape(recipe, decoded.front());
-      break;
-    case Task::kTensor:
-    case Task::kPolicy:
-      break;
-  }
-  return recipe;
+  std::vector<TensorInfo> named;
+  for (const auto& [name, output] : recipe.outputs) named.push_back(Named(outputs, name, "output"));
+  if (named.size() == count) return named;
+  ThrowInvalid(
+      R"(this recipe decodes {}, but names {}, and the model has {}; write an [outputs.NAME] table for each one to decode, or set task = "tensor")",
+      Counted(static_cast<int64_t>(count), "output"), recipe.outputs.size(), QuotedList(NamesOf(outputs)));
 }
 
 }  // namespace assay

@@ -1,19 +1,18 @@
 #include "tasks/decode.h"
 
+#include <algorithm>
+
+#include "base/element_type.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "tasks/classify/runner.h"
-#include "tasks/detect/boxes.h"
-#include "tasks/detect/head_values.h"
-#include "tasks/detect/heads.h"
+#include "preprocess/prepare.h"
 #include "tasks/scores.h"
-#include "tasks/segment/masks.h"
+#include "tasks/task.h"
 
 namespace assay {
 namespace {
 
-// The outputs that the recipe decodes, as floats. Their shapes are checked again, because those
-// that depend on the data were open when the recipe was bound.
+// Returns the outputs that the recipe decodes, as floats.
 NamedTensors DecodedOutputs(const Recipe& bound, const NamedTensors& outputs) {
   NamedTensors floats;
   std::vector<TensorInfo> shapes;
@@ -25,9 +24,7 @@ NamedTensors DecodedOutputs(const Recipe& bound, const NamedTensors& outputs) {
     floats[name] = found->second.As(DataType::kFloat32);
   }
   Expect(!shapes.empty(), "the recipe is bound");
-  if (bound.task == Task::kClassify) CheckClassifierShape(bound, shapes.front());
-  if (bound.task == Task::kDetect) CheckHeadShapes(bound, shapes);
-  if (bound.task == Task::kSegment) CheckSegmenterShape(bound, shapes.front());
+  RunnerOf(bound.task).CheckShapes(bound, shapes);
   return floats;
 }
 
@@ -60,7 +57,9 @@ void ValidateOptions(const RunOptions& options) {
 Result DecodeResult(const Recipe& bound, const NamedTensors& outputs, const Transform& transform,
                     const RunOptions& options) {
   ValidateOptions(options);
-  if (bound.task == Task::kTensor) return {.task = Task::kTensor, .tensors = outputs, .transform = transform};
+  Result result = {.task = bound.task, .transform = transform};
+  if (TraitsOf(bound.task).has_tensors) result.tensors = outputs;
+  if (ScorerOf(&bound) == nullptr) return result;
 
   const NamedTensors floats = DecodedOutputs(bound, outputs);
   for (const auto& [name, tensor] : floats) {
@@ -71,23 +70,34 @@ Result DecodeResult(const Recipe& bound, const NamedTensors& outputs, const Tran
         name, ToString(tensor.shape()));
   }
   if (const auto problem = CheckFinite(floats)) ThrowInvalid("{}", *problem);
-
-  const Tensor& first = floats.begin()->second;
-  Result result = {.task = bound.task, .transform = transform};
-  if (bound.task == Task::kClassify) result.classes = DecodeClasses(bound, first, options.top);
-  if (bound.task == Task::kDetect) result.boxes = DecodeBoxes(bound, floats, transform, options);
-  if (bound.task == Task::kSegment) result.mask = DecodeMask(bound, first, transform, options.confidence);
+  RunnerOf(bound.task).Decode(bound, floats, options, result);
   return result;
 }
 
 std::optional<std::string> CheckOutputValues(const Recipe& bound, const NamedTensors& outputs) {
-  if (bound.task == Task::kTensor) return std::nullopt;
+  if (ScorerOf(&bound) == nullptr) return std::nullopt;
   const NamedTensors floats = DecodedOutputs(bound, outputs);
   if (auto problem = CheckFinite(floats)) return problem;
-  if (bound.task == Task::kDetect) return CheckDetectorValues(bound, floats);
-  const Tensor& scores = floats.begin()->second;
-  return bound.task == Task::kClassify ? CheckClassifierValues(bound, scores)
-                                       : CheckSegmenterValues(bound, scores);
+  return RunnerOf(bound.task).CheckValues(bound, floats);
+}
+
+PictureWork DescribeWork(const Recipe& bound, std::span<const TensorInfo> outputs, PictureView picture,
+                         const RunOptions& options, Transform& transform) {
+  PictureWork work = {DescribePreparation(picture, SolePicture(bound), transform)};
+  if (bound.outputs.size() != 1) return work;
+  const auto output = std::ranges::find(outputs, bound.outputs.begin()->first, &TensorInfo::name);
+  work.output = output - outputs.begin();
+  if (IsFloat(output->type) && output->shape.size() >= 3 &&
+      std::count(output->shape.begin() + 1, output->shape.end(), kOpen) == 0)
+    RunnerOf(bound.task).DescribeReduction(bound, *output, transform, options, work);
+  return work;
+}
+
+Result DecodeReduced(const Recipe& bound, const PictureWork& work, const Tensor& reduced,
+                     const Transform& transform, const RunOptions& options) {
+  Result result = {.task = bound.task, .transform = transform};
+  RunnerOf(bound.task).DecodeReduced(bound, work, reduced, options, result);
+  return result;
 }
 
 }  // namespace assay

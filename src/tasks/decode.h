@@ -1,11 +1,10 @@
-// From a network's outputs to classes, boxes or a mask.
+// From a network's outputs to a result, for any task.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "assay/result.h"
-#include "assay/tensor.h"
+#include "base/picture_work.h"
 #include "tasks/recipe.h"
 
 namespace assay {
@@ -18,11 +17,20 @@ void ValidateOptions(const RunOptions& options);
 Result DecodeResult(const Recipe& bound, const NamedTensors& outputs, const Transform& transform,
                     const RunOptions& options);
 
-// What is wrong with an output that holds a NaN or an infinity.
+// Returns the message for an output that holds a NaN or an infinity.
 std::string NotFinite(std::string_view output);
 
-// What is wrong, if the values contradict the recipe in a way that no healthy model's would.
+// Returns what is wrong, if the values contradict the recipe in a way that no healthy model's would.
 // `outputs` may hold any number of samples.
 std::optional<std::string> CheckOutputValues(const Recipe& bound, const NamedTensors& outputs);
+
+// Describes, for a GPU to do, how to prepare the picture and, if the task has a way, how to shrink the output
+// before it is downloaded. Sets `transform` as PreparePicture would return it.
+PictureWork DescribeWork(const Recipe& bound, std::span<const TensorInfo> outputs, PictureView picture,
+                         const RunOptions& options, Transform& transform);
+
+// Decodes what `work.reduction` gave.
+Result DecodeReduced(const Recipe& bound, const PictureWork& work, const Tensor& reduced,
+                     const Transform& transform, const RunOptions& options);
 
 }  // namespace assay

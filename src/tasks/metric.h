@@ -1,41 +1,39 @@
-// A task's metrics, gathered a picture at a time.
+// A task's metrics over a labelled data set, gathered one picture at a time.
 #pragma once
 
 #include "assay/eval.h"
-#include "tasks/detect/average_precision.h"
+#include "datasets/data_set.h"
 
 namespace assay {
 
-inline constexpr float kEvalConfidence = 0.001F;
+struct Mean {
+  double sum = 0;
+  double weight = 0;
 
-class Scorer {
+  void Add(double value, double its_weight = 1) { *this = {sum + (its_weight * value), weight + its_weight}; }
+  double value() const { return sum / weight; }
+};
+
+class Metric {
  public:
-  Scorer(Task task, Classes classes) : task_(task), classes_(std::move(classes)) {}
+  virtual ~Metric() = default;
 
-  RunOptions options() const;
-  // Returns the picture's own score: the probability of its class, its mAP or its Dice.
+  // Returns the picture's own score, from 0 to 1, such as the probability of its class.
   double Add(const Labelled& truth, const Result& result);
-  EvalReport Report() const;
+  // Its `settings` continue a sentence that names the data set's format.
+  EvalReport Report(std::span<const std::string> labels) const;
 
- private:
-  struct Mean {
-    double sum = 0;
-    int count = 0;
+ protected:
+  // Adds the picture to the members below, and returns its own score.
+  virtual double Score(const Labelled& truth, const Result& result) = 0;
+  // Sets the report's `settings`, and any metric or class score that is no mean over pictures.
+  virtual void Finish(EvalReport& /*report*/, std::map<int, double>& /*by_class*/) const {}
 
-    void Add(double value) { *this = {sum + value, count + 1}; }
-    double value() const { return sum / count; }
-  };
-
-  double AddClass(const Labelled& truth, const Result& result);
-  double AddBoxes(const Labelled& truth, const Result& result);
-  double AddMask(const Labelled& truth, const Result& result);
-
-  Task task_;
-  Classes classes_;
   std::map<std::string, Mean> metrics_;
   std::map<int, Mean> by_class_;
-  std::map<int, int> offsets_;  // How often the best class is that far from the true one.
-  AveragePrecision precision_;
+  std::map<int, int> offsets_;  // How often the predicted class index is that far from the true one.
+
+ private:
   std::vector<NamedScore> samples_;
 };
 

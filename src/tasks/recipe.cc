@@ -1,39 +1,33 @@
 #include "tasks/recipe.h"
 
-#include "preprocess/words.h"
+#include "tasks/task.h"
 
 namespace assay {
 
-std::string_view NameOf(Task task) { return WordFor(task); }
-
-const PictureRecipe* FindInput(const Recipe& recipe, const std::string& input_name) {
-  auto found = recipe.inputs.find(input_name);
-  if (found == recipe.inputs.end()) found = recipe.inputs.find(kSoleTensor);
-  return found == recipe.inputs.end() ? nullptr : &found->second;
+Recipe BindRecipe(Recipe recipe, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs) {
+  RunnerOf(recipe.task).Bind(recipe, inputs, outputs);
+  return recipe;
 }
 
-bool IsConstantInput(const Recipe& recipe, const std::string& input_name) {
-  const auto found = recipe.policy.values.find(input_name);
-  return found != recipe.policy.values.end() && found->second.feed == Feed::kConstant;
+const PictureRecipe* FindPictureInput(const Recipe* recipe, const std::string& name) {
+  if (recipe == nullptr) return nullptr;
+  auto found = recipe->inputs.find(name);
+  if (found == recipe->inputs.end()) found = recipe->inputs.find(kSoleTensor);
+  return found != recipe->inputs.end() && found->second.feed == Feed::kPicture ? &found->second.picture
+                                                                               : nullptr;
 }
 
-PictureAxes AxesOf(const PictureRecipe& input, size_t rank) {
-  const int first = rank == 5 ? 2 : 1;
-  if (input.layout == PictureLayout::kNchw)
-    return {.channel = first, .height = first + 1, .width = first + 2};
-  return {.channel = first + 2, .height = first, .width = first + 1};
+std::map<std::string, PictureRecipe> PictureInputs(const Recipe& recipe) {
+  std::map<std::string, PictureRecipe> pictures;
+  for (const auto& [name, input] : recipe.inputs) {
+    if (input.feed == Feed::kPicture) pictures[name] = input.picture;
+  }
+  return pictures;
 }
 
-int64_t FramesIn(const PictureRecipe& input, const Shape& shape) {
-  return shape.size() == 5 ? shape[1] : shape[AxesOf(input).channel] / ChannelsOf(input);
+bool IsConstantInput(const Recipe* recipe, const std::string& name) {
+  return recipe != nullptr && recipe->inputs.contains(name) &&
+         recipe->inputs.at(name).feed == Feed::kConstant;
 }
-
-int ChannelsOf(const PictureRecipe& input) { return input.color == Color::kGray ? 1 : 3; }
-
-OutputRecipe DefaultOutput(Task task) {
-  return {.values = task == Task::kDetect ? Values::kProbabilities : Values::kLogits};
-}
-
-Size InputSize(const Recipe& recipe) { return recipe.inputs.begin()->second.size.value_or(Size{}); }
 
 }  // namespace assay

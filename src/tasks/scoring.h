@@ -1,30 +1,58 @@
-// How far apart two runs' decoded results are, in a way that ties and thresholds do not disturb.
+// How a task's results are compared with the source model's, by the gate, and with labels, by `assay eval`.
 #pragma once
 
-#include <string>
-
-#include "tasks/recipe.h"
+#include "tasks/metric.h"
+#include "tasks/task.h"
 
 namespace assay {
-
-inline bool DecodesResults(const Recipe& recipe) {
-  return recipe.task == Task::kClassify || recipe.task == Task::kDetect || recipe.task == Task::kSegment;
-}
-
-// One row of the outputs, for a picture that is the network's input itself.
-Result DecodeAtInputSize(const Recipe& recipe, const NamedTensors& outputs, int64_t row,
-                         const RunOptions& options);
 
 struct Distance {
   double value = 0;
   std::string what;  // "the score of 'cat' is 0.7, not 0.9"
 };
 
-// For a bound recipe that classifies, detects or segments:
-//   classes  the largest difference of a probability
-//   boxes    among the best hundred candidates of either side, whatever their score, the largest difference
-//            of a score, over the best one, or of a coordinate, over the input's size
-//   masks    the share of pixels whose class differs
+struct ScoringTraits {
+  std::string_view results;       // What messages call the results: "masks".
+  std::string_view sample_score;  // What messages call the value that Metric::Add returns: "Dice".
+  std::string_view data_formats;  // The labels that ReadDataSet takes, for the error when there are none.
+  double fp16_distance = 2e-2;    // The greatest Distance that FP16 may cause.
+  RunOptions options = {.top = kAllClasses};  // They keep all the results that the metric needs.
+};
+
+class TaskScorer {
+ public:
+  virtual ~TaskScorer() = default;
+
+  virtual ScoringTraits traits() const = 0;
+
+  // Both take one sample of the outputs that the recipe names, as floats.
+  // Measures how far apart the two results are, in a way that ties and thresholds do not disturb.
+  virtual Distance Compare(const Recipe& bound, const NamedTensors& expected,
+                           const NamedTensors& actual) const = 0;
+  // Estimates, without labels, the accuracy that is lost, from 0 to 1. verify/drop.h says what that must be
+  // like.
+  virtual void AddDrop(const Recipe& bound, const NamedTensors& expected, const NamedTensors& actual,
+                       Mean& drop) const = 0;
+
+  // Returns the number of classes that the shape of the model's only output shows, or 0 if it shows none.
+  virtual int CountClasses(const Recipe& bound, const Shape& output) const = 0;
+  // Tries each reader of src/datasets whose labels suit the task. Returns no items if none finds any.
+  virtual DataSet ReadDataSet(const std::filesystem::path& path, const Classes& classes) const = 0;
+  virtual std::unique_ptr<Metric> NewMetric(const Recipe& bound) const = 0;
+};
+
+// The functions below take a bound recipe whose task has a scorer.
+
+// Returns one row of each output that the recipe names, as floats.
+NamedTensors RowOf(const Recipe& recipe, const NamedTensors& outputs, int64_t row);
+
+// Decodes the first row, for a picture that is the network's input itself.
+Result DecodeAtInputSize(const Recipe& recipe, const NamedTensors& outputs, const RunOptions& options = {});
+
+// Returns the greatest distance in any row. Throws for values that cannot be decoded.
 Distance ResultDistance(const Recipe& recipe, const NamedTensors& expected, const NamedTensors& actual);
+
+// Returns the recipe's labels, and the number of classes if they or the model's outputs show it.
+Classes ClassesOf(const Recipe& recipe, std::span<const TensorInfo> outputs);
 
 }  // namespace assay

@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "tasks/toml.h"
 #include "preprocess/words.h"
+#include "tasks/toml.h"
 
 namespace assay {
 
@@ -93,7 +93,7 @@ class Setting {
     return numbers;
   }
 
-  // The file that it names, beside the recipe.
+  // Returns the path that this setting names, which is relative to the recipe's folder.
   std::filesystem::path File() const {
     if (!source_.is_file)
       Refuse(Format(
@@ -114,18 +114,20 @@ class Setting {
     if (node_ != nullptr) choice = static_cast<Choice>(IndexIn(WordsFor(choice)));
   }
 
- private:
-  const toml::table& Table() const {
-    if (!node_->is_table()) Need("a table");
-    return *node_->as_table();
-  }
-
-  size_t IndexIn(std::span<const std::string_view> words) const {
+  // Returns the index of this setting's text among `words`.
+  template <typename Words>
+  size_t IndexIn(const Words& words) const {
     const std::string word = Text();
     const auto found = std::ranges::find(words, word);
     if (found != words.end()) return found - words.begin();
     const std::vector<std::string> known(words.begin(), words.end());
     Need("one of " + QuotedList(known), Suggestion(word, known));
+  }
+
+ private:
+  const toml::table& Table() const {
+    if (!node_->is_table()) Need("a table");
+    return *node_->as_table();
   }
 
   Source source_;

@@ -1,16 +1,11 @@
 #include "verify/check_context.h"
 
 #include "backends/registry.h"
-#include "engine/batching.h"
 
 namespace assay {
 
-NamedTensors CheckContext::Run(const NamedTensors& inputs) const {
-  return RunInBatches(model.manifest, pipeline, inputs);
-}
-
-bool CheckContext::IsLowered() const {
-  return !model.manifest.half_nodes.empty() && FindBackend(stages.front().backend).ComputesInHalf();
+bool CheckContext::ComputesInHalf() const {
+  return !precision().half_nodes.empty() && FindBackend(stages().front().backend).ComputesInHalf();
 }
 
 const Answers& CheckContext::answers() {

@@ -1,19 +1,20 @@
-// One compiled engine before the gate: all that a check may use.
+// All that a check may use: the model, the samples, the reference, and one compiled engine.
 #pragma once
 
-#include "engine/pipeline.h"
+#include "engine/frame_split.h"
+#include "engine/manifest.h"
 #include "verify/finding.h"
 #include "verify/reference.h"
 
 namespace assay {
 
-// For plain tensors that went through FP16, over their peak.
+// The error that FP16 may cause in a tensor, as a fraction of the tensor's peak.
 inline constexpr double kAllowedWhenRounded = 2e-2;
 
 struct LayerError {
   std::string layer;  // "Conv '/stem/conv'"
   std::string tensor;
-  double error = 0;  // Over the tensor's peak. For 8 bits, in steps.
+  double error = 0;  // As a fraction of the tensor's peak. For an 8-bit tensor, in quantisation steps.
   double allowed = 0;
 
   bool IsWithin() const { return error <= allowed; }
@@ -26,40 +27,50 @@ struct Response {
   double engine = 0;
 };
 
+// What the builder intends besides the pipeline, for the gate to judge.
+struct Proposal {
+  FindingsByCheck findings;                 // From the steps before the gate. They join that check's own.
+  const FrameSplit* frame_split = nullptr;  // If a policy's steps are to use one.
+  const Recording* recording = nullptr;     // If the engine comes from a file.
+  bool is_int8_only = false;                // The device cannot keep a node in float.
+};
+
 struct CheckContext {
   const BoundModel& model;
   const Samples& samples;
   Reference& reference;
-  const std::vector<StageInfo>& stages;
   const Pipeline& pipeline;
   int threads = 1;
+  Proposal proposal;
 
-  // The engine's outputs, as a user would get them.
-  NamedTensors Run(const NamedTensors& inputs) const;
-  // For the samples.
+  const std::vector<StageInfo>& stages() const { return pipeline.spec().stages; }
+  const Precision& precision() const { return pipeline.spec().precision; }
+
+  // Returns the engine's outputs, as a user would get them.
+  NamedTensors Run(const NamedTensors& inputs) const { return pipeline.RunInBatches(inputs); }
+  // Returns the engine's outputs for the samples.
   const Answers& answers();
 
-  // Whether we lowered the model to FP16, and this back end really computes so.
-  bool IsLowered() const;
-  // Whether we lowered it to INT8.
-  bool IsQuantized() const { return !model.manifest.quantization.empty(); }
-  // Whether a real NPU runs it.
-  bool IsOnNpu() const { return model.manifest.precompiled != nullptr; }
-  // The coarsest in the model or in the engine.
+  // Whether we lowered the model to FP16, and this back end really computes in it.
+  bool ComputesInHalf() const;
+  // Whether we lowered the model to INT8.
+  bool IsQuantized() const { return !precision().quantization.empty(); }
+  // Whether an offline compiler built the first stage, so that it cannot be cut or looked into.
+  bool IsPrecompiled() const { return pipeline.spec().precompiled != nullptr; }
+  // Returns the coarsest rounding in the model or in the engine.
   Rounding rounding() const {
-    return IsQuantized() ? Rounding::kEightBit : IsLowered() ? Rounding::kFloat16 : reference.rounding();
+    return IsQuantized() ? Rounding::kEightBit : ComputesInHalf() ? Rounding::kFloat16 : reference.rounding();
   }
+  // Returns the reference's outputs with that rounding simulated.
   const Answers& disturbed_answers() const {
-    return IsQuantized() ? reference.quantized_answers() : reference.disturbed_answers(rounding());
+    return IsQuantized() ? reference.quantized_answers(precision().quantization)
+                         : reference.disturbed_answers(rounding());
   }
 
+  // Measurements, kept for later checks, the verdict and the report. None of them changes the engine.
   std::optional<Answers> kept_answers;
-  bool may_split = true;  // Left by the batch check, for the manifest.
-  // Left by the frames check, if it passed.
-  std::optional<std::map<std::string, std::string>> frame_caches;
-  std::vector<Response> responses;       // Left by the sensitivity check, for the report.
-  std::vector<Sensitivity> sensitivity;  // And for the verdict.
-  std::vector<Probe> probes;             // Left by the corners and swaps checks, for the manifest.
+  std::vector<Response> responses;
+  std::vector<Sensitivity> sensitivity;
 };
 
 }  // namespace assay

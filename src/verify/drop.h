@@ -9,7 +9,7 @@
 
 namespace assay {
 
-// From 0 to about 1. Infinite if the second are not finite.
+// Returns the drop, from 0 to about 1, or infinity if `actual` is not finite.
 double DropBetween(const BoundModel& model, const Answers& expected, const Answers& actual);
 
 }  // namespace assay

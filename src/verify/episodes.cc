@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "engine/pictures.h"
 #include "datasets/action_table.h"
+#include "preprocess/prepare.h"
 
 namespace assay {
 namespace {
@@ -16,8 +17,7 @@ constexpr const char* kActionTableName = "actions.csv";
 
 using FramesByCamera = std::map<std::string, std::vector<fs::path>>;
 
-std::map<fs::path, FramesByCamera> GroupByEpisode(const PolicyRecipe& policy,
-                                                  const std::vector<fs::path>& frames) {
+std::map<fs::path, FramesByCamera> GroupByEpisode(const Recipe& policy, const std::vector<fs::path>& frames) {
   std::map<fs::path, FramesByCamera> episodes;
   for (const fs::path& frame : frames) {
     const fs::path folder = frame.parent_path();
@@ -33,7 +33,7 @@ std::map<fs::path, FramesByCamera> GroupByEpisode(const PolicyRecipe& policy,
   return episodes;
 }
 
-int64_t CountFrames(const PolicyRecipe& policy, const fs::path& episode, const FramesByCamera& frames) {
+int64_t CountFrames(const Recipe& policy, const fs::path& episode, const FramesByCamera& frames) {
   const auto& [first_camera, first] = *frames.begin();
   for (const auto& [camera, inputs] : policy.cameras) {
     const int64_t count = frames.contains(camera) ? std::ssize(frames.at(camera)) : 0;
@@ -45,15 +45,15 @@ int64_t CountFrames(const PolicyRecipe& policy, const fs::path& episode, const F
 }
 
 // `place` is the input's tensor. Before an episode's first action, the history is at rest.
-void FillHistory(const PolicyRecipe& policy, std::span<const float> rest, const Tensor& actions, int64_t step,
-                 std::span<float> place) {
+void FillHistory(const InputRecipe& history, const Tensor& actions, int64_t step, std::span<float> place) {
+  const std::vector<float>& rest = history.values;
   const int64_t joints = std::ssize(rest);
   const int64_t oldest = step - (std::ssize(place) / joints);
   for (int64_t i = 0; i < std::ssize(place); ++i) {
     const int64_t row = oldest + (i / joints);
     const int64_t joint = i % joints;
     const float raw = row < 0 ? rest[joint] : actions.values<float>()[(row * joints) + joint];
-    place[i] = (raw - policy.normalization.mean[joint]) / policy.normalization.std[joint];
+    place[i] = (raw - history.normalization.mean[joint]) / history.normalization.std[joint];
   }
 }
 
@@ -71,9 +71,9 @@ fs::path FindActionTable(const fs::path& folder) {
 Episodes::Episodes(const BoundModel& model, const std::vector<fs::path>& frames) : model_(model) {
   const Recipe& recipe = model.recipe.value();
   const std::vector<std::string> joints =
-      JointNames(recipe.labels, std::ssize(recipe.policy.normalization.mean));
-  for (auto& [folder, own] : GroupByEpisode(recipe.policy, frames)) {
-    const int64_t count = CountFrames(recipe.policy, folder, own);
+      JointNames(recipe.labels, std::ssize(recipe.outputs.begin()->second.normalization.mean));
+  for (auto& [folder, own] : GroupByEpisode(recipe, frames)) {
+    const int64_t count = CountFrames(recipe, folder, own);
     const fs::path table = FindActionTable(folder);
     if (table.empty()) ThrowInvalid("there is no {} in '{}' or beside it", kActionTableName, folder.string());
     if (std::ranges::count(episodes_, table, &Episode::table) > 0) {
@@ -102,24 +102,23 @@ NamedTensors Episodes::InputsAt(int64_t step) const {
   const Episode& episode = episodes_[steps_[step].episode];
   const auto describe = [&](const std::string& name) { return graph.Describe({graph.Find(name)})[0]; };
   NamedTensors inputs;
-  for (const auto& [camera, names] : recipe.policy.cameras) {
-    const int64_t stacked = FramesIn(recipe.inputs.at(names[0]), describe(names[0]).shape);
+  for (const auto& [camera, names] : recipe.cameras) {
+    const int64_t stacked = FramesIn(recipe.inputs.at(names[0]).picture, describe(names[0]).shape);
     int64_t next = steps_[step].index + 1 - (stacked * std::ssize(names));
     for (const std::string& name : names) {
       std::vector<Picture> pictures(stacked);
       // An episode's first frame fills the whole window.
       for (Picture& picture : pictures)
         picture = ReadPicture(episode.frames.at(camera)[std::max<int64_t>(next++, 0)]);
-      std::vector<Transform> transforms;
-      inputs[name] = PrepareInput(describe(name), recipe.inputs.at(name),
-                                  std::vector<PictureView>(pictures.begin(), pictures.end()), transforms);
+      inputs[name] = PrepareInput(describe(name), recipe.inputs.at(name).picture,
+                                  std::vector<PictureView>(pictures.begin(), pictures.end()));
     }
   }
-  for (const auto& [name, value] : recipe.policy.values) {
+  for (const auto& [name, value] : recipe.inputs) {
     if (value.feed != Feed::kHistory) continue;
     const TensorInfo input = describe(name);
     Tensor history(DataType::kFloat32, input.shape);
-    FillHistory(recipe.policy, value.values, episode.actions, steps_[step].index, history.values<float>());
+    FillHistory(value, episode.actions, steps_[step].index, history.values<float>());
     inputs[name] = history.As(input.type);
   }
   return inputs;

@@ -1,6 +1,8 @@
-// What a check has to say.
+// What a check, or a step of the build, has found.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,21 @@ struct Finding {
 
 // One check's findings. The worst decides its status.
 using Findings = std::vector<Finding>;
+using FindingsByCheck = std::map<std::string, Findings>;
+
+// Returns what `function` finds. An error that the model is to blame for becomes a failure.
+template <typename Function>
+Findings FindingsOf(const Function& function) {
+  try {
+    return function();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kInternal) throw;
+    return {{CheckStatus::kFail, error.what()}};
+  }
+}
+
+// Told of each long step as it starts.
+using Progress = std::function<void(const std::string&)>;
 
 template <typename... Args>
 Finding Pass(std::format_string<const Args&...> pattern, const Args&... arguments) {

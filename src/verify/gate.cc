@@ -12,11 +12,16 @@ namespace assay {
 namespace {
 
 bool Always(const GateRules& /*rules*/) { return true; }
-bool ForNpu(const GateRules& rules) { return rules.is_for_npu; }
-bool BeforeNpuCompiler(const GateRules& rules) { return rules.is_for_npu && !rules.replays; }
+bool WithOfflineCompiler(const GateRules& rules) { return rules.has_offline_compiler; }
+bool BeforeOfflineCompiler(const GateRules& rules) {
+  return rules.has_offline_compiler && !rules.is_engine_file;
+}
 bool WhenCalibrating(const GateRules& rules) { return rules.calibrates; }
-bool ForPolicyOnHost(const GateRules& rules) { return rules.is_policy && !rules.is_for_npu; }
-bool ForEngineFile(const GateRules& rules) { return rules.replays; }
+bool WithStateOnHost(const GateRules& rules) { return rules.has_state && !rules.has_offline_compiler; }
+bool ForEngineFile(const GateRules& rules) { return rules.is_engine_file; }
+
+// For a check whose findings all come from the proposal.
+Findings NoneOfItsOwn(CheckContext& /*context*/) { return {}; }
 
 struct Entry {
   std::string_view name;
@@ -25,26 +30,26 @@ struct Entry {
   size_t most_shown = 4;  // Of its findings.
 };
 
-// Every deaf input counts, and so does all that the compiler would refuse.
+// Every ignored input is listed, and so is all that an offline compiler would refuse.
 constexpr size_t kAllFindings = 32;
 
 constexpr auto kChecks = std::to_array<Entry>({
     {"structure", CheckStructure},
     {"connectivity", CheckConnectivity},
-    {"compiler", CheckCompiler, BeforeNpuCompiler, kAllFindings},
-    {"calibration", CheckCalibration, WhenCalibrating},
+    {"compiler", NoneOfItsOwn, BeforeOfflineCompiler, kAllFindings},
+    {"calibration", NoneOfItsOwn, WhenCalibrating},
     {"parity", CheckParity},
     {"source_parity", CheckSourceParity},
     {"results", CheckResults},
     {"sensitivity", CheckSensitivity, Always, kAllFindings},
     {"batch", CheckBatch},
-    {"frames", CheckFrames, ForPolicyOnHost},
+    {"frames", CheckFrames, WithStateOnHost},
     {"ranges", CheckRanges},
     {"precision", CheckPrecision},
     {"recipe", CheckRecipe},
-    {"streams", CheckStreams, ForNpu},
-    {"corners", CheckCorners, ForNpu},
-    {"swaps", CheckSwaps, ForNpu},
+    {"streams", CheckStreams, WithOfflineCompiler},
+    {"corners", CheckCorners, WithOfflineCompiler},
+    {"swaps", CheckSwaps, WithOfflineCompiler},
     {"replay", CheckReplay, ForEngineFile},
 });
 
@@ -52,22 +57,19 @@ bool Applies(const Entry& entry, const GateRules& rules) {
   return entry.exists(rules) && (rules.only.empty() || std::ranges::count(rules.only, entry.name) > 0);
 }
 
-Findings Attempt(const Entry& entry, CheckContext& context) {
-  try {
-    return entry.run(context);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kInternal) throw;
-    return {Fail("{}", error.what())};
-  }
+Findings RunCheck(const Entry& entry, CheckContext& context) {
+  Findings findings = context.proposal.findings[std::string(entry.name)];
+  std::ranges::move(FindingsOf([&] { return entry.run(context); }), std::back_inserter(findings));
+  return findings;
 }
 
-int Gravity(CheckStatus status) {
+int Severity(CheckStatus status) {
   constexpr std::array kOrder = {CheckStatus::kPass, CheckStatus::kSkipped, CheckStatus::kWarn,
                                  CheckStatus::kFail};
   return static_cast<int>(std::ranges::find(kOrder, status) - kOrder.begin());
 }
 
-// The gravest findings speak for the check.
+// The check's status and message are those of its most severe findings.
 Check Summarize(const Entry& entry, Findings findings, const GateRules& rules) {
   const auto& [name, run, exists, most_shown] = entry;
   for (Finding& finding : findings) {
@@ -78,7 +80,7 @@ Check Summarize(const Entry& entry, Findings findings, const GateRules& rules) {
     }
   }
   const CheckStatus status =
-      std::ranges::max(findings, {}, [](const Finding& one) { return Gravity(one.status); }).status;
+      std::ranges::max(findings, {}, [](const Finding& one) { return Severity(one.status); }).status;
   std::vector<std::string> lines;
   for (const Finding& finding : findings) {
     const bool is_caveat = status == CheckStatus::kWarn && finding.status == CheckStatus::kSkipped;
@@ -110,11 +112,11 @@ void ValidateRules(const GateRules& rules) {
 
 Verdict RunGate(CheckContext& context, const GateRules& rules, const Progress& progress) {
   Verdict verdict = {
-      .target = TargetOf(context.stages), .version = std::string(Version()), .allowed = rules.allow};
+      .target = TargetOf(context.stages()), .version = std::string(Version()), .allowed = rules.allow};
   for (const Entry& entry : kChecks) {
     if (!Applies(entry, rules)) continue;
     progress(Format("checking {}", entry.name));
-    verdict.checks.push_back(Summarize(entry, Attempt(entry, context), rules));
+    verdict.checks.push_back(Summarize(entry, RunCheck(entry, context), rules));
     // The other checks could only repeat that in more words.
     if (entry.name == "structure" && !verdict.passed())
       return SkipGate(rules, "the model's structure is broken", verdict.checks[0]);

@@ -15,7 +15,7 @@ constexpr int64_t kSliceElements = int64_t{32} << 20;
 // 8-bit weights stay as they are, so that a back end treats each layer as it does in the whole model.
 Graph WithShapes(const BoundModel& model) {
   Graph graph = model.graph;
-  FixShapes(graph, InputShapes(model.manifest, model.sample_batch), [](const Graph& alone) {
+  FixShapes(graph, InputShapes(model.signature, model.sample_batch), [](const Graph& alone) {
     return alone.nodes[0].op == "DequantizeLinear" ? std::vector<Tensor>() : EvaluateConstants(alone);
   });
   return graph;
@@ -23,7 +23,8 @@ Graph WithShapes(const BoundModel& model) {
 
 class Walk {
  public:
-  Walk(const BoundModel& model, const NamedTensors& inputs, Granularity granularity) : graph_(WithShapes(model)) {
+  Walk(const BoundModel& model, const NamedTensors& inputs, Granularity granularity)
+      : graph_(WithShapes(model)) {
     for (const ValueId input : graph_.inputs) known_[input] = inputs.at(graph_.values[input].name);
     ends_.insert(graph_.outputs.begin(), graph_.outputs.end());
     for (size_t i = 0; i < graph_.nodes.size(); ++i) Survey(graph_.nodes[i], i, granularity);
@@ -114,8 +115,8 @@ class Walk {
 
 }  // namespace
 
-void WalkGraphSlices(const BoundModel& model, const NamedTensors& inputs, Granularity granularity, int threads,
-                   const std::function<bool(const GraphSlice&)>& visit) {
+void WalkGraphSlices(const BoundModel& model, const NamedTensors& inputs, Granularity granularity,
+                     int threads, const std::function<bool(const GraphSlice&)>& visit) {
   Walk(model, inputs, granularity).Run(threads, visit);
 }
 

@@ -1,4 +1,5 @@
-// Running the reference through a graph a stretch at a time, to see inside it in bounded memory.
+// Running the reference through a graph one slice at a time, to see its intermediate tensors in bounded
+// memory.
 #pragma once
 
 #include <functional>
@@ -23,7 +24,7 @@ enum class Granularity : uint8_t {
 };
 
 // Stops early when `visit` returns false.
-void WalkGraphSlices(const BoundModel& model, const NamedTensors& inputs, Granularity granularity, int threads,
-                   const std::function<bool(const GraphSlice&)>& visit);
+void WalkGraphSlices(const BoundModel& model, const NamedTensors& inputs, Granularity granularity,
+                     int threads, const std::function<bool(const GraphSlice&)>& visit);
 
 }  // namespace assay

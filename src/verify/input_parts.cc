@@ -15,7 +15,8 @@ std::optional<int> ColorAxis(const Shape& shape) {
 
 bool IsPictureInput(const BoundModel& model, const std::string& input) {
   constexpr int64_t kLongestHistory = 4096;
-  if (model.recipe && !model.recipe->inputs.empty()) return model.recipe->inputs.contains(input);
+  if (model.recipe && !PictureInputs(*model.recipe).empty())
+    return FindPictureInput(&*model.recipe, input) != nullptr;
   const Shape& shape = model.fixed.ShapeOf(model.fixed.Find(input));
   return ColorAxis(shape) || (shape.size() >= 4 && ElementCount(shape) > kLongestHistory);
 }
@@ -28,7 +29,7 @@ std::vector<Layout> FramesOf(const BoundModel& model, const std::string& input, 
   if (shape.size() == 5) {
     if (shape[1] == 3 && shape[2] != 3 && shape[2] != 1 && height == 3) axis = 2;
   } else if (shape.size() == 4 && height) {
-    const PictureRecipe* recipe = model.recipe ? FindInput(*model.recipe, input) : nullptr;
+    const PictureRecipe* recipe = FindPictureInput(model.recipe_or_null(), input);
     axis = *height == 1 ? 3 : 1;
     length = recipe == nullptr ? 3 : ChannelsOf(*recipe);
   } else {

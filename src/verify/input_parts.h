@@ -9,13 +9,13 @@
 
 namespace assay {
 
-// The axis of a picture input's three colours.
+// Returns the axis of a picture input's three colours.
 std::optional<int> ColorAxis(const Shape& shape);
 
 // As the recipe says or, without one, as its shape and size suggest.
 bool IsPictureInput(const BoundModel& model, const std::string& input);
 
-// Where each frame lies in the input, oldest first. Empty unless it stacks several.
+// Returns where each frame lies in the input, oldest first, or nothing unless the input stacks several.
 std::vector<Layout> FramesOf(const BoundModel& model, const std::string& input, const Shape& shape);
 
 }  // namespace assay

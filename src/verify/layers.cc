@@ -11,7 +11,7 @@
 namespace assay {
 namespace {
 
-// Nothing in it reads what a layer wrote: each such tensor also comes in as an input.
+// A slice in which no layer reads another's result: each such tensor comes in as an input instead.
 struct Isolated {
   Graph graph;
   std::vector<Tensor> inputs;
@@ -44,15 +44,15 @@ std::vector<Tensor> RunOnBackend(const CheckContext& context, const Isolated& is
     value.shape = isolated.inputs[i].shape();
     inputs[value.name] = isolated.inputs[i];
   }
-  Manifest manifest = ManifestOfPart(graph, BackendOf(context.stages));
-  manifest.half_nodes = context.model.manifest.half_nodes;
-  const NamedTensors named = Pipeline(graph, manifest, {context.threads}).Run(inputs);
+  PipelineSpec spec = SpecOfPart(graph, BackendOf(context.stages()));
+  spec.precision.half_nodes = context.precision().half_nodes;
+  const NamedTensors named = Pipeline(graph, spec, {context.threads}).Run(inputs);
   std::vector<Tensor> outputs;
-  for (const TensorInfo& output : manifest.info.outputs) outputs.push_back(named.at(output.name));
+  for (const TensorInfo& output : spec.signature.outputs) outputs.push_back(named.at(output.name));
   return outputs;
 }
 
-LayerError Judge(const Tensor& expected, const Tensor& actual, Rounding rounding) {
+LayerError ErrorOfLayer(const Tensor& expected, const Tensor& actual, Rounding rounding) {
   // Four units in the last place of the peak, since a layer rounds after each of a few nodes.
   constexpr double kHalfRounding = 4.0 / 1024;
   const double difference = LargestDifference(expected, actual);
@@ -64,14 +64,14 @@ LayerError Judge(const Tensor& expected, const Tensor& actual, Rounding rounding
   return {.error = peak > 0 ? difference / peak : difference, .allowed = is_half ? kHalfRounding : 1e-4};
 }
 
-std::vector<LayerError> Compare(const CheckContext& context, const NamedTensors& inputs, Granularity granularity,
-                                bool until_wrong) {
+std::vector<LayerError> Compare(const CheckContext& context, const NamedTensors& inputs,
+                                Granularity granularity, bool until_wrong) {
   const Rounding rounding = context.reference.rounding();
   std::vector<LayerError> errors;
-  if (context.IsOnNpu()) return errors;
+  if (context.IsPrecompiled()) return errors;
   WalkGraphSlices(context.model, inputs, granularity, context.threads, [&](const GraphSlice& slice) {
     Isolated isolated = Isolate(slice);
-    MarkHalf(isolated.graph, context.model.manifest.half_nodes);
+    MarkHalf(isolated.graph, context.precision().half_nodes);
     // Within one graph, the reference passes unrounded values between FP16 nodes.
     std::vector<Tensor> rounded;
     if (rounding == Rounding::kFloat16)
@@ -80,7 +80,7 @@ std::vector<LayerError> Compare(const CheckContext& context, const NamedTensors&
     for (size_t i = 0; i < actual.size(); ++i) {
       const ValueId id = slice.graph.outputs[i];
       LayerError& error = errors.emplace_back(
-          Judge(rounded.empty() ? slice.values.at(id) : rounded[i], actual[i], context.rounding()));
+          ErrorOfLayer(rounded.empty() ? slice.values.at(id) : rounded[i], actual[i], context.rounding()));
       error.layer = slice.layers.at(id)->Describe();
       error.tensor = slice.graph.values[id].name;
     }
@@ -96,7 +96,7 @@ std::vector<LayerError> CompareLayers(const CheckContext& context, const NamedTe
 }
 
 std::string DescribeFirstWrongLayer(const CheckContext& context, const NamedTensors& inputs) {
-  if (context.IsOnNpu()) return "The layers inside a HEF cannot be looked at.";
+  if (context.IsPrecompiled()) return "The layers inside a precompiled stage cannot be looked at.";
   // Node by node is exact. Layer by layer also runs what a back end fuses.
   std::vector<LayerError> layers = Compare(context, inputs, Granularity::kNodes, true);
   if (std::ranges::all_of(layers, &LayerError::IsWithin))

@@ -90,7 +90,7 @@ void AddForPictures(const NamedTensors& inputs,
 Mistakes InputMistakes(const BoundModel& model, const Sample& sample) {
   Mistakes mistakes;
   if (!sample.pictures.empty()) {
-    for (const RecipeVariant& variant : SingleVariants(model.recipe.value().inputs.begin()->second)) {
+    for (const RecipeVariant& variant : SingleVariants(SolePicture(model.recipe.value()))) {
       mistakes.push_back(
           {Format("the recipe has {}", variant.settings), [&model, &sample, variant](NamedTensors& all) {
              all.begin()->second = PrepareAgain(model, sample, variant.input);

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "engine/pictures.h"
-#include "tasks/metric.h"
 #include "preprocess/variants.h"
+#include "tasks/scoring.h"
 
 namespace assay {
 namespace {
@@ -42,56 +42,60 @@ std::vector<Alternative> AlternativesTo(const PictureRecipe& own, DataType type)
   return alternatives;
 }
 
-double ScoreOf(const CheckContext& context, const PictureRecipe& input, Scorer& scorer, const Labelled& item,
+double ScoreOf(const CheckContext& context, const PictureRecipe& input, Metric& metric, const Labelled& item,
                PictureView picture) {
   Recipe recipe = context.model.recipe.value();
-  recipe.inputs.begin()->second = input;
+  recipe.inputs.begin()->second.picture = input;
   const std::vector<Result> results =
-      RunPicturesOnHost(context.model.manifest, recipe, context.pipeline, {&picture, 1}, scorer.options());
-  return scorer.Add(item, results[0]);
+      RunPicturesOnHost(recipe, context.pipeline, {&picture, 1}, ScorerOf(&recipe)->traits().options);
+  return metric.Add(item, results[0]);
 }
 
 std::optional<Finding> Compare(const CheckContext& context) {
   const Recipe& recipe = context.model.recipe.value();
-  const EngineInfo& info = context.model.manifest.info;
-  const auto& [name, own] = *recipe.inputs.begin();
-  const DataSet set = ReadDataSet(context.samples.folder, recipe.task, ClassesOf(info));
+  const Signature& signature = context.model.signature;
+  const TaskScorer& scorer = *ScorerOf(&recipe);
+  const PictureRecipe& own = SolePicture(recipe);
+  const DataSet set = scorer.ReadDataSet(context.samples.folder, ClassesOf(recipe, signature.outputs));
   const size_t count =
       std::min({set.items.size(), kMostPictures, std::max(kFirstLook, 4 * context.samples.items.size())});
   if (count < kFirstLook) return std::nullopt;
 
-  Scorer scorer(recipe.task, ClassesOf(info));
-  Scorer spare = scorer;
-  std::vector<Alternative> alternatives = AlternativesTo(own, info.inputs[0].type);
+  const std::unique_ptr<Metric> metric = scorer.NewMetric(recipe);
+  const std::unique_ptr<Metric> spare = scorer.NewMetric(recipe);
+  std::vector<Alternative> alternatives = AlternativesTo(own, signature.inputs[0].type);
   double total = 0;
   for (size_t i = 0; i < count && (i < kFirstLook || !alternatives.empty()); ++i) {
     const Labelled& item = set.items[i * set.items.size() / count];
     const Picture picture = ReadPicture(item.picture);
-    const double score = ScoreOf(context, own, scorer, item, picture);
+    const double score = ScoreOf(context, own, *metric, item, picture);
     total += score;
     for (Alternative& alternative : alternatives) {
       try {
-        alternative.gains.push_back(ScoreOf(context, alternative.variant.input, spare, item, picture) - score);
+        alternative.gains.push_back(ScoreOf(context, alternative.variant.input, *spare, item, picture) -
+                                    score);
       } catch (const Error& error) {  // A wrong scale may well overflow.
         if (error.kind() != ErrorKind::kInvalid) throw;
         alternative.gains.push_back(-score);
       }
     }
-    if (i + 1 >= kFirstLook) std::erase_if(alternatives, [](const Alternative& alternative) { return alternative.Certainty() < -2; });
+    if (i + 1 >= kFirstLook)
+      std::erase_if(alternatives,
+                    [](const Alternative& alternative) { return alternative.Certainty() < -2; });
   }
-  const int scored = scorer.Report().samples;
-  std::erase_if(alternatives, [](const Alternative& alternative) { return alternative.Certainty() < 3 || alternative.Gain() < 0.02; });
+  const int scored = metric->Report({}).samples;
+  std::erase_if(alternatives, [](const Alternative& alternative) {
+    return alternative.Certainty() < 3 || alternative.Gain() < 0.02;
+  });
   if (alternatives.empty())
     return Pass("on {} labelled pictures, no other colour order or usual scaling is clearly better", scored);
   const Alternative& best = *std::ranges::max_element(alternatives, {}, &Alternative::Gain);
-  const std::string_view measure = recipe.task == Task::kClassify ? "the right class's probability"
-                                   : recipe.task == Task::kDetect ? "a picture's mAP"
-                                                                  : "Dice";
   return Fail(
              "with {}, {} rises from {:.2f} to {:.2f} on {} labelled pictures, so the recipe is probably not "
              "the one that training used",
-             best.variant.settings, measure, total / scored, (total / scored) + best.Gain(), scored)
-      .About(name);
+             best.variant.settings, scorer.traits().sample_score, total / scored,
+             (total / scored) + best.Gain(), scored)
+      .About(signature.inputs[0].name);
 }
 
 }  // namespace

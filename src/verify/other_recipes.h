@@ -5,7 +5,8 @@
 
 namespace assay {
 
-// Tries the other colour order and the usual scalings. Empty unless the samples are a labelled data set.
+// Tries the other colour order and the usual scalings. Returns nothing unless the samples are a labelled data
+// set.
 std::optional<Finding> TryOtherRecipes(const CheckContext& context);
 
 }  // namespace assay

@@ -15,13 +15,13 @@ bool HoldsProbabilities(const BoundModel& model, const std::string& output, doub
   if (!model.recipe || !model.recipe->outputs.contains(output) || peak > 1) return false;
   const OutputRecipe& recipe = model.recipe->outputs.at(output);
   return recipe.values == Values::kProbabilities &&
-         (model.recipe->task != Task::kDetect || recipe.role == Role::kScores);
+         (!TraitsOf(model.recipe->task).has_boxes || recipe.role == Role::kScores);
 }
 
 }  // namespace
 
-OutputError ErrorOf(const BoundModel& model, const std::string& output, std::span<const NamedTensors> expected,
-                    std::span<const NamedTensors> actual) {
+OutputError ErrorOf(const BoundModel& model, const std::string& output,
+                    std::span<const NamedTensors> expected, std::span<const NamedTensors> actual) {
   double peak = 0;
   for (const NamedTensors& sample : expected) peak = std::max(peak, PeakOf(sample.at(output)));
   const bool is_plain =

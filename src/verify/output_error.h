@@ -20,11 +20,12 @@ struct OutputError {
   double Share() const { return error / allowed; }
 };
 
-// Over the output's peak, with 1e-4 allowed. Over 1, with 1e-3, for probabilities and whole numbers.
-OutputError ErrorOf(const BoundModel& model, const std::string& output, std::span<const NamedTensors> expected,
-                    std::span<const NamedTensors> actual);
+// The error is a fraction of the output's peak, and 1e-4 is allowed. For probabilities and whole numbers it
+// is absolute, and 1e-3 is allowed.
+OutputError ErrorOf(const BoundModel& model, const std::string& output,
+                    std::span<const NamedTensors> expected, std::span<const NamedTensors> actual);
 
-// The worst among the outputs that `expected` has.
+// Returns the worst error among the outputs that `expected` has.
 OutputError WorstErrorOf(const BoundModel& model, std::span<const NamedTensors> expected,
                          std::span<const NamedTensors> actual);
 

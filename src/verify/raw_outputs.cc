@@ -53,29 +53,29 @@ std::vector<ValueId> RawValues(const Graph& graph) {
 
 }  // namespace
 
-RawOutputs::RawOutputs(CheckContext& context) : context_(context), manifest_(context.model.manifest) {
+RawOutputs::RawOutputs(CheckContext& context) : context_(context) {
   const BoundModel& model = context.model;
-  // A HEF can be cut only where it ends.
-  const std::vector<ValueId> values = context.IsOnNpu()
-                                          ? model.fixed.FindAll(context.stages[0].outputs)
-                                          : RawValues(ExtractSubgraph(model.fixed, model.fixed.inputs,
-                                                                      model.OutputsInUse(model.fixed)));
+  // A precompiled stage can be cut only where it ends.
+  const std::vector<ValueId> values =
+      context.IsPrecompiled()
+          ? model.fixed.FindAll(context.stages()[0].outputs)
+          : RawValues(ExtractSubgraph(model.fixed, model.fixed.inputs, model.OutputsInUse(model.fixed)));
   if (values == model.fixed.outputs ||
-      (context.IsOnNpu() && context.stages[0].inputs.size() < model.fixed.inputs.size()))
+      (context.IsPrecompiled() && context.stages()[0].inputs.size() < model.fixed.inputs.size()))
     return;
 
   Graph graph = ExtractSubgraph(model.graph, model.graph.inputs, values);
   for (const ValueId id : values) graph.values[id].type = model.fixed.values[id].type;
   // The raw tensors need not have a row for each sample, so they are run at the model's own batch.
-  manifest_.info.batch = {model.sample_batch, model.sample_batch, model.sample_batch};
-  manifest_.caches.clear();
-  manifest_.info.inputs = model.fixed.Describe(model.fixed.inputs);
-  manifest_.info.outputs = model.fixed.Describe(values);
-  ApplyInputShapes(graph, manifest_);
-  manifest_.info.stages =
-      StagesOn(context.IsOnNpu() ? kHailoBackend : BackendOf(context.stages), graph, manifest_);
+  PipelineSpec spec = context.pipeline.spec();
+  spec.signature.batch = {model.sample_batch, model.sample_batch, model.sample_batch};
+  spec.signature.inputs = model.fixed.Describe(model.fixed.inputs);
+  spec.signature.outputs = model.fixed.Describe(values);
+  ApplyInputShapes(graph, spec.signature);
+  spec.stages =
+      StagesOn(spec.precompiled ? spec.stages[0].backend : BackendOf(spec.stages), graph, spec.signature);
   source_.emplace(graph, RuntimeOptions{.threads = context.threads});
-  engine_ = std::make_unique<Pipeline>(graph, manifest_, PipelineOptions{context.threads});
+  engine_ = std::make_unique<Pipeline>(graph, std::move(spec), PipelineOptions{context.threads});
 }
 
 RawOutputs::Pair RawOutputs::Run(const NamedTensors& inputs) {
@@ -86,7 +86,7 @@ RawOutputs::Pair RawOutputs::Run(const NamedTensors& inputs) {
 const RawOutputs::Pair& RawOutputs::OfSample(size_t index) {
   if (!samples_.contains(index)) {
     samples_[index] = source_ ? Run(context_.samples.items[index].inputs)
-                             : Pair{context_.reference.answers()[index], context_.answers()[index]};
+                              : Pair{context_.reference.answers()[index], context_.answers()[index]};
   }
   return samples_[index];
 }

@@ -1,4 +1,4 @@
-// The model and the engine, cut short before whatever would hide a response.
+// The model and the engine, cut before any last nodes that would hide their response to an input.
 //
 // A final sigmoid or softmax saturates, an argmax keeps only the winner, and suppression of boxes leaves
 // nothing at all on made-up data.
@@ -20,12 +20,11 @@ class RawOutputs {
   };
 
   Pair Run(const NamedTensors& inputs);
-  // Kept, and free where nothing had to be cut.
+  // Remembers its results, and runs nothing where the graph did not have to be cut.
   const Pair& OfSample(size_t index);
 
  private:
   CheckContext& context_;
-  Manifest manifest_;
   std::optional<Runtime> source_;  // Both are empty if the outputs are raw already.
   std::unique_ptr<Pipeline> engine_;
   std::map<size_t, Pair> samples_;

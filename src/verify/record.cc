@@ -29,7 +29,7 @@ Example Limits(CheckContext& context) {
     }
     example.limits[name] = limit * found.scale;
   }
-  if (const std::optional<Recipe>& recipe = context.model.recipe; recipe && DecodesResults(*recipe)) {
+  if (const std::optional<Recipe>& recipe = context.model.recipe; recipe && ScorerOf(&*recipe) != nullptr) {
     double seen = WorstResultOf(*recipe, expected, context.answers()).distance.value;
     if (is_rounded || seen > ResultTolerance(*recipe, false)) {
       seen = std::max(seen, WorstResultOf(*recipe, expected, context.disturbed_answers()).distance.value);
@@ -45,8 +45,10 @@ Example Limits(CheckContext& context) {
 size_t ExampleCount(CheckContext& context) {
   constexpr size_t kMostExamples = 4;
   constexpr size_t kMostBytes = 4 << 20;
-  const size_t each = SizeInBytes(context.samples.items[0].inputs) + SizeInBytes(context.reference.answers()[0]);
-  return std::clamp<size_t>(kMostBytes / (each + 1), 1, std::min(kMostExamples, context.samples.items.size()));
+  const size_t each =
+      SizeInBytes(context.samples.items[0].inputs) + SizeInBytes(context.reference.answers()[0]);
+  return std::clamp<size_t>(kMostBytes / (each + 1), 1,
+                            std::min(kMostExamples, context.samples.items.size()));
 }
 
 std::vector<Example> RecordExamples(CheckContext& context) {

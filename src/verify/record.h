@@ -5,9 +5,9 @@
 
 namespace assay {
 
-// The first few samples, or one if they are large, with limits that any right engine would meet.
+// Returns the first few samples, or one if they are large, with limits that any right engine would meet.
 std::vector<Example> RecordExamples(CheckContext& context);
-// How many of the first samples those are.
+// Returns how many of the first samples become examples.
 size_t ExampleCount(CheckContext& context);
 
 }  // namespace assay

@@ -35,9 +35,9 @@ Tensor Nudged(const Tensor& input, std::mt19937& random) {
 }
 
 Tensor Disturbed(const Tensor& input, Rounding rounding, std::mt19937& random) {
-  const bool holds_levels = input.type() == DataType::kUint8 || input.type() == DataType::kInt8;
-  if (!IsFloat(input.type()) && (!holds_levels || rounding == Rounding::kFloat32)) return input;
-  if (holds_levels || rounding == Rounding::kEightBit) return Nudged(input, random);
+  const bool is_8_bit = input.type() == DataType::kUint8 || input.type() == DataType::kInt8;
+  if (!IsFloat(input.type()) && (!is_8_bit || rounding == Rounding::kFloat32)) return input;
+  if (is_8_bit || rounding == Rounding::kEightBit) return Nudged(input, random);
   std::normal_distribution<double> noise(0, 1);
   const double size = (rounding == Rounding::kFloat32 ? 1e-6 : 5e-4) * PeakOf(input);
   Tensor result = input.As(DataType::kFloat64).Clone();
@@ -71,8 +71,7 @@ Reference::Reference(const BoundModel& model, const Samples& samples, int thread
 NamedTensors Reference::Run(const NamedTensors& inputs) {
   const RuntimeOptions options = {.threads = threads_};
   if (!runtime_)
-    runtime_ =
-        CanSaturate(model_.graph) ? Runtime(model_.graph, options) : Runtime(model_.files, options);
+    runtime_ = CanSaturate(model_.graph) ? Runtime(model_.graph, options) : Runtime(model_.files, options);
   return runtime_->Run(inputs);
 }
 
@@ -95,11 +94,10 @@ const Answers& Reference::disturbed_answers(Rounding rounding) {
   return disturbed_[rounding] = std::move(all);
 }
 
-const Answers& Reference::quantized_answers() {
+const Answers& Reference::quantized_answers(const Quantization& quantization) {
   if (quantized_) return *quantized_;
-  const Runtime runtime(
-      InsertQuantization(model_.graph, model_.manifest.quantization, WeightForm::kRounded),
-      {.threads = threads_});
+  const Runtime runtime(InsertQuantization(model_.graph, quantization, WeightForm::kRounded),
+                        {.threads = threads_});
   Answers all;
   for (const Sample& sample : samples_.items) all.push_back(runtime.Run(sample.inputs));
   return quantized_.emplace(std::move(all));
@@ -108,7 +106,8 @@ const Answers& Reference::quantized_answers() {
 const std::vector<Observed>& Reference::activations() {
   if (activations_) return *activations_;
   std::vector<Observed> all;
-  const Granularity granularity = rounding_ == Rounding::kEightBit ? Granularity::kNodes : Granularity::kLayers;
+  const Granularity granularity =
+      rounding_ == Rounding::kEightBit ? Granularity::kNodes : Granularity::kLayers;
   WalkGraphSlices(model_, samples_.items[0].inputs, granularity, threads_, [&](const GraphSlice& slice) {
     for (const ValueId id : slice.graph.outputs) {
       if (!IsFloat(slice.values.at(id).type())) continue;

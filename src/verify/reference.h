@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/onnxruntime/runtime.h"
+#include "passes/quantization.h"
 #include "tasks/scores.h"
 #include "verify/samples.h"
 
@@ -37,14 +38,16 @@ class Reference {
 
   NamedTensors Run(const NamedTensors& inputs);
   const Answers& answers();
-  // For inputs with noise of the size of that rounding: 1e-6 of their peak in FP32. How far
-  // the answers move shows how closely any other order of summation can be expected to match them.
+  // Returns the outputs for inputs with noise of the size of that rounding: 1e-6 of their peak in FP32. How
+  // far the answers move shows how closely any other order of summation can be expected to match them.
   const Answers& disturbed_answers(Rounding rounding);
-  // Of the model as we lowered it to INT8, with its Q/DQ nodes run in float.
-  const Answers& quantized_answers();
-  // On the first sample, in the graph's order: each layer's result, or in an 8-bit graph each node's.
+  // Returns the outputs of the model as we lowered it to INT8, with its Q/DQ nodes run in float. Every call
+  // must give the same quantisation.
+  const Answers& quantized_answers(const Quantization& quantization);
+  // Returns the range of each layer's result on the first sample, in the graph's order. In an 8-bit graph,
+  // each node's.
   const std::vector<Observed>& activations();
-  // The node that first makes a broken value on these inputs, as a sentence.
+  // Returns a sentence that names the first node to give a NaN or an overflow on these inputs.
   std::string DescribeFirstBroken(const NamedTensors& inputs) const;
 
  private:

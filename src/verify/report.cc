@@ -73,7 +73,7 @@ std::optional<Picture> AsPicture(const Tensor& tensor, const PictureRecipe* reci
 std::string Figure(CheckContext& context, const OutputError& error) {
   const Sample& sample = context.samples.items[error.sample];
   const Recipe* recipe = context.model.recipe_or_null();
-  const bool decodes = recipe != nullptr && DecodesResults(*recipe);
+  const bool decodes = ScorerOf(recipe) != nullptr;
   NamedTensors expected = sample.answers;
   expected.insert(context.reference.answers()[error.sample].begin(),
                   context.reference.answers()[error.sample].end());
@@ -81,8 +81,7 @@ std::string Figure(CheckContext& context, const OutputError& error) {
       sample.answers.empty() ? " Model left, engine right." : " Recorded left, engine right.";
   std::string html = "<figure>";
   for (int shown = 0; const auto& [name, tensor] : sample.inputs) {
-    const std::optional<Picture> picture =
-        AsPicture(tensor, recipe == nullptr ? nullptr : FindInput(*recipe, name));
+    const std::optional<Picture> picture = AsPicture(tensor, FindPictureInput(recipe, name));
     if (!picture || ++shown > 2) continue;
     const auto add = [&](const Picture& one, std::string_view what) {
       html += Format(R"(<img alt="{}" src="{}">)", EscapeHtml(what), EmbedPicture(one));
@@ -91,8 +90,8 @@ std::string Figure(CheckContext& context, const OutputError& error) {
       add(*picture, name);
       continue;
     }
-    add(DrawResult(*picture, DecodeAtInputSize(*recipe, expected, 0, {})), "The right result");
-    add(DrawResult(*picture, DecodeAtInputSize(*recipe, context.answers()[error.sample], 0, {})),
+    add(DrawResult(*picture, DecodeAtInputSize(*recipe, expected)), "The right result");
+    add(DrawResult(*picture, DecodeAtInputSize(*recipe, context.answers()[error.sample])),
         "The engine's result");
   }
   return html + Format("<figcaption>{}: '{}' is off by {:.2g}.{}</figcaption></figure>",
@@ -135,8 +134,8 @@ std::string FormatReport(const EngineInfo& info, CheckContext* context) {
                   "Each layer runs on the reference's own inputs, for the worst sample. Its error is shown "
                   "over what rounding allows.",
                   [&] {
-                    return PlotLayerErrors(
-                        CompareLayers(*context, context->samples.items[SampleErrors(*context)[0].sample].inputs));
+                    return PlotLayerErrors(CompareLayers(
+                        *context, context->samples.items[SampleErrors(*context)[0].sample].inputs));
                   });
   if (!context->responses.empty()) {
     html += Section("Sensitivity by input", "How far the output moves when only that input changes.",

@@ -7,7 +7,7 @@
 
 namespace assay {
 
-// Without a context, as when the model could not be compiled, the page has only the verdict.
+// With a null context, as when the model could not be compiled, the page has only the verdict.
 std::string FormatReport(const EngineInfo& info, CheckContext* context);
 
 }  // namespace assay

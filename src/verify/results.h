@@ -6,13 +6,13 @@
 
 namespace assay {
 
-// Beyond this, results differ unless rounding alone moves the model's own by a quarter as much.
-inline double ResultTolerance(const Recipe& recipe, bool is_lowered) {
-  if (!is_lowered) return 1e-3;
-  return recipe.task == Task::kSegment ? 5e-3 : kAllowedWhenRounded;
+// A greater distance fails, unless rounding alone moves the model's own results by a quarter as much.
+inline double ResultTolerance(const Recipe& recipe, bool is_fp16) {
+  if (!is_fp16) return 1e-3;
+  return ScorerOf(&recipe)->traits().fp16_distance;
 }
 
-// Beyond this it is another result, whatever the cause.
+// A greater distance is another result, whatever the cause.
 inline constexpr double kAnotherResult = 0.5;
 
 struct WorstResult {

@@ -8,10 +8,10 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "datasets/data_set.h"
 #include "engine/batching.h"
 #include "engine/generate.h"
-#include "engine/pictures.h"
-#include "datasets/data_set.h"
+#include "preprocess/prepare.h"
 #include "verify/episodes.h"
 
 namespace assay {
@@ -51,7 +51,8 @@ std::vector<std::vector<int64_t>> Spread(const BoundModel& model, int64_t count,
       std::min(DivideUp(count, model.sample_batch), most > 0 ? most : AffordableRuns(model.fixed));
   std::vector<std::vector<int64_t>> batches(runs);
   for (int64_t run = 0; run < runs; ++run) {
-    for (int row = 0; row < model.sample_batch; ++row) batches[run].push_back(((run * count / runs) + row) % count);
+    for (int row = 0; row < model.sample_batch; ++row)
+      batches[run].push_back(((run * count / runs) + row) % count);
   }
   return batches;
 }
@@ -66,37 +67,23 @@ Samples Generated(const BoundModel& model) {
   return samples;
 }
 
-// Made-up data would lie outside the ranges that an NPU was calibrated for.
-Samples RecordedSamples(const BoundModel& model) {
-  Samples samples;
-  for (const Example& example : model.manifest.examples)
-    samples.items.push_back({Format("recorded example {}", samples.items.size() + 1), example.inputs});
-  return samples.items.empty() ? Generated(model) : samples;
-}
-
 // Takes the arrays that are named as outputs out of the others.
-NamedTensors TakeAnswers(const Manifest& manifest, NamedTensors& arrays) {
+NamedTensors TakeAnswers(const Signature& signature, NamedTensors& arrays) {
   NamedTensors answers;
-  for (const TensorInfo& output : manifest.info.outputs) {
-    if (std::ranges::count(manifest.info.inputs, output.name, &TensorInfo::name) == 0)
+  for (const TensorInfo& output : signature.outputs) {
+    if (std::ranges::count(signature.inputs, output.name, &TensorInfo::name) == 0)
       answers.insert(arrays.extract(output.name));
   }
   return answers;
 }
 
-NamedTensors AnswersFor(const Manifest& manifest, const NamedTensors& answers, int64_t count,
+NamedTensors AnswersFor(const Signature& signature, const NamedTensors& answers, int64_t count,
                         std::span<const int64_t> rows) {
   if (count == std::ssize(rows)) return answers;
-  std::map<std::string, std::vector<Tensor>> parts;
-  for (const int64_t row : rows) {
-    for (const auto& [name, part] : SelectOutputRows(manifest, answers, count, row, 1))
-      parts[name].push_back(part.Clone());
-  }
-  NamedTensors selected;
-  for (const auto& [name, list] : parts) {
-    const std::optional<int> axis = BatchAxisOf(manifest, name);
-    selected[name] = axis ? Concatenate(list, *axis) : list.front();
-  }
+  std::vector<NamedTensors> parts;
+  for (const int64_t row : rows) parts.push_back(SelectOutputRows(signature, answers, count, row, 1));
+  NamedTensors selected = JoinOutputs(signature, parts);
+  for (auto& [name, tensor] : selected) tensor = tensor.Clone();
   return selected;
 }
 
@@ -105,28 +92,27 @@ Tensor Prepare(const TensorInfo& input, const PictureRecipe& recipe,
   std::vector<Picture> pictures;
   pictures.reserve(paths.size());
   for (const std::filesystem::path& path : paths) pictures.push_back(ReadPicture(path));
-  std::vector<Transform> transforms;
-  return PrepareInput(input, recipe, std::vector<PictureView>(pictures.begin(), pictures.end()), transforms);
+  return PrepareInput(input, recipe, std::vector<PictureView>(pictures.begin(), pictures.end()));
 }
 
 // A policy's frames are pictures that follow each other. Its other inputs are generated.
 Sample SampleAt(const BoundModel& model, const std::vector<std::filesystem::path>& paths, size_t next,
                 uint32_t seed) {
-  if (!model.recipe || model.recipe->inputs.empty()) {
+  if (!model.recipe || PictureInputs(*model.recipe).empty()) {
     ThrowInvalid(
         "pictures as samples need a recipe that takes pictures: give --recipe, or samples in an .npz");
   }
   const Recipe& recipe = *model.recipe;
   const std::vector<TensorInfo> inputs = model.fixed.Describe(model.fixed.inputs);
   Sample sample = {Format("'{}'", paths[next].filename().string())};
-  if (recipe.task == Task::kPolicy) sample.inputs = GenerateTensors(inputs, &recipe, seed);
+  if (HasState(&recipe)) sample.inputs = GenerateTensors(inputs, &recipe, seed);
   for (const TensorInfo& input : inputs) {
-    if (!recipe.inputs.contains(input.name)) continue;
-    std::vector<std::filesystem::path> own(input.shape[0] *
-                                           FramesIn(recipe.inputs.at(input.name), input.shape));
+    const PictureRecipe* picture = FindPictureInput(&recipe, input.name);
+    if (picture == nullptr) continue;
+    std::vector<std::filesystem::path> own(input.shape[0] * FramesIn(*picture, input.shape));
     for (std::filesystem::path& path : own) path = paths[next++ % paths.size()];
-    sample.inputs[input.name] = Prepare(input, recipe.inputs.at(input.name), own);
-    if (recipe.task != Task::kPolicy) sample.pictures = own;
+    sample.inputs[input.name] = Prepare(input, *picture, own);
+    if (!HasState(&recipe)) sample.pictures = own;
   }
   return sample;
 }
@@ -136,8 +122,7 @@ class PictureRuns {
  public:
   PictureRuns(const BoundModel& model, std::vector<std::filesystem::path> paths, int64_t most)
       : model_(model), paths_(std::move(paths)) {
-    if (model.recipe && model.recipe->task == Task::kPolicy && !model.recipe->inputs.empty())
-      FindValues();
+    if (model.recipe && !model.recipe->cameras.empty()) FindValues();
     runs_ = Spread(model, episodes_ ? episodes_->steps() : std::ssize(paths_), most);
   }
 
@@ -160,8 +145,8 @@ class PictureRuns {
  private:
   // For a policy's inputs that are neither frames nor constants.
   void FindValues() {
-    for (const auto& [name, value] : model_.recipe->policy.values) {
-      if (value.feed == Feed::kConstant) continue;
+    for (const auto& [name, value] : model_.recipe->inputs) {
+      if (value.feed == Feed::kPicture || value.feed == Feed::kConstant) continue;
       std::string cause = "the caller gives it at each step. Give";
       if (value.feed == Feed::kHistory) {
         try {
@@ -202,47 +187,46 @@ Samples FromPictures(const BoundModel& model, const std::vector<std::filesystem:
 void AddRecords(const BoundModel& model, NamedTensors arrays, int64_t pictures, Samples& samples) {
   if (samples.items[0].pictures.empty())
     ThrowInvalid("a policy's recorded samples must be an .npz file by itself");
-  const Manifest& manifest = model.manifest;
-  const NamedTensors answers = TakeAnswers(manifest, arrays);
-  if (!arrays.empty()) arrays = BindInputs(manifest, arrays);
-  if (!arrays.empty() && CountSamples(manifest, arrays) != pictures) {
+  const Signature& signature = model.signature;
+  const NamedTensors answers = TakeAnswers(signature, arrays);
+  if (!arrays.empty()) arrays = BindInputs(signature, arrays);
+  if (!arrays.empty() && CountSamples(signature, arrays) != pictures) {
     ThrowInvalid("it has {}, but the folder has {}: save a row for each picture, in their order",
-                 Counted(CountSamples(manifest, arrays), "row"), Counted(pictures, "picture"));
+                 Counted(CountSamples(signature, arrays), "row"), Counted(pictures, "picture"));
   }
   for (size_t i = 0; const std::vector<int64_t>& rows : Spread(model, pictures)) {
     Sample& sample = samples.items[i++];
-    sample.answers = AnswersFor(manifest, answers, pictures, rows);
+    sample.answers = AnswersFor(signature, answers, pictures, rows);
     if (!arrays.empty())
-      sample.recorded_input = SelectSamples(manifest, arrays, rows).begin()->second.Clone();
+      sample.recorded_input = SelectSamples(signature, arrays, rows).begin()->second.Clone();
   }
 }
 
 // The recipe's constants need not be in the file.
 void AddConstants(const BoundModel& model, NamedTensors& arrays) {
-  const Manifest& manifest = model.manifest;
-  const auto counted =
-      std::ranges::find_if(arrays, [&](const auto& array) { return manifest.batched.contains(array.first); });
+  const Signature& signature = model.signature;
+  const auto counted = std::ranges::find_if(
+      arrays, [&](const auto& array) { return signature.input_batch_axes.contains(array.first); });
   const int64_t count =
       counted == arrays.end() || counted->second.shape().empty() ? 1 : counted->second.shape()[0];
-  for (TensorInfo input : manifest.info.inputs) {
-    if (!model.recipe || !IsConstantInput(*model.recipe, input.name) || arrays.contains(input.name))
-      continue;
-    if (manifest.batched.contains(input.name)) input.shape[0] = count;
+  for (TensorInfo input : signature.inputs) {
+    if (!IsConstantInput(model.recipe_or_null(), input.name) || arrays.contains(input.name)) continue;
+    if (signature.input_batch_axes.contains(input.name)) input.shape[0] = count;
     arrays.merge(GenerateTensors({&input, 1}, model.recipe_or_null(), 0));
   }
 }
 
 Samples FromArrays(const BoundModel& model, NamedTensors arrays) {
-  const Manifest& manifest = model.manifest;
-  const NamedTensors answers = TakeAnswers(manifest, arrays);
+  const Signature& signature = model.signature;
+  const NamedTensors answers = TakeAnswers(signature, arrays);
   AddConstants(model, arrays);
-  const NamedTensors inputs = BindInputs(manifest, arrays);
-  const int64_t count = CountSamples(manifest, inputs);
+  const NamedTensors inputs = BindInputs(signature, arrays);
+  const int64_t count = CountSamples(signature, inputs);
   Samples samples;
   for (const std::vector<int64_t>& rows : Spread(model, count)) {
     Sample& sample =
-        samples.items.emplace_back(Format("sample {}", rows[0]), SelectSamples(manifest, inputs, rows),
-                                   AnswersFor(manifest, answers, count, rows));
+        samples.items.emplace_back(Format("sample {}", rows[0]), SelectSamples(signature, inputs, rows),
+                                   AnswersFor(signature, answers, count, rows));
     // Copies let the rest of a large file go.
     for (auto& [name, tensor] : sample.inputs) tensor = tensor.Clone();
   }
@@ -269,11 +253,11 @@ std::string Samples::Describe(size_t count) const {
 }
 
 Tensor PrepareAgain(const BoundModel& model, const Sample& sample, const PictureRecipe& recipe) {
-  return Prepare(model.manifest.info.inputs[0], recipe, sample.pictures);
+  return Prepare(model.signature.inputs[0], recipe, sample.pictures);
 }
 
 Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path) {
-  if (path.empty()) return model.manifest.precompiled ? RecordedSamples(model) : Generated(model);
+  if (path.empty()) return Generated(model);
   if (std::filesystem::is_directory(path)) {
     const std::vector<std::filesystem::path> pictures = PicturesIn(path);
     Samples samples = FromPictures(model, pictures);
@@ -300,8 +284,7 @@ SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& p
   if (most == 0) most = kTimesTheGates * AffordableRuns(model.fixed);
   if (path.empty()) {
     const auto generate = [&model](int64_t index) {
-      return GenerateTensors(model.fixed.Describe(model.fixed.inputs), model.recipe_or_null(),
-                             index + 1);
+      return GenerateTensors(model.fixed.Describe(model.fixed.inputs), model.recipe_or_null(), index + 1);
     };
     return {2 * kMostGenerated, generate, true};
   }
@@ -314,12 +297,12 @@ SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& p
             .findings = runs.findings()};
   }
   NamedTensors arrays = ReadNpz(path);
-  TakeAnswers(model.manifest, arrays);
+  TakeAnswers(model.signature, arrays);
   AddConstants(model, arrays);
-  arrays = WithContext(path.string(), [&] { return BindInputs(model.manifest, arrays); });
-  const auto runs = Spread(model, CountSamples(model.manifest, arrays), most);
+  arrays = WithContext(path.string(), [&] { return BindInputs(model.signature, arrays); });
+  const auto runs = Spread(model, CountSamples(model.signature, arrays), most);
   return {std::ssize(runs), [&model, arrays, runs](int64_t index) {
-            return SelectSamples(model.manifest, arrays, runs[index]);
+            return SelectSamples(model.signature, arrays, runs[index]);
           }};
 }
 

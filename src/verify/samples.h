@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "verify/bound_model.h"
+#include "verify/finding.h"
 
 namespace assay {
 
@@ -25,7 +26,7 @@ struct Samples {
   std::vector<Sample> items;
   bool generated = false;
   std::filesystem::path folder;               // If they are from one, which may have labels too.
-  std::vector<std::string> generated_inputs;  // Those of a policy that its frames say nothing of.
+  std::vector<std::string> generated_inputs;  // A policy's inputs that a folder of frames has no values for.
   std::string unread_table;  // Why the actions.csv with those frames could not be used, if there is one.
 
   // "8 generated samples"
@@ -50,13 +51,13 @@ struct SampleSource {
   Findings findings;
 };
 
-// `most` runs; or, for 0, as many as a minute or so allows.
+// Takes at most `most` runs; or, for 0, as many as take about a minute.
 SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& path, int64_t most = 0);
 
-// The sample's pictures, through another recipe.
+// Returns the sample's pictures, prepared by another recipe.
 Tensor PrepareAgain(const BoundModel& model, const Sample& sample, const PictureRecipe& recipe);
 
-// Changes whenever the content does.
+// Returns a hash that changes whenever the samples' content does.
 std::string HashOfSamples(const std::filesystem::path& path);
 
 }  // namespace assay

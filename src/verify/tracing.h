@@ -9,22 +9,22 @@
 
 namespace assay {
 
-// Null for an input or a constant.
+// Returns null for an input or a constant.
 const Node* ProducerOf(const Graph& graph, ValueId value);
 std::vector<const Node*> ReadersOf(const Graph& graph, ValueId value);
 
-// Whether it only rearranges, casts, quantises or dequantises its first input.
+// Whether the node only rearranges, casts, quantises or dequantises its first input.
 bool KeepsValues(const Graph& graph, const Node& node);
-// The node that computes the value's numbers, looking through those.
+// Returns the node that computes the value's numbers, skipping nodes for which KeepsValues holds.
 const Node* SourceOf(const Graph& graph, ValueId value);
 
 bool MakesProbabilities(const Node* node);
-// As a detector's head does, which puts its scores beside coordinates.
+// Whether the output concatenates probabilities with other values, as a detector's head does.
 bool JoinsProbabilities(const Graph& graph, ValueId output);
-// Whether its result is 8-bit numbers that stand for real ones.
+// Whether the node's result is quantised.
 bool Quantizes(const Node& node);
 
-// The values whose numbers, and not only whose shapes, depend on `start`. It is among them.
+// Returns `start`, and the values whose numbers (not only whose shapes) depend on it.
 std::set<ValueId> ReachedByValue(const Graph& graph, ValueId start);
 bool Reaches(const Graph& graph, ValueId start, const std::vector<ValueId>& ends);
 

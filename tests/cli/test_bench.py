@@ -37,3 +37,13 @@ def test_layers_have_time_and_arithmetic_rate(assay, segmenter):
 def test_the_table_has_layers_percentiles_and_memory(assay, segmenter):
     text = assay("bench", segmenter, "--layers", "--runs", 3).stdout
     assert all(word in text for word in ["GFLOP/s", "paint", "100.0%", "3 runs", "p99", "peak memory"])
+
+
+def test_compare_times_the_model_on_onnx_runtime_too(assay, segmenter):
+    report = json_of(assay("bench", segmenter, "--compare", "--runs", 7, "--json"))
+    assert report["runs"] == 7
+    ratio = report["source_latency_ms"]["p50"] / report["latency_ms"]["p50"]
+    assert report["speedup"] == pytest.approx(ratio, rel=0.01)
+    assert report["difference"] < 1e-4
+    assert "speedup" not in json_of(assay("bench", segmenter, "--runs", 1, "--json"))
+    assert "speed-up" in assay("bench", segmenter, "--compare", "--runs", 1).stdout

@@ -46,26 +46,3 @@ def test_the_cpp_example_prints_boxes(program, detector, tmp_path):
     result = run(example, detector, tmp_path / "absent.png")
     assert result.returncode == 2
     assert "does not exist" in result.stderr
-
-
-def test_compare_prints_ratios_and_sizes_only_open_models(program, describe, tmp_path):
-    fixed = tiny_models.segmenter(tmp_path / "fixed.onnx")
-    flags = ["--size", "64x96", "--seconds", 0.05, "--threads", 2, "--engines", tmp_path]
-    result = run(program.with_name("assay-compare"), DEMO / "shapes.onnx", fixed, *flags)
-    assert result.returncode == 0, result.stderr
-    assert describe(tmp_path / "shapes.assay")["inputs"][0]["shape"][2:] == [64, 96]
-    assert describe(tmp_path / "fixed.assay")["inputs"][0]["shape"][2:] == [32, 32]
-
-    shapes, last = (line.split() for line in result.stdout.splitlines()[-2:])
-    name, threads, ours, _, theirs, _, ratio, _, difference = shapes
-    assert (name, last[0], threads) == ("shapes", "fixed", "2")
-    assert float(ratio.removesuffix("x")) == pytest.approx(float(theirs) / float(ours), rel=0.1, abs=0.01)
-    assert float(difference) < 1e-3
-
-
-def test_compare_does_not_time_wrong_answers(program, tmp_path):
-    model = tiny_models.not_a_number(tmp_path / "wrong.onnx")
-    result = run(program.with_name("assay-compare"), model, "--engines", tmp_path)
-    assert result.returncode == 1
-    assert "error: wrong:" in result.stderr
-    assert "wrong" not in result.stdout

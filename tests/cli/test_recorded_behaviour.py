@@ -60,7 +60,12 @@ def classify(folder):
     tiny_models.classifier(folder / "model.onnx")
     (folder / "recipe.toml").write_text(f'task = "classify"\nlabels = {tiny_models.COLORS}')
     paint_samples(folder)
-    for name, color in [("red/1", RED), ("green/1", GREEN), ("blue/1", (0, 90, 200)), ("blue/2", (200, 90, 0))]:
+    for name, color in [
+        ("red/1", RED),
+        ("green/1", GREEN),
+        ("blue/1", (0, 90, 200)),
+        ("blue/2", (200, 90, 0)),
+    ]:
         paint(folder / f"data/{name}.png", color)
     return ["--recipe", "recipe.toml", "--batch", "1,2,4", "--samples", "samples"], ["data/blue"], True
 
@@ -68,7 +73,11 @@ def classify(folder):
 def detect(folder):
     tiny_models.detector(folder / "model.onnx")
     paint_samples(folder)
-    for name, color, label in [("a", RED, "0 0.5 0.5 0.5 0.5"), ("b", GREEN, "1 0.2 0.2 0.3 0.3"), ("c", BLUE, "")]:
+    for name, color, label in [
+        ("a", RED, "0 0.5 0.5 0.5 0.5"),
+        ("b", GREEN, "1 0.2 0.2 0.3 0.3"),
+        ("c", BLUE, ""),
+    ]:
         paint(folder / f"data/{name}.png", color)
         (folder / f"data/{name}.txt").write_text(label)
     return ["--samples", "samples"], ["data"], True
@@ -85,7 +94,11 @@ def tensor(folder):
     tiny_models.classifier(folder / "model.onnx")
     (folder / "recipe.toml").write_text('task = "tensor"\n[input]\nfit = "letterbox"')
     paint_samples(folder)
-    return ["--recipe", "recipe.toml", "--samples", "samples"], [paint(folder / "a.png", RED, (64, 32)).name], False
+    return (
+        ["--recipe", "recipe.toml", "--samples", "samples"],
+        [paint(folder / "a.png", RED, (64, 32)).name],
+        False,
+    )
 
 
 def no_recipe(folder):
@@ -128,7 +141,8 @@ def run_every_command(assay, folder, scenario, flags, **options):
     }
     found["files"] = files_in(folder / "out")
     found["tensors"] = [
-        {name: array[:2].tolist() for name, array in np.load(path).items()} for path in folder.glob("out/*.npz")
+        {name: array[:2].tolist() for name, array in np.load(path).items()}
+        for path in folder.glob("out/*.npz")
     ]
     with zipfile.ZipFile(folder / "a.assay") as engine:
         found["manifest"] = json.loads(engine.read("manifest.json"))

@@ -18,6 +18,19 @@ def test_each_replays_its_examples(assay, engine):
     assert {check["name"]: check["status"] for check in checks}["replay"] == "pass"
 
 
+@pytest.mark.parametrize("name", ["digits", "faces", "faces_int8", "people", "walker"])
+def test_engines_of_real_models_replay_and_keep_their_recipe(assay, shared_data, name):
+    engine = shared_data / f"released/35ebeca/{name}.assay"
+    checks = json_of(assay("verify", engine, "--json"))["checks"]
+    assert {check["name"]: check["status"] for check in checks}["replay"] == "pass"
+    with zipfile.ZipFile(engine) as archive:
+        stored = json.loads(archive.read("manifest.json"))
+    described = json_of(assay("inspect", engine, "--json"))["engine"]
+    for key in ["recipe", "inputs", "outputs", "batch", "stages", "precision"]:
+        assert described[key] == stored[key]
+    assert json_of(assay("bench", engine, "--runs", 1, "--json"))["runs"] == 1
+
+
 def test_a_detector_of_format_1_keeps_its_recipe(assay, tmp_path):
     line = json_of(
         assay("run", RELEASED / "format1_detector.assay", paint(tmp_path / "a.png", RED), "--json")

@@ -5,9 +5,11 @@
 #include <thread>
 
 #include "assay/build.h"
+#include "assay/executor.h"
 #include "backends/onnxruntime/runtime.h"
 #include "backends/registry.h"
 #include "base/files.h"
+#include "engine/batching.h"
 #include "engine/pipeline.h"
 #include "support/graph_builder.h"
 #include "support/tensors.h"
@@ -37,12 +39,8 @@ class SmallModel : public testing::Test {
     EXPECT_TRUE(IsClose(outputs.at("y"), Runtime(graph_, {}).Run(inputs).at("y"), 1e-5));
   }
 
-  Manifest WithStages(const std::vector<StageInfo>& stages) const {
-    return {.info = {.stages = stages,
-                     .batch = {1, 2, 8},
-                     .inputs = graph_.Describe(graph_.inputs),
-                     .outputs = graph_.Describe(graph_.outputs)},
-            .batched = {"x"}};
+  PipelineSpec WithStages(const std::vector<StageInfo>& stages) const {
+    return {{graph_.Describe(graph_.inputs), graph_.Describe(graph_.outputs), {1, 2, 8}, {{"x", 0}}}, stages};
   }
 
   // Returns the number of uploads and downloads.
@@ -84,6 +82,34 @@ TEST_F(SmallModel, ModulesAreListedAndOneOfAnotherVersionIsRefused) {
   EXPECT_EQ(FindBackend("mock").Target(), "scrambler");
   EXPECT_ERROR(FindBackend("stale"), "was built for Assay 0.0.0");
   EXPECT_ERROR(FindBackend("mok"), "there is no back end 'mok'");
+}
+
+TEST_F(SmallModel, AnExecutorGivesTheSameAnswersAtAnyDemand) {
+  const Executor executor(Built("cpu"));
+  EXPECT_EQ(executor.DemandOf(63), Demand::kLow);
+  EXPECT_EQ(executor.DemandOf(64), Demand::kHigh);  // Four batches of 8 for each of 2 threads.
+  for (const Demand demand : {Demand::kLow, Demand::kHigh}) {
+    std::vector<std::jthread> callers(executor.Workers(demand));
+    for (int tag = 0; std::jthread& caller : callers)
+      caller = std::jthread(
+          [&, inputs = Inputs(3, tag++)] { ExpectReference(inputs, executor.Run(inputs, demand)); });
+  }
+  EXPECT_ERROR(executor.Run({}, Demand::kLow), "input 'x' is missing");
+  EXPECT_EQ(executor.CurrentDemand(), Demand::kLow);
+}
+
+TEST(BatchingTest, EachInputHasItsOwnBatchAxisOrNone) {
+  const Signature signature = {
+      .inputs = {{"state", DataType::kFloat32, {2, kOpen}}, {"gain", DataType::kFloat32, {1}}},
+      .input_batch_axes = {{"state", 1}}};
+  const NamedTensors inputs = BindInputs(
+      signature,
+      {{"state", Tensor::From<float>({2, 3}, {1, 2, 3, 4, 5, 6})}, {"gain", Tensor::From<float>({1}, {7})}});
+  EXPECT_EQ(CountSamples(signature, inputs), 3);
+  const NamedTensors selected = SelectSamples(signature, inputs, std::vector<int64_t>{2, 0});
+  EXPECT_THAT(FloatsOf(selected.at("state")), testing::ElementsAre(3, 1, 6, 4));
+  EXPECT_THAT(FloatsOf(selected.at("gain")), testing::ElementsAre(7));
+  EXPECT_THAT(InputShapes(signature, 5), testing::ElementsAre(Shape{2, 5}, Shape{1}));
 }
 
 class OnBackend : public SmallModel, public testing::WithParamInterface<const char*> {};

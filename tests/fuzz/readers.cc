@@ -12,14 +12,15 @@
 #include "base/process.h"
 #include "base/zip.h"
 #include "builder/bind.h"
-#include "engine/generate.h"
+#include "datasets/action_table.h"
 #include "datasets/data_set.h"
-#include "tasks/segment/mask_overlap.h"
+#include "engine/generate.h"
 #include "lowering/hailo/har.h"
 #include "lowering/hailo/hef.h"
+#include "recipe/recipe.h"
 #include "server/infer_reply.h"
-#include "datasets/action_table.h"
 #include "tasks/decode.h"
+#include "tasks/detect/detect.h"
 
 namespace assay {
 namespace {
@@ -62,7 +63,7 @@ void UseRecipe(const Recipe& recipe) {
   const std::map<Task, Shape> shapes = {{Task::kDetect, {1, 6, 21}}, {Task::kSegment, {1, 2, 8, 8}}};
   std::vector<TensorInfo> outputs = {
       {"output", DataType::kFloat32, shapes.contains(recipe.task) ? shapes.at(recipe.task) : Shape{1, 2}}};
-  if (recipe.head == Head::kCorners)
+  if (recipe.task == Task::kDetect && Detector(recipe).head == Head::kCorners)
     outputs = {{"boxes", DataType::kFloat32, {1, 5, 4}}, {"scores", DataType::kFloat32, {1, 5, 2}}};
 
   const std::vector<TensorInfo>& inputs = recipe.task == Task::kPolicy ? policy : picture;
@@ -89,16 +90,16 @@ void ReadMetadata(std::string_view bytes) {
 }
 
 void ReadOnnx(std::string_view bytes) {
-  const Prepared prepared = PrepareModel(Saved("model.onnx", bytes), {}, "model.onnx");
-  if (prepared.failure) return;
-  const Graph& fixed = prepared.model.fixed;
+  const BindResult bound = BindModel(Saved("model.onnx", bytes), {}, "model.onnx");
+  if (bound.failure) return;
+  const Graph& fixed = bound.model.fixed;
   const auto is_small = [](const Value& value) { return !value.shape || IsSmall(*value.shape); };
   if (!std::ranges::all_of(fixed.values, is_small)) return;
 
   const NamedTensors named = GenerateTensors(fixed.Describe(fixed.inputs), nullptr, 0);
   std::vector<Tensor> inputs;
   for (const ValueId id : fixed.inputs) inputs.push_back(named.at(fixed.values[id].name));
-  RunOnCpu(prepared.model.graph, inputs);
+  RunOnCpu(bound.model.graph, inputs);
 }
 
 void UseEngine(const fs::path& path) {
@@ -125,7 +126,7 @@ void ReadManifest(std::string_view bytes) {
     std::map<std::string, Members> engines;
     for (const fs::path& released : fs::directory_iterator("tests/cli/released")) {
       const ZipReader archive(released);
-      Members& members = engines[ParseManifest(archive.Read("manifest.json")).info.model_hash];
+      Members& members = engines[ParseManifest(archive.Read("manifest.json")).pipeline.model_hash];
       for (const std::string& name : archive.names()) members[name] = archive.Read(name);
     }
     return engines;
@@ -159,7 +160,8 @@ void ReadHef(std::string_view bytes) {
 void ReadLabelled(const std::string& name, Task task, bool gives_folder, std::string_view bytes) {
   const fs::path file = Saved(name, bytes);
   Saved(fs::path(name).replace_filename("a.jpg"), "");
-  ReadDataSet(gives_folder ? file.parent_path() : file, task, {{"cat", "great white shark"}, 2});
+  const Recipe recipe = {task};
+  ScorerOf(&recipe)->ReadDataSet(gives_folder ? file.parent_path() : file, {{"cat", "great white shark"}, 2});
 }
 
 void ReadClassList(std::string_view bytes) { ReadLabelled("list/labels.txt", Task::kClassify, false, bytes); }

@@ -23,10 +23,10 @@ TEST(PrepareTest, OrdersAndNormalizesChannels) {
   const Picture picture = {2, 1, PixelFormat::kRgb, {10, 20, 30, 40, 50, 60}};
   EXPECT_THAT(Prepared(picture, {.divide_by = 10}, 1, 2), ElementsAre(1, 4, 2, 5, 3, 6));
   const PictureRecipe bgr = {.color = Color::kBgr,
-                           .layout = PictureLayout::kNhwc,
-                           .divide_by = 10,
-                           .mean = {3, 0, 0},
-                           .std = {1, 1, 2}};
+                             .layout = PictureLayout::kNhwc,
+                             .divide_by = 10,
+                             .mean = {3, 0, 0},
+                             .std = {1, 1, 2}};
   EXPECT_THAT(Prepared(picture, bgr, 1, 2), ElementsAre(0, 2, 0.5, 3, 5, 2));
   EXPECT_ERROR(Prepared(Picture(), bgr, 1, 2), "it is empty");
 }

@@ -1,8 +1,8 @@
-#include "tasks/recipe.h"
+#include "recipe/recipe.h"
 
 #include "base/files.h"
 #include "support/testing.h"
-#include "recipe/presets.h"
+#include "tasks/detect/detect.h"
 
 namespace assay {
 namespace {
@@ -39,29 +39,33 @@ TEST(RecipeTest, ReadsEveryKeyAndWritesItBack) {
     background = 0
   )");
   const PictureRecipe input = {Color::kBgr,
-                             PictureLayout::kNhwc,
-                             Fit::kFitHeight,
-                             Filter::kPillowBicubic,
-                             {1, 2, 3},
-                             Align::kTopLeft,
-                             0,
-                             127.5F,
-                             {0.485F, 0, -1e-7F},
-                             {2, 2, 2},
-                             Size{240, 320}};
+                               PictureLayout::kNhwc,
+                               Fit::kFitHeight,
+                               Filter::kPillowBicubic,
+                               {1, 2, 3},
+                               Align::kTopLeft,
+                               0,
+                               127.5F,
+                               {0.485F, 0, -1e-7F},
+                               {2, 2, 2},
+                               Size{240, 320}};
+  EXPECT_TRUE(recipe.inputs.at("serving:0").picture == input);
   const Recipe expected = {
       .task = Task::kDetect,
       .labels = {"", "a \"b\" \\ \n 猫"},
-      .inputs = {{"serving:0", input}},
+      .inputs = {{"serving:0", {.picture = input}}},
       .outputs = {{"boxes",
                    {.values = Values::kProbabilities, .role = Role::kBoxes, .units = Units::kFractions}},
                   {"scores", {.values = Values::kLogits, .multi_label = true, .background = 0}}},
-      .head = Head::kCorners,
-      .confidence = 0.6F,
-      .iou = 0.3F,
-      .max_boxes = 7};
-  EXPECT_TRUE(recipe == expected) << FormatRecipe(recipe);
-  EXPECT_TRUE(Parse(FormatRecipe(recipe)) == recipe) << FormatRecipe(recipe);
+      .settings = DetectSettings{Head::kCorners, 0.6F, 0.3F, 7}};
+  EXPECT_EQ(FormatRecipe(recipe), FormatRecipe(expected));
+  const Recipe again = Parse(FormatRecipe(recipe));
+  EXPECT_TRUE(SolePicture(again) == input);
+  EXPECT_EQ(again.labels, expected.labels);
+  EXPECT_EQ(Detector(again).max_boxes, 7);
+  EXPECT_EQ(again.outputs.at("boxes").units, Units::kFractions);
+  EXPECT_EQ(again.outputs.at("scores").background, 0);
+  EXPECT_TRUE(again.outputs.at("scores").multi_label);
 }
 
 TEST(RecipeTest, PresetsAndExamplesSurviveBeingWritten) {
@@ -70,7 +74,7 @@ TEST(RecipeTest, PresetsAndExamplesSurviveBeingWritten) {
     names.push_back(entry.path());
   ASSERT_GT(names.size(), Presets().size());
   for (const std::string& name : names)
-    EXPECT_TRUE(Parse(FormatRecipe(LoadRecipe(name))) == LoadRecipe(name)) << name;
+    EXPECT_EQ(FormatRecipe(Parse(FormatRecipe(LoadRecipe(name)))), FormatRecipe(LoadRecipe(name))) << name;
 }
 
 TEST(RecipeTest, MistakesAreNamedWithTheirLine) {
@@ -87,6 +91,8 @@ TEST(RecipeTest, MistakesAreNamedWithTheirLine) {
   EXPECT_ERROR(Parse(start + "color = rgb"), "r.toml:3: this is not valid TOML");
   EXPECT_ERROR(Parse(start + "[output]\nthreshold = 50"), "from 0 to 1");
   EXPECT_ERROR(Parse("task = 'segment'\n[inputs]\ncolor = 'rgb'"), "belongs under [inputs.NAME]");
+  EXPECT_ERROR(Parse("task = 'segment'\niou = 0.5"), R"('iou' has an effect only with task = "detect")");
+  EXPECT_ERROR(Parse(start + "feed = 'history'"), R"('feed' has an effect only with task = "policy")");
   EXPECT_ERROR(Parse("# Nothing."), "has no task");
   EXPECT_ERROR(LoadRecipe("imagnet"), "(did you mean 'imagenet'?)");
 }
@@ -154,7 +160,7 @@ TEST(MetadataTest, ReadsWhatPythonPrints) {
                             .value();
   EXPECT_EQ(NameOf(recipe.task), "detect");
   EXPECT_THAT(recipe.labels, ElementsAre("café", "it's, {a}", "猫"));
-  EXPECT_TRUE(FindInput(recipe, "images")->size == Size(480, 640));
+  EXPECT_TRUE(FindPictureInput(&recipe, "images")->size == Size(480, 640));
   EXPECT_ERROR(FromMetadata({{"names", "{0: 'cat"}}), "cannot read 'names' in the model's metadata");
   EXPECT_ERROR(FromMetadata({{"names", "{0: 'a', 2: 'b'}"}}), "class 1 has no name");
 }
@@ -164,7 +170,7 @@ TEST(MetadataTest, DecodesOnlyWhatItKnows) {
   EXPECT_EQ(FromMetadata({{"task", "classify"}})->task, Task::kClassify);
   EXPECT_EQ(FromMetadata({{"task", "pose"}})->task, Task::kTensor);
   EXPECT_EQ(FromMetadata({{"description", "Ultralytics rt-detr-l model"}})->task, Task::kTensor);
-  EXPECT_EQ(FromMetadata({{"args", "{'half': False, 'nms': True}"}})->head, Head::kEndToEnd);
+  EXPECT_EQ(Detector(FromMetadata({{"args", "{'half': False, 'nms': True}"}}).value()).head, Head::kEndToEnd);
 }
 
 Recipe Bind(const Recipe& recipe, const Shape& input, const std::vector<Shape>& shapes,
@@ -177,7 +183,7 @@ Recipe Bind(const Recipe& recipe, const Shape& input, const std::vector<Shape>& 
 
 TEST(BindTest, TellsUltralyticsHeadsApart) {
   const auto head = [](const std::vector<Shape>& outputs) {
-    return Bind(LoadRecipe("yolo"), {kOpen, 3, 640, 640}, outputs).head;
+    return Detector(Bind(LoadRecipe("yolo"), {kOpen, 3, 640, 640}, outputs)).head;
   };
   EXPECT_EQ(head({{kOpen, 84, 8400}}), Head::kYoloV8);
   EXPECT_EQ(head({{kOpen, 25200, 85}, {kOpen, 3, 80, 80, 85}}), Head::kYoloV5);
@@ -188,8 +194,8 @@ TEST(BindTest, TellsUltralyticsHeadsApart) {
 
 TEST(BindTest, KeepsTheCropsShareAtAnotherSizeAndIsIdempotent) {
   const Recipe bound = Bind(LoadRecipe("imagenet"), {1, 3, 448, 448}, {{1, 10}});
-  EXPECT_EQ(bound.inputs.at("in").resize_to, 512);
-  EXPECT_TRUE(Bind(Parse(FormatRecipe(bound)), {1, 3, 448, 448}, {{1, 10}}) == bound);
+  EXPECT_EQ(SolePicture(bound).resize_to, 512);
+  EXPECT_EQ(FormatRecipe(Bind(Parse(FormatRecipe(bound)), {1, 3, 448, 448}, {{1, 10}})), FormatRecipe(bound));
 }
 
 TEST(BindTest, SaysWhatDoesNotFitTheModel) {

@@ -2,8 +2,9 @@
 
 #include <cmath>
 
-#include "support/testing.h"
 #include "preprocess/placement.h"
+#include "recipe/recipe.h"
+#include "support/testing.h"
 
 namespace assay {
 namespace {
@@ -31,7 +32,7 @@ class Decoder {
   }
 
   Result Run(const RunOptions& options = {}, Size picture = kInput) const {
-    return DecodeResult(bound_, outputs_, PlacePicture(picture, kInput, bound_.inputs.at("in")), options);
+    return DecodeResult(bound_, outputs_, PlacePicture(picture, kInput, SolePicture(bound_)), options);
   }
   std::string Problem() const { return CheckOutputValues(bound_, outputs_).value_or(""); }
 

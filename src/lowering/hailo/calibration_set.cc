@@ -5,8 +5,8 @@
 #include "base/interrupt.h"
 #include "base/layout.h"
 #include "base/npz.h"
-#include "lowering/hailo/job.h"
 #include "lowering/calibration.h"
+#include "lowering/hailo/job.h"
 
 namespace assay {
 namespace {

@@ -1,5 +1,4 @@
-#include "lowering/hailo/compiler.h"
-
+// HailoDevice::Compile: only prepares the compiler's folder, takes a HEF back from it, or runs the compiler.
 #include <algorithm>
 #include <fstream>
 
@@ -9,6 +8,8 @@
 #include "base/process.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "lowering/hailo/cut.h"
+#include "lowering/hailo/device.h"
 #include "lowering/hailo/har.h"
 #include "lowering/hailo/hef.h"
 #include "lowering/hailo/job.h"
@@ -169,16 +170,6 @@ class Compilation {
   CompilerJob& job_;
 };
 
-// HailoRT reads a HEF without a chip. Where it is installed, a bad scale is found before the engine is
-// written.
-void AuditStreams(const BoundModel& model, const Precompiled& hef, const BuildOptions& options,
-                  Verdict& verdict) {
-  const std::optional<std::vector<StreamFault>> faults = AuditHef(model.npu.value().graph, hef);
-  if (!faults) return;
-  *std::ranges::find(verdict.checks, "streams", &Check::name) =
-      SummarizeCheck("streams", JudgeStreams(*faults), {.allow = options.allow});
-}
-
 }  // namespace
 
 void RequireHefFile(const fs::path& path) {
@@ -188,11 +179,10 @@ void RequireHefFile(const fs::path& path) {
   if (const FileKind kind = KindOfFile(path); kind != FileKind::kHef) RefuseFile(path, kind, "a HEF");
 }
 
-void CompileForNpu(const BoundModel& model, const BuildOptions& options, const fs::path& engine,
-                   Manifest& manifest) {
+OfflineProgram HailoDevice::Compile(const BoundModel& model, const Lowering& lowering,
+                                    const BuildOptions& options, const fs::path& engine) const {
   const HailoOptions& hailo = options.hailo;
-  CompilerJob job = MakeCompilerJob(model, hailo);
-  Check& check = *std::ranges::find(manifest.info.verdict.checks, "compiler", &Check::name);
+  CompilerJob job = MakeCompilerJob(model, lowering, hailo);
   Findings findings;
   try {
     if (!hailo.prepare_only.empty()) {
@@ -204,16 +194,14 @@ void CompileForNpu(const BoundModel& model, const BuildOptions& options, const f
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kFailedCheck) throw;
-    check = {check.name, CheckStatus::kFail, error.what()};
+    return {.compiler = {Fail("{}", error.what())}};
   }
-  for (const Finding& finding : findings) {
-    check.message += '\n' + finding.message;
-    if (finding.status == CheckStatus::kWarn && check.status == CheckStatus::kPass)
-      check.status = finding.status;
-  }
-  if (options.verify && check.status != CheckStatus::kFail && !job.target.file.empty())
-    AuditStreams(model, job.target, options, manifest.info.verdict);
-  manifest.precompiled = std::make_shared<const Precompiled>(std::move(job.target));
+  // HailoRT reads a HEF without a chip. Where it is installed, a bad scale is found before the engine is
+  // written.
+  std::optional<std::vector<StreamFault>> faults;
+  if (options.verify && !job.target.file.empty())
+    faults = AuditHef(NpuPart(model.fixed, lowering.device_stages), job.target);
+  return {std::move(job.target), findings, faults ? StreamFindings(*faults) : Findings()};
 }
 
 }  // namespace assay

@@ -53,7 +53,7 @@ std::set<ValueId> LeftToHost(const BoundModel& model) {
   const Graph& graph = model.fixed;
   const std::vector<const Node*> tail = AfterLastLayers(graph);
   const bool detects =
-      (model.recipe && model.recipe->task == Task::kDetect) ||
+      (model.recipe && TraitsOf(model.recipe->task).has_boxes) ||
       std::ranges::any_of(graph.outputs, [&](ValueId id) { return JoinsProbabilities(graph, id); });
   const bool only_squashes =
       std::ranges::any_of(tail, Squashes) && std::ranges::all_of(tail, [&](const Node* node) {
@@ -70,7 +70,7 @@ std::vector<StageInfo> CutForNpu(const BoundModel& model, const std::set<ValueId
   const Graph& graph = model.fixed;
   const std::vector<Part> parts = Partition(graph, left_to_host);
   if (parts.empty() || parts[0].is_fallback) return {};
-  if (parts.size() == 1) return StagesOn(kHailoBackend, graph, model.manifest);
+  if (parts.size() == 1) return StagesOn(kHailoBackend, graph, model.signature);
   const std::set<ValueId> declined = DeclinedByCpu(graph);
   std::vector<StageInfo> stages;
   for (const Part& part : parts) {

@@ -21,17 +21,16 @@ bool IsSafeArgument(const std::string& name) {
          std::ranges::all_of(name, [](char c) { return IsPlain(c) || c == '/' || c == '.' || c == ':'; });
 }
 
-std::string NetworkName(const BoundModel& model) {
+std::string NetworkName(const BoundModel& model, const Lowering& lowering) {
   constexpr size_t kLongestStem = 24;
   constexpr size_t kHashDigits = 8;
-  const EngineInfo& info = model.manifest.info;
-  std::string text = info.model_hash + Join(model.npu->stages[0].outputs, "\n");
+  std::string text = model.hash + Join(lowering.device_stages[0].outputs, "\n");
   for (const ValueId id : model.fixed.inputs) text += ToString(model.fixed.ShapeOf(id));
-  for (const std::string& input : model.npu->stages[0].inputs) {
-    const auto [low, high] = model.manifest.quantization.ranges.at(input);
+  for (const std::string& input : lowering.device_stages[0].inputs) {
+    const auto [low, high] = lowering.precision.quantization.ranges.at(input);
     text += Format(" {:.3g} {:.3g}", low, high);
   }
-  std::string stem = std::filesystem::path(info.model).stem().string().substr(0, kLongestStem);
+  std::string stem = std::filesystem::path(model.name).stem().string().substr(0, kLongestStem);
   std::ranges::replace_if(stem, std::not_fn(IsPlain), '_');
   if (stem.empty() || std::isalpha(static_cast<unsigned char>(stem[0])) == 0) stem.insert(0, "net");
   return Format("{}_{}", stem, HashOf(text).substr(0, kHashDigits));
@@ -78,22 +77,22 @@ std::vector<std::vector<std::string>> CompilerJob::Commands() const {
           {"hailo", "compiler", Optimized(), "--hw-arch", target.architecture, "--output-dir", "."}};
 }
 
-CompilerJob MakeCompilerJob(const BoundModel& model, const HailoOptions& options) {
-  CompilerJob job = {NetworkName(model),
+CompilerJob MakeCompilerJob(const BoundModel& model, const Lowering& lowering, const HailoOptions& options) {
+  CompilerJob job = {NetworkName(model, lowering),
                      {options.hw_arch},
-                     InParserForm(model.npu.value().graph),
+                     InParserForm(NpuPart(model.fixed, lowering.device_stages)),
                      ReadModelScript(options.model_script)};
   Graph& graph = job.graph;
   const auto stream_of = [&](ValueId id) {
     const std::string& name = graph.values[id].name;
     return StreamInfo{.tensor = name,
                       .is_channels_first = graph.ShapeOf(id).size() > 2 && HasChannelsFirst(graph, id),
-                      .range = model.manifest.quantization.ranges.at(name)};
+                      .range = lowering.precision.quantization.ranges.at(name)};
   };
   for (const ValueId id : graph.inputs) {
     StreamInfo& input = job.target.inputs.emplace_back(stream_of(id));
-    if (model.recipe && model.recipe->inputs.contains(input.tensor))
-      input.is_channels_first = model.recipe->inputs.at(input.tensor).layout == PictureLayout::kNchw;
+    if (const PictureRecipe* picture = FindPictureInput(model.recipe_or_null(), input.tensor))
+      input.is_channels_first = picture->layout == PictureLayout::kNchw;
     input.stream = Format("{}/input_layer{}", job.network, job.target.inputs.size());
     if (!IsSafeArgument(input.tensor))
       graph.values[id].name = Format("assay_input{}", job.target.inputs.size());

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "assay/build.h"
+#include "lowering/lowering.h"
 #include "verify/bound_model.h"
 
 namespace assay {
@@ -30,17 +32,17 @@ struct CompilerJob {
   std::vector<std::vector<std::string>> Commands() const;
 };
 
-// The model has been through SimulateNpu.
-CompilerJob MakeCompilerJob(const BoundModel& model, const HailoOptions& options);
+// `lowering` is what HailoDevice::Simulate returned.
+CompilerJob MakeCompilerJob(const BoundModel& model, const Lowering& lowering, const HailoOptions& options);
 
-// The model, and the commands as compile.sh. Throws if that would replace another
+// Writes the model, and the commands as compile.sh. Throws if that would replace another
 // compile.sh.
 void WriteCompilerJob(const CompilerJob& job, const std::filesystem::path& folder);
 
 // With fewer, Hailo's optimiser does not fine-tune.
 inline constexpr int64_t kSamplesToFineTune = 1024;
 
-// Under the compiler's input names, NHWC, samples first. Returns the count of samples.
+// Writes an .npz with an NHWC array under each of the compiler's input names. Returns the count of samples.
 int64_t WriteCalibrationSet(const BoundModel& model, const CompilerJob& job,
                             const std::filesystem::path& samples, const std::filesystem::path& folder);
 

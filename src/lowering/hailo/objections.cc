@@ -50,7 +50,7 @@ std::string Some(const std::vector<std::string>& names) {
 Findings Objections(const Graph& graph, const std::set<ValueId>& left_to_host, bool knows_shapes) {
   std::map<std::string, std::vector<std::string>> lacking;
   std::vector<std::string> deep;
-  std::vector<std::string> open;
+  std::vector<std::string> dynamic;
   const auto describe = [&](ValueId id) {
     const Value& value = graph.values[id];
     return Format("'{}'{}", value.name, value.shape && knows_shapes ? " " + ToString(*value.shape) : "");
@@ -65,12 +65,13 @@ Findings Objections(const Graph& graph, const std::set<ValueId>& left_to_host, b
     if (!varying.contains(result) || left_to_host.contains(result)) continue;
     if (!HasOperator(graph, node)) lacking[node.op].push_back(Format("'{}'", node.name));
     if (RankOf(graph, result) > kMostDimensions && !IsShuffle(graph, node)) deep.push_back(describe(result));
-    if (knows_shapes && !graph.values[result].HasFixedShape()) open.push_back(describe(result));
+    if (knows_shapes && !graph.values[result].HasFixedShape()) dynamic.push_back(describe(result));
   }
 
   Findings findings;
-  if (!open.empty())
-    findings.push_back(Fail("it needs fixed shapes, but these are open: {}", Some(open)).About("shapes"));
+  if (!dynamic.empty())
+    findings.push_back(
+        Fail("it needs fixed shapes, but these are dynamic: {}", Some(dynamic)).About("shapes"));
   if (!deep.empty()) {
     findings.push_back(
         Fail("it takes at most 4 dimensions, but these have more: {}.\nGive each frame an input of "
@@ -93,9 +94,9 @@ Findings CompilerObjections(const Graph& graph, const std::set<ValueId>& left_to
 }
 
 // Most ranks only show once there are shapes, and any that the model takes will do.
-std::string ObjectionsToOpenModel(Graph graph) {
+std::string ObjectionsToDynamicModel(Graph graph) {
   constexpr int64_t kUsualSide = 64;
-  BoundModel trial = {.fixed = graph};
+  BoundModel model = {.fixed = graph};
   try {
     std::vector<Shape> shapes;
     for (const TensorInfo& input : graph.Describe(graph.inputs)) {
@@ -103,12 +104,12 @@ std::string ObjectionsToOpenModel(Graph graph) {
       if (!shape.empty() && shape[0] == kOpen) shape[0] = 1;
       std::ranges::replace(shape, kOpen, kUsualSide);
     }
-    FixShapes(trial.fixed, shapes, EvaluateConstants);
+    FixShapes(model.fixed, shapes, EvaluateConstants);
   } catch (const Error&) {
-    trial.fixed = std::move(graph);
+    model.fixed = std::move(graph);
   }
   std::string text;
-  for (const Finding& finding : Objections(trial.fixed, LeftToHost(trial), false))
+  for (const Finding& finding : Objections(model.fixed, LeftToHost(model), false))
     text += Format("\nHailo's compiler would refuse it too: {}", finding.message);
   return text;
 }

@@ -8,14 +8,14 @@
 
 namespace assay {
 
-// One finding for each kind of fault. It judges whatever shapes the graph has, and passes over the nodes that
-// write a value of the host's.
+// Returns one finding for each kind of fault. It judges whatever shapes the graph has, and passes over the
+// nodes that write a value of the host's.
 Findings CompilerObjections(const Graph& graph, const std::set<ValueId>& left_to_host);
 
 // The same for a model whose inputs cannot be settled, as lines to add to that error.
-std::string ObjectionsToOpenModel(Graph graph);
+std::string ObjectionsToDynamicModel(Graph graph);
 
-// For the tensors that enter and leave the NPU.
+// Returns the objections to the tensors that enter and leave the NPU.
 Findings StreamObjections(const Graph& part);
 
 }  // namespace assay

@@ -1,49 +1,49 @@
-#include "lowering/hailo/simulate.h"
-
+// HailoDevice::Simulate: cuts the model, lists the compiler's objections, and lowers the NPU's part to 8
+// bits.
 #include <algorithm>
 
+#include "base/cores.h"
 #include "base/text.h"
 #include "lowering/hailo/cut.h"
+#include "lowering/hailo/device.h"
 #include "lowering/hailo/objections.h"
 #include "lowering/hailo/parser_form.h"
 #include "lowering/int8.h"
 #include "verify/input_parts.h"
+#include "verify/tracing.h"
 
 namespace assay {
 namespace {
 
-Check Refusal(const Findings& findings) {
+Lowering Refusal(Findings findings, const Findings& more) {
+  findings.insert(findings.end(), more.begin(), more.end());
   std::vector<std::string> lines;
   for (const Finding& finding : findings) lines.push_back(finding.message);
-  return {"compiler", CheckStatus::kFail, Join(lines, "\n")};
+  return {.failure = Check{"compiler", CheckStatus::kFail, Join(lines, "\n")}};
 }
 
 // What the recipe's limits let a history scope, which generated samples do not show.
 double SpanOfLimits(const Recipe& recipe, const std::string& input) {
-  const PolicyRecipe& policy = recipe.policy;
-  const auto value = policy.values.find(input);
-  if (value == policy.values.end() || value->second.feed != Feed::kHistory || policy.low.empty() ||
-      policy.high.empty())
-    return 0;
-  const std::vector<float>& spread = policy.normalization.std;
+  const OutputRecipe& action = recipe.outputs.begin()->second;
+  if (recipe.inputs.at(input).feed != Feed::kHistory || action.low.empty() || action.high.empty()) return 0;
+  const std::vector<float>& spread = action.normalization.std;
   double span = 0;
-  for (size_t i = 0; i < std::max({policy.low.size(), policy.high.size(), spread.size()}); ++i) {
-    span = std::max<double>(span, (policy.high[i % policy.high.size()] - policy.low[i % policy.low.size()]) /
+  for (size_t i = 0; i < std::max({action.low.size(), action.high.size(), spread.size()}); ++i) {
+    span = std::max<double>(span, (action.high[i % action.high.size()] - action.low[i % action.low.size()]) /
                                       spread[i % spread.size()]);
   }
   return std::isfinite(span) ? span : 0;
 }
 
 // Raw actions make tokens hundreds of times as large as the frames', with which they must share a scale.
-Findings FindRawInputs(const BoundModel& model, bool is_made_up) {
+Findings FindRawInputs(const BoundModel& model, const Quantization& quantization, bool is_made_up) {
   constexpr double kWidestSpan = 64;
-  const Manifest& manifest = model.manifest;
-  const bool is_policy = model.recipe && model.recipe->task == Task::kPolicy;
+  const bool is_policy = HasState(model.recipe_or_null());
   Findings findings;
-  for (const TensorInfo& input : manifest.info.inputs) {
-    const auto range = manifest.quantization.ranges.find(input.name);
-    if (range == manifest.quantization.ranges.end() || IsPictureInput(model, input.name) ||
-        (!is_policy && manifest.info.inputs.size() == 1))
+  for (const TensorInfo& input : model.signature.inputs) {
+    const auto range = quantization.ranges.find(input.name);
+    if (range == quantization.ranges.end() || IsPictureInput(model, input.name) ||
+        (!is_policy && model.signature.inputs.size() == 1))
       continue;
     const auto [low, high] = range->second;
     const double span =
@@ -62,34 +62,40 @@ Findings FindRawInputs(const BoundModel& model, bool is_made_up) {
 
 }  // namespace
 
-std::optional<Check> SimulateNpu(BoundModel& model, const BuildOptions& options, int threads,
-                                 const Progress& progress) {
-  const Graph& fixed = model.fixed;
+Lowering HailoDevice::Simulate(const BoundModel& model, const BuildOptions& options,
+                               const Progress& progress) const {
   const std::set<ValueId> left_to_host = LeftToHost(model);
-  NpuPlan plan = {.stages = CutForNpu(model, left_to_host),
-                  .objections = CompilerObjections(fixed, left_to_host)};
-  if (plan.stages.empty()) {
-    plan.objections.push_back(Fail("no layer of the model is left for the NPU"));
-    return Refusal(plan.objections);
-  }
-  plan.graph =
-      ExtractSubgraph(fixed, fixed.FindAll(plan.stages[0].inputs), fixed.FindAll(plan.stages[0].outputs));
-  Findings unfit = StreamObjections(plan.graph);
-  std::ranges::move(OpsetObjections(plan.graph), std::back_inserter(unfit));
-  if (!unfit.empty()) {
-    plan.objections.insert(plan.objections.end(), unfit.begin(), unfit.end());
-    return Refusal(plan.objections);
-  }
-  plan.objections.push_back(Pass("nothing is known that Hailo's compiler would refuse{}",
-                                 plan.stages.size() == 1 ? ""
-                                                         : Format("; the host takes over after {}",
-                                                                  QuotedList(plan.stages[0].outputs))));
-  model.npu = std::move(plan);
-  if (std::optional<Check> failure = LowerToInt8(model, options, Int8Scope::kThroughout, threads, progress))
-    return failure;
+  const std::vector<StageInfo> stages = CutForNpu(model, left_to_host);
+  Findings objections = CompilerObjections(model.fixed, left_to_host);
+  if (stages.empty()) return Refusal(objections, {Fail("no layer of the model is left for the NPU")});
+  const Graph part = NpuPart(model.fixed, stages);
+  Findings unfit = StreamObjections(part);
+  std::ranges::move(OpsetObjections(part), std::back_inserter(unfit));
+  if (!unfit.empty()) return Refusal(objections, unfit);
+  objections.push_back(Pass(
+      "nothing is known that Hailo's compiler would refuse{}",
+      stages.size() == 1 ? "" : Format("; the host takes over after {}", QuotedList(stages[0].outputs))));
+  if (std::ranges::any_of(model.fixed.nodes, Quantizes))
+    ThrowUnsupported(
+        "the model is quantised already, so Hailo's compiler needs the float one that it came from");
 
-  model.npu->raw_inputs = FindRawInputs(model, options.samples.empty());
-  return std::nullopt;
+  Lowering lowering =
+      LowerToInt8(model,
+                  {.samples = options.samples,
+                   .max_drop = options.max_drop,
+                   .scope = Int8Scope::kThroughout,
+                   .part = &part,
+                   .advice = "The model does not survive an NPU's 8 bits as it is. Give more samples, or "
+                             "retrain; a larger --max-drop lets Hailo's optimiser try.",
+                   .threads = ThreadCount(options.threads)},
+                  progress);
+  lowering.device_stages = stages;
+  lowering.findings["compiler"] = objections;
+  lowering.findings["ranges"] =
+      FindRawInputs(model, lowering.precision.quantization, options.samples.empty());
+  lowering.findings["streams"] = {Skip(
+      "the HEF's scales are audited where HailoRT is: on the board, by `assay verify` and at each load")};
+  return lowering;
 }
 
 }  // namespace assay

@@ -1,9 +1,11 @@
-#include "tasks/classify/runner.h"
-
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
+#include "media/canvas.h"
+#include "tasks/bind.h"
+#include "tasks/classify/classify.h"
+#include "tasks/keys.h"
+#include "tasks/result.h"
 #include "tasks/scores.h"
 
 namespace assay {
@@ -19,19 +21,7 @@ int64_t ClassCount(const Shape& shape) {
   return classes;
 }
 
-}  // namespace
-
-void CheckClassifierShape(const Recipe& recipe, const TensorInfo& output) {
-  const Shape& shape = output.shape;
-  const auto is_long = [](int64_t length) { return length != 1; };
-  if (shape.empty() || ClassCount(shape) == 0 || std::count_if(shape.begin() + 1, shape.end(), is_long) > 1) {
-    ThrowInvalid("output '{}' is {}, but a classifier gives [batch, classes]; is the task right?",
-                 output.name, ToString(shape));
-  }
-  if (ClassCount(shape) == 1 && recipe.labels.size() == 2) return;
-  RequireLabelCount(recipe, output, ClassCount(shape));
-}
-
+// A single score is the second class's where there are two labels.
 std::vector<ClassScore> DecodeClasses(const Recipe& bound, const Tensor& scores, int top) {
   const std::span<const float> raw = scores.values<float>();
   std::vector<float> probabilities(raw.begin(), raw.end());
@@ -54,9 +44,62 @@ std::vector<ClassScore> DecodeClasses(const Recipe& bound, const Tensor& scores,
   return classes;
 }
 
-std::optional<std::string> CheckClassifierValues(const Recipe& bound, const Tensor& scores) {
-  const auto& [name, output] = *bound.outputs.begin();
-  return CheckClassScores(name, output, scores.values<float>(), ClassCount(scores.shape()));
-}
+class ClassifyRunner final : public TaskRunner {
+  TaskTraits traits() const override { return {.has_classes = true}; }
+  RecipeKeys keys() const override { return {.output = {"layout", "values", "threshold", "multi_label"}}; }
+  OutputRecipe ReadOutput(const Setting& table, const Recipe& /*recipe*/) const override {
+    return ReadScoresOutput(table);
+  }
+  std::string FormatOutput(const OutputRecipe& output) const override { return FormatScoresOutput(output); }
+
+  void Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
+            std::span<const TensorInfo> outputs) const override {
+    BindSolePicture(recipe, inputs);
+    CheckShapes(recipe, BindOutputs(recipe, outputs));
+  }
+
+  void CheckShapes(const Recipe& bound, std::span<const TensorInfo> outputs) const override {
+    const TensorInfo& output = outputs[0];
+    const Shape& shape = output.shape;
+    const auto is_long = [](int64_t length) { return length != 1; };
+    if (shape.empty() || ClassCount(shape) == 0 ||
+        std::count_if(shape.begin() + 1, shape.end(), is_long) > 1) {
+      ThrowInvalid("output '{}' is {}, but a classifier gives [batch, classes]; is the task right?",
+                   output.name, ToString(shape));
+    }
+    if (ClassCount(shape) == 1 && bound.labels.size() == 2) return;
+    RequireLabelCount(bound, output, ClassCount(shape));
+  }
+
+  void Decode(const Recipe& bound, const NamedTensors& outputs, const RunOptions& options,
+              Result& result) const override {
+    result.classes = DecodeClasses(bound, outputs.begin()->second, options.top);
+  }
+
+  std::optional<std::string> CheckValues(const Recipe& bound, const NamedTensors& outputs) const override {
+    const auto& [name, scores] = *outputs.begin();
+    return CheckClassScores(name, bound.outputs.at(name), scores.values<float>(), ClassCount(scores.shape()));
+  }
+
+  void Draw(const Result& result, Picture& picture) const override {
+    constexpr size_t kMostLines = 5;
+    Font font(TextSize(picture));
+    int top = 0;
+    for (const ClassScore& entry :
+         std::span(result.classes).first(std::min(result.classes.size(), kMostLines))) {
+      DrawTag(font, Format("{:.2f} {}", entry.score, entry.label), 0, top, kBlack, picture);
+      top += font.line_height();
+    }
+  }
+
+  void AddJson(const Result& result, nlohmann::ordered_json& json) const override {
+    json["classes"] = nlohmann::ordered_json::array();
+    for (const ClassScore& one : result.classes) json["classes"].push_back(ScoredJson(one));
+  }
+};
+
+}  // namespace
+
+TaskParts ClassifyTask() { return {std::make_shared<ClassifyRunner>(), NewClassifyScorer()}; }
 
 }  // namespace assay

@@ -41,7 +41,7 @@ std::vector<float> HighestScores(const AnchorTable& scores) {
 
 std::vector<Candidate> FindCandidates(const Recipe& bound, const HeadOutputs& head, float confidence) {
   OutputRecipe output = bound.outputs.at(head.scores_name);
-  if (bound.head != Head::kCorners) output.multi_label = true;  // YOLO's classes are independent.
+  if (Detector(bound).head != Head::kCorners) output.multi_label = true;  // YOLO's classes are independent.
   const bool logits = output.values == Values::kLogits;
   const bool has_objectness = head.objectness.fields > 0;
   const std::vector<float> highest =
@@ -94,7 +94,7 @@ Corners FromGrid(Corners raw, int64_t anchor, std::span<const int> strides, Size
 class BoxReader {
  public:
   BoxReader(const Recipe& bound, const HeadOutputs& head, Size input)
-      : head_(bound.head),
+      : head_(Detector(bound).head),
         units_(bound.outputs.at(head.boxes_name).units),
         boxes_(head.boxes),
         input_(input),
@@ -148,17 +148,17 @@ std::vector<Box> DecodeBoxes(const Recipe& bound, const NamedTensors& outputs, c
   const HeadOutputs head = SplitHead(bound, outputs, 0);
   if (const auto problem = CheckClassIndices(bound, head)) ThrowInvalid("{}", *problem);
   const BoxReader reader(bound, head, {.height = transform.network_height, .width = transform.network_width});
-  const float iou = options.iou.value_or(bound.iou);
+  const float iou = options.iou.value_or(Detector(bound).iou);
 
   std::vector<Box> boxes;
   for (const Candidate& candidate :
-       FindCandidates(bound, head, options.confidence.value_or(bound.confidence))) {
-    if (std::ssize(boxes) == bound.max_boxes) break;
+       FindCandidates(bound, head, options.confidence.value_or(Detector(bound).confidence))) {
+    if (std::ssize(boxes) == Detector(bound).max_boxes) break;
     const Corners corners = reader.At(candidate.anchor);
     const auto suppresses = [&](const Box& better) {
       return better.index == candidate.index && IntersectionOverUnion(better.xyxy, corners) > iou;
     };
-    if (bound.head != Head::kEndToEnd && std::ranges::any_of(boxes, suppresses)) continue;
+    if (Detector(bound).head != Head::kEndToEnd && std::ranges::any_of(boxes, suppresses)) continue;
     boxes.push_back({.index = candidate.index,
                      .label = LabelOf(bound.labels, candidate.index),
                      .score = candidate.score,

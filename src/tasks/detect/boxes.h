@@ -1,4 +1,4 @@
-// The detect task. tasks/detect/heads.h has the shapes of its outputs, which here are finite floats.
+// From a detector's outputs, as finite floats, to boxes.
 #pragma once
 
 #include <vector>

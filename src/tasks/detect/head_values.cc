@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "tasks/scores.h"
-#include "preprocess/words.h"
 
 namespace assay {
 namespace {
@@ -27,10 +26,10 @@ std::optional<std::string> CheckBoxes(const Recipe& bound, const HeadOutputs& he
   const auto problem = [&](std::string_view advice) {
     return Format("the boxes in '{}' hold values from {:.4g} to {:.4g}, which does not fit the {} head; {}",
                   head.boxes_name, std::min(places.least, sizes.least),
-                  std::max(places.greatest, sizes.greatest), WordFor(bound.head), advice);
+                  std::max(places.greatest, sizes.greatest), WordFor(Detector(bound).head), advice);
   };
   const float greatest = std::max(places.greatest, sizes.greatest);
-  if (bound.head == Head::kYoloX) {
+  if (Detector(bound).head == Head::kYoloX) {
     if (sizes.greatest <= kSurelyPixels) return std::nullopt;
     return problem(R"(they are already in pixels, so set head = "yolov5")");
   }
@@ -41,12 +40,13 @@ std::optional<std::string> CheckBoxes(const Recipe& bound, const HeadOutputs& he
 
   // Anchors cover the whole input, so some of their boxes must lie far from its corner.
   const Size input = InputSize(bound);
-  const bool covers_input = bound.head == Head::kCorners || IsAnchorCount(head.boxes.anchors, input);
+  const bool covers_input =
+      Detector(bound).head == Head::kCorners || IsAnchorCount(head.boxes.anchors, input);
   const float reach = static_cast<float>(std::max(input.height, input.width)) / 4;
   const bool huddled = covers_input && greatest > 0 && greatest < std::min(reach, kSurelyPixels);
   // YOLOv5 squares its sizes.
   const bool negative = sizes.least < -0.01F;
-  if (bound.head == Head::kYoloV5 && (negative || (huddled && greatest > kLargestFraction))) {
+  if (Detector(bound).head == Head::kYoloV5 && (negative || (huddled && greatest > kLargestFraction))) {
     return problem(R"(they look like YOLOX's grid offsets and log sizes, so set head = "yolox")");
   }
   if (huddled && greatest <= kLargestFraction)
@@ -93,7 +93,7 @@ std::optional<std::string> CheckDetectorValues(const Recipe& bound, const NamedT
   if (auto problem = CheckBoxes(bound, head, places, sizes)) return problem;
 
   const OutputRecipe& output = bound.outputs.at(head.scores_name);
-  if (bound.head == Head::kCorners) {
+  if (Detector(bound).head == Head::kCorners) {
     return CheckClassScores(head.scores_name, output, outputs.at(head.scores_name).values<float>(),
                             head.scores.fields);
   }

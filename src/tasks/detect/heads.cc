@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "tasks/scores.h"
-#include "preprocess/words.h"
 
 namespace assay {
 namespace {
@@ -61,22 +60,22 @@ void CheckSingleOutput(const Recipe& recipe, const TensorInfo& output) {
   const Size size = InputSize(recipe);
   const auto refuse = [&](std::string_view wanted) {
     ThrowInvalid("output '{}' is {}, but the {} head is {}: check the recipe's head", output.name,
-                 ToString(output.shape), WordFor(recipe.head), wanted);
+                 ToString(output.shape), WordFor(Detector(recipe).head), wanted);
   };
   if (fields == kOpen) return;
-  if (recipe.head == Head::kEndToEnd) {
+  if (Detector(recipe).head == Head::kEndToEnd) {
     if (fields != kEndToEndFields) refuse("[batch, boxes, 6]");
     return;
   }
 
-  const int64_t classes = fields - kBoxFields - (recipe.head == Head::kYoloV8 ? 0 : 1);
+  const int64_t classes = fields - kBoxFields - (Detector(recipe).head == Head::kYoloV8 ? 0 : 1);
   const bool swapped =
       classes != std::ssize(recipe.labels) && IsAnchorCount(fields, size) && !IsAnchorCount(anchors, size);
   if (classes < 1 || swapped) {
-    if (recipe.head != Head::kYoloV8) refuse("[batch, anchors, 5 + classes]");
+    if (Detector(recipe).head != Head::kYoloV8) refuse("[batch, anchors, 5 + classes]");
     refuse(R"([batch, 4 + classes, anchors], or with layout = "nhwc" [batch, anchors, 4 + classes])");
   }
-  if (recipe.head == Head::kYoloX && anchors != kOpen && PyramidStrides(anchors, size).empty()) {
+  if (Detector(recipe).head == Head::kYoloX && anchors != kOpen && PyramidStrides(anchors, size).empty()) {
     refuse(Format("one anchor for each place at strides 8, 16 and 32 of the {}x{} input", size.height,
                   size.width));
   }
@@ -124,7 +123,7 @@ void RequireThreeAxes(std::span<const TensorInfo> outputs) {
 }  // namespace
 
 bool HasFieldsFirst(const Recipe& recipe, const std::string& name) {
-  return recipe.head == Head::kYoloV8 && recipe.outputs.at(name).layout == PictureLayout::kNchw;
+  return Detector(recipe).head == Head::kYoloV8 && recipe.outputs.at(name).layout == PictureLayout::kNchw;
 }
 
 std::vector<int> PyramidStrides(int64_t cells, Size input) {
@@ -146,14 +145,15 @@ bool IsAnchorCount(int64_t count, Size input) {
 
 void BindHead(Recipe& recipe, std::span<const TensorInfo> outputs) {
   RequireThreeAxes(outputs);
-  if (recipe.head == Head::kCorners) AssignRoles(recipe, outputs[0], outputs[1]);
-  if (recipe.head == Head::kUltralytics) recipe.head = ChooseUltralyticsHead(recipe, outputs[0]);
+  if (Detector(recipe).head == Head::kCorners) AssignRoles(recipe, outputs[0], outputs[1]);
+  if (Detector(recipe).head == Head::kUltralytics)
+    Detector(recipe).head = ChooseUltralyticsHead(recipe, outputs[0]);
   CheckHeadShapes(recipe, outputs);
 }
 
 void CheckHeadShapes(const Recipe& bound, std::span<const TensorInfo> outputs) {
   RequireThreeAxes(outputs);
-  if (bound.head != Head::kCorners) {
+  if (Detector(bound).head != Head::kCorners) {
     CheckSingleOutput(bound, outputs[0]);
     return;
   }
@@ -184,11 +184,11 @@ HeadOutputs SplitHead(const Recipe& bound, const NamedTensors& outputs, int64_t 
     }
     if (output.role == Role::kBoxes) continue;
     head.scores_name = name;
-    if (bound.head == Head::kCorners) {
+    if (Detector(bound).head == Head::kCorners) {
       head.scores = table;
-    } else if (bound.head == Head::kYoloV8) {
+    } else if (Detector(bound).head == Head::kYoloV8) {
       head.scores = table.Fields(kBoxFields, table.fields - kBoxFields);
-    } else if (bound.head == Head::kEndToEnd) {
+    } else if (Detector(bound).head == Head::kEndToEnd) {
       head.scores = table.Fields(kBoxFields, 1);
       head.indices = table.Fields(kBoxFields + 1, 1);
     } else {

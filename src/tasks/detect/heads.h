@@ -12,8 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "assay/tensor.h"
-#include "tasks/recipe.h"
+#include "tasks/detect/detect.h"
 
 namespace assay {
 
@@ -23,7 +22,7 @@ inline constexpr int kBoxFields = 4;
 // the ones that the recipe names. The recipe's input must have its size.
 void BindHead(Recipe& recipe, std::span<const TensorInfo> outputs);
 
-// The checks alone, for a bound recipe.
+// Does only BindHead's checks, for a bound recipe.
 void CheckHeadShapes(const Recipe& bound, std::span<const TensorInfo> outputs);
 
 // Whether the output is [batch, fields, anchors].

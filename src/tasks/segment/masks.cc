@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "preprocess/placement.h"
 #include "tasks/scores.h"
-#include "preprocess/words.h"
 
 namespace assay {
 namespace {

@@ -1,5 +1,4 @@
-// The segment task: one output with a score for each class at each place, which covers the whole
-// input at any resolution. An output of [batch, height, width] has one channel.
+// From a segmenter's scores to a mask at the picture's size.
 #pragma once
 
 #include <optional>
@@ -20,7 +19,7 @@ void CheckSegmenterShape(const Recipe& recipe, const TensorInfo& output);
 Mask DecodeMask(const Recipe& bound, const Tensor& scores, const Transform& transform,
                 std::optional<float> threshold);
 
-// The same work, for a device to do, on scores of that shape.
+// Describes DecodeMask's work for a device to do, on scores of that shape.
 MaskChoice DescribeMask(const Recipe& bound, const Shape& shape, const Transform& transform,
                         std::optional<float> threshold);
 

@@ -4,45 +4,16 @@
 #include "base/difference.h"
 #include "base/text.h"
 #include "engine/batching.h"
-#include "engine/generate.h"
 #include "verify/checks/checks.h"
 #include "verify/output_error.h"
+#include "verify/rows.h"
 
 namespace assay {
 namespace {
 
-// The samples, and then generated rows, so that no two are equal.
-NamedTensors DistinctRows(const CheckContext& context, int count) {
-  constexpr uint32_t kUnusedSeeds = 1000;
-  const BoundModel& model = context.model;
-  std::vector<NamedTensors> chosen;
-  const auto is_new = [&](const NamedTensors& sample) {
-    return std::ranges::none_of(chosen, [&](const NamedTensors& other) {
-      return std::ranges::any_of(model.manifest.batched, [&](const std::string& name) {
-        return !(model.recipe && IsConstantInput(*model.recipe, name)) &&
-               AreIdentical(sample.at(name), other.at(name));
-      });
-    });
-  };
-  for (const Sample& sample : context.samples.items) {
-    if (std::ssize(chosen) * model.sample_batch < count && is_new(sample.inputs)) chosen.push_back(sample.inputs);
-  }
-  while (std::ssize(chosen) * model.sample_batch < count) {
-    chosen.push_back(GenerateTensors(model.fixed.Describe(model.fixed.inputs), model.recipe_or_null(),
-                                     kUnusedSeeds + chosen.size()));
-  }
-  std::map<std::string, std::vector<Tensor>> parts;
-  for (const NamedTensors& sample : chosen) {
-    for (const std::string& name : model.manifest.batched) parts[name].push_back(sample.at(name));
-  }
-  NamedTensors inputs = context.samples.items[0].inputs;
-  for (const auto& [name, list] : parts) inputs[name] = Concatenate(list, 0);
-  return inputs;
-}
-
 // The first node that reads across the batch: it is the first whose result does not keep the batch's axis.
 std::string DescribeMixer(const BoundModel& model, int batch) {
-  const Graph graph = FixedAtBatch(model.graph, model.manifest, batch);
+  const Graph graph = FixedAtBatch(model.graph, model.signature, batch);
   const auto leads_with_batch = [&](ValueId id) {
     const std::optional<Shape>& shape = graph.values[id].shape;
     return graph.ConstantOf(id) == nullptr && shape && !shape->empty() && (*shape)[0] == batch;
@@ -71,24 +42,25 @@ bool IsRounding(CheckContext& context, const OutputError& found) {
 class BatchCheck {
  public:
   explicit BatchCheck(CheckContext& context)
-      : context_(context), rows_(DistinctRows(context, context.model.manifest.info.batch.max)) {}
+      : context_(context),
+        rows_(DistinctRows(context.model, context.samples, context.model.signature.batch.max)) {}
 
   std::optional<Finding> Compare(int batch) {
     std::vector<int64_t> order(batch);
     // Backwards, so that no row is where it is when run alone or in a smaller batch.
     for (int64_t place = batch; int64_t& row : order) row = --place;
-    const NamedTensors outputs = context_.pipeline.Run(SelectSamples(context_.model.manifest, rows_, order));
+    const NamedTensors outputs = context_.pipeline.Run(SelectSamples(context_.model.signature, rows_, order));
     for (const auto& [name, output] : outputs) {
-      const std::optional<int> axis = BatchAxisOf(context_.model.manifest, name);
+      const std::optional<int> axis = BatchAxisOf(context_.model.signature, name);
       if (axis && batch > 1 && (*axis >= std::ssize(output.shape()) || output.shape()[*axis] != batch))
         return Frozen(batch, name, output.shape());
     }
     Answers alone;
     Answers together;
     for (int place = 0; place < batch; ++place) {
-      alone.push_back(Solo(order[place]));
+      alone.push_back(Alone(order[place]));
       together.push_back(batch == 1 ? outputs
-                                    : SelectOutputRows(context_.model.manifest, outputs, batch, place, 1));
+                                    : SelectOutputRows(context_.model.signature, outputs, batch, place, 1));
     }
     for (const auto& [name, output] : outputs) {
       const OutputError found = ErrorOf(context_.model, name, alone, together);
@@ -104,17 +76,17 @@ class BatchCheck {
 
   // Where every row gives the same, any mixing of rows would pass.
   bool AreRowsAlike() const {
-    return std::ranges::all_of(solo_, [&](const auto& row) {
-      return WorstErrorOf(context_.model, {&solo_.begin()->second, 1}, {&row.second, 1}).error == 0;
+    return std::ranges::all_of(alone_, [&](const auto& row) {
+      return WorstErrorOf(context_.model, {&alone_.begin()->second, 1}, {&row.second, 1}).error == 0;
     });
   }
 
  private:
   // Where the engine takes no single sample, the batch is filled with copies of it.
-  const NamedTensors& Solo(int64_t row) {
-    if (!solo_.contains(row))
-      solo_[row] = context_.Run(SelectSamples(context_.model.manifest, rows_, {&row, 1}));
-    return solo_[row];
+  const NamedTensors& Alone(int64_t row) {
+    if (!alone_.contains(row))
+      alone_[row] = context_.Run(SelectSamples(context_.model.signature, rows_, {&row, 1}));
+    return alone_[row];
   }
 
   Finding Frozen(int batch, const std::string& output, const Shape& shape) const {
@@ -128,7 +100,7 @@ class BatchCheck {
 
   CheckContext& context_;
   NamedTensors rows_;
-  std::map<int64_t, NamedTensors> solo_;
+  std::map<int64_t, NamedTensors> alone_;
 };
 
 // After all that the other checks have run, so that any state which they left would show.
@@ -145,47 +117,6 @@ std::optional<Finding> Repeat(CheckContext& context) {
   return std::nullopt;
 }
 
-// An engine for one sample at a time splits larger inputs, which is right only if the model's rows are
-// independent.
-Finding CheckSplitting(CheckContext& context) {
-  const BoundModel& model = context.model;
-  Finding fine = Pass("a repeated run gives the same bits");
-  const auto is_open = [](const TensorInfo& input) {
-    return !input.shape.empty() && input.shape[0] == kOpen;
-  };
-  if (std::ranges::none_of(model.manifest.info.inputs, is_open)) return fine;
-  const NamedTensors rows = DistinctRows(context, 2);
-  const int64_t second = 1;
-  NamedTensors outputs;
-  NamedTensors apart;
-  try {
-    outputs = context.reference.Run(rows);
-    apart = context.reference.Run(SelectSamples(model.manifest, rows, {&second, 1}));
-  } catch (const Error&) {
-    return fine;  // The model takes only one row, so one at a time is the only meaning.
-  }
-  for (const auto& [name, both] : outputs) {
-    const Tensor& alone = context.reference.answers()[0].at(name);
-    const std::optional<int> axis = BatchAxisOf(model.manifest, name);
-    if (!axis) continue;
-    if (*axis < std::ssize(both.shape()) && both.shape()[*axis] == 2) {
-      // A sequence's first step does not depend on the second, so it is the second row that tells.
-      const NamedTensors together = SelectOutputRows(model.manifest, {{name, both}}, 2, 1, 1);
-      const OutputError found = ErrorOf(model, name, {&apart, 1}, {&together, 1});
-      if (found.IsWithin() || IsRounding(context, found)) continue;
-    } else if (both.size() != alone.size()) {
-      continue;  // A frozen reshape has run the rows together, or their number depends on the data.
-    }
-    context.may_split = false;
-    return Warn(
-        "the rows of '{}' affect each other in '{}', so the engine takes only one.\nIf that axis is no "
-        "batch, but time, fix its "
-        "length with --shape.",
-        *model.manifest.batched.begin(), name);
-  }
-  return fine;
-}
-
 // Ultralytics' built-in suppression loops over as many rows as it was exported with, and leaves the rest
 // empty.
 std::optional<Finding> UnrolledSuppression(const BoundModel& model) {
@@ -194,20 +125,20 @@ std::optional<Finding> UnrolledSuppression(const BoundModel& model) {
   };
   const auto suppressions = std::ranges::count(model.graph.nodes, "NonMaxSuppression", &Node::op);
   if (entry("args").find("'nms': True") == std::string::npos || suppressions == 0 ||
-      suppressions >= model.manifest.info.batch.max)
+      suppressions >= model.signature.batch.max)
     return std::nullopt;
   return Fail(
       "the export suppresses boxes for only {}, and gives none for the rest of a batch of {}: export it with "
       "batch={}",
-      Counted(suppressions, "picture"), model.manifest.info.batch.max, model.manifest.info.batch.max);
+      Counted(suppressions, "picture"), model.signature.batch.max, model.signature.batch.max);
 }
 
 }  // namespace
 
 Findings CheckBatch(CheckContext& context) {
-  const BatchProfile& profile = context.model.manifest.info.batch;
+  const BatchProfile& profile = context.model.signature.batch;
   if (const std::optional<Finding> finding = Repeat(context)) return {*finding};
-  if (profile.max == 1) return {CheckSplitting(context)};
+  if (profile.max == 1) return {Pass("a repeated run gives the same bits")};
   if (const std::optional<Finding> finding = UnrolledSuppression(context.model)) return {*finding};
 
   BatchCheck check(context);
@@ -227,8 +158,9 @@ Findings CheckBatch(CheckContext& context) {
   std::vector<std::string> sizes;
   for (const int batch : std::set{profile.min, profile.opt, profile.max})
     sizes.push_back(std::to_string(batch));
-  return {Pass("in batches of {}, each row equals its solo run, and a repeated run gives the same bits",
-               Join(sizes, ", "))};
+  return {
+      Pass("in batches of {}, each row equals that sample run alone, and a repeated run gives the same bits",
+           Join(sizes, ", "))};
 }
 
 }  // namespace assay

@@ -10,17 +10,14 @@ namespace assay {
 Findings CheckStructure(CheckContext& context);
 // Every input reaches an output by value, after each rewrite.
 Findings CheckConnectivity(CheckContext& context);
-// Hailo's compiler would take the NPU's part. This and the next three are for an NPU alone.
-inline Findings CheckCompiler(CheckContext& context) { return context.model.npu.value().objections; }
-// Each of a HEF's streams has a scale that suits its calibrated range.
+// Each stream of a precompiled stage has a scale that suits its calibrated range.
 Findings CheckStreams(CheckContext& context);
-Findings JudgeStreams(const std::vector<StreamFault>& faults);
-// The chip follows the model with pictures and history each real and zero. Both are in check_probes.cc.
+Findings StreamFindings(const std::vector<StreamFault>& faults);
+// A precompiled stage follows the model with pictures and history each real and zero. This and the next are
+// in probes.cc.
 Findings CheckCorners(CheckContext& context);
-// No two inputs of one shape are swapped on their way to the chip.
+// No two inputs of one shape are swapped on their way to a precompiled stage.
 Findings CheckSwaps(CheckContext& context);
-// The samples were fit to find 8-bit ranges from.
-inline Findings CheckCalibration(CheckContext& context) { return context.model.calibration; }
 // The engine's outputs equal the model's, to the model's own rounding.
 Findings CheckParity(CheckContext& context);
 // They also equal the answers that the source framework recorded.
@@ -29,9 +26,9 @@ Findings CheckSourceParity(CheckContext& context);
 Findings CheckResults(CheckContext& context);
 // Each input moves the model's output, and the engine's about as much.
 Findings CheckSensitivity(CheckContext& context);
-// Each row of a batch equals its solo run, and a repeated run gives the same again.
+// Each row of a batch equals that sample run alone, and a repeated run gives the same again.
 Findings CheckBatch(CheckContext& context);
-// A policy that encodes each frame only once gives the same actions. For policies alone.
+// A proposed frame split, which encodes each frame only once, gives the same actions.
 Findings CheckFrames(CheckContext& context);
 // No branch of a quantised Concat or Add is rounded to nothing.
 Findings CheckRanges(CheckContext& context);

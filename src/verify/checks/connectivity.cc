@@ -12,7 +12,7 @@ bool PassesThroughStages(const CheckContext& context, const std::string& input) 
   const Graph& graph = context.model.graph;
   const std::set<ValueId> reached = ReachedByValue(graph, graph.Find(input));
   std::set<std::string> carriers = {input};
-  for (const StageInfo& stage : context.stages) {
+  for (const StageInfo& stage : context.stages()) {
     if (std::ranges::none_of(stage.inputs, [&](const std::string& name) { return carriers.contains(name); }))
       continue;
     for (const std::string& output : stage.outputs) {
@@ -56,7 +56,7 @@ Findings CheckConnectivity(CheckContext& context) {
       findings.push_back(Fail("input '{}' is lost between the engine's stages", name).About(name));
     }
   }
-  findings.push_back(Pass("{} {} {}", QuotedList(NamesOf(context.model.manifest.info.inputs)),
+  findings.push_back(Pass("{} {} {}", QuotedList(NamesOf(context.model.signature.inputs)),
                           graph.inputs.size() == 1 ? "reaches" : "reach",
                           context.model.OutputsInUse(graph).size() == 1 ? ends : "the outputs"));
   return findings;

@@ -89,13 +89,14 @@ std::optional<Finding> Miswired(CheckContext& context, const std::string& output
       ErrorOf(context.model, output, context.reference.answers(), context.disturbed_answers()).error;
   if (found.error <= 4 * movement) return std::nullopt;
   return Fail("'{}' differs from the model's by {:.2g} on {}, where rounding moves it by {:.2g}.\n{}", output,
-              found.error, context.samples.items[found.sample].name, movement, Diagnose(context, found.sample));
+              found.error, context.samples.items[found.sample].name, movement,
+              Diagnose(context, found.sample));
 }
 
 // Where results are decoded, it is they that must agree.
-std::optional<Finding> Lowered(CheckContext& context, const std::string& output) {
+std::optional<Finding> InHalf(CheckContext& context, const std::string& output) {
   const std::optional<Recipe>& recipe = context.model.recipe;
-  if (recipe && DecodesResults(*recipe) && recipe->outputs.contains(output)) return std::nullopt;
+  if (recipe && ScorerOf(&*recipe) != nullptr && recipe->outputs.contains(output)) return std::nullopt;
   const OutputError found = ErrorOf(context.model, output, context.reference.answers(), context.answers());
   if (found.error <= kAllowedWhenRounded) return std::nullopt;
   return Fail("'{}' differs from the model's by {:.2g} on {}, where FP16 is allowed {:.0e}.\n{}", output,
@@ -107,10 +108,11 @@ std::optional<Finding> Lowered(CheckContext& context, const std::string& output)
 Findings AgainstSimulation(CheckContext& context) {
   Findings findings;
   double worst = 0;
-  for (const TensorInfo& output : context.model.manifest.info.outputs) {
+  for (const TensorInfo& output : context.model.signature.outputs) {
     if (const std::optional<Finding> finding = FindNan(context, output.name))
       return {finding->About(output.name)};
-    const OutputError found = ErrorOf(context.model, output.name, context.reference.answers(), context.answers());
+    const OutputError found =
+        ErrorOf(context.model, output.name, context.reference.answers(), context.answers());
     const double rounding =
         ErrorOf(context.model, output.name, context.reference.answers(), context.disturbed_answers()).error;
     worst = std::max(worst, found.error);
@@ -131,17 +133,17 @@ Findings CheckParity(CheckContext& context) {
   if (context.IsQuantized()) return AgainstSimulation(context);
   const bool is_float = context.reference.rounding() == Rounding::kFloat32;
   Findings findings;
-  for (const TensorInfo& output : context.model.manifest.info.outputs) {
+  for (const TensorInfo& output : context.model.signature.outputs) {
     std::optional<Finding> finding = FindNan(context, output.name);
-    if (!finding && context.IsLowered()) finding = Lowered(context, output.name);
-    if (!finding && !context.IsLowered())
+    if (!finding && context.ComputesInHalf()) finding = InHalf(context, output.name);
+    if (!finding && !context.ComputesInHalf())
       finding = is_float ? EndToEnd(context, output.name) : Miswired(context, output.name);
     if (finding) findings.push_back(finding->About(output.name));
   }
   if (!findings.empty()) return findings;
-  if (!is_float && !context.IsLowered()) return {LayerByLayer(context)};
+  if (!is_float && !context.ComputesInHalf()) return {LayerByLayer(context)};
   const OutputError worst = WorstErrorOf(context.model, context.reference.answers(), context.answers());
-  if (context.IsLowered())
+  if (context.ComputesInHalf())
     return {Pass("finite, and within {:.1e} of the model in FP16, on {}", worst.error,
                  context.samples.Describe(context.samples.items.size()))};
   return {Pass("within {:.1e} of the model, where {:.0e} is allowed, on {}", worst.error, worst.allowed,

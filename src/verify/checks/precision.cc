@@ -9,10 +9,10 @@
 namespace assay {
 namespace {
 
-std::string DescribeChoice(const Manifest& manifest) {
+std::string DescribeChoice(const Precision& precision) {
   constexpr size_t kMostNamed = 4;
-  std::string text = Format("{} in FP16", Counted(std::ssize(manifest.half_nodes), "node"));
-  for (const auto& [reason, names] : manifest.float_nodes) {
+  std::string text = Format("{} in FP16", Counted(std::ssize(precision.half_nodes), "node"));
+  for (const auto& [reason, names] : precision.float_nodes) {
     std::string listed = QuotedList(std::span(names).first(std::min(names.size(), kMostNamed)));
     if (names.size() > kMostNamed)
       listed = Format("{} nodes, from '{}' to '{}'", names.size(), names.front(), names.back());
@@ -25,24 +25,23 @@ std::string DescribeChoice(const Manifest& manifest) {
 
 Findings CheckPrecision(CheckContext& context) {
   const BoundModel& model = context.model;
-  if (model.budget) return {*model.budget};
-  if (model.manifest.info.precision == "int8") {
+  const Precision& precision = context.precision();
+  if (!context.proposal.findings["precision"].empty()) return {};  // The lowering has judged its own budget.
+  if (precision.name == "int8") {
     return {Skip("{} in INT8, whose budget was judged at the build. On {} the drop is {:.2g}%",
-                 Counted(std::ssize(model.manifest.quantization.layers), "layer"),
+                 Counted(std::ssize(precision.quantization.layers), "layer"),
                  context.samples.Describe(context.samples.items.size()),
                  100 * DropBetween(model, context.reference.answers(), context.answers()))};
   }
-  if (model.manifest.info.precision != "fp16")
-    return {Skip("the model keeps the precision that it was given in")};
-  if (model.manifest.half_nodes.empty())
-    return {Pass("no node could be lowered: {}", DescribeChoice(model.manifest))};
+  if (precision.name != "fp16") return {Skip("the model keeps the precision that it was given in")};
+  if (precision.half_nodes.empty()) return {Pass("no node could be lowered: {}", DescribeChoice(precision))};
   // The other checks have then judged the real thing.
-  if (context.IsLowered()) return {Pass("{}", DescribeChoice(model.manifest))};
+  if (context.ComputesInHalf()) return {Pass("{}", DescribeChoice(precision))};
 
-  Manifest manifest = model.manifest;
-  manifest.info.stages = {{kHalfSimulator, NamesOf(manifest.info.inputs), NamesOf(manifest.info.outputs)}};
-  const Pipeline pipeline(model.graph, manifest, {context.threads});
-  CheckContext simulated = {model, context.samples, context.reference, manifest.info.stages, pipeline, context.threads};
+  PipelineSpec spec = context.pipeline.spec();
+  spec.stages = {{kHalfSimulator, NamesOf(model.signature.inputs), NamesOf(model.signature.outputs)}};
+  const Pipeline pipeline(model.graph, std::move(spec), {context.threads});
+  CheckContext simulated = {model, context.samples, context.reference, pipeline, context.threads};
   Findings findings;
   for (const auto check : {CheckParity, CheckResults, CheckSensitivity}) {
     for (const Finding& finding : check(simulated)) {
@@ -58,7 +57,7 @@ Findings CheckPrecision(CheckContext& context) {
       Pass("with FP16's rounding simulated, the outputs are within {:.2g} of the model's; this back end "
            "computes in FP32.\n{}",
            WorstErrorOf(model, context.reference.answers(), simulated.answers()).error,
-           DescribeChoice(model.manifest))};
+           DescribeChoice(precision))};
 }
 
 }  // namespace assay

@@ -1,194 +1,28 @@
-// The corners and the swaps: chosen while an NPU is simulated, and replayed on its board.
+// The corners and the swaps, on the real device. For a simulation, the findings come from ChooseProbes.
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
-#include "base/difference.h"
 #include "base/text.h"
 #include "engine/replay.h"
 #include "verify/checks/checks.h"
-#include "verify/input_parts.h"
-#include "verify/record.h"
+#include "verify/choose_probes.h"
 
 namespace assay {
 namespace {
 
-using Fills = std::map<std::string, float>;
-
-// The chip's noise is not the simulation's, so a mistake must stand well clear of it.
-constexpr double kLeastClarity = 3;
-
 constexpr std::string_view kUnrecorded = "the engine has no probes, as after --no-verify: build it again";
 
-struct Outcome {
-  NamedTensors model;
-  NamedTensors simulated;
-};
-
-Outcome RunBoth(CheckContext& context, const NamedTensors& inputs) {
-  return {context.reference.Run(inputs), context.Run(inputs)};
-}
-
-std::vector<int64_t> MostDifferent(const Tensor& one, const Tensor& other) {
-  constexpr int64_t kMostPlaces = 64;
-  const Tensor a = one.As(DataType::kFloat32);
-  const Tensor b = other.As(DataType::kFloat32);
-  std::vector<int64_t> places(a.size());
-  std::iota(places.begin(), places.end(), 0);
-  const auto end = places.begin() + std::min(kMostPlaces, a.size());
-  std::ranges::partial_sort(places, end, std::greater(), [&](int64_t place) {
-    return std::abs(a.values<float>()[place] - b.values<float>()[place]);
-  });
-  return {places.begin(), end};
-}
-
-// Points the probe at the output that tells the two apart best. Returns their distance, over the noise.
-double Aim(const Outcome& right, const Outcome& wrong, Probe& probe) {
-  double best = -1;
-  for (const auto& [name, tensor] : right.model) {
-    const Tensor& other = wrong.model.at(name);
-    const auto is_unfit = [&](const Tensor& one) { return std::isinf(LargestDifference(tensor, one)); };
-    if (is_unfit(other) || is_unfit(right.simulated.at(name)) || is_unfit(wrong.simulated.at(name))) continue;
-    const std::vector<int64_t> places = MostDifferent(tensor, other);
-    const std::vector<float> expected = ValuesAt(tensor, places);
-    const std::vector<float> mistaken = ValuesAt(other, places);
-    const double noise = std::max({DistanceBetween(expected, ValuesAt(right.simulated.at(name), places)),
-                                   DistanceBetween(mistaken, ValuesAt(wrong.simulated.at(name), places)),
-                                   PeakOf(tensor) / UINT8_MAX, 1e-30});
-    const double clarity = DistanceBetween(expected, mistaken) / noise;
-    if (!(clarity > best)) continue;
-    best = clarity;
-    probe.output = name;
-    probe.places = places;
-    probe.right = expected;
-    probe.wrong = clarity >= kLeastClarity ? mistaken : std::vector<float>();
-  }
-  return best;
-}
-
-std::vector<std::string> InputsThatVary(const BoundModel& model) {
-  std::vector<std::string> names = NamesOf(model.manifest.info.inputs);
-  std::erase_if(names, [&](const std::string& name) {
-    return model.constant_inputs.contains(name) ||
-           (model.recipe && IsConstantInput(*model.recipe, name));
-  });
-  return names;
-}
-
-Finding CornersOf(CheckContext& context, size_t example) {
-  constexpr int kBlankPictures = 1;
-  constexpr int kZeroHistory = 2;
-  std::array<Fills, 4> fills;
-  for (const std::string& name : InputsThatVary(context.model)) {
-    fills[IsPictureInput(context.model, name) ? kBlankPictures : kZeroHistory][name] = 0;
-    fills[kBlankPictures | kZeroHistory][name] = 0;
-  }
-  const auto exists = [&](size_t corner) {
-    return ((corner & kBlankPictures) == 0 || !fills[kBlankPictures].empty()) &&
-           ((corner & kZeroHistory) == 0 || !fills[kZeroHistory].empty());
-  };
-  const auto state = [&](size_t corner, int part) { return (corner & part) != 0 ? "zero" : "real"; };
-  const auto describe = [&](size_t corner) {
-    if (!exists(kZeroHistory)) return Format("with {} pictures", state(corner, kBlankPictures));
-    if (!exists(kBlankPictures)) return Format("with {} inputs", state(corner, kZeroHistory));
-    return Format("with {} pictures and a {} history", state(corner, kBlankPictures),
-                  state(corner, kZeroHistory));
-  };
-
-  std::array<Outcome, 4> outcomes;
-  for (size_t corner = 0; corner < fills.size(); ++corner)
-    outcomes[corner] = exists(corner)
-                           ? RunBoth(context, Filled(context.samples.items[example].inputs, fills[corner]))
-                           : outcomes[0];
-  bool is_clear = false;
-  for (size_t corner = 0; corner < fills.size(); ++corner) {
-    for (const int changed : {kBlankPictures, kZeroHistory}) {
-      if (!exists(corner | changed)) continue;
-      Probe probe = {.check = "corners",
-                     .description = describe(corner),
-                     .example = example,
-                     .fills = fills[corner],
-                     .mistake = "run " + describe(corner ^ changed)};
-      const Outcome& right = outcomes[corner];
-      if (Aim(right, outcomes[corner ^ changed], probe) < 0)
-        return Skip("{}, the model's outputs are not finite", probe.description);
-      for (const Outcome& any : outcomes) {
-        const Tensor& expected = any.model.at(probe.output);
-        probe.limit = std::max({probe.limit, kAllowedWhenRounded * PeakOf(expected),
-                                4 * LargestDifference(expected, any.simulated.at(probe.output))});
-      }
-      is_clear = is_clear || !probe.wrong.empty();
-      context.probes.push_back(probe);
-    }
-  }
-  if (!is_clear) return Skip("8-bit noise hides the difference between real and zero inputs");
-  return Pass("recorded for the board: each kind of input, real and zero");
-}
-
-// An episode starts with copies of one frame and a history at rest, so the last example says most.
-Finding ChooseCorners(CheckContext& context) {
-  Finding finding;
-  for (size_t example = ExampleCount(context); example-- > 0 && finding.status != CheckStatus::kPass;) {
-    std::erase_if(context.probes, [](const Probe& probe) { return probe.check == "corners"; });
-    finding = CornersOf(context, example);
-  }
-  return finding;
-}
-
-// Real frames look alike, so blank ones, and the two ends of the range, are tried too.
-std::optional<Probe> BestSwap(CheckContext& context, const std::string& a, const std::string& b) {
-  const auto& ranges = context.model.manifest.quantization.ranges;
-  std::vector<Fills> choices = {{}, {{a, 0}}, {{b, 0}}};
-  if (ranges.contains(a) && ranges.contains(b)) {
-    const float low = std::max(ranges.at(a)[0], ranges.at(b)[0]);
-    const float high = std::min(ranges.at(a)[1], ranges.at(b)[1]);
-    choices.insert(choices.end(), {{{a, low}, {b, high}}, {{a, high}}, {{b, high}}});
-  }
-  std::optional<Probe> best;
-  double clearest = kLeastClarity;
-  for (size_t example = ExampleCount(context); example-- > 0 && clearest < 4 * kLeastClarity;) {
-    for (const Fills& fills : choices) {
-      Probe probe = {.check = "swaps",
-                     .description = Format("on the probe for '{}' and '{}'", a, b),
-                     .example = example,
-                     .fills = fills,
-                     .mistake = "the two are swapped"};
-      NamedTensors inputs = Filled(context.samples.items[example].inputs, fills);
-      const Outcome right = RunBoth(context, inputs);
-      std::swap(inputs.at(a), inputs.at(b));
-      const double clarity = Aim(right, RunBoth(context, inputs), probe);
-      if (clarity < clearest) continue;
-      clearest = clarity;
-      best = probe;
-    }
-  }
-  return best;
-}
-
-std::vector<std::pair<std::string, std::string>> LikePairs(const BoundModel& model) {
-  const std::vector<TensorInfo> inputs = model.fixed.Describe(model.fixed.inputs);
-  std::vector<std::pair<std::string, std::string>> pairs;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    for (size_t j = i + 1; j < inputs.size(); ++j) {
-      if (inputs[i].shape == inputs[j].shape && inputs[i].type == inputs[j].type)
-        pairs.emplace_back(inputs[i].name, inputs[j].name);
-    }
-  }
-  return pairs;
-}
-
-// Empty if all pass.
+// Returns no findings if all probes pass.
 Findings Replay(CheckContext& context, std::span<const Probe> probes) {
   Findings findings;
   for (const Probe& probe : probes) {
-    if (const auto problem = ReplayProbe(context.model.manifest, probe, context.pipeline))
+    if (const auto problem = ReplayProbe(*context.proposal.recording, probe, context.pipeline))
       findings.push_back(Fail("{}", *problem));
   }
   return findings;
 }
 
 std::vector<Probe> Recorded(const CheckContext& context, std::string_view check) {
-  std::vector<Probe> probes = context.model.manifest.probes;
+  std::vector<Probe> probes = context.proposal.recording->probes;
   std::erase_if(probes, [&](const Probe& probe) { return probe.check != check; });
   return probes;
 }
@@ -196,9 +30,9 @@ std::vector<Probe> Recorded(const CheckContext& context, std::string_view check)
 }  // namespace
 
 Findings CheckCorners(CheckContext& context) {
-  if (!context.IsOnNpu()) return {ChooseCorners(context)};
+  if (!context.IsPrecompiled()) return {};
   const std::vector<Probe> probes = Recorded(context, "corners");
-  if (context.model.manifest.examples.empty()) return {Skip("{}", kUnrecorded)};
+  if (context.proposal.recording->examples.empty()) return {Skip("{}", kUnrecorded)};
   Findings findings = Replay(context, probes);
   const bool is_clear = std::ranges::any_of(probes, [](const Probe& probe) { return !probe.wrong.empty(); });
   findings.push_back(is_clear ? Pass("the chip follows the model with each kind of input real and zero")
@@ -209,26 +43,14 @@ Findings CheckCorners(CheckContext& context) {
 Findings CheckSwaps(CheckContext& context) {
   const auto pairs = LikePairs(context.model);
   if (pairs.empty()) return {Skip("no two inputs have the same shape")};
-  if (context.IsOnNpu()) {
-    if (context.model.manifest.examples.empty()) return {Skip("{}", kUnrecorded)};
-    const std::vector<Probe> probes = Recorded(context, "swaps");
-    Findings findings = Replay(context, probes);
-    findings.push_back(
-        probes.size() == pairs.size()
-            ? Pass("the chip keeps apart {} of like inputs", Counted(std::ssize(pairs), "pair"))
-            : Skip("for {} of {} of like inputs, no probe shows a swap above the 8-bit noise",
-                   pairs.size() - probes.size(), Counted(std::ssize(pairs), "pair")));
-    return findings;
-  }
-  Findings findings = {Pass("recorded for the board: probes that show a swap in {} of like inputs",
-                            Counted(std::ssize(pairs), "pair"))};
-  for (const auto& [a, b] : pairs) {
-    if (const std::optional<Probe> probe = BestSwap(context, a, b)) {
-      context.probes.push_back(*probe);
-    } else {
-      findings.push_back(Skip("no probe shows a swap of '{}' and '{}' above the 8-bit noise", a, b));
-    }
-  }
+  if (!context.IsPrecompiled()) return {};
+  if (context.proposal.recording->examples.empty()) return {Skip("{}", kUnrecorded)};
+  const std::vector<Probe> probes = Recorded(context, "swaps");
+  Findings findings = Replay(context, probes);
+  findings.push_back(probes.size() == pairs.size()
+                         ? Pass("the chip keeps apart {} of like inputs", Counted(std::ssize(pairs), "pair"))
+                         : Skip("for {} of {} of like inputs, no probe shows a swap above the 8-bit noise",
+                                pairs.size() - probes.size(), Counted(std::ssize(pairs), "pair")));
   return findings;
 }
 

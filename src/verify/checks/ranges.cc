@@ -1,5 +1,5 @@
 // A Concat or an Add has one 8-bit scale for its result, set by its largest branch. A much smaller branch
-// is rounded to a few levels, or to none.
+// is rounded to a few quantised values, or to zero.
 #include <algorithm>
 
 #include "base/text.h"
@@ -111,7 +111,7 @@ std::string NameOfBranch(const Graph& graph, const Branch& branch) {
   return graph.values[value].name;
 }
 
-std::optional<Finding> Judge(const Graph& graph, const Merge& merge, bool can_keep_float) {
+std::optional<Finding> CheckMerge(const Graph& graph, const Merge& merge, bool can_keep_float) {
   // A residual branch may add only a little to the sum. A concatenated one is all that there is of it.
   const bool adds = merge.node->op.ends_with("Add");
   const double too_few = adds ? 2 : 4;
@@ -137,18 +137,18 @@ Findings CheckRanges(CheckContext& context) {
   if (context.rounding() != Rounding::kEightBit) return {Skip("the graph is not quantised")};
   const BoundModel& model = context.model;
   const Graph graph = context.IsQuantized()
-                          ? FixedAtBatch(InsertQuantization(model.graph, model.manifest.quantization,
+                          ? FixedAtBatch(InsertQuantization(model.graph, context.precision().quantization,
                                                             WeightForm::kRounded),
-                                         model.manifest, model.sample_batch)
+                                         model.signature, model.sample_batch)
                           : model.fixed;
   const Finder finder(context, graph);
-  Findings findings = model.npu ? model.npu->raw_inputs : Findings();
+  Findings findings;
   int64_t merges = 0;
   for (const Node& node : graph.nodes) {
     const std::optional<Merge> merge = finder.MergeAt(node);
     if (!merge || merge->branches.size() < 2) continue;
     ++merges;
-    if (const std::optional<Finding> finding = Judge(graph, *merge, !model.npu && !context.IsOnNpu()))
+    if (const std::optional<Finding> finding = CheckMerge(graph, *merge, !context.proposal.is_int8_only))
       findings.push_back(*finding);
   }
   findings.push_back(Pass("every branch of {} gets enough of the 256 levels",

@@ -31,7 +31,7 @@ std::optional<Finding> AgainstLastOperator(const BoundModel& model, const std::s
         R"('{}' comes from {}, so it holds probabilities, but the recipe reads it as logits: set values = "probabilities")",
         name, last->Describe());
   }
-  if (output.values == Values::kProbabilities && model.recipe.value().task != Task::kDetect &&
+  if (output.values == Values::kProbabilities && !TraitsOf(model.recipe.value().task).has_boxes &&
       last != nullptr && IsHeavy(*last)) {
     return Warn(
         R"('{}' comes straight from {}, with no sigmoid or softmax: if it holds logits, set values = "logits")",
@@ -57,7 +57,7 @@ void CheckOutputs(CheckContext& context, const Recipe& recipe, Findings& finding
 // Calibration data jitters a constant on purpose, but by less than this.
 void CheckConstants(const CheckContext& context, const Recipe& recipe, Findings& findings) {
   if (context.samples.generated) return;  // An export tries other values on purpose.
-  for (const auto& [name, value] : recipe.policy.values) {
+  for (const auto& [name, value] : recipe.inputs) {
     if (value.feed != Feed::kConstant) continue;
     const Tensor& given = context.samples.items[0].inputs.at(name);
     const Tensor own = Tensor::From(given.shape(), value.values);
@@ -70,7 +70,8 @@ void CheckConstants(const CheckContext& context, const Recipe& recipe, Findings&
   }
 }
 
-Finding AgainstSamplesTransform(const Samples& samples, const std::string& input, const PictureRecipe& recipe) {
+Finding AgainstSamplesTransform(const Samples& samples, const std::string& input,
+                                const PictureRecipe& recipe) {
   std::vector<TransformExample> examples;
   for (const Sample& sample : samples.items) {
     const Tensor& rows = sample.recorded_input.value();
@@ -83,7 +84,7 @@ Finding AgainstSamplesTransform(const Samples& samples, const std::string& input
 // The transform is that of each input that has its size.
 Findings AgainstExportsTransform(const ExportRecord& record, const Recipe& recipe) {
   Findings findings;
-  for (const auto& [name, input] : recipe.inputs) {
+  for (const auto& [name, input] : PictureInputs(recipe)) {
     const auto exported = record.runs[0].inputs.find(name);
     if (exported == record.runs[0].inputs.end() || exported->second.shape().size() < 4) continue;
     const Shape& shape = exported->second.shape();
@@ -105,8 +106,7 @@ Findings AgainstExportsTransform(const ExportRecord& record, const Recipe& recip
 Findings Proof(CheckContext& context, const Recipe& recipe) {
   const Sample& first = context.samples.items[0];
   if (first.recorded_input)
-    return {
-        AgainstSamplesTransform(context.samples, recipe.inputs.begin()->first, recipe.inputs.begin()->second)};
+    return {AgainstSamplesTransform(context.samples, recipe.inputs.begin()->first, SolePicture(recipe))};
   if (const std::optional<ExportRecord>& record = context.model.record;
       record && !record->transforms.empty()) {
     if (Findings findings = AgainstExportsTransform(*record, recipe); !findings.empty()) return findings;
@@ -128,8 +128,8 @@ Findings CheckRecipe(CheckContext& context) {
   if (!context.model.recipe) return {Skip("there is no recipe: the engine takes and returns plain tensors")};
   const Recipe& recipe = *context.model.recipe;
   Findings findings;
-  if (DecodesResults(recipe)) CheckOutputs(context, recipe, findings);
-  for (const auto& [name, input] : recipe.inputs) {
+  if (ScorerOf(&recipe) != nullptr) CheckOutputs(context, recipe, findings);
+  for (const auto& [name, input] : PictureInputs(recipe)) {
     if (const auto fault = FindScalingFault(context, name, input))
       findings.push_back(Fail("for '{}', {}", name, *fault).About(name));
   }
@@ -137,7 +137,7 @@ Findings CheckRecipe(CheckContext& context) {
   if (!context.samples.unread_table.empty())
     findings.push_back(Warn("the samples' history is made up: {}", context.samples.unread_table));
   Findings proof = Proof(context, recipe);
-  if (proof[0].status == CheckStatus::kSkipped && DecodesResults(recipe) &&
+  if (proof[0].status == CheckStatus::kSkipped && ScorerOf(&recipe) != nullptr &&
       std::ranges::count(findings, CheckStatus::kFail, &Finding::status) == 0) {
     if (const std::optional<Finding> finding = TryOtherRecipes(context)) proof = {*finding};
   }

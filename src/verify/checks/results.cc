@@ -8,24 +8,15 @@
 #include "verify/results.h"
 
 namespace assay {
-namespace {
-
-std::string_view NounFor(Task task) {
-  if (task == Task::kClassify) return "classes";
-  return task == Task::kDetect ? "best hundred boxes" : "masks";
-}
-
-}  // namespace
 
 Findings CheckResults(CheckContext& context) {
   const std::optional<Recipe>& recipe = context.model.recipe;
-  if (const auto problem =
-          recipe ? CompareDeviceWithHost(context.model.manifest, *recipe, context.pipeline) : std::nullopt) {
+  if (const auto problem = recipe ? CompareDeviceWithHost(*recipe, context.pipeline) : std::nullopt) {
     return {Fail("{}", *problem)};
   }
-  if (!recipe || !DecodesResults(*recipe))
+  if (!recipe || ScorerOf(&*recipe) == nullptr)
     return {Skip("no recipe decodes the outputs into classes, boxes or masks")};
-  const std::string_view noun = NounFor(recipe->task);
+  const std::string_view noun = ScorerOf(&*recipe)->traits().results;
   const Answers& expected = context.reference.answers();
   if (context.IsQuantized()) {
     const double drop = DropBetween(context.model, expected, context.answers());
@@ -40,16 +31,17 @@ Findings CheckResults(CheckContext& context) {
   const auto is_blank = [&](const NamedTensors& outputs) {
     return PeakOf(outputs.at(recipe->outputs.begin()->first)) == 0;
   };
-  if (recipe->task == Task::kDetect && std::ranges::all_of(expected, is_blank) &&
+  if (TraitsOf(recipe->task).has_boxes && std::ranges::all_of(expected, is_blank) &&
       std::ranges::all_of(context.answers(), is_blank)) {
     return {
         Skip("the model itself drops weak boxes, and none is left on these samples: give real ones with "
              "--samples")};
   }
   const auto [distance, sample] = WorstResultOf(*recipe, expected, context.answers());
-  if (distance.value <= ResultTolerance(*recipe, context.IsLowered())) return {Pass("the {} agree", noun)};
+  if (distance.value <= ResultTolerance(*recipe, context.ComputesInHalf()))
+    return {Pass("the {} agree", noun)};
   const double movement = WorstResultOf(*recipe, expected, context.disturbed_answers()).distance.value;
-  if (distance.value <= 4 * movement && distance.value > kAnotherResult && !context.IsLowered()) {
+  if (distance.value <= 4 * movement && distance.value > kAnotherResult && !context.ComputesInHalf()) {
     return {Skip("rounding alone changes the model's own {}, so they prove nothing: on {}, {}", noun,
                  context.samples.items[sample].name, distance.what)};
   }

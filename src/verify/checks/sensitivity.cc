@@ -39,7 +39,7 @@ std::vector<Part> PartsOf(const BoundModel& model) {
       parts.push_back({Format("frame {} of '{}'", i, name), Format("{}[{}]", name, i), {name}, frames[i]});
     }
     if (frames.empty()) parts.push_back({Format("'{}'", name), name, {name}});
-    if (!model.recipe || !IsConstantInput(*model.recipe, name)) together.inputs.push_back(name);
+    if (!IsConstantInput(model.recipe_or_null(), name)) together.inputs.push_back(name);
   }
   if (parts.size() > 1 && !together.inputs.empty()) parts.push_back(together);
   return parts;
@@ -58,8 +58,8 @@ bool AreEqual(const NamedTensors& a, const NamedTensors& b) {
       a, b, [](const auto& one, const auto& other) { return AreIdentical(one.second, other.second); });
 }
 
-// As it would be for an output of ordinary size, with a peak from 1 to 100. Below a few units in the last
-// place there is none at all. Empty where the probe gives NaN, which says nothing of sensitivity.
+// Returns how far the outputs moved, rescaled to a peak from 1 to 100. A move of a few units in the last
+// place counts as none. Returns nothing if the probe gives NaN, which says nothing of sensitivity.
 std::optional<double> Movement(const NamedTensors& before, const NamedTensors& after) {
   double largest = 0;
   for (const auto& [name, tensor] : before) {
@@ -92,13 +92,13 @@ class Prober {
       Probe(part, Inputs(base), WithPartOf(Inputs(base), part, zeros_), response);
       if (response && response->model > 10 * kFaint && IsWithinShare(*response, kLeastShare)) break;
     }
-    if (response && response->model == 0) ProbeAwake(part, response);
+    if (response && response->model == 0) ProbeWithOthersNonZero(part, response);
     return response;
   }
 
  private:
   // An input may only gate another, such as a state that is all zeros at the start of an episode.
-  void ProbeAwake(const Part& part, std::optional<Response>& response) {
+  void ProbeWithOthersNonZero(const Part& part, std::optional<Response>& response) {
     const Graph& graph = context_.model.fixed;
     const NamedTensors generated = GenerateTensors(graph.Describe(graph.inputs), nullptr, 1);
     NamedTensors awake = Inputs(0);
@@ -118,7 +118,7 @@ class Prober {
       if (!AreEqual(changed, Inputs(base))) return changed;
     }
     const BoundModel& model = context_.model;
-    const bool is_constant = model.recipe && IsConstantInput(*model.recipe, part.inputs[0]);
+    const bool is_constant = IsConstantInput(model.recipe_or_null(), part.inputs[0]);
     const auto seed = static_cast<uint32_t>(count + base + 1);
     return WithPartOf(Inputs(base), part,
                       GenerateTensors(model.fixed.Describe(model.fixed.inputs),
@@ -150,7 +150,7 @@ class Prober {
   NamedTensors zeros_;
 };
 
-std::optional<Finding> Judge(const CheckContext& context, const Response& response) {
+std::optional<Finding> CheckResponse(const CheckContext& context, const Response& response) {
   if (response.model == 0)
     return Fail("the model ignores {}: changing it to other data or to zeros leaves the output as it was{}",
                 response.input,
@@ -162,8 +162,8 @@ std::optional<Finding> Judge(const CheckContext& context, const Response& respon
       return Fail("the model all but ignores {}: changing it moves the output by {:.1e}", response.input,
                   response.model);
     return Warn(
-        "{} moves the model's output by only {:.1e} on generated data: real samples would show whether it is "
-        "deaf to it",
+        "{} moves the model's output by only {:.1e} on generated data: real samples would show whether the "
+        "model ignores it",
         response.input, response.model);
   }
   // In 8 bits, a small response is a few steps, and one of them is rounding.
@@ -189,7 +189,7 @@ Findings CheckSensitivity(CheckContext& context) {
     if (!part.is_all_inputs) context.sensitivity.push_back({part.name, response->model, response->engine});
     // Changes to several inputs can cancel, so only the engine's side of that probe is judged.
     if (part.is_all_inputs && response->model <= kFaint) continue;
-    if (const std::optional<Finding> finding = Judge(context, *response))
+    if (const std::optional<Finding> finding = CheckResponse(context, *response))
       findings.push_back(finding->About(part.name));
   }
   const Graph& graph = context.model.fixed;
@@ -201,7 +201,8 @@ Findings CheckSensitivity(CheckContext& context) {
   const Response& least = *std::ranges::min_element(context.responses, {}, &Response::model);
   findings.push_back(Pass("{}{} moves the model's output by {:.2g}, and the engine's by {:.2g}",
                           context.responses.size() > 1 ? "every input counts; the weakest, " : "",
-                          least.input + (context.responses.size() > 1 ? "," : ""), least.model, least.engine));
+                          least.input + (context.responses.size() > 1 ? "," : ""), least.model,
+                          least.engine));
   return findings;
 }
 

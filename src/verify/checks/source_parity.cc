@@ -47,10 +47,10 @@ std::string DiagnoseRecorded(CheckContext& context, const Answers& recorded, con
 }
 
 // A detector's coordinates are so large that any score at all is within the tolerance of the whole tensor.
-std::optional<Finding> CompareResults(CheckContext& context, const ComparedSide& side, const Answers& recorded,
-                                      bool is_rounded) {
+std::optional<Finding> CompareResults(CheckContext& context, const ComparedSide& side,
+                                      const Answers& recorded, bool is_rounded) {
   const std::optional<Recipe>& recipe = context.model.recipe;
-  if (!recipe || !DecodesResults(*recipe)) return std::nullopt;
+  if (!recipe || ScorerOf(&*recipe) == nullptr) return std::nullopt;
   if (!std::ranges::all_of(recipe->outputs,
                            [&](const auto& output) { return recorded[0].contains(output.first); }))
     return std::nullopt;
@@ -97,8 +97,8 @@ Findings Compare(CheckContext& context, const ComparedSide& side) {
       continue;
     }
     findings.push_back(Fail("'{}' differs from {} by {:.2g} on {}, where {:.0e} is allowed.\n{}", name,
-                            side.source, found.error, context.samples.items[found.sample].name,
-                            found.allowed, side.diagnose(recorded, found))
+                            side.source, found.error, context.samples.items[found.sample].name, found.allowed,
+                            side.diagnose(recorded, found))
                            .About(name));
   }
   if (std::ranges::count(findings, CheckStatus::kFail, &Finding::status) == 0) {
@@ -113,7 +113,7 @@ Findings Compare(CheckContext& context, const ComparedSide& side) {
 // The export's runs, for the outputs that the model still has. Empty if its inputs were changed since.
 Samples RecordedSamples(const BoundModel& model) {
   Samples samples;
-  const EngineInfo& info = model.manifest.info;
+  const Signature& signature = model.signature;
   // A sole input or output may have been renamed.
   const auto find = [](const NamedTensors& recorded, std::span<const TensorInfo> own,
                        const std::string& name) {
@@ -121,13 +121,13 @@ Samples RecordedSamples(const BoundModel& model) {
   };
   for (const RecordedRun& run : model.record.value().runs) {
     Sample sample;
-    for (const TensorInfo& input : info.inputs) {
-      const auto recorded = find(run.inputs, info.inputs, input.name);
+    for (const TensorInfo& input : signature.inputs) {
+      const auto recorded = find(run.inputs, signature.inputs, input.name);
       if (recorded == run.inputs.end() || recorded->second.shape().size() != input.shape.size()) return {};
       sample.inputs[input.name] = recorded->second.As(input.type);
     }
-    for (const TensorInfo& output : info.outputs) {
-      const auto recorded = find(run.answers, info.outputs, output.name);
+    for (const TensorInfo& output : signature.outputs) {
+      const auto recorded = find(run.answers, signature.outputs, output.name);
       if (recorded != run.answers.end()) sample.answers[output.name] = recorded->second;
     }
     if (sample.answers.empty()) return {};
@@ -176,7 +176,7 @@ Findings AgainstExport(const CheckContext& context) {
   if (!problem.empty() && context.model.record.value().is_fresh)
     return {Fail("the export cannot run what PyTorch ran, so it may have frozen the batch: {}", problem)};
   if (!problem.empty()) return {Warn("PyTorch's recorded answers no longer apply to the model: {}", problem)};
-  CheckContext own = {context.model, samples, reference, context.stages, context.pipeline, context.threads};
+  CheckContext own = {context.model, samples, reference, context.pipeline, context.threads};
   Findings findings =
       Compare(own, {reference.answers(), reference.rounding(), "PyTorch's answers",
                     [&](const Answers&, const OutputError&) { return BlameExport(context.model); }});
@@ -194,8 +194,9 @@ Findings CheckSourceParity(CheckContext& context) {
   Findings findings = context.model.record ? AgainstExport(context) : Findings{};
   if (!context.samples.items[0].answers.empty()) {
     const ComparedSide engine = {context.IsQuantized() ? context.reference.answers() : context.answers(),
-                            context.IsQuantized() ? Rounding::kFloat32 : context.rounding(),
-                            "the recorded answers", std::bind_front(DiagnoseRecorded, std::ref(context))};
+                                 context.IsQuantized() ? Rounding::kFloat32 : context.rounding(),
+                                 "the recorded answers",
+                                 std::bind_front(DiagnoseRecorded, std::ref(context))};
     std::ranges::move(Compare(context, engine), std::back_inserter(findings));
   }
   if (findings.empty()) return {Skip("the samples hold no answers from the source framework")};

@@ -2,7 +2,7 @@
 
 namespace assay {
 
-Findings JudgeStreams(const std::vector<StreamFault>& faults) {
+Findings StreamFindings(const std::vector<StreamFault>& faults) {
   Findings findings = {
       Pass("every stream is bound by name, and each known scale suits its calibrated range")};
   for (const StreamFault& fault : faults)
@@ -12,10 +12,7 @@ Findings JudgeStreams(const std::vector<StreamFault>& faults) {
 }
 
 Findings CheckStreams(CheckContext& context) {
-  if (!context.IsOnNpu())
-    return {Skip(
-        "the HEF's scales are audited where HailoRT is: on the board, by `assay verify` and at each load")};
-  return JudgeStreams(context.pipeline.Audit());
+  return context.IsPrecompiled() ? StreamFindings(context.pipeline.Audit()) : Findings();
 }
 
 }  // namespace assay

@@ -2,12 +2,12 @@
 #include "backends/cuda/host_device.h"
 #include "backends/cuda/picture_run.h"
 #include "engine/generate.h"
+#include "preprocess/prepare.h"
 #include "support/random.h"
 #include "support/tensors.h"
 #include "support/testing.h"
 #include "tasks/decode.h"
-#include "tasks/device_work.h"
-#include "preprocess/prepare.h"
+#include "tasks/detect/detect.h"
 
 namespace assay::cuda {
 namespace {
@@ -49,7 +49,7 @@ struct Outcome {
 };
 
 Outcome RunBoth(const Recipe& recipe, PictureView picture, Tensor output, bool on_host = true) {
-  const PictureRecipe& input = recipe.inputs.at("x");
+  const PictureRecipe& input = SolePicture(recipe);
   const TensorInfo info = {"y", DataType::kFloat32, output.shape()};
   Transform transform;
   const PictureWork work = DescribeWork(recipe, {&info, 1}, picture, {}, transform);
@@ -76,7 +76,8 @@ TEST(CudaPictures, InputsAndMasksEqualTheHosts) {
     const auto [height, width] = *input.size;
     const AnyPicture picture(random);
     const Outcome outcome =
-        RunBoth({.task = Task::kSegment, .inputs = {{"x", input}}, .outputs = {{"y", output}}}, picture.view,
+        RunBoth({.task = Task::kSegment, .inputs = {{"x", {.picture = input}}}, .outputs = {{"y", output}}},
+                picture.view,
                 random.Floats(output.layout == PictureLayout::kNchw ? Shape{1, classes, height, width}
                                                                     : Shape{1, height, width, classes}));
     std::vector<float> expected(outcome.prepared.size());
@@ -87,19 +88,18 @@ TEST(CudaPictures, InputsAndMasksEqualTheHosts) {
   });
 }
 
-Recipe Detector(Head head) {
+Recipe DetectorWith(Head head) {
   return {.task = Task::kDetect,
-          .inputs = {{"x", {.fit = Fit::kLetterbox, .size = Size{32, 32}}}},
+          .inputs = {{"x", {.picture = {.fit = Fit::kLetterbox, .size = Size{32, 32}}}}},
           .outputs = {{"y", {.values = Values::kProbabilities}}},
-          .head = head,
-          .confidence = 0.6F};
+          .settings = DetectSettings{head, 0.6F}};
 }
 
 TEST(CudaPictures, FilteredBoxesEqualTheHosts) {
   ForEachSeed(20, [](Random& random) {
     const bool is_v8 = random.Between(0, 1) == 0;
     const AnyPicture picture(random);
-    const Outcome outcome = RunBoth(Detector(is_v8 ? Head::kYoloV8 : Head::kYoloV5), picture.view,
+    const Outcome outcome = RunBoth(DetectorWith(is_v8 ? Head::kYoloV8 : Head::kYoloV5), picture.view,
                                     random.Floats(is_v8 ? Shape{1, 7, 21} : Shape{1, 63, 8}, 0.5F, 0.5F));
     ASSERT_EQ(outcome.on_device.boxes.size(), outcome.on_host.boxes.size());
     EXPECT_FALSE(outcome.on_host.boxes.empty());
@@ -114,12 +114,12 @@ TEST(CudaPictures, ANanIsAnErrorAndNeverAnEmptyResult) {
   const Picture picture = GeneratePicture(32, 32, 0);
   Tensor head(DataType::kFloat32, {1, 7, 21});
   head.values<float>()[3] = NAN;
-  EXPECT_ERROR(RunBoth(Detector(Head::kYoloV8), picture, head, false), "holds NaN");
+  EXPECT_ERROR(RunBoth(DetectorWith(Head::kYoloV8), picture, head, false), "holds NaN");
 
   Tensor scores(DataType::kFloat32, {1, 1, 32, 32});
   scores.values<float>()[40] = NAN;
   const Recipe segmenter = {
-      .task = Task::kSegment, .inputs = {{"x", {.size = Size{32, 32}}}}, .outputs = {{"y", {}}}};
+      .task = Task::kSegment, .inputs = {{"x", {.picture = {.size = Size{32, 32}}}}}, .outputs = {{"y", {}}}};
   EXPECT_ERROR(RunBoth(segmenter, picture, scores, false), "hold NaN");
 }
 

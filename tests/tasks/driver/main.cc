@@ -8,15 +8,16 @@
 #include <vector>
 
 #include "assay/error.h"
-#include "tasks/decode.h"
 #include "preprocess/prepare.h"
+#include "recipe/recipe.h"
+#include "tasks/decode.h"
 
 namespace assay {
 namespace {
 
 void Drive(std::span<char*> arguments) {
   const Recipe recipe = LoadRecipe(arguments[0]);
-  const PictureRecipe& input = recipe.inputs.begin()->second;
+  const PictureRecipe& input = SolePicture(recipe);
   const auto [height, width] = input.size.value();
   Shape shape = {1, ChannelsOf(input), height, width};
   if (input.layout == PictureLayout::kNhwc) shape = {1, height, width, ChannelsOf(input)};

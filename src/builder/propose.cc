@@ -1,0 +1,50 @@
+#include "builder/propose.h"
+
+#include <algorithm>
+
+#include "engine/stages.h"
+#include "verify/rows.h"
+
+namespace assay {
+
+BatchSplitProposal ProposeBatchSplit(const BoundModel& model, const Samples& samples, Reference& reference,
+                                     const std::vector<std::string>& waivers) {
+  const Signature& signature = model.signature;
+  const bool is_dynamic = std::ranges::any_of(
+      signature.inputs, [](const TensorInfo& input) { return std::ranges::count(input.shape, kOpen) > 0; });
+  // Waiving the batch check of an engine that runs several rows at once accepts that they affect each other.
+  const bool is_waived =
+      signature.batch.max > 1 &&
+      std::ranges::any_of(waivers, [](const std::string& waiver) { return waiver.starts_with("batch"); });
+  if (is_waived || (!is_dynamic && signature.batch.max == 1)) return {};
+  try {
+    const std::optional<std::string> output = FindRowDependence(model, samples, reference);
+    if (!output) return {};
+    return {false,
+            {Warn("the rows of '{}' affect each other in '{}', so the engine takes only {}.\nIf that axis is "
+                  "no batch, but time, fix its length with --shape.",
+                  signature.input_batch_axes.begin()->first, *output,
+                  signature.batch.max == 1 ? "one" : "the batch sizes of its profile")}};
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnsupported) throw;
+    return {false};  // Only --no-verify builds a model that has no reference.
+  }
+}
+
+FrameSplitProposal ProposeFrameSplit(const BoundModel& model, const PipelineSpec& spec,
+                                     const PipelineOptions& options) {
+  const auto none = [](std::string_view reason) {
+    return FrameSplitProposal{.findings = {Skip("each step runs the whole model: {}", reason)}};
+  };
+  if (!RunsOnHost(spec.stages)) return none("frames are only encoded apart on the CPU");
+  try {
+    std::unique_ptr<FrameSplit> split = FrameSplit::Find(model.graph, spec, model.recipe.value(), options);
+    return split ? FrameSplitProposal{std::move(split)}
+                 : none("no part of it that sees one frame at a time can be cut off");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid && error.kind() != ErrorKind::kUnsupported) throw;
+    return none(Format("its frame encoder does not run alone: {}", error.what()));
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,33 @@
+// All that decides how a graph is compiled: its shapes, its precision, and the back end of each stage.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "backends/precompiled.h"
+#include "engine/signature.h"
+#include "passes/quantization.h"
+
+namespace assay {
+
+// What a lowering decided. The graph is rewritten from it at each load.
+struct Precision {
+  std::string name = "fp32";
+  std::set<std::string> half_nodes;  // The nodes that compute in FP16.
+  std::map<std::string, std::vector<std::string>>
+      float_nodes;  // The nodes that were kept in FP32, by reason.
+  Quantization quantization;
+};
+
+struct PipelineSpec {
+  Signature signature;
+  std::vector<StageInfo> stages;
+  Precision precision;
+  std::shared_ptr<const Precompiled> precompiled;  // The first stage, if an offline compiler built it.
+  int64_t workspace = 0;
+  std::string model_hash;
+  // What back ends saved to compile faster next time, by a hash of all that it depends on.
+  std::map<std::string, std::string> caches;
+};
+
+}  // namespace assay

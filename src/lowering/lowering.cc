@@ -1,0 +1,30 @@
+#include "lowering/lowering.h"
+
+#include "base/text.h"
+
+namespace assay {
+
+std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::string>& names) {
+  std::set<std::string> outputs;
+  for (const std::string& name : names) {
+    std::vector<std::string> known;
+    bool is_found = false;
+    for (const Node& node : graph.nodes) {
+      if (node.Output() == kNoValue) continue;
+      const std::string& output = graph.values[node.Output()].name;
+      const bool matches = node.name == name || output == name ||
+                           (name.ends_with('*') && node.name.starts_with(name.substr(0, name.size() - 1)));
+      if (matches) outputs.insert(output);
+      is_found = is_found || matches;
+      known.push_back(node.name);
+    }
+    if (!is_found)
+      ThrowInvalid(
+          "--keep-float names '{}'{}, but the model has no such node: `assay bench --layers` lists their "
+          "names",
+          name, Suggestion(name, known));
+  }
+  return outputs;
+}
+
+}  // namespace assay

@@ -1,0 +1,31 @@
+// Drawing on an RGB picture. Whatever lies outside the picture is left out.
+#pragma once
+
+#include <string>
+
+#include "media/font.h"
+#include "media/pixels.h"
+
+namespace assay {
+
+inline constexpr Rgb kBlack = {0, 0, 0};
+
+// The right and bottom edges are outside.
+struct Rectangle {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+};
+
+// Text and lines grow with the picture, so that they look the same once it is fitted to a screen.
+int TextSize(const Picture& picture);
+
+// `opacity` is from 0 to 255.
+void Blend(Rgb color, int opacity, uint8_t* pixel);
+void Fill(Rectangle area, Rgb color, Picture& picture);
+
+// Draws text on a patch of colour, moved left if it would run off the picture. `top` is not negative.
+void DrawTag(Font& font, const std::string& text, int left, int top, Rgb color, Picture& picture);
+
+}  // namespace assay

@@ -1,0 +1,144 @@
+// ReplayEpisode.
+#include <algorithm>
+#include <cmath>
+
+#include "assay/policy.h"
+#include "base/error.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool HasExtension(const fs::path& path, std::string_view extension) {
+  return std::ranges::equal(path.extension().string(), extension,
+                            [](unsigned char a, char b) { return std::tolower(a) == b; });
+}
+
+struct Episode {
+  std::vector<std::vector<fs::path>> frames;  // For each camera.
+  fs::path tensors_file;
+  NamedTensors tensors;  // [steps, values]
+  std::optional<Tensor> actions;
+  int64_t steps = 0;
+};
+
+void AddFrames(const Policy& policy, const fs::path& input, Episode& episode) {
+  const std::vector<std::string>& cameras = policy.cameras();
+  if (cameras.empty())
+    ThrowInvalid("the policy takes no pictures, but '{}' is neither an .npz nor a .csv file: leave it out",
+                 input.string());
+  for (size_t i = 0; i < cameras.size(); ++i) {
+    const fs::path own = cameras.size() == 1 ? input : input / cameras[i];
+    if (cameras.size() > 1 && !fs::is_directory(own))
+      ThrowInvalid("the policy has several cameras, so '{}' must be a folder of frames", own.string());
+    const std::vector<fs::path> frames = fs::is_directory(own) ? ListPictures(own) : std::vector{own};
+    if (frames.empty()) ThrowInvalid("the folder '{}' holds no pictures: put the frames in it", own.string());
+    episode.frames[i].insert(episode.frames[i].end(), frames.begin(), frames.end());
+  }
+}
+
+void CountSteps(const Policy& policy, Episode& episode) {
+  std::string counted;
+  const auto agree = [&](int64_t steps, const std::string& name) {
+    if (steps == 0)
+      ThrowInvalid("the policy needs '{}' at every step, and there is none: give it as an input", name);
+    if (episode.steps > 0 && steps != episode.steps)
+      ThrowInvalid("'{}' has {}, but '{}' has {}: give both as many", name, Counted(steps, "step"), counted,
+                   episode.steps);
+    episode.steps = steps;
+    counted = name;
+  };
+  for (size_t i = 0; i < episode.frames.size(); ++i)
+    agree(std::ssize(episode.frames[i]), policy.cameras()[i]);
+  for (const TensorInfo& input : policy.tensors()) {
+    if (!episode.tensors.contains(input.name))
+      ThrowInvalid("the policy needs '{}' at every step: give an .npz file with a row for each", input.name);
+  }
+  for (auto& [name, tensor] : episode.tensors) {
+    agree(tensor.shape().empty() ? 0 : tensor.shape()[0], name);
+    tensor = tensor.As(DataType::kFloat32);
+  }
+  if (episode.steps == 0 && episode.actions) episode.steps = episode.actions->shape()[0];
+}
+
+Episode ReadEpisode(const Policy& policy, const EpisodeFiles& files) {
+  Episode episode = {.frames = std::vector<std::vector<fs::path>>(policy.cameras().size())};
+  fs::path actions = files.actions;
+  for (const fs::path& input : files.inputs) {
+    if (!HasExtension(input, ".npz") && !HasExtension(input, ".csv")) {
+      AddFrames(policy, input, episode);
+      continue;
+    }
+    fs::path& place = HasExtension(input, ".npz") ? episode.tensors_file : actions;
+    if (!place.empty())
+      ThrowInvalid("an episode has one {} file, but '{}' and '{}' were given: leave one out",
+                   input.extension().string(), place.string(), input.string());
+    place = input;
+  }
+  if (!episode.tensors_file.empty()) episode.tensors = ReadNpz(episode.tensors_file);
+  for (const TensorInfo& output : policy.engine().info().outputs)
+    episode.tensors.erase(output.name);  // Recorded answers.
+  if (!actions.empty()) episode.actions = ReadActions(actions, policy);
+  CountSteps(policy, episode);
+  // The last frame need not have been acted on.
+  if (const int64_t rows = episode.actions ? episode.actions->shape()[0] : episode.steps;
+      rows != episode.steps && rows + 1 != episode.steps) {
+    ThrowInvalid("'{}' has {}, but the episode has {}: give an action for each step", actions.string(),
+                 Counted(rows, "action"), Counted(episode.steps, "step"));
+  }
+  return episode;
+}
+
+std::span<const float> ValuesOfStep(const Tensor& tensor, int64_t row) {
+  const size_t size = tensor.size() / tensor.shape()[0];
+  return tensor.values<float>().subspan(row * size, size);
+}
+
+void TakeStep(Policy& policy, const Episode& episode, EpisodeStep& step) {
+  std::vector<Picture> pictures;
+  std::vector<NamedPicture> named;
+  std::vector<NamedValues> tensors;
+  for (const std::vector<fs::path>& frames : episode.frames)
+    pictures.push_back(ReadPicture(frames[step.index]));
+  for (size_t i = 0; i < pictures.size(); ++i) named.push_back({policy.cameras()[i], pictures[i]});
+  for (const auto& [name, tensor] : episode.tensors)
+    tensors.push_back({name, ValuesOfStep(tensor, step.index)});
+  Observation observation = {named, tensors};
+  if (episode.actions && step.index > 0)
+    observation.executed = ValuesOfStep(*episode.actions, step.index - 1);
+
+  const Stopwatch stopwatch;
+  const StepReport report = policy.Step(observation, step.action);
+  step.run_ms = stopwatch.milliseconds();
+  step.clamped.assign(report.clamped.begin(), report.clamped.end());
+  if (!episode.actions || step.index >= episode.actions->shape()[0]) return;
+  const std::span<const float> row = ValuesOfStep(*episode.actions, step.index);
+  step.recorded.assign(row.begin(), row.end());
+  float largest = 0;
+  for (size_t joint = 0; const float recorded : row)
+    largest = std::max(largest, std::abs(recorded - step.action[joint++]));
+  step.difference = largest;
+}
+
+}  // namespace
+
+void ReplayEpisode(Policy& policy, const EpisodeFiles& files,
+                   const std::function<void(const EpisodeStep&)>& report) {
+  const Episode episode = ReadEpisode(policy, files);
+  for (int64_t index = 0; index < episode.steps; ++index) {
+    EpisodeStep step = {episode.frames.empty() ? files.inputs[0] : episode.frames[0][index], index,
+                        std::vector<float>(policy.action_size())};
+    try {
+      TakeStep(policy, episode, step);
+    } catch (const Error& error) {
+      step.error = error.what();
+    }
+    report(step);
+    if (step.error) ThrowInvalid("step {}: {}", index, *step.error);
+  }
+}
+
+}  // namespace assay

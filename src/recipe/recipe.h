@@ -1,0 +1,45 @@
+// Where recipes come from: TOML, presets, and the metadata of other tools. tasks/recipe.h has the struct.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string_view>
+
+#include "tasks/recipe.h"  // IWYU pragma: export
+
+namespace assay {
+
+using Metadata = std::map<std::string, std::string>;
+
+// Errors start with "`source_name`:LINE". Only a recipe that is itself a file may name others, such as its
+// labels, which are looked for beside it.
+Recipe ParseRecipe(std::string_view toml, std::string_view source_name, bool is_file = false);
+
+// Returns TOML that ParseRecipe turns back into an equal recipe. Labels are written out, and must be UTF-8,
+// as those from ParseRecipe, ReadLabels and RecipeFromMetadata are.
+std::string FormatRecipe(const Recipe& recipe);
+
+// A preset's name means the preset; write "./yolo" for a file of that name.
+Recipe LoadRecipe(const std::string& file_or_preset);
+
+inline constexpr const char* kRecipeKey = "assay.recipe";
+
+// Returns the recipe that `assay export` recorded under that key, or that another tool's metadata describes.
+std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata);
+
+// Returns nothing unless Ultralytics exported the model. Heads that we cannot decode (segment, pose, obb)
+// give a `tensor` recipe, which still prepares pictures.
+std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata);
+
+// Returns each preset's TOML, by the name that `--recipe` takes.
+const std::map<std::string, std::string>& Presets();
+
+// `given` is as LoadRecipe takes it. If it is empty, the model's own recipe is used. The preset "yolo" says
+// how to decode, and leaves the classes and the size to the model's own recipe.
+std::optional<Recipe> ChooseRecipe(const std::string& given,
+                                   const std::function<std::optional<Recipe>()>& own);
+
+// Reads one label a line; or a list, or a dictionary by class index, as JSON or Python writes it.
+std::vector<std::string> ReadLabels(const std::filesystem::path& path);
+
+}  // namespace assay
