@@ -66,7 +66,7 @@ class TensorInfo:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """-1 is an open batch."""
+        """-1 is a dynamic batch."""
 
     def __repr__(self) -> str: ...
 
