@@ -6,7 +6,7 @@
 #include <span>
 
 #include "assay/executor.h"
-#include "cli/run_job.h"
+#include "cli/run.h"
 
 namespace assay::cli {
 

@@ -1,9 +1,9 @@
 // assay bench
 #include "assay/bench.h"
 
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/json.h"
-#include "cli/values.h"
 
 namespace assay::cli {
 namespace {

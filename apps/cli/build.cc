@@ -1,10 +1,10 @@
 // assay build
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/describe.h"
 #include "cli/gate_request.h"
 #include "cli/json.h"
 #include "cli/signals.h"
-#include "cli/values.h"
 
 namespace assay::cli {
 namespace {

@@ -3,7 +3,6 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/console.h"
-#include "cli/values.h"
 
 namespace assay::cli {
 namespace {

@@ -45,12 +45,6 @@ class Claims {
   std::set<fs::path> paths_;
 };
 
-std::string LowerExtension(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
-}
-
 // Formats that we do not write are listed too: they should be refused, not become a folder's name.
 bool NamesFile(const fs::path& output) {
   const std::set<std::string> extensions = {".png", ".jpg",  ".jpeg", ".npz",  ".npy",   ".bmp", ".gif",
@@ -209,6 +203,12 @@ std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, TaskT
     if (is_folder && traits.draws()) destination.video = job.destination.overlay;
   }
   return destinations;
+}
+
+std::string LowerExtension(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
 }
 
 fs::path RealPath(const fs::path& path) {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "cli/run_job.h"
+#include "cli/run.h"
 
 namespace assay::cli {
 
@@ -30,6 +30,8 @@ struct VideoDestination {
 std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, TaskTraits traits,
                                                       const std::filesystem::path& output,
                                                       const std::filesystem::path& engine, bool json);
+
+std::string LowerExtension(const std::filesystem::path& path);
 
 // Absolute and without links, so that two spellings of one file compare equal. It need not exist.
 std::filesystem::path RealPath(const std::filesystem::path& path);

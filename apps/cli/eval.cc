@@ -1,7 +1,7 @@
 // assay eval
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/json.h"
-#include "cli/values.h"
 
 namespace assay::cli {
 namespace {

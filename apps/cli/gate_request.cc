@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "cli/command_line.h"
 #include "cli/describe.h"
-#include "cli/values.h"
 
 namespace assay::cli {
 namespace {

@@ -99,19 +99,24 @@ Json ToJson(const EngineInfo& engine) {
           {"sensitivity", ListOf(engine.verdict.sensitivity)}};
 }
 
+Json VerdictJson(const EngineInfo& verified) {
+  return {{"passed", verified.verdict.passed()},
+          {"backend", verified.backend},
+          {"backend_reason", verified.backend_reason},
+          {"checks", ListOf(verified.verdict.checks)},
+          {"sensitivity", ListOf(verified.verdict.sensitivity)}};
+}
+
 }  // namespace
 
 void PrintJson(const BuildReport& report, const std::filesystem::path& engine,
                const std::filesystem::path& prepared) {
   const Verdict& verdict = report.engine.verdict;
-  Print({{"passed", verdict.passed()},
-         {"backend", report.engine.backend},
-         {"backend_reason", report.engine.backend_reason},
-         {"checks", ListOf(verdict.checks)},
-         {"sensitivity", ListOf(verdict.sensitivity)},
-         {"engine", verdict.passed() && prepared.empty() ? Json(engine.string()) : Json()},
-         {"prepared", verdict.passed() && !prepared.empty() ? Json(prepared.string()) : Json()},
-         {"up_to_date", report.up_to_date}});
+  Json json = VerdictJson(report.engine);
+  json.update({{"engine", verdict.passed() && prepared.empty() ? Json(engine.string()) : Json()},
+               {"prepared", verdict.passed() && !prepared.empty() ? Json(prepared.string()) : Json()},
+               {"up_to_date", report.up_to_date}});
+  Print(json);
 }
 
 void PrintJson(const Verdict& exported, const std::filesystem::path& onnx) {
@@ -135,13 +140,7 @@ void PrintJson(const Evaluation& evaluation) {
   Print(json);
 }
 
-void PrintJson(const EngineInfo& verified) {
-  Print({{"passed", verified.verdict.passed()},
-         {"backend", verified.backend},
-         {"backend_reason", verified.backend_reason},
-         {"checks", ListOf(verified.verdict.checks)},
-         {"sensitivity", ListOf(verified.verdict.sensitivity)}});
-}
+void PrintJson(const EngineInfo& verified) { Print(VerdictJson(verified)); }
 
 void PrintJson(const EpisodeStep& step) {
   Json json = {{"input", step.input.string()}, {"step", step.index}};

@@ -13,7 +13,7 @@
 #include "assay/inspect.h"
 #include "assay/policy.h"
 #include "assay/server.h"
-#include "cli/run_job.h"
+#include "cli/run.h"
 
 namespace assay::cli {
 

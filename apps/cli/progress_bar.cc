@@ -1,4 +1,4 @@
-#include "cli/progress_bar.h"
+#include "cli/run_table.h"
 
 #include <unistd.h>
 

@@ -3,14 +3,12 @@
 
 #include "assay/engine.h"
 #include "assay/video.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/destinations.h"
 #include "cli/json.h"
-#include "cli/run_episode.h"
-#include "cli/run_pictures.h"
+#include "cli/run.h"
 #include "cli/run_table.h"
-#include "cli/run_video.h"
-#include "cli/values.h"
 
 namespace assay::cli {
 namespace {

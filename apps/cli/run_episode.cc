@@ -1,4 +1,4 @@
-#include "cli/run_episode.h"
+#include "cli/run.h"
 
 #include <algorithm>
 
@@ -11,11 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool HasExtension(const fs::path& path, std::string_view extension) {
-  return std::ranges::equal(path.extension().string(), extension,
-                            [](unsigned char a, char b) { return std::tolower(a) == b; });
-}
-
 void PrintStep(const EpisodeStep& step) {
   std::string line = Format("{:>5}  {} ", step.index, step.input.filename().string());
   for (int joint = 0; const float value : step.action)
@@ -26,8 +21,8 @@ void PrintStep(const EpisodeStep& step) {
 }  // namespace
 
 bool IsEpisode(const Engine& engine, const EpisodeRequest& request) {
-  if (request.inputs.size() != 1 || !HasExtension(request.inputs[0], ".npz") || !request.actions.empty() ||
-      HasExtension(request.output, ".csv"))
+  if (request.inputs.size() != 1 || LowerExtension(request.inputs[0]) != ".npz" || !request.actions.empty() ||
+      LowerExtension(request.output) == ".csv")
     return true;
   if (Policy(engine).tensors().size() == engine.info().inputs.size()) return true;
   PrintWarning(
@@ -37,8 +32,8 @@ bool IsEpisode(const Engine& engine, const EpisodeRequest& request) {
 }
 
 ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request) {
-  if (!request.output.empty() && !HasExtension(request.output, ".csv") &&
-      !HasExtension(request.output, ".npz")) {
+  if (!request.output.empty() && LowerExtension(request.output) != ".csv" &&
+      LowerExtension(request.output) != ".npz") {
     Refuse("an episode's actions go to a .csv or an .npz file, not to '{}'", request.output.string());
   }
   const auto is_output = [&](const fs::path& read) {
@@ -59,8 +54,8 @@ ExitStatus RunEpisode(const Engine& engine, const EpisodeRequest& request) {
   });
 
   const Tensor table = Tensor::From({steps, policy.action_size()}, actions);
-  if (HasExtension(request.output, ".csv")) WriteActions(request.output, policy, table);
-  if (HasExtension(request.output, ".npz")) WriteNpz(request.output, {{"actions", table}});
+  if (LowerExtension(request.output) == ".csv") WriteActions(request.output, policy, table);
+  if (LowerExtension(request.output) == ".npz") WriteNpz(request.output, {{"actions", table}});
   if (clamped > 0)
     PrintWarning(Format("in {} of {}, a joint was clamped to its limit", clamped, Counted(steps, "step")));
   return kFine;

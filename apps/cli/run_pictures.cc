@@ -1,4 +1,4 @@
-#include "cli/run_pictures.h"
+#include "cli/run.h"
 
 #include <algorithm>
 

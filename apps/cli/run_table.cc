@@ -1,6 +1,5 @@
 #include "cli/run_table.h"
 
-#include <algorithm>
 #include <array>
 
 #include "cli/describe.h"

@@ -1,4 +1,4 @@
-#include "cli/run_video.h"
+#include "cli/run.h"
 
 #include <cmath>
 #include <utility>
@@ -7,8 +7,6 @@
 #include "cli/batch_queue.h"
 #include "cli/destinations.h"
 #include "cli/json.h"
-#include "cli/progress_bar.h"
-#include "cli/run_pictures.h"
 #include "cli/run_table.h"
 #include "cli/signals.h"
 

@@ -5,10 +5,10 @@
 #include <thread>
 
 #include "assay/server.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/signals.h"
-#include "cli/values.h"
 
 namespace assay::cli {
 

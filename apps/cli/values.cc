@@ -1,4 +1,4 @@
-#include "cli/values.h"
+#include "cli/command_line.h"
 
 #include <algorithm>
 #include <charconv>

@@ -11,9 +11,8 @@
 #include "backends/cpu/backend.h"
 #include "backends/half_simulator.h"
 #include "backends/onnxruntime/backend.h"
-#include "backends/onnxruntime/gpu_backend.h"
 #include "base/error.h"
-#include "base/installation.h"
+#include "base/shared_libraries.h"
 #include "base/text.h"
 
 namespace assay {
@@ -112,8 +111,8 @@ const Backend& FindBackend(const std::string& name) {
   const std::vector<std::string> names = BackendNames();
   if (const auto* vendor = std::ranges::find(kVendors, name, &Vendor::backend); vendor != kVendors.end()) {
     ThrowUnavailable(
-        "the back end '{}' is not present: this Assay was compiled without its SDK. Install {}. Then run "
-        "the archive's `assay-build-module {}`, or compile Assay again",
+        "the back end '{}' is not present: this Assay was compiled without its SDK. Install {}. Then run the "
+        "archive's `assay-build-module {}`, or compile Assay again",
         name, vendor->sdk, name);
   }
   ThrowInvalid("there is no back end '{}'{}: this Assay has {}", name,

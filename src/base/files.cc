@@ -32,12 +32,6 @@ std::string Cause(int code) { return std::generic_category().message(code); }
   ThrowInvalid("cannot read '{}': {}; check its path and its permissions", path.string(), Cause(code));
 }
 
-[[noreturn]] void RefuseWriting(const fs::path& path, int code) {
-  const bool is_full = code == ENOSPC || code == EDQUOT || code == EFBIG;
-  ThrowUnavailable("cannot write '{}': {}; {}", path.string(), Cause(code),
-                   is_full ? "free some space, or write to another disk" : "choose another name or folder");
-}
-
 std::string ToUtf8(std::string bytes, const char* encoding) {
   std::string text(bytes.size() * 2, '\0');
   char* from = bytes.data();
@@ -57,6 +51,14 @@ std::string ToUtf8(std::string bytes, const char* encoding) {
 }
 
 }  // namespace
+
+std::string ExtensionOf(const fs::path& path) { return Lowercase(path.extension().string()); }
+
+void RefuseWriting(const fs::path& path, int code) {
+  const bool is_full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  ThrowUnavailable("cannot write '{}': {}; {}", path.string(), Cause(code),
+                   is_full ? "free some space, or write to another disk" : "choose another name or folder");
+}
 
 void RefuseMissing(const fs::path& path) {
   constexpr size_t kMostCompared = 2000;

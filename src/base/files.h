@@ -7,8 +7,14 @@
 
 namespace assay {
 
+// Returns the extension in lower case, with its dot. Cameras write it in capitals.
+std::string ExtensionOf(const std::filesystem::path& path);
+
 // Throws "'PATH' does not exist", and suggests the most similar name in the same folder.
 [[noreturn]] void RefuseMissing(const std::filesystem::path& path);
+
+// `code` is an errno value.
+[[noreturn]] void RefuseWriting(const std::filesystem::path& path, int code);
 
 // Throws, naming the path and the cause, if it is missing, a folder or unreadable.
 std::string ReadFile(const std::filesystem::path& path);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cstring>
 
 #include "assay/tensor.h"
@@ -13,6 +12,8 @@
 #include "base/files.h"
 #include "base/layout.h"
 #include "base/npz.h"
+#include "base/python_literal.h"
+#include "base/text.h"
 #include "base/zip.h"
 
 namespace assay {
@@ -51,17 +52,6 @@ struct Header {
   Shape shape;
 };
 
-std::string_view Skip(std::string_view text, std::string_view characters) {
-  return text.substr(std::min(text.find_first_not_of(characters), text.size()));
-}
-
-// The dictionary's text from the start of a key's value.
-std::string_view ValueOf(std::string_view dictionary, std::string_view key) {
-  const size_t at = std::min(dictionary.find(Format("'{}'", key)), dictionary.find(Format("\"{}\"", key)));
-  if (at == std::string_view::npos) ThrowInvalid("its header has no '{}'", key);
-  return Skip(dictionary.substr(at + key.size() + 2), ": ");
-}
-
 DataType ParseType(std::string_view code) {
   const auto* known = std::ranges::find(kTypeCodes, code, &TypeCode::code);
   if (known != kTypeCodes.end()) return known->type;
@@ -72,31 +62,20 @@ DataType ParseType(std::string_view code) {
   ThrowUnsupported("its element type '{}' is not supported; save floats, integers or booleans", code);
 }
 
-Shape ParseShape(std::string_view text) {
-  if (!text.starts_with('(')) ThrowInvalid("its header's shape is not a tuple");
-  Shape shape;
+Header ParseHeader(std::string_view text) {
+  const PythonLiteral dictionary = WithContext("its header", [&] { return ParsePythonLiteral(text); });
+  const PythonLiteral& description = dictionary.At("descr");
+  if (description.is_container) ThrowUnsupported("it holds records; save each field as an array");
+  Header header = {ParseType(Trimmed(description.text, "<>|=")), description.text.starts_with('>'),
+                   dictionary.At("fortran_order").text == "True"};
+  const PythonLiteral& shape = dictionary.At("shape");
   // Python 2 wrote an L after a long integer.
-  for (text = Skip(text.substr(1), " "); !text.starts_with(')'); text = Skip(text, "L, ")) {
-    int64_t dimension = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), dimension);
-    if (error != std::errc() || dimension < 0 || shape.size() == kMostDimensions) {
-      ThrowInvalid("its header's shape is not a tuple of sizes");
-    }
-    shape.push_back(dimension);
-    text.remove_prefix(end - text.data());
-  }
-  return shape;
-}
-
-Header ParseHeader(std::string_view dictionary) {
-  std::string_view description = ValueOf(dictionary, "descr");
-  if (description.starts_with('[')) ThrowUnsupported("it holds records; save each field as an array");
-  description = Skip(description, "'\"");
-  description = description.substr(0, description.find_first_of("'\""));
-  return {.type = ParseType(Skip(description, "<>|=")),
-          .big_endian = description.starts_with('>'),
-          .column_major = ValueOf(dictionary, "fortran_order").starts_with("True"),
-          .shape = ParseShape(ValueOf(dictionary, "shape"))};
+  for (const PythonLiteral& size : shape.items)
+    header.shape.push_back(ToNumber<int64_t>(Trimmed(size.text, "L")).value_or(-1));
+  if (!shape.is_container || header.shape.size() > kMostDimensions ||
+      std::ranges::any_of(header.shape, [](int64_t size) { return size < 0; }))
+    ThrowInvalid("its header's shape is not a tuple of sizes");
+  return header;
 }
 
 // Removes `count` bytes from the front of `bytes`, and returns them.

@@ -9,15 +9,14 @@
 namespace assay {
 namespace {
 
-// Insertions, deletions and substitutions, ignoring case.
+// Insertions, deletions and substitutions.
 size_t EditDistance(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t substitution = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
+      const size_t substitution = diagonal + (letter == b[j - 1] ? 0 : 1);
       diagonal = row[j];
       row[j] = std::min({substitution, row[j] + 1, row[j - 1] + 1});
     }
@@ -41,6 +40,19 @@ std::string_view Trimmed(std::string_view text, std::string_view around) {
   return text.substr(0, text.find_last_not_of(around) + 1);
 }
 
+std::string Lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
+std::vector<std::string> FirstFew(std::vector<std::string> items, size_t most) {
+  if (items.size() <= most + 1) return items;
+  items[most] = Format("and {} more", items.size() - most);
+  items.resize(most + 1);
+  return items;
+}
+
 std::string QuotedList(std::span<const std::string> names) {
   constexpr size_t kMostNamed = 12;
   if (names.empty()) return "nothing";
@@ -56,7 +68,9 @@ std::string QuotedList(std::span<const std::string> names) {
 std::string Suggestion(std::string_view word, std::span<const std::string> candidates) {
   constexpr size_t kLongestWord = 256;  // The distance takes the square of that.
   if (word.size() > kLongestWord) return "";
-  const auto distance = [&](const std::string& candidate) { return EditDistance(word, candidate); };
+  const auto distance = [&](const std::string& candidate) {
+    return EditDistance(Lowercase(word), Lowercase(candidate));
+  };
   const auto nearest = std::ranges::min_element(candidates, {}, distance);
   if (nearest == candidates.end() || distance(*nearest) > std::max<size_t>(2, word.size() / 2)) return "";
   return Format(" (did you mean '{}'?)", *nearest);

@@ -3,7 +3,6 @@
 #include <zip.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/file_kind.h"
@@ -16,7 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 using Archive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
-using Source = std::unique_ptr<zip_source_t, void (*)(zip_source_t*)>;
 using OpenMember = std::unique_ptr<zip_file_t, int (*)(zip_file_t*)>;
 
 // 1 January 1980, the earliest date that the format can hold.
@@ -46,39 +44,6 @@ bool Add(zip_t* archive, const std::string& name, zip_source_t* source) {
   }
   return zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
          zip_file_set_dostime(archive, index, 0, kFixedDate, 0) == 0;
-}
-
-std::string Pack(std::span<const ZipMember> members) {
-  // Debian 12's libzip cannot write an archive without members, which is its end record alone.
-  constexpr std::array<char, 22> kEndRecord = {'P', 'K', 5, 6};
-  if (members.empty()) return {kEndRecord.begin(), kEndRecord.end()};
-
-  const Source buffer(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
-  Archive archive(zip_open_from_source(buffer.get(), ZIP_TRUNCATE, nullptr), zip_discard);
-  if (!archive) ThrowUnavailable("no memory for a ZIP archive");
-  // The archive took our reference to the buffer, which must outlive it.
-  zip_source_keep(buffer.get());
-
-  for (const ZipMember& member : members) {
-    if (!Add(archive.get(), member.name,
-             zip_source_buffer(archive.get(), member.bytes.data(), member.bytes.size(), 0)))
-      ThrowInvalid("member '{}': {}", member.name, zip_strerror(archive.get()));
-  }
-  zip_t* const closing = archive.release();  // zip_close frees it, unless it fails.
-  if (zip_close(closing) != 0) {
-    archive.reset(closing);
-    ThrowUnavailable("{}", zip_strerror(closing));
-  }
-
-  zip_stat_t status;
-  zip_stat_init(&status);
-  Expect(zip_source_stat(buffer.get(), &status) == 0 && zip_source_open(buffer.get()) == 0,
-         "a finished archive to open");
-  std::string bytes(status.size, '\0');
-  const zip_int64_t count = zip_source_read(buffer.get(), bytes.data(), bytes.size());
-  zip_source_close(buffer.get());
-  Expect(count == std::ssize(bytes), "a finished archive to be whole");
-  return bytes;
 }
 
 // A libzip source that pulls a member's pieces.
@@ -134,36 +99,54 @@ struct PieceReader {
   }
 };
 
-}  // namespace
-
-void WriteStreamedZip(const fs::path& path, std::span<const StreamedZipMember> members) {
+// `source_of` returns the libzip source for a member's index.
+template <typename Member>
+void WriteArchive(const fs::path& path, std::span<const Member> members,
+                  const std::function<zip_source_t*(zip_t*, size_t)>& source_of) {
+  // libzip writes no file for an archive without members, which is its end record alone.
+  if (members.empty()) {
+    WriteFileAtomically(path, std::string("PK\5\6").append(18, '\0'));
+    return;
+  }
   const PartialFile partial(path);
-  std::vector<PieceReader> readers(members.size());
   int code = ZIP_ER_OK;
   Archive archive(zip_open(partial.path().c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code), zip_discard);
   if (!archive) ThrowUnavailable("cannot write '{}': {}", path.string(), ZipCause(code));
   for (size_t i = 0; i < members.size(); ++i) {
-    readers[i].member = &members[i];
-    if (!Add(archive.get(), members[i].name,
-             zip_source_function(archive.get(), PieceReader::Call, &readers[i])))
+    if (!Add(archive.get(), members[i].name, source_of(archive.get(), i)))
       ThrowInvalid("cannot write '{}': member '{}': {}", path.string(), members[i].name,
                    zip_strerror(archive.get()));
   }
   zip_t* const closing = archive.release();  // zip_close frees it, unless it fails.
   if (zip_close(closing) != 0) {
     archive.reset(closing);
-    for (const PieceReader& reader : readers) {
-      if (reader.failure) std::rethrow_exception(reader.failure);
-    }
+    if (const int cause = zip_error_code_system(zip_get_error(closing)); cause != 0)
+      RefuseWriting(path, cause);
     ThrowUnavailable("cannot write '{}': {}", path.string(), zip_strerror(closing));
   }
   partial.Commit();
 }
 
+}  // namespace
+
+void WriteStreamedZip(const fs::path& path, std::span<const StreamedZipMember> members) {
+  std::vector<PieceReader> readers(members.size());
+  try {
+    WriteArchive(path, members, [&](zip_t* archive, size_t i) {
+      readers[i].member = &members[i];
+      return zip_source_function(archive, PieceReader::Call, &readers[i]);
+    });
+  } catch (const Error&) {
+    const auto failed =
+        std::ranges::find_if(readers, [](const PieceReader& one) { return bool(one.failure); });
+    std::rethrow_exception(failed == readers.end() ? std::current_exception() : failed->failure);
+  }
+}
+
 void WriteZip(const fs::path& path, std::span<const ZipMember> members) {
-  const std::string bytes =
-      WithContext(Format("cannot write '{}'", path.string()), [&] { return Pack(members); });
-  WriteFileAtomically(path, bytes);
+  WriteArchive(path, members, [&](zip_t* archive, size_t i) {
+    return zip_source_buffer(archive, members[i].bytes.data(), members[i].bytes.size(), 0);
+  });
 }
 
 ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(nullptr, zip_discard) {

@@ -1,9 +1,8 @@
-#include "builder/bind.h"
+#include "builder/stages.h"
 
 #include "base/error.h"
 #include "base/npz.h"
-#include "builder/graph_shapes.h"
-#include "builder/input_shapes.h"
+#include "builder/shapes.h"
 #include "lowering/offline_device.h"
 #include "recipe/recipe.h"
 

@@ -8,23 +8,18 @@
 #include "base/text.h"
 #include "engine/batching.h"
 #include "engine/generate.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 
 namespace assay {
 namespace {
 
 std::optional<std::string> Objection(const BoundModel& model, const std::string& backend, int threads) {
-  constexpr size_t kMostListed = 3;
   if (backend == kMixedBackend) return std::nullopt;
   const CompileOptions options = {InputShapes(model.signature, model.signature.batch.opt), threads,
                                   EvaluateConstants};
-  std::vector<std::string> reasons = FindBackend(backend).Unsupported(model.graph, options);
+  const std::vector<std::string> reasons = FindBackend(backend).Unsupported(model.graph, options);
   if (reasons.empty()) return std::nullopt;
-  if (const size_t count = reasons.size(); count > kMostListed + 1) {
-    reasons.resize(kMostListed);
-    reasons.push_back(Format("and {} more nodes", count - kMostListed));
-  }
-  return Format("{} cannot run the model: {}", backend, Join(reasons, "; "));
+  return Format("{} cannot run the model: {}", backend, Join(FirstFew(reasons, 3), "; "));
 }
 
 Candidate Compile(const BoundModel& model, PipelineSpec spec, const std::string& backend,

@@ -1,13 +1,16 @@
-// The compile stage of a build: each back end that could run the model, with the fastest first.
+// What the builder offers the gate: the model compiled for each back end, and the shortcuts that it could
+// take.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "engine/frame_split.h"
 #include "engine/pipeline.h"
 #include "verify/bound_model.h"
 #include "verify/finding.h"
+#include "verify/reference.h"
 
 namespace assay {
 
@@ -31,5 +34,22 @@ Candidates CompileCandidates(const BoundModel& model, const PipelineSpec& spec, 
 // Returns why that candidate was chosen, as a sentence. `failures` are what the gate said of the faster ones.
 std::string ExplainChoice(const Candidates& candidates, size_t chosen,
                           const std::vector<std::string>& failures);
+
+struct BatchSplitProposal {
+  bool may_split = true;  // See Manifest.
+  Findings findings;      // For the `batch` check.
+};
+
+// Decided on the reference alone, and so the same with --no-verify.
+BatchSplitProposal ProposeBatchSplit(const BoundModel& model, const Samples& samples, Reference& reference,
+                                     const std::vector<std::string>& waivers);
+
+struct FrameSplitProposal {
+  std::unique_ptr<FrameSplit> split;
+  Findings findings;  // For the `frames` check: why there is no split, if there is none.
+};
+
+FrameSplitProposal ProposeFrameSplit(const BoundModel& model, const PipelineSpec& spec,
+                                     const PipelineOptions& options);
 
 }  // namespace assay

@@ -1,15 +1,13 @@
 #include "assay/export.h"
 
-#include <algorithm>
-
 #include "base/cores.h"
 #include "base/file_kind.h"
 #include "base/files.h"
 #include "base/process.h"
-#include "builder/bind.h"
 #include "builder/candidates.h"
 #include "builder/options.h"
 #include "builder/python.h"
+#include "builder/stages.h"
 #include "recipe/recipe.h"
 #include "verify/gate.h"
 
@@ -50,10 +48,9 @@ Verdict CheckExport(const BindResult& bound, const BuildOptions& options) {
   ValidateRules({.allow = options.allow, .require = options.require, .has_state = true, .calibrates = true});
   if (std::optional<Check> failure = bound.failure) {
     if (failure->name == "batch") {
-      failure->message =
-          failure->message.substr(0, failure->message.rfind('\n')) +
-          "\nTake the batch from x.shape[0], not from a number, len() or int(); or export a fixed "
-          "one, with --no-dynamic.";
+      failure->message = failure->message.substr(0, failure->message.rfind('\n')) +
+                         "\nTake the batch from x.shape[0], not from a number, len() or int(); or export a "
+                         "fixed one, with --no-dynamic.";
     }
     return {.checks = {*failure}};
   }

@@ -1,4 +1,4 @@
-#include "builder/graph_shapes.h"
+#include "builder/shapes.h"
 
 #include <algorithm>
 #include <set>
@@ -47,8 +47,7 @@ void BlameChosenSize(const BoundModel& model, const std::vector<TensorInfo>& dec
     if (chosen.empty()) continue;
     ThrowInvalid(
         "the graph cannot honour the size {} for input '{}': {}. An export can freeze the size that it was "
-        "traced at, and many "
-        "models need a multiple of 32: try another --size",
+        "traced at, and many models need a multiple of 32: try another --size",
         Join(chosen, "x"), input.name, problem);
   }
 }

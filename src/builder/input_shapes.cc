@@ -1,14 +1,14 @@
-#include "builder/input_shapes.h"
+#include "builder/shapes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "engine/batching.h"
 
 namespace assay {
 namespace {
-
-constexpr int kLargestBatch = 1 << 16;
 
 void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given, bool has_profile) {
   if (!has_rank) input.shape.assign(given.size(), kOpen);
@@ -79,23 +79,9 @@ void RequireSettled(const TensorInfo& input, const PictureRecipe* recipe) {
 
 std::string Spelled(const BatchProfile& batch) { return Format("{},{},{}", batch.min, batch.opt, batch.max); }
 
-// A model that fixes its batch has it on the first axis of all its inputs and outputs.
-std::optional<int64_t> FixedBatch(const Graph& graph, const std::vector<TensorInfo>& inputs) {
-  if (inputs.empty() || inputs[0].shape.size() < 2 || inputs[0].shape[0] > kLargestBatch) return std::nullopt;
-  const int64_t batch = inputs[0].shape[0];
-  const auto has_it = [&](const TensorInfo& tensor) {
-    return !tensor.shape.empty() && tensor.shape[0] == batch;
-  };
-  const bool is_shared = std::ranges::all_of(inputs, has_it) &&
-                         (batch == 1 || std::ranges::all_of(graph.Describe(graph.outputs), has_it));
-  return is_shared && batch > 0 ? std::optional(batch) : std::nullopt;
-}
-
-void SettleBatch(const Graph& graph, const BuildOptions& options, Signature& signature) {
+void SettleBatch(const BuildOptions& options, Signature& signature) {
   BatchProfile& batch = signature.batch;
-  for (const TensorInfo& input : signature.inputs) {
-    if (!input.shape.empty() && input.shape[0] == kOpen) signature.input_batch_axes[input.name] = 0;
-  }
+  FindInputBatchAxes(signature);
   batch = options.batch.value_or(batch);
   if (batch.min < 1 || batch.min > batch.opt || batch.opt > batch.max || batch.max > kLargestBatch) {
     ThrowInvalid("the batch profile {} must be MIN,OPT,MAX in rising order, from 1 to {}", Spelled(batch),
@@ -109,17 +95,12 @@ void SettleBatch(const Graph& graph, const BuildOptions& options, Signature& sig
     }
     return;
   }
-  const std::optional<int64_t> fixed = FixedBatch(graph, signature.inputs);
-  const auto rows = static_cast<int>(fixed.value_or(1));
-  if (options.batch && batch != BatchProfile{rows, rows, rows}) {
+  const BatchProfile asked = std::exchange(batch, {});
+  FindFixedBatch(signature);
+  if (options.batch && asked != batch)
     ThrowInvalid(
         "the model fixes its batch at {}, so --batch {} cannot be honoured: export it with a dynamic batch",
-        rows, Spelled(batch));
-  }
-  batch = {rows, rows, rows};
-  for (const TensorInfo& input : signature.inputs) {
-    if (fixed) signature.input_batch_axes[input.name] = 0;
-  }
+        batch.opt, Spelled(asked));
 }
 
 }  // namespace
@@ -157,7 +138,7 @@ Signature SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOpti
         "dynamic one",
         options.size->height, options.size->width, Join(described, ", "));
   }
-  SettleBatch(graph, options, signature);
+  SettleBatch(options, signature);
   return signature;
 }
 

@@ -1,8 +1,7 @@
-#include "builder/lower.h"
+#include "builder/stages.h"
 
 #include "base/cores.h"
-#include "lowering/fp16.h"
-#include "lowering/int8.h"
+#include "lowering/lowering.h"
 #include "lowering/offline_device.h"
 
 namespace assay {

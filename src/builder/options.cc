@@ -3,7 +3,7 @@
 #include "backends/registry.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 #include "lowering/offline_device.h"
 
 namespace assay {

@@ -1,9 +1,9 @@
-#include "builder/propose.h"
+#include "builder/candidates.h"
 
 #include <algorithm>
 
-#include "engine/stages.h"
-#include "verify/rows.h"
+#include "engine/pipeline_spec.h"
+#include "verify/input_structure.h"
 
 namespace assay {
 

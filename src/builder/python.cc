@@ -6,9 +6,8 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
-#include "base/installation.h"
 #include "base/process.h"
-#include "base/text.h"
+#include "base/shared_libraries.h"
 
 namespace assay {
 namespace {

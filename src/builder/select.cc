@@ -1,15 +1,13 @@
-#include "builder/select.h"
+#include "builder/stages.h"
 
 #include <algorithm>
 
 #include "assay/inspect.h"
 #include "base/cores.h"
 #include "builder/candidates.h"
-#include "builder/propose.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 #include "lowering/offline_device.h"
 #include "recipe/recipe.h"
-#include "verify/choose_probes.h"
 #include "verify/gate.h"
 #include "verify/record.h"
 #include "verify/report.h"

@@ -2,8 +2,7 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
-#include "builder/lower.h"
-#include "builder/select.h"
+#include "builder/stages.h"
 
 namespace assay {
 

@@ -1,7 +1,6 @@
 #include "datasets/action_table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -84,24 +83,19 @@ std::optional<double> NumberIn(std::string cell) {
   if (cell.starts_with(kMinusSign)) cell.replace(0, kMinusSign.size(), "-");
   if (cell.starts_with('+')) cell.erase(0, 1);
   std::ranges::replace(cell, ',', '.');
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  return error == std::errc() && end == cell.data() + cell.size() ? std::optional(value) : std::nullopt;
+  return ToNumber<double>(cell);
 }
 
 bool AreSameName(std::string_view cell, std::string_view name) {
   if (cell.starts_with('\'') && !name.starts_with('\'')) cell.remove_prefix(1);
-  return std::ranges::equal(
-      cell, name, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
+  return Lowercase(cell) == Lowercase(name);
 }
 
 // "elbow.pos" is not taken for "elbow", but neither may it be taken for the joint whose place it has.
 void RequireSameOrder(const Line& header, std::span<const std::string> joints) {
   if (std::ranges::equal(joints, JointNames({}, std::ssize(joints)))) return;  // The recipe names no joint.
   const auto mentions = [](std::string_view cell, std::string_view joint) {
-    return !std::ranges::search(cell, joint, [](unsigned char a, unsigned char b) {
-              return std::tolower(a) == std::tolower(b);
-            }).empty();
+    return Lowercase(cell).find(Lowercase(joint)) != std::string::npos;
   };
   for (size_t i = 0; i < joints.size(); ++i) {
     const auto found = std::ranges::find_if(
@@ -121,8 +115,7 @@ void RequireNoColumnNumbers(const Line& first) {
   if (first.cells.size() < 2) return;
   ThrowInvalid(
       "line {} counts from 0, so it could be a header or an action: remove it if it is a header, or else "
-      "write its "
-      "first number as 0.0",
+      "write its first number as 0.0",
       first.number);
 }
 

@@ -1,7 +1,6 @@
 #include "datasets/data_set.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/error.h"
@@ -12,9 +11,8 @@ namespace {
 
 // "Great_White shark" is "great white shark".
 std::string Plain(std::string_view label) {
-  std::string plain(label.substr(0, label.find(',')));
-  std::ranges::transform(plain, plain.begin(),
-                         [](unsigned char letter) { return letter == '_' ? ' ' : std::tolower(letter); });
+  std::string plain = Lowercase(label.substr(0, label.find(',')));
+  std::ranges::replace(plain, '_', ' ');
   return plain;
 }
 
@@ -24,10 +22,8 @@ std::optional<int> Classes::Find(std::string_view word) const {
   auto found = std::ranges::find(labels, word);
   if (found == labels.end()) found = std::ranges::find(labels, Plain(word), Plain);
   if (found != labels.end()) return static_cast<int>(found - labels.begin());
-  double number = 0;
-  const auto [stop, problem] = std::from_chars(word.begin(), word.end(), number);
-  const bool is_whole =
-      problem == std::errc() && stop == word.end() && std::abs(number) < 1e9 && number == std::floor(number);
+  const double number = ToNumber<double>(word).value_or(NAN);
+  const bool is_whole = std::abs(number) < 1e9 && number == std::floor(number);
   return is_whole ? std::optional(static_cast<int>(number)) : std::nullopt;
 }
 

@@ -1,11 +1,11 @@
 // ReadYoloLabels: a text file for each picture, beside it or in the same place below labels/.
 #include <algorithm>
-#include <charconv>
 #include <set>
 #include <sstream>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "datasets/data_set.h"
 
 namespace assay {
@@ -44,9 +44,9 @@ TrueBox ParseBox(const std::vector<std::string>& fields, const Classes& classes,
   }
   std::vector<float> numbers;
   for (const std::string_view field : std::span(fields).subspan(1)) {
-    const auto [stop, problem] = std::from_chars(field.begin(), field.end(), numbers.emplace_back());
-    if (problem != std::errc() || stop != field.end())
-      ThrowInvalid("{}: '{}' is not a number: correct that line", place, field);
+    const std::optional<float> number = ToNumber<float>(field);
+    if (!number) ThrowInvalid("{}: '{}' is not a number: correct that line", place, field);
+    numbers.push_back(*number);
     if (!(numbers.back() >= -0.01F && numbers.back() <= 1.01F))
       ThrowInvalid(
           "{}: {} is not a share of the picture, from 0 to 1: divide by the picture's width or height", place,

@@ -54,6 +54,24 @@ Tensor SelectRows(const Tensor& tensor, int axis, std::span<const int64_t> rows)
 
 }  // namespace
 
+void FindInputBatchAxes(Signature& signature) {
+  for (const TensorInfo& input : signature.inputs) {
+    if (!input.shape.empty() && input.shape[0] == kOpen) signature.input_batch_axes[input.name] = 0;
+  }
+}
+
+void FindFixedBatch(Signature& signature) {
+  if (signature.inputs.empty() || signature.inputs[0].shape.size() < 2) return;
+  const int64_t rows = signature.inputs[0].shape[0];
+  const auto agrees = [&](const TensorInfo& tensor) {
+    return !tensor.shape.empty() && tensor.shape[0] == rows;
+  };
+  if (rows < 1 || rows > kLargestBatch || !std::ranges::all_of(signature.inputs, agrees)) return;
+  if (rows > 1 && !std::ranges::all_of(signature.outputs, agrees)) return;
+  signature.batch = {static_cast<int>(rows), static_cast<int>(rows), static_cast<int>(rows)};
+  for (const TensorInfo& input : signature.inputs) signature.input_batch_axes[input.name] = 0;
+}
+
 NamedTensors BindInputs(const Signature& signature, const NamedTensors& given) {
   const std::vector<std::string> names = NamesOf(signature.inputs);
   for (const auto& [name, tensor] : given) {

@@ -8,6 +8,14 @@
 
 namespace assay {
 
+inline constexpr int kLargestBatch = 1 << 16;
+
+// Takes each input's first axis for its batch, if that axis is dynamic.
+void FindInputBatchAxes(Signature& signature);
+// For a model with no dynamic axis. It has a batch if all inputs agree on their first axis, and unless that
+// is 1, all outputs too.
+void FindFixedBatch(Signature& signature);
+
 // Checks names and shapes, and converts element types where that loses nothing but float precision.
 NamedTensors BindInputs(const Signature& signature, const NamedTensors& given);
 

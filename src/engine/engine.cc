@@ -10,8 +10,8 @@
 #include "engine/batching.h"
 #include "engine/engine_state.h"
 #include "engine/pictures.h"
+#include "engine/pipeline_spec.h"
 #include "engine/replay.h"
-#include "engine/stages.h"
 #include "recipe/recipe.h"
 #include "tasks/decode.h"
 

@@ -1,8 +1,12 @@
-// The engine file: a plain ZIP. docs/engine-format.md lists its members.
+// The files that an Engine loads: our own, a plain ZIP whose members docs/engine-format.md lists, and a
+// TensorRT plan.
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <string>
 
+#include "backends/backend.h"
 #include "engine/manifest.h"
 #include "graph/onnx.h"
 
@@ -21,5 +25,18 @@ void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest
 
 // Throws, saying what the file is, unless it is a whole engine.
 EngineFile ReadEngineFile(const std::filesystem::path& path);
+
+// A plan that was built elsewhere, described as an engine would be. It has no model to verify against.
+struct ImportedPlan {
+  Manifest manifest;  // Its format is 0, since it comes from no engine file.
+  std::unique_ptr<Program> program;
+};
+
+// By its content, or by its extension where the content is of no kind that we know.
+bool IsPlanFile(const std::filesystem::path& path);
+
+// The file may start with Ultralytics' header: a 32-bit length, then that much JSON. `recipe` is a file or a
+// preset; if it is empty, the header's is used. Throws kUnavailable without the tensorrt back end.
+ImportedPlan ImportPlan(const std::filesystem::path& path, const std::string& recipe);
 
 }  // namespace assay

@@ -4,7 +4,6 @@
 #include "assay/engine.h"
 #include "engine/engine_file.h"
 #include "engine/frame_split.h"
-#include "engine/imported_plan.h"
 #include "engine/pipeline.h"
 #include "tasks/recipe.h"
 

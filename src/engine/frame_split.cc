@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/thread_pool.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 #include "passes/split_frames.h"
 
 namespace assay {

@@ -1,4 +1,4 @@
-#include "engine/imported_plan.h"
+#include "engine/engine_file.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/batching.h"
 #include "recipe/recipe.h"
 
 namespace assay {
@@ -66,33 +67,16 @@ std::optional<Size> PictureSize(const std::optional<Recipe>& recipe) {
   return std::nullopt;
 }
 
-// A plan with fixed shapes has a batch if all its tensors agree on their first dimension.
-void FindFixedBatch(Signature& signature) {
-  if (signature.inputs.empty() || signature.inputs[0].shape.size() < 2) return;
-  const int64_t rows = signature.inputs[0].shape[0];
-  const auto agrees = [&](const TensorInfo& tensor) {
-    return !tensor.shape.empty() && tensor.shape[0] == rows;
-  };
-  if (rows < 1 || !std::ranges::all_of(signature.inputs, agrees) ||
-      !std::ranges::all_of(signature.outputs, agrees))
-    return;
-  const int batch = static_cast<int>(rows);
-  signature.batch = {batch, batch, batch};
-  for (const TensorInfo& input : signature.inputs) signature.input_batch_axes[input.name] = 0;
-}
-
 void FindBatch(Signature& signature) {
-  for (const TensorInfo& input : signature.inputs) {
-    if (!input.shape.empty() && input.shape[0] == kOpen) signature.input_batch_axes[input.name] = 0;
-  }
+  FindInputBatchAxes(signature);
   if (signature.input_batch_axes.empty()) {
     FindFixedBatch(signature);
     return;
   }
   for (const TensorInfo& output : signature.outputs) {
-    const auto open = std::ranges::find(output.shape, kOpen);
+    const auto dynamic = std::ranges::find(output.shape, kOpen);
     signature.output_batch_axes[output.name] =
-        open == output.shape.end() ? -1 : static_cast<int>(open - output.shape.begin());
+        dynamic == output.shape.end() ? -1 : static_cast<int>(dynamic - output.shape.begin());
   }
 }
 

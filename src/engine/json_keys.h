@@ -30,6 +30,12 @@ struct NamesOnly {
   Map* map;
 };
 
+// Calls `key` for each name and the field that follows it.
+void Each(const auto& key, const char* name, auto& field, auto&&... rest) {
+  key(name, field);
+  if constexpr (sizeof...(rest) > 0) Each(key, rest...);
+}
+
 template <typename Struct>
 void VisitKeys(Struct& self, const auto& key);
 

@@ -12,84 +12,54 @@ namespace assay {
 namespace json_keys {
 
 void Keys(Is<TensorInfo> auto& self, const auto& key) {
-  key("name", self.name);
-  key("type", self.type);
-  key("shape", self.shape);
+  Each(key, "name", self.name, "type", self.type, "shape", self.shape);
 }
 
 void Keys(Is<BatchProfile> auto& self, const auto& key) {
-  key("min", self.min);
-  key("opt", self.opt);
-  key("max", self.max);
+  Each(key, "min", self.min, "opt", self.opt, "max", self.max);
 }
 
 void Keys(Is<StageInfo> auto& self, const auto& key) {
-  key("backend", self.backend);
-  key("inputs", self.inputs);
-  key("outputs", self.outputs);
-  key("nodes", self.nodes);
+  Each(key, "backend", self.backend, "inputs", self.inputs, "outputs", self.outputs, "nodes", self.nodes);
 }
 
 void Keys(Is<Check> auto& self, const auto& key) {
-  key("name", self.name);
-  key("status", self.status);
-  key("message", self.message);
+  Each(key, "name", self.name, "status", self.status, "message", self.message);
 }
 
 void Keys(Is<Sensitivity> auto& self, const auto& key) {
-  key("input", self.input);
-  key("model", self.model);
-  key("engine", self.engine);
+  Each(key, "input", self.input, "model", self.model, "engine", self.engine);
 }
 
 void Keys(Is<Verdict> auto& self, const auto& key) {
-  key("target", self.target);
-  key("version", self.version);
-  key("checks", self.checks);
-  key("allowed", self.allowed);
+  Each(key, "target", self.target, "version", self.version, "checks", self.checks, "allowed", self.allowed);
   key("sensitivity", self.sensitivity, kOptional);
 }
 
 void Keys(Is<Quantization> auto& self, const auto& key) {
-  key("ranges", self.ranges);
-  key("layers", self.layers);
-  key("tensors", self.tensors);
-  key("is_narrow", self.is_narrow);
+  Each(key, "ranges", self.ranges, "layers", self.layers, "tensors", self.tensors, "is_narrow",
+       self.is_narrow);
   key("is_symmetric", self.is_symmetric, kOptional);  // Format 2.
 }
 
 void Keys(Is<Example> auto& self, const auto& key) {
-  key("inputs", self.inputs);
-  key("outputs", self.outputs);
-  key("limits", self.limits);
-  key("result_limit", self.result_limit);
+  Each(key, "inputs", self.inputs, "outputs", self.outputs, "limits", self.limits, "result_limit",
+       self.result_limit);
 }
 
 void Keys(Is<StreamInfo> auto& self, const auto& key) {
-  key("tensor", self.tensor);
-  key("stream", self.stream);
-  key("node", self.node);
-  key("is_channels_first", self.is_channels_first);
-  key("range", self.range);
+  Each(key, "tensor", self.tensor, "stream", self.stream, "node", self.node, "is_channels_first",
+       self.is_channels_first, "range", self.range);
 }
 
 void Keys(Is<Precompiled> auto& self, const auto& key) {
-  key("architecture", self.architecture);
-  key("inputs", self.inputs);
-  key("outputs", self.outputs);
+  Each(key, "architecture", self.architecture, "inputs", self.inputs, "outputs", self.outputs);
 }
 
 void Keys(Is<Probe> auto& self, const auto& key) {
-  key("check", self.check);
-  key("description", self.description);
-  key("example", self.example);
-  key("fills", self.fills);
-  key("output", self.output);
-  key("places", self.places);
-  key("right", self.right);
-  key("limit", self.limit);
-  key("wrong", self.wrong);
-  key("mistake", self.mistake);
+  Each(key, "check", self.check, "description", self.description, "example", self.example, "fills",
+       self.fills, "output", self.output, "places", self.places, "right", self.right, "limit", self.limit,
+       "wrong", self.wrong, "mistake", self.mistake);
 }
 
 void Keys(Is<Manifest> auto& self, const auto& key) {

@@ -33,17 +33,10 @@ std::vector<Result> DecodeEach(const Signature& signature, const Recipe& bound, 
 }
 
 bool AreSame(const Result& a, const Result& b) {
-  const auto same_class = [](const ClassScore& one, const ClassScore& other) {
-    return one.index == other.index && one.score == other.score;
-  };
-  const auto same_box = [](const Box& one, const Box& other) {
-    return one.index == other.index && one.score == other.score && one.xyxy == other.xyxy;
-  };
   const auto same_tensor = [](const auto& one, const auto& other) {
     return AreIdentical(one.second, other.second);
   };
-  return std::ranges::equal(a.classes, b.classes, same_class) &&
-         std::ranges::equal(a.boxes, b.boxes, same_box) && a.mask.classes == b.mask.classes &&
+  return FormatJson(a) == FormatJson(b) && a.mask.classes == b.mask.classes &&
          std::ranges::equal(a.tensors, b.tensors, same_tensor);
 }
 

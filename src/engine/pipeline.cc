@@ -12,7 +12,7 @@
 #include "base/thread_pool.h"
 #include "base/user_cache.h"
 #include "engine/batching.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 #include "passes/half_precision.h"
 
 namespace assay {

@@ -6,6 +6,7 @@
 
 #include "backends/precompiled.h"
 #include "engine/signature.h"
+#include "graph/graph.h"
 #include "passes/quantization.h"
 
 namespace assay {
@@ -29,5 +30,19 @@ struct PipelineSpec {
   // What back ends saved to compile faster next time, by a hash of all that it depends on.
   std::map<std::string, std::string> caches;
 };
+
+// Our own kernels, with ONNX Runtime for just the nodes that they lack.
+inline constexpr const char* kMixedBackend = "cpu+onnxruntime";
+
+// Returns the back end's name that StagesOn would make these stages from.
+std::string BackendOf(const std::vector<StageInfo>& stages);
+
+bool RunsOnHost(const std::vector<StageInfo>& stages);
+
+// Returns one stage, or for kMixedBackend as many as it takes. The graph has been through ApplyInputShapes.
+std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Signature& signature);
+
+// Returns the spec for a graph whose inputs are all fixed, and which is run whole, as one sample.
+PipelineSpec SpecOfPart(const Graph& graph, const std::string& backend);
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 
 #include <algorithm>
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "datasets/action_table.h"
+#include "tasks/scoring.h"
 
 namespace assay {
 namespace {
@@ -45,12 +46,6 @@ std::vector<EpisodeFiles> FindEpisodes(const Policy& policy, const fs::path& fol
   return episodes;
 }
 
-std::vector<NamedScore> Worst(std::vector<NamedScore> errors) {
-  std::ranges::stable_sort(errors, std::greater(), &NamedScore::score);
-  errors.resize(std::min<size_t>(errors.size(), 5));
-  return errors;
-}
-
 }  // namespace
 
 EvalReport EvaluateEpisodes(const Engine& engine, const fs::path& folder) {
@@ -80,8 +75,8 @@ EvalReport EvaluateEpisodes(const Engine& engine, const fs::path& folder) {
                  folder.string());
   for (NamedScore& joint : report.joints)
     report.metrics["error"] += (joint.score /= report.samples) / policy.action_size();
-  report.worst_classes = Worst(report.joints);
-  report.worst_samples = Worst(report.worst_samples);
+  report.worst_classes = Worst(report.joints, /*is_error=*/true);
+  report.worst_samples = Worst(report.worst_samples, /*is_error=*/true);
   return report;
 }
 

@@ -1,4 +1,4 @@
-#include "graph/external_data.h"
+#include "graph/read_steps.h"
 
 #include <algorithm>
 #include <charconv>

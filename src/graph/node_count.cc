@@ -1,4 +1,4 @@
-#include "graph/node_count.h"
+#include "graph/read_steps.h"
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>

@@ -8,11 +8,9 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
-#include "graph/external_data.h"
-#include "graph/node_count.h"
 #include "graph/onnx.h"
-#include "graph/opset.h"
 #include "graph/proto.h"
+#include "graph/read_steps.h"
 #include "graph/schema.h"
 
 namespace assay {

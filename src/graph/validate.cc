@@ -1,7 +1,6 @@
 #include "graph/validate.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/layout.h"

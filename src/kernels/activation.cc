@@ -1,4 +1,4 @@
-#include "kernels/activation.h"
+#include "kernels/elementwise.h"
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,13 @@
-// Arithmetic on pairs of elements, and copying between layouts.
+// Element by element: activations, alone or as a layer's epilogue, arithmetic on pairs, and copies.
 #pragma once
 
 #include "kernels/views.h"
 
 namespace assay {
+
+// `output` may be `input`. `residual` is read only if the epilogue has one. NaN stays NaN.
+void ApplyEpilogue(const Epilogue& epilogue, Extent extent, MatrixView<const float> input,
+                   MatrixView<const float> residual, MatrixView<float> output);
 
 // An input's column stride is 1, or 0 to repeat one value along each row.
 void ApplyBinary(BinaryKind kind, Extent extent, MatrixView<const float> a, MatrixView<const float> b,

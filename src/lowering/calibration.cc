@@ -8,8 +8,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "engine/pipeline.h"
-#include "engine/stages.h"
-#include "lowering/histogram.h"
+#include "engine/pipeline_spec.h"
 #include "tasks/scores.h"
 
 namespace assay {
@@ -94,8 +93,7 @@ SampleSplit SplitSamples(const SampleSource& source) {
   if (distinct.size() < kFewestSamples) {
     split.findings = {
         Fail("of {}, only {} distinct: ranges from so few would not hold for other data. Give at least {}, "
-             "and better "
-             "a hundred, like those that the engine will see",
+             "and better a hundred, like those that the engine will see",
              Counted(source.count, "sample"),
              distinct.size() == 1 ? "1 is" : Format("{} are", distinct.size()), kFewestSamples)};
     return split;

@@ -1,4 +1,4 @@
-#include "lowering/fp16.h"
+#include "lowering/lowering.h"
 
 #include <algorithm>
 

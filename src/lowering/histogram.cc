@@ -1,4 +1,4 @@
-#include "lowering/histogram.h"
+#include "lowering/calibration.h"
 
 #include <algorithm>
 #include <bit>

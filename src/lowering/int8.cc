@@ -1,13 +1,13 @@
-#include "lowering/int8.h"
+#include "lowering/lowering.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 #include "kernels/multiply_int8.h"
 #include "lowering/calibration.h"
-#include "verify/drop.h"
+#include "verify/differences.h"
 #include "verify/tracing.h"
 
 namespace assay {

@@ -1,6 +1,8 @@
 #include "lowering/lowering.h"
 
 #include "base/text.h"
+#include "lowering/hailo/device.h"
+#include "lowering/offline_device.h"
 
 namespace assay {
 
@@ -25,6 +27,11 @@ std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::str
           name, Suggestion(name, known));
   }
   return outputs;
+}
+
+const OfflineDevice* FindOfflineDevice(const std::string& backend) {
+  static const HailoDevice kHailo;
+  return backend == kHailoBackend ? &kHailo : nullptr;
 }
 
 }  // namespace assay

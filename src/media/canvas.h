@@ -1,8 +1,9 @@
-// Drawing on an RGB picture. Whatever lies outside the picture is left out.
+// Drawing results on an RGB picture. Whatever lies outside the picture is left out.
 #pragma once
 
 #include <string>
 
+#include "assay/result.h"
 #include "media/font.h"
 #include "media/pixels.h"
 
@@ -27,5 +28,11 @@ void Fill(Rectangle area, Rgb color, Picture& picture);
 
 // Draws text on a patch of colour, moved left if it would run off the picture. `top` is not negative.
 void DrawTag(Font& font, const std::string& text, int left, int top, Rgb color, Picture& picture);
+
+// Never black, and far from the colours of neighbouring indices. The first 256 are all different.
+Rgb ColorOfClass(int index);
+
+// Throws unless the mask has a class for each of its pixels.
+void ValidateMask(const Mask& mask);
 
 }  // namespace assay

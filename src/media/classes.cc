@@ -1,4 +1,4 @@
-#include "media/classes.h"
+#include "media/canvas.h"
 
 #include <algorithm>
 #include <cmath>

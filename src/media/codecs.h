@@ -1,5 +1,5 @@
 // The file formats. Each decoder gives upright RGB, with the values that Pillow gives, and checks the
-// size before it allocates.
+// size before it allocates. An orientation is EXIF's number, from 1 (upright already) to 8.
 #pragma once
 
 #include <cstdint>
@@ -39,5 +39,14 @@ std::string EncodePng(PictureView picture, std::span<const Rgb> palette = {});
 constexpr uint8_t LightThrough(int ink, int black) {
   return static_cast<uint8_t>(((255 - ink) * (255 - black) + 127) / 255);
 }
+
+inline constexpr std::string_view kExifHeader = {"Exif\0\0", 6};
+
+// Returns the orientation from an EXIF block, with or without its header, or else from XMP. Either may be
+// empty. Damaged metadata is ignored, since the pixels are still good.
+int OrientationFrom(std::string_view exif, std::string_view xmp);
+
+// Takes RGB. A number that is no orientation changes nothing.
+Picture Upright(Picture stored, int orientation);
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-// One run of the ffmpeg program, and its log.
+// Running the ffmpeg program, and telling its sources apart: a file, a camera or an address.
 #pragma once
 
 #include <fstream>
@@ -8,6 +8,15 @@
 #include "base/process.h"
 
 namespace assay {
+
+bool IsAddress(const std::string& source);
+
+// Returns the device's path if the source is a camera, and otherwise an empty string.
+std::string CameraOf(const std::string& source);
+
+// Returns the ":PASSWORD@" part of a URL, or an empty string.
+std::string PasswordIn(const std::string& source);
+std::string Hiding(const std::string& password, std::string text);
 
 class Ffmpeg {
  public:

@@ -5,10 +5,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <vector>
 
 #include "base/error.h"
-#include "media/font_file.h"
 #include "media/pixels.h"
 
 namespace assay {

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "assay/picture.h"
 
 namespace assay {
+
+// Returns the font that labels are drawn in. It is part of the library, so drawing needs no file.
+std::span<const unsigned char> FontFile();
 
 // One font serves one thread at a time.
 class Font {

@@ -1,4 +1,4 @@
-#include "media/font_file.h"
+#include "media/font.h"
 
 // The assembler copies the file in at once; as a C++ array it would take seconds to compile.
 asm(".pushsection .rodata\n"

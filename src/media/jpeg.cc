@@ -14,7 +14,6 @@
 
 #include "base/limits.h"
 #include "media/codecs.h"
-#include "media/orientation.h"
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "media/orientation.h"
+#include "media/codecs.h"
 
 #include <libexif/exif-data.h>
 

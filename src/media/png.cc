@@ -2,10 +2,8 @@
 #include <png.h>
 
 #include <cstring>
-#include <vector>
 
 #include "media/codecs.h"
-#include "media/orientation.h"
 
 namespace assay {
 namespace {

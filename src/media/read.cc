@@ -1,7 +1,6 @@
 // Recognising, finding and reading picture files.
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <set>
 
 #include "assay/picture.h"
@@ -9,7 +8,6 @@
 #include "base/file_kind.h"
 #include "base/files.h"
 #include "media/codecs.h"
-#include "media/extension.h"
 
 namespace assay {
 namespace {

@@ -7,10 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
-#include <vector>
 
 #include "media/codecs.h"
-#include "media/orientation.h"
 
 namespace assay {
 namespace {

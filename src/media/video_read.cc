@@ -17,7 +17,6 @@
 #include "base/stopwatch.h"
 #include "media/ffmpeg.h"
 #include "media/pixels.h"
-#include "media/video_source.h"
 
 namespace assay {
 namespace {

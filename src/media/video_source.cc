@@ -1,4 +1,4 @@
-#include "media/video_source.h"
+#include "media/ffmpeg.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include "assay/video.h"
 #include "base/error.h"
 #include "base/file_kind.h"
-#include "media/extension.h"
+#include "base/files.h"
 
 namespace assay {
 

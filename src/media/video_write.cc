@@ -6,7 +6,6 @@
 #include "assay/video.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "media/extension.h"
 #include "media/ffmpeg.h"
 #include "media/pixels.h"
 

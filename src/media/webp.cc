@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "media/codecs.h"
-#include "media/orientation.h"
 
 namespace assay {
 namespace {

@@ -1,13 +1,11 @@
 // WritePicture and WriteMask, and knowing their files again.
-#include <algorithm>
 
 #include "assay/picture.h"
 #include "assay/result.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "media/classes.h"
+#include "media/canvas.h"
 #include "media/codecs.h"
-#include "media/extension.h"
 
 namespace assay {
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "base/difference.h"
 #include "graph/operands.h"

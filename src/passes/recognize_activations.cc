@@ -1,6 +1,5 @@
 // Exporters spell SiLU, hard-swish, GELU and Mish as several nodes, grouped in many ways. So a product
 // is flattened into its factors and one constant, and matched as a whole.
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 

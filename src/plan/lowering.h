@@ -8,26 +8,27 @@
 
 namespace assay {
 
-using Lowering = void(Planner& planner, const Node& node);
+using LowerFunction = void(Planner& planner, const Node& node);
 
 // lower_pictures.cc
-Lowering LowerConv, LowerPool;
+LowerFunction LowerConv, LowerPool;
 // Returns the view as [N, C, H, W] with contiguous channels. A 3-D view gets a height of 1.
 View AsPicture(Planner& planner, const View& view);
 
 // lower_resize.cc
-Lowering LowerResize;
+LowerFunction LowerResize;
 
 // lower_matrices.cc
-Lowering LowerLinear, LowerMatMul, LowerGemm;
+LowerFunction LowerLinear, LowerMatMul, LowerGemm;
 
 // lower_elementwise.cc
-Lowering LowerActivation, LowerBinary, LowerPow, LowerBatchNorm, LowerCast, LowerQuantize, LowerDequantize;
+LowerFunction LowerActivation, LowerBinary, LowerPow, LowerBatchNorm, LowerCast, LowerQuantize,
+    LowerDequantize;
 
 // lower_reductions.cc
-Lowering LowerReduce, LowerGlobalPool, LowerSoftmax, LowerLayerNorm, LowerInstanceNorm;
+LowerFunction LowerReduce, LowerGlobalPool, LowerSoftmax, LowerLayerNorm, LowerInstanceNorm;
 
 // lower_movement.cc
-Lowering LowerView, LowerGather, LowerConcat, LowerPad, LowerTile, LowerDepthToSpace, LowerSpaceToDepth;
+LowerFunction LowerView, LowerGather, LowerConcat, LowerPad, LowerTile, LowerDepthToSpace, LowerSpaceToDepth;
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-#include "plan/placement.h"
+#include "plan/memory.h"
 
 #include <algorithm>
 #include <span>

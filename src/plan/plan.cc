@@ -12,7 +12,7 @@ namespace {
 enum class Types : uint8_t { kFloat, kFloatOr8Bit };
 
 struct Rule {
-  Lowering* lower;
+  LowerFunction* lower;
   std::vector<std::string_view> ops;
   Types types = Types::kFloat;
 };

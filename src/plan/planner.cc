@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "plan/arena.h"
+#include "plan/memory.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "plan/placement.h"
+#include "plan/memory.h"
 #include "plan/plan.h"
 
 namespace assay {

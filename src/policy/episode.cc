@@ -4,6 +4,7 @@
 
 #include "assay/policy.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 
@@ -11,11 +12,6 @@ namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool HasExtension(const fs::path& path, std::string_view extension) {
-  return std::ranges::equal(path.extension().string(), extension,
-                            [](unsigned char a, char b) { return std::tolower(a) == b; });
-}
 
 struct Episode {
   std::vector<std::vector<fs::path>> frames;  // For each camera.
@@ -68,11 +64,11 @@ Episode ReadEpisode(const Policy& policy, const EpisodeFiles& files) {
   Episode episode = {.frames = std::vector<std::vector<fs::path>>(policy.cameras().size())};
   fs::path actions = files.actions;
   for (const fs::path& input : files.inputs) {
-    if (!HasExtension(input, ".npz") && !HasExtension(input, ".csv")) {
+    if (ExtensionOf(input) != ".npz" && ExtensionOf(input) != ".csv") {
       AddFrames(policy, input, episode);
       continue;
     }
-    fs::path& place = HasExtension(input, ".npz") ? episode.tensors_file : actions;
+    fs::path& place = ExtensionOf(input) == ".npz" ? episode.tensors_file : actions;
     if (!place.empty())
       ThrowInvalid("an episode has one {} file, but '{}' and '{}' were given: leave one out",
                    input.extension().string(), place.string(), input.string());

@@ -1,4 +1,4 @@
-#include "preprocess/bind_picture.h"
+#include "preprocess/picture_recipe.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "assay/build.h"
 #include "assay/tensor.h"
@@ -63,5 +65,17 @@ inline int ChannelsOf(const PictureRecipe& input) { return input.color == Color:
 inline int64_t FramesIn(const PictureRecipe& input, const Shape& shape) {
   return shape.size() == 5 ? shape[1] : shape[AxesOf(input).channel] / ChannelsOf(input);
 }
+
+// Throws unless the recipe can fill the tensor, and sets the recipe's size to the tensor's. With `may_stack`,
+// the tensor may hold several frames.
+void BindPicture(PictureRecipe& input, const TensorInfo& tensor, bool may_stack);
+
+struct RecipeVariant {
+  std::string settings;  // What differs, as a recipe would say it: color = "bgr".
+  PictureRecipe input;
+};
+
+// Each differs from `input` in one thing: colour order, filter, scaling or fit.
+std::vector<RecipeVariant> SingleVariants(const PictureRecipe& input);
 
 }  // namespace assay

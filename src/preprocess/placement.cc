@@ -1,7 +1,6 @@
 #include "preprocess/placement.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "preprocess/variants.h"
+#include "preprocess/picture_recipe.h"
 
 #include <algorithm>
 

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
+#include "base/python_literal.h"
 #include "base/text.h"
-#include "recipe/python_literal.h"
 #include "recipe/recipe.h"
 
 namespace assay {

@@ -1,9 +1,9 @@
 // The recipe that Ultralytics' exporters describe in a model's metadata.
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
-#include "recipe/python_literal.h"
+#include "base/python_literal.h"
+#include "base/text.h"
 #include "recipe/recipe.h"
 
 namespace assay {
@@ -30,15 +30,13 @@ Size SizeFrom(const PythonLiteral& size) {
 }
 
 bool HasNms(const PythonLiteral& arguments) {
-  const auto found = std::ranges::find(arguments.keys, "nms");
-  return found != arguments.keys.end() && arguments.items[found - arguments.keys.begin()].text == "True";
+  return std::ranges::count(arguments.keys, "nms") > 0 && arguments.At("nms").text == "True";
 }
 
 // RT-DETR's task is "detect" too, but it stretches its pictures and has a head of its own.
 bool IsDetr(const Metadata& metadata) {
-  std::string text = Lookup(metadata, "head") + Lookup(metadata, "description");
+  std::string text = Lowercase(Lookup(metadata, "head") + Lookup(metadata, "description"));
   std::erase(text, '-');
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return text.find("rtdetr") != std::string::npos;
 }
 

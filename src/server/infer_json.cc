@@ -1,4 +1,4 @@
-#include "server/infer_json.h"
+#include "server/infer.h"
 
 #include "base/error.h"
 #include "base/json.h"

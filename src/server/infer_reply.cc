@@ -1,4 +1,4 @@
-#include "server/infer_reply.h"
+#include "server/infer.h"
 
 #include <array>
 #include <charconv>

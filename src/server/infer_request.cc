@@ -1,4 +1,4 @@
-#include "server/infer_request.h"
+#include "server/infer.h"
 
 #include <algorithm>
 #include <array>
@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/onnx.h"
-#include "server/infer_json.h"
 
 namespace assay::server {
 namespace {

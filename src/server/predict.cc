@@ -1,24 +1,21 @@
 #include "server/predict.h"
 
-#include <charconv>
-
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/text.h"
 #include "graph/onnx.h"
 #include "media/codecs.h"
-#include "server/infer_reply.h"
+#include "server/infer.h"
 
 namespace assay::server {
 namespace {
 
 template <typename Number>
 Number Parse(const std::string& key, const std::string& text, Number least, Number most) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || *end != '\0' || !(value >= least && value <= most))
+  const std::optional<Number> value = ToNumber<Number>(text);
+  if (!value || !(*value >= least && *value <= most))
     ThrowInvalid("'{}' must be a number from {} to {}, not '{}'", key, least, most, text);
-  return value;
+  return *value;
 }
 
 std::string Describe(const std::string& name, bool has_overlay, PictureView picture, const Result& result) {

@@ -1,13 +1,12 @@
 #include "server/routes.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "assay/inspect.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "page.h"
-#include "server/infer_reply.h"
+#include "server/infer.h"
 #include "server/predict.h"
 
 namespace assay::server {
@@ -107,8 +106,8 @@ Reply Page() {
           kPage,
           "text/html; charset=utf-8",
           {{"Content-Security-Policy",
-            "default-src 'none'; img-src data:; connect-src 'self'; script-src 'unsafe-inline'; "
-            "style-src 'unsafe-inline'; frame-ancestors 'none'"}}};
+            "default-src 'none'; img-src data:; connect-src 'self'; script-src 'unsafe-inline'; style-src "
+            "'unsafe-inline'; frame-ancestors 'none'"}}};
 }
 
 }  // namespace

@@ -1,12 +1,24 @@
-#include "tasks/bind.h"
+#include "tasks/keys.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "preprocess/bind_picture.h"
+#include "preprocess/picture_recipe.h"
+#include "tasks/task.h"
 
 namespace assay {
+
+Recipe BindRecipe(Recipe recipe, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs) {
+  RunnerOf(recipe.task).Bind(recipe, inputs, outputs);
+  return recipe;
+}
+
+void TaskRunner::Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
+                      std::span<const TensorInfo> outputs) const {
+  BindSolePicture(recipe, inputs);
+  CheckShapes(recipe, BindOutputs(recipe, outputs));
+}
 
 const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& name, std::string_view kind) {
   const auto found = std::ranges::find(tensors, name, &TensorInfo::name);

@@ -43,8 +43,8 @@ void RequireFraction(std::string_view name, std::optional<float> value) {
 
 std::string NotFinite(std::string_view output) {
   return Format(
-      "output '{}' holds NaN or infinite values, so it cannot be decoded: `assay verify` with this input "
-      "as --samples shows where they begin",
+      "output '{}' holds NaN or infinite values, so it cannot be decoded: `assay verify` with this input as "
+      "--samples shows where they begin",
       output);
 }
 

@@ -2,6 +2,12 @@
 
 namespace assay {
 
+OutputRecipe TaskRunner::ReadOutput(const Setting& table, const Recipe& /*recipe*/) const {
+  return ReadScoresOutput(table);
+}
+
+std::string TaskRunner::FormatOutput(const OutputRecipe& output) const { return FormatScoresOutput(output); }
+
 OutputRecipe ReadScoresOutput(const Setting& table, OutputRecipe output, bool takes_indices) {
   table["layout"].Choose(output.layout);
   table["values"].Choose(output.values);

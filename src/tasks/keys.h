@@ -1,8 +1,9 @@
-// Reading and writing the recipe keys that several tasks have.
+// What several tasks share in handling a recipe: reading and writing its keys, and binding it to a model.
 #pragma once
 
 #include "tasks/recipe.h"
 #include "tasks/setting.h"
+#include "tasks/task.h"
 
 namespace assay {
 
@@ -23,5 +24,18 @@ template <typename Choice>
 std::string ChoiceLine(std::string_view key, Choice choice) {
   return Format("{} = \"{}\"\n", key, WordFor(choice));
 }
+
+// Throws, suggesting the nearest name, if the model has no such tensor. `kind` is "input" or "output".
+const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& name, std::string_view kind);
+
+// Binds the recipe's picture to the model's input. Throws if the model has several.
+void BindSolePicture(Recipe& recipe, std::span<const TensorInfo> inputs);
+
+// Makes the recipe name `count` of the model's outputs, and returns them. If it names fewer, and there are
+// exactly `count` candidates, they get its [output] table, or else `usual`. Without `candidates`, all outputs
+// are.
+std::vector<TensorInfo> BindOutputs(Recipe& recipe, std::span<const TensorInfo> outputs, size_t count = 1,
+                                    OutputRecipe usual = {},
+                                    std::optional<std::vector<std::string>> candidates = {});
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-#include "tasks/metric.h"
+#include "tasks/scoring.h"
 
 #include <algorithm>
 
@@ -6,16 +6,13 @@
 #include "tasks/scores.h"
 
 namespace assay {
-namespace {
 
-std::vector<NamedScore> Worst(std::vector<NamedScore> scores) {
-  constexpr size_t kListed = 5;
-  std::ranges::stable_sort(scores, {}, &NamedScore::score);
-  scores.resize(std::min(scores.size(), kListed));
+std::vector<NamedScore> Worst(std::vector<NamedScore> scores, bool is_error) {
+  std::ranges::stable_sort(scores, {},
+                           [&](const NamedScore& one) { return is_error ? -one.score : one.score; });
+  scores.resize(std::min<size_t>(scores.size(), 5));
   return scores;
 }
-
-}  // namespace
 
 double Metric::Add(const Labelled& truth, const Result& result) {
   samples_.push_back({truth.picture, Score(truth, result)});

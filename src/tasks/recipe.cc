@@ -1,13 +1,6 @@
 #include "tasks/recipe.h"
 
-#include "tasks/task.h"
-
 namespace assay {
-
-Recipe BindRecipe(Recipe recipe, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs) {
-  RunnerOf(recipe.task).Bind(recipe, inputs, outputs);
-  return recipe;
-}
 
 const PictureRecipe* FindPictureInput(const Recipe* recipe, const std::string& name) {
   if (recipe == nullptr) return nullptr;

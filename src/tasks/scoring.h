@@ -1,10 +1,46 @@
 // How a task's results are compared with the source model's, by the gate, and with labels, by `assay eval`.
 #pragma once
 
-#include "tasks/metric.h"
+#include "assay/eval.h"
+#include "datasets/data_set.h"
 #include "tasks/task.h"
 
 namespace assay {
+
+struct Mean {
+  double sum = 0;
+  double weight = 0;
+
+  void Add(double value, double its_weight = 1) { *this = {sum + (its_weight * value), weight + its_weight}; }
+  double value() const { return sum / weight; }
+};
+
+// Returns the five lowest scores, or the five highest errors, worst first.
+std::vector<NamedScore> Worst(std::vector<NamedScore> scores, bool is_error = false);
+
+// A task's metrics over a labelled data set, gathered one picture at a time.
+class Metric {
+ public:
+  virtual ~Metric() = default;
+
+  // Returns the picture's own score, from 0 to 1, such as the probability of its class.
+  double Add(const Labelled& truth, const Result& result);
+  // Its `settings` continue a sentence that names the data set's format.
+  EvalReport Report(std::span<const std::string> labels) const;
+
+ protected:
+  // Adds the picture to the members below, and returns its own score.
+  virtual double Score(const Labelled& truth, const Result& result) = 0;
+  // Sets the report's `settings`, and any metric or class score that is no mean over pictures.
+  virtual void Finish(EvalReport& /*report*/, std::map<int, double>& /*by_class*/) const {}
+
+  std::map<std::string, Mean> metrics_;
+  std::map<int, Mean> by_class_;
+  std::map<int, int> offsets_;  // How often the predicted class index is that far from the true one.
+
+ private:
+  std::vector<NamedScore> samples_;
+};
 
 struct Distance {
   double value = 0;
@@ -29,8 +65,8 @@ class TaskScorer {
   // Measures how far apart the two results are, in a way that ties and thresholds do not disturb.
   virtual Distance Compare(const Recipe& bound, const NamedTensors& expected,
                            const NamedTensors& actual) const = 0;
-  // Estimates, without labels, the accuracy that is lost, from 0 to 1. verify/drop.h says what that must be
-  // like.
+  // Estimates, without labels, the accuracy that is lost, from 0 to 1. verify/differences.h says what that
+  // must be like.
   virtual void AddDrop(const Recipe& bound, const NamedTensors& expected, const NamedTensors& actual,
                        Mean& drop) const = 0;
 

@@ -30,16 +30,16 @@ class TaskRunner {
   virtual TaskTraits traits() const = 0;
 
   // The parser has refused every key that is not in keys(). Each Format function returns the TOML lines that
-  // its Read function reads back.
+  // its Read function reads back. By default an output has the keys of ReadScoresOutput (tasks/keys.h).
   virtual RecipeKeys keys() const = 0;
   virtual std::any ReadSettings(const Setting& /*top*/) const { return {}; }
   virtual std::string FormatSettings(const Recipe& /*recipe*/) const { return {}; }
-  virtual OutputRecipe ReadOutput(const Setting& table, const Recipe& recipe) const = 0;
-  virtual std::string FormatOutput(const OutputRecipe& output) const = 0;
+  virtual OutputRecipe ReadOutput(const Setting& table, const Recipe& recipe) const;
+  virtual std::string FormatOutput(const OutputRecipe& output) const;
 
-  // Does the work of BindRecipe. tasks/bind.h has the usual steps.
+  // Does the work of BindRecipe. By default it binds one picture and one output, and calls CheckShapes.
   virtual void Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
-                    std::span<const TensorInfo> outputs) const = 0;
+                    std::span<const TensorInfo> outputs) const;
   // Throws unless the outputs that the recipe names can be decoded. It is called again for each run, because
   // some shapes depend on the data.
   virtual void CheckShapes(const Recipe& bound, std::span<const TensorInfo> outputs) const = 0;

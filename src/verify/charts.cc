@@ -1,9 +1,7 @@
-#include "verify/charts.h"
+#include "verify/report.h"
 
 #include <algorithm>
 #include <cmath>
-
-#include "verify/html.h"
 
 namespace assay {
 namespace {

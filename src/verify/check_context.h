@@ -1,6 +1,7 @@
 // All that a check may use: the model, the samples, the reference, and one compiled engine.
 #pragma once
 
+#include "backends/registry.h"
 #include "engine/frame_split.h"
 #include "engine/manifest.h"
 #include "verify/finding.h"
@@ -49,10 +50,15 @@ struct CheckContext {
   // Returns the engine's outputs, as a user would get them.
   NamedTensors Run(const NamedTensors& inputs) const { return pipeline.RunInBatches(inputs); }
   // Returns the engine's outputs for the samples.
-  const Answers& answers();
+  const Answers& answers() {
+    return kept_answers ? *kept_answers
+                        : kept_answers.emplace(RunEach(samples, std::bind_front(&CheckContext::Run, this)));
+  }
 
   // Whether we lowered the model to FP16, and this back end really computes in it.
-  bool ComputesInHalf() const;
+  bool ComputesInHalf() const {
+    return !precision().half_nodes.empty() && FindBackend(stages()[0].backend).ComputesInHalf();
+  }
   // Whether we lowered the model to INT8.
   bool IsQuantized() const { return !precision().quantization.empty(); }
   // Whether an offline compiler built the first stage, so that it cannot be cut or looked into.

@@ -1,4 +1,4 @@
-#include "verify/choose_probes.h"
+#include "verify/record.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,7 @@
 
 #include "base/difference.h"
 #include "base/text.h"
-#include "verify/input_parts.h"
-#include "verify/record.h"
+#include "verify/input_structure.h"
 
 namespace assay {
 namespace {

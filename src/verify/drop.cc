@@ -1,10 +1,9 @@
-#include "verify/drop.h"
+#include "verify/differences.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "tasks/scoring.h"
-#include "verify/output_error.h"
 
 namespace assay {
 namespace {

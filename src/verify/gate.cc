@@ -87,11 +87,7 @@ Check Summarize(const Entry& entry, Findings findings, const GateRules& rules) {
     if ((finding.status == status || is_caveat) && std::ranges::count(lines, finding.message) == 0)
       lines.push_back(finding.message);
   }
-  if (const size_t count = lines.size(); count > most_shown + 1) {
-    lines.resize(most_shown);
-    lines.push_back(Format("and {} more like these", count - most_shown));
-  }
-  return {std::string(name), status, Join(lines, "\n")};
+  return {std::string(name), status, Join(FirstFew(lines, most_shown), "\n")};
 }
 
 }  // namespace

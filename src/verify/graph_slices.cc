@@ -1,7 +1,5 @@
 #include "verify/graph_slices.h"
 
-#include <algorithm>
-
 #include "backends/onnxruntime/runtime.h"
 #include "engine/batching.h"
 #include "passes/passes.h"

@@ -1,4 +1,4 @@
-#include "verify/html.h"
+#include "verify/report.h"
 
 #include <cstdint>
 

@@ -1,4 +1,4 @@
-#include "verify/input_parts.h"
+#include "verify/input_structure.h"
 
 #include "engine/generate.h"
 

@@ -1,10 +1,10 @@
-#include "verify/layers.h"
+#include "verify/diagnosis.h"
 
 #include <algorithm>
 
 #include "base/difference.h"
 #include "base/element_type.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 #include "passes/half_precision.h"
 #include "verify/graph_slices.h"
 

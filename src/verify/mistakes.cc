@@ -1,12 +1,11 @@
-#include "verify/mistakes.h"
+#include "verify/diagnosis.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/element_type.h"
-#include "preprocess/variants.h"
-#include "verify/input_parts.h"
-#include "verify/output_error.h"
+#include "preprocess/picture_recipe.h"
+#include "verify/differences.h"
+#include "verify/input_structure.h"
 
 namespace assay {
 namespace {

@@ -1,10 +1,10 @@
-#include "verify/other_recipes.h"
+#include "verify/recipe_evidence.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "engine/pictures.h"
-#include "preprocess/variants.h"
+#include "preprocess/picture_recipe.h"
 #include "tasks/scoring.h"
 
 namespace assay {

@@ -1,4 +1,4 @@
-#include "verify/output_error.h"
+#include "verify/differences.h"
 
 #include <algorithm>
 

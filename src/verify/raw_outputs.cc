@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "engine/batching.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 #include "verify/tracing.h"
 
 namespace assay {

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "verify/output_error.h"
-#include "verify/results.h"
+#include "verify/differences.h"
 
 namespace assay {
 namespace {

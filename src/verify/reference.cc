@@ -60,6 +60,12 @@ void Observe(const Tensor& tensor, Observed& observed) {
 
 }  // namespace
 
+Answers RunEach(const Samples& samples, const std::function<NamedTensors(const NamedTensors&)>& run) {
+  Answers all;
+  for (const Sample& sample : samples.items) all.push_back(run(sample.inputs));
+  return all;
+}
+
 bool IsBroken(const Tensor& tensor) {
   const Tensor floats = tensor.As(DataType::kFloat32);
   return std::ranges::any_of(floats.values<float>(), [](float value) { return !(value < kInfinity); });
@@ -76,31 +82,24 @@ NamedTensors Reference::Run(const NamedTensors& inputs) {
 }
 
 const Answers& Reference::answers() {
-  if (answers_) return *answers_;
-  Answers all;
-  for (const Sample& sample : samples_.items) all.push_back(Run(sample.inputs));
-  return answers_.emplace(std::move(all));
+  return answers_ ? *answers_ : answers_.emplace(RunEach(samples_, std::bind_front(&Reference::Run, this)));
 }
 
 const Answers& Reference::disturbed_answers(Rounding rounding) {
   if (disturbed_.contains(rounding)) return disturbed_[rounding];
   std::mt19937 random(samples_.items.size());
-  Answers all;
-  for (const Sample& sample : samples_.items) {
-    NamedTensors inputs = sample.inputs;
-    for (auto& [name, tensor] : inputs) tensor = Disturbed(tensor, rounding, random);
-    all.push_back(Run(inputs));
-  }
-  return disturbed_[rounding] = std::move(all);
+  return disturbed_[rounding] = RunEach(samples_, [&](NamedTensors inputs) {
+           for (auto& [name, tensor] : inputs) tensor = Disturbed(tensor, rounding, random);
+           return Run(inputs);
+         });
 }
 
 const Answers& Reference::quantized_answers(const Quantization& quantization) {
   if (quantized_) return *quantized_;
   const Runtime runtime(InsertQuantization(model_.graph, quantization, WeightForm::kRounded),
                         {.threads = threads_});
-  Answers all;
-  for (const Sample& sample : samples_.items) all.push_back(runtime.Run(sample.inputs));
-  return quantized_.emplace(std::move(all));
+  return quantized_.emplace(
+      RunEach(samples_, [&](const NamedTensors& inputs) { return runtime.Run(inputs); }));
 }
 
 const std::vector<Observed>& Reference::activations() {

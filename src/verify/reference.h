@@ -17,6 +17,9 @@ enum class Rounding : uint8_t { kFloat32, kFloat16, kEightBit };
 // The outputs for each of the samples.
 using Answers = std::vector<NamedTensors>;
 
+// Returns what `run` gives for each sample's inputs.
+Answers RunEach(const Samples& samples, const std::function<NamedTensors(const NamedTensors&)>& run);
+
 // What a float tensor inside the model holds.
 struct Observed {
   std::string tensor;

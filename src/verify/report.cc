@@ -5,10 +5,8 @@
 #include "base/layout.h"
 #include "engine/generate.h"
 #include "tasks/scoring.h"
-#include "verify/charts.h"
-#include "verify/html.h"
-#include "verify/layers.h"
-#include "verify/output_error.h"
+#include "verify/diagnosis.h"
+#include "verify/differences.h"
 
 namespace assay {
 namespace {

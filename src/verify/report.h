@@ -1,13 +1,28 @@
-// The gate's verdict as one self-contained page.
+// The gate's verdict as one self-contained page, in which text from a model or a user stays text.
 #pragma once
 
+#include <span>
 #include <string>
+#include <string_view>
 
+#include "assay/picture.h"
 #include "verify/check_context.h"
 
 namespace assay {
 
 // With a null context, as when the model could not be compiled, the page has only the verdict.
 std::string FormatReport(const EngineInfo& info, CheckContext* context);
+
+// A bar for each layer: its error over what is allowed, on a logarithmic scale.
+std::string PlotLayerErrors(std::span<const LayerError> layers);
+
+// The model's and the engine's response to each input, on a logarithmic scale.
+std::string PlotResponses(std::span<const Response> responses);
+
+// Safe between tags and in a quoted attribute.
+std::string EscapeHtml(std::string_view text);
+
+// A data: address with the picture as JPEG.
+std::string EmbedPicture(PictureView picture);
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-#include "verify/rows.h"
+#include "verify/input_structure.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "engine/batching.h"
 #include "engine/generate.h"
 #include "verify/check_context.h"
-#include "verify/output_error.h"
+#include "verify/differences.h"
 
 namespace assay {
 

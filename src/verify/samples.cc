@@ -127,9 +127,6 @@ class PictureRuns {
   }
 
   int64_t size() const { return std::ssize(runs_); }
-  const std::vector<std::string>& generated_inputs() const { return generated_inputs_; }
-  const Findings& findings() const { return findings_; }
-  const std::string& unread_table() const { return unread_table_; }
 
   Sample Read(int64_t run) const {
     const int64_t first = runs_[run][0];
@@ -142,6 +139,11 @@ class PictureRuns {
     return sample;
   }
 
+  // What Samples and SampleSource say of a policy's other inputs.
+  std::vector<std::string> generated_inputs;
+  Findings findings;
+  std::string unread_table;
+
  private:
   // For a policy's inputs that are neither frames nor constants.
   void FindValues() {
@@ -150,19 +152,19 @@ class PictureRuns {
       std::string cause = "the caller gives it at each step. Give";
       if (value.feed == Feed::kHistory) {
         try {
-          if (!episodes_) findings_.push_back(Pass("{}", episodes_.emplace(model_, paths_).Describe()));
+          if (!episodes_) findings.push_back(Pass("{}", episodes_.emplace(model_, paths_).Describe()));
           continue;
         } catch (const Error& error) {
           if (error.kind() != ErrorKind::kInvalid) throw;
-          if (!FindActionTable(paths_[0].parent_path()).empty()) unread_table_ = error.what();
+          if (!FindActionTable(paths_[0].parent_path()).empty()) unread_table = error.what();
           cause = Format(
               "{}.\nPut an actions.csv with the frames, whose row N is the action that followed frame N; or "
               "give",
               error.what());
         }
       }
-      generated_inputs_.push_back(name);
-      findings_.push_back(Fail(
+      generated_inputs.push_back(name);
+      findings.push_back(Fail(
           "pictures say nothing of '{}', so its range would be made up: {} an .npz file of real samples.",
           name, cause));
     }
@@ -172,14 +174,11 @@ class PictureRuns {
   std::vector<std::filesystem::path> paths_;
   std::optional<Episodes> episodes_;
   std::vector<std::vector<int64_t>> runs_;
-  std::vector<std::string> generated_inputs_;
-  Findings findings_;
-  std::string unread_table_;
 };
 
 Samples FromPictures(const BoundModel& model, const std::vector<std::filesystem::path>& paths) {
   const PictureRuns runs(model, paths, 0);
-  Samples samples = {.generated_inputs = runs.generated_inputs(), .unread_table = runs.unread_table()};
+  Samples samples = {.generated_inputs = runs.generated_inputs, .unread_table = runs.unread_table};
   for (int64_t run = 0; run < runs.size(); ++run) samples.items.push_back(runs.Read(run));
   return samples;
 }
@@ -294,7 +293,7 @@ SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& p
     const PictureRuns runs(model, paths, most);
     return {.count = runs.size(),
             .read = [runs](int64_t index) { return runs.Read(index).inputs; },
-            .findings = runs.findings()};
+            .findings = runs.findings};
   }
   NamedTensors arrays = ReadNpz(path);
   TakeAnswers(model.signature, arrays);

@@ -1,4 +1,4 @@
-#include "verify/scaling.h"
+#include "verify/recipe_evidence.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "verify/transform_match.h"
+#include "verify/recipe_evidence.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 #include "base/difference.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "preprocess/picture_recipe.h"
 #include "preprocess/prepare.h"
-#include "preprocess/variants.h"
 
 namespace assay {
 namespace {
@@ -153,8 +153,7 @@ Finding MatchTransform(std::span<const TransformExample> examples, const std::st
     if (settings && settings->empty()) {
       return Warn(
           "the recipe's '{}' is within one pixel level of the recorded transform, but no closer: the "
-          "transform "
-          "probably resizes a tensor, not a Pillow image",
+          "transform probably resizes a tensor, not a Pillow image",
           input);
     }
     return Fail("for {}, the recipe's '{}' differs from the recorded one by up to {:.3g} pixel levels.\n{}",

@@ -1,7 +1,7 @@
 #include "assay/build.h"
 
 #include "base/files.h"
-#include "builder/lower.h"
+#include "builder/stages.h"
 #include "support/graph_builder.h"
 #include "support/tensors.h"
 #include "support/testing.h"

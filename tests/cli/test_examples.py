@@ -5,8 +5,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
-import tiny_models
 from support import DEMO, RED, lines_of, paint, pixels
 
 

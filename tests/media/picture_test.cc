@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "media/orientation.h"
+#include "media/codecs.h"
 #include "media/pixels.h"
 #include "support/testing.h"
 

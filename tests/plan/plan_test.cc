@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/arena.h"
+#include "plan/memory.h"
 #include "support/graph_builder.h"
 #include "support/testing.h"
 

@@ -3,7 +3,7 @@
 
 #include "assay/result.h"
 #include "base/files.h"
-#include "media/classes.h"
+#include "media/canvas.h"
 #include "media/font.h"
 #include "support/testing.h"
 

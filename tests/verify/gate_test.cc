@@ -1,8 +1,8 @@
 #include "verify/gate.h"
 
 #include "base/files.h"
-#include "builder/bind.h"
-#include "engine/stages.h"
+#include "builder/stages.h"
+#include "engine/pipeline_spec.h"
 #include "support/graph_builder.h"
 #include "support/testing.h"
 #include "support/verdicts.h"

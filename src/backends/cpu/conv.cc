@@ -9,7 +9,7 @@
 #include "base/element_type.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "kernels/activation.h"
+#include "kernels/elementwise.h"
 #include "kernels/winograd.h"
 
 namespace assay {

@@ -9,7 +9,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
-#include "plan/arena.h"
+#include "plan/memory.h"
 
 namespace assay {
 namespace {

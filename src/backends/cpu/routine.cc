@@ -5,7 +5,6 @@
 #include "backends/cpu/blocks.h"
 #include "backends/cpu/conv.h"
 #include "base/error.h"
-#include "kernels/activation.h"
 #include "kernels/elementwise.h"
 #include "kernels/reduce.h"
 #include "kernels/resample.h"

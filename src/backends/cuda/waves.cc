@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "backends/cuda/conv_forms.h"
-#include "plan/arena.h"
+#include "plan/memory.h"
 
 namespace assay::cuda {
 namespace {

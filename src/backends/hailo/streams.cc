@@ -78,11 +78,9 @@ std::optional<StreamFault> Link::Audit(bool is_output) const {
       Format("'{}' ({}) has a scale of {:.6g} in the HEF, where its range of {:.3g} to {:.3g} needs {:.3g}",
              info_.tensor, stream_.name, stream_.scale, info_.range[0], info_.range[1], needed);
   if (!(stream_.scale <= kGross * needed)) {
-    return StreamFault{
-        info_.tensor,
-        Format("{}, so it gets {:.0f} of 256 levels. The compiler has widened it to match a far "
-               "larger tensor, or had another calibration set",
-               start, 1 + (span / stream_.scale))};
+    return StreamFault{info_.tensor, Format("{}, so it gets {:.0f} of 256 levels. The compiler has widened "
+                                            "it to match a far larger tensor, or had another calibration set",
+                                            start, 1 + (span / stream_.scale))};
   }
   if (static_cast<double>(stream_.scale) * stream_.steps * kGross >= span) return std::nullopt;
   return StreamFault{

@@ -1,4 +1,5 @@
-// ONNX Runtime with its optimisations on: the back end for whatever our own kernels do not run.
+// ONNX Runtime with its optimisations on: the back end for whatever our own kernels do not run, and the back
+// ends `onnxruntime-cuda` and `onnxruntime-tensorrt`, neither of which has run on a GPU yet.
 #pragma once
 
 #include "backends/backend.h"
@@ -13,5 +14,9 @@ std::unique_ptr<Program> ProgramOf(Runtime runtime, std::string cache = {});
 
 // Compiles with ONNX Runtime's graph optimisations off.
 std::unique_ptr<Program> CompileUnoptimized(const Graph& graph, int threads);
+
+// Both throw kUnavailable, naming what is missing.
+const Backend& OnnxRuntimeCudaBackend();
+const Backend& OnnxRuntimeTensorRtBackend();
 
 }  // namespace assay

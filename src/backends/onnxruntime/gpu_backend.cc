@@ -1,9 +1,8 @@
-#include "backends/onnxruntime/gpu_backend.h"
+#include "backends/onnxruntime/backend.h"
 
 #include <algorithm>
 #include <set>
 
-#include "backends/onnxruntime/backend.h"
 #include "backends/onnxruntime/gpu_session.h"
 #include "base/error.h"
 #include "base/files.h"

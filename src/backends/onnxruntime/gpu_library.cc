@@ -6,9 +6,8 @@
 #include <array>
 #include <sstream>
 
-#include "backends/onnxruntime/gpu_search.h"
 #include "base/error.h"
-#include "base/needed_libraries.h"
+#include "base/shared_libraries.h"
 #include "base/text.h"
 
 namespace assay {
@@ -32,8 +31,7 @@ void RequireProvidersUnclaimed(const fs::path& runtime) {
   if (has_other_bridge || (IsLoaded(folder / kCudaProviderFile) && !IsLoaded(runtime))) {
     ThrowUnavailable(
         "another ONNX Runtime in this process, such as Python's `onnxruntime` module, holds the providers "
-        "that "
-        "'{}' needs: use Assay in a process of its own",
+        "that '{}' needs: use Assay in a process of its own",
         runtime.string());
   }
 }

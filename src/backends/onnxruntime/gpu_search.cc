@@ -1,4 +1,4 @@
-#include "backends/onnxruntime/gpu_search.h"
+#include "backends/onnxruntime/gpu_library.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -7,7 +7,7 @@
 
 #include "assay/inspect.h"
 #include "base/error.h"
-#include "base/installation.h"
+#include "base/shared_libraries.h"
 
 namespace assay {
 namespace {

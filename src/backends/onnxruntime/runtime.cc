@@ -1,6 +1,5 @@
 #include "backends/onnxruntime/runtime.h"
 
-#include <algorithm>
 #include <atomic>
 #include <future>
 

@@ -1,4 +1,4 @@
-#include "backends/tensorrt/build.h"
+#include "backends/tensorrt/plan.h"
 
 #include <NvOnnxParser.h>
 

@@ -1,6 +1,5 @@
 // The tensorrt back end, as a module.
 #include "backends/cuda/nvidia/gpu.h"
-#include "backends/tensorrt/build.h"
 #include "backends/tensorrt/plan.h"
 #include "backends/tensorrt/session.h"
 

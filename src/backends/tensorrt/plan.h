@@ -1,14 +1,23 @@
-// A plan that has been loaded onto the GPU. Only its first optimisation profile is used.
+// Building a TensorRT plan, and loading one onto the GPU. Only its first optimisation profile is used.
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "backends/backend.h"
 #include "backends/tensorrt/device.h"
 #include "backends/tensorrt/execution.h"
 
 namespace assay::tensorrt {
+
+// Returns the errors that TensorRT's ONNX parser reports for the graph.
+std::vector<std::string> ParserErrors(const Graph& graph, const CompileOptions& options);
+
+// Returns the serialised plan. Kernel timings are kept in the user's cache, separately for each `target`.
+// Throws kUnsupported if TensorRT cannot build the graph.
+std::string BuildPlan(const Graph& graph, const CompileOptions& options, const std::string& target);
 
 class LoadedPlan final : public RunnablePlan {
  public:

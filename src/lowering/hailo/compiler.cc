@@ -8,12 +8,10 @@
 #include "base/process.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "lowering/hailo/compiler_files.h"
 #include "lowering/hailo/cut.h"
 #include "lowering/hailo/device.h"
-#include "lowering/hailo/har.h"
-#include "lowering/hailo/hef.h"
 #include "lowering/hailo/job.h"
-#include "lowering/hailo/model_script.h"
 #include "verify/checks/checks.h"
 
 namespace assay {
@@ -141,8 +139,7 @@ class Compilation {
     } catch (const Error& error) {
       ThrowUnavailable(
           "Hailo's Dataflow Compiler is needed ({}). Activate its environment; or run {} where it is, and "
-          "build "
-          "again with --hef",
+          "build again with --hef",
           std::string_view(error.what()), (folder_ / "compile.sh").string());
     }
     // The parser asks whether to add NMS, and whether to cut the model elsewhere. Unread answers do no harm.

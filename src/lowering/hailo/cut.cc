@@ -4,10 +4,10 @@
 
 #include "backends/cpu/backend.h"
 #include "base/text.h"
-#include "engine/stages.h"
+#include "engine/pipeline_spec.h"
 #include "graph/operands.h"
 #include "passes/partition.h"
-#include "verify/input_parts.h"
+#include "verify/input_structure.h"
 #include "verify/tracing.h"
 
 namespace assay {

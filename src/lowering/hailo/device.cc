@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
-#include "lowering/hailo/model_script.h"
+#include "lowering/hailo/compiler_files.h"
 #include "lowering/hailo/objections.h"
 
 namespace assay {

@@ -1,4 +1,4 @@
-#include "lowering/hailo/har.h"
+#include "lowering/hailo/compiler_files.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,4 +1,4 @@
-#include "lowering/hailo/hef.h"
+#include "lowering/hailo/compiler_files.h"
 
 #include <array>
 #include <map>
@@ -61,8 +61,7 @@ Finding ExamineHef(const Precompiled& target) {
     if (message.find(input.stream) != std::string_view::npos) continue;
     ThrowInvalid(
         "it has no stream '{}' for '{}', so it is from other weights, another size or other samples: compile "
-        "what "
-        "--prepare-only writes",
+        "what --prepare-only writes",
         input.stream, input.tensor);
   }
   if (architecture.empty())

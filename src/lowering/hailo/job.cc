@@ -5,9 +5,9 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "lowering/hailo/compiler_files.h"
 #include "lowering/hailo/cut.h"
-#include "lowering/hailo/model_script.h"
-#include "lowering/hailo/parser_form.h"
+#include "lowering/hailo/objections.h"
 #include "verify/tracing.h"
 
 namespace assay {

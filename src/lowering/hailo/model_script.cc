@@ -1,4 +1,4 @@
-#include "lowering/hailo/model_script.h"
+#include "lowering/hailo/compiler_files.h"
 
 #include <algorithm>
 #include <array>

@@ -41,11 +41,7 @@ bool IsShuffle(const Graph& graph, const Node& node) {
          RankOf(graph, readers[0]->Output()) == kMostDimensions;
 }
 
-std::string Some(const std::vector<std::string>& names) {
-  constexpr size_t kMostNamed = 3;
-  const std::string first = Join(std::span(names).first(std::min(names.size(), kMostNamed)), ", ");
-  return names.size() > kMostNamed ? Format("{} and {} more", first, names.size() - kMostNamed) : first;
-}
+std::string Some(const std::vector<std::string>& names) { return Join(FirstFew(names, 3), ", "); }
 
 Findings Objections(const Graph& graph, const std::set<ValueId>& left_to_host, bool knows_shapes) {
   std::map<std::string, std::vector<std::string>> lacking;
@@ -73,11 +69,10 @@ Findings Objections(const Graph& graph, const std::set<ValueId>& left_to_host, b
     findings.push_back(
         Fail("it needs fixed shapes, but these are dynamic: {}", Some(dynamic)).About("shapes"));
   if (!deep.empty()) {
-    findings.push_back(
-        Fail("it takes at most 4 dimensions, but these have more: {}.\nGive each frame an input of "
-             "its own, and unroll attention by head, as examples/actpred_hailo does.",
-             Some(deep))
-            .About("dimensions"));
+    findings.push_back(Fail("it takes at most 4 dimensions, but these have more: {}.\nGive each frame an "
+                            "input of its own, and unroll attention by head, as examples/actpred_hailo does.",
+                            Some(deep))
+                           .About("dimensions"));
   }
   for (const auto& [op, nodes] : lacking) {
     findings.push_back(

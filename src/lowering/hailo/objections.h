@@ -1,4 +1,4 @@
-// What Hailo's compiler would refuse, all at once. It would take minutes to name the first.
+// What Hailo's compiler would refuse, all at once, and rewriting a graph so that it refuses less.
 #pragma once
 
 #include <set>
@@ -17,5 +17,17 @@ std::string ObjectionsToDynamicModel(Graph graph);
 
 // Returns the objections to the tensors that enter and leave the NPU.
 Findings StreamObjections(const Graph& part);
+
+// Older parsers read IR 8 and opset 17 at most, need each convolution's `kernel_shape`, and have refused
+// Reshape's `allowzero`. PyTorch's dynamo exporter writes otherwise on all four counts. ONNX's own converter
+// cannot lower Split, Resize, Pad or Gelu from opset 18 and later; with shapes fixed and constants folded,
+// that is simple.
+//
+// The graph has fixed shapes. The result computes the same; values keep their ids, and the node that writes
+// each keeps its name. Throws kUnsupported for a node that opset 17 cannot express.
+Graph InParserForm(Graph graph);
+
+// A failure if InParserForm would throw.
+Findings OpsetObjections(const Graph& graph);
 
 }  // namespace assay

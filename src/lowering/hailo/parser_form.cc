@@ -1,4 +1,4 @@
-#include "lowering/hailo/parser_form.h"
+#include "lowering/hailo/objections.h"
 
 #include <algorithm>
 #include <numbers>

@@ -7,9 +7,8 @@
 #include "lowering/hailo/cut.h"
 #include "lowering/hailo/device.h"
 #include "lowering/hailo/objections.h"
-#include "lowering/hailo/parser_form.h"
-#include "lowering/int8.h"
-#include "verify/input_parts.h"
+#include "lowering/lowering.h"
+#include "verify/input_structure.h"
 #include "verify/tracing.h"
 
 namespace assay {
@@ -51,9 +50,8 @@ Findings FindRawInputs(const BoundModel& model, const Quantization& quantization
                          is_policy && is_made_up ? SpanOfLimits(*model.recipe, input.name) : 0);
     if (span <= kWidestSpan) continue;
     findings.push_back(Fail("'{}' spans {:.0f}, as raw actions do, so one 8-bit step is {:.2g}, and the "
-                            "other inputs are lost "
-                            "beside it.\nNormalise them: train on (action - mean) / std, and give the recipe "
-                            "that mean and std.",
+                            "other inputs are lost beside it.\nNormalise them: train on (action - mean) / "
+                            "std, and give the recipe that mean and std.",
                             input.name, span, span / UINT8_MAX)
                            .About(input.name));
   }

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/error.h"
 #include "media/canvas.h"
-#include "tasks/bind.h"
 #include "tasks/classify/classify.h"
-#include "tasks/keys.h"
 #include "tasks/result.h"
 #include "tasks/scores.h"
 
@@ -47,16 +46,6 @@ std::vector<ClassScore> DecodeClasses(const Recipe& bound, const Tensor& scores,
 class ClassifyRunner final : public TaskRunner {
   TaskTraits traits() const override { return {.has_classes = true}; }
   RecipeKeys keys() const override { return {.output = {"layout", "values", "threshold", "multi_label"}}; }
-  OutputRecipe ReadOutput(const Setting& table, const Recipe& /*recipe*/) const override {
-    return ReadScoresOutput(table);
-  }
-  std::string FormatOutput(const OutputRecipe& output) const override { return FormatScoresOutput(output); }
-
-  void Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
-            std::span<const TensorInfo> outputs) const override {
-    BindSolePicture(recipe, inputs);
-    CheckShapes(recipe, BindOutputs(recipe, outputs));
-  }
 
   void CheckShapes(const Recipe& bound, std::span<const TensorInfo> outputs) const override {
     const TensorInfo& output = outputs[0];

@@ -1,7 +1,6 @@
 #include "tasks/detect/average_precision.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace assay {
 

@@ -1,11 +1,9 @@
-#include "tasks/detect/boxes.h"
+#include "tasks/detect/heads.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
-#include "tasks/detect/head_values.h"
-#include "tasks/detect/heads.h"
 #include "tasks/scores.h"
 
 namespace assay {

@@ -1,4 +1,4 @@
-#include "tasks/detect/head_values.h"
+#include "tasks/detect/heads.h"
 
 #include <algorithm>
 #include <cmath>

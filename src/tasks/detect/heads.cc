@@ -1,7 +1,5 @@
 #include "tasks/detect/heads.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "tasks/scores.h"
@@ -38,8 +36,8 @@ Head ChooseUltralyticsHead(const Recipe& recipe, const TensorInfo& output) {
   if (by_labels.size() == 1) return by_labels[0];
   ThrowInvalid(
       "output '{}' is {}; with {} and a {}x{} input, that does not single out one of Ultralytics' heads: "
-      "yolov8 is [batch, 4 + classes, anchors], yolov5 [batch, anchors, 5 + classes], and end_to_end "
-      "[batch, boxes, 6]. Give the right labels, or a recipe that names the head, such as head = \"yolox\"",
+      "yolov8 is [batch, 4 + classes, anchors], yolov5 [batch, anchors, 5 + classes], and end_to_end [batch, "
+      "boxes, 6]. Give the right labels, or a recipe that names the head, such as head = \"yolox\"",
       output.name, ToString(output.shape), labels == 0 ? "no labels" : Counted(labels, "label"), size.height,
       size.width);
 }

@@ -1,4 +1,4 @@
-// The shapes of detectors' heads.
+// Detectors' heads: their shapes, checking their values, and decoding them into boxes.
 //
 //   yolov8      [batch, 4 + classes, anchors]   centre, size, class scores; nhwc swaps the last axes
 //   yolov5      [batch, anchors, 5 + classes]   centre, size, objectness, class scores
@@ -8,11 +8,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "assay/result.h"
 #include "tasks/detect/detect.h"
+#include "tasks/recipe.h"
 
 namespace assay {
 
@@ -61,5 +64,16 @@ struct HeadOutputs {
 
 // The tables point into `outputs`, which must be floats of the shapes that BindHead accepts.
 HeadOutputs SplitHead(const Recipe& bound, const NamedTensors& outputs, int64_t sample);
+
+// `outputs` are finite floats, of any number of samples.
+std::optional<std::string> CheckDetectorValues(const Recipe& bound, const NamedTensors& outputs);
+
+// What is wrong with an end-to-end head's class field, if anything.
+std::optional<std::string> CheckClassIndices(const Recipe& bound, const HeadOutputs& head);
+
+// As Ultralytics does it: each anchor's best class if it scores above the confidence, greedy
+// suppression within each class, then back to the picture and clipped to it.
+std::vector<Box> DecodeBoxes(const Recipe& bound, const NamedTensors& outputs, const Transform& transform,
+                             const RunOptions& options);
 
 }  // namespace assay

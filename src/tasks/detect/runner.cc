@@ -4,11 +4,8 @@
 
 #include "base/layout.h"
 #include "media/canvas.h"
-#include "media/classes.h"
-#include "tasks/bind.h"
 #include "tasks/decode.h"
-#include "tasks/detect/boxes.h"
-#include "tasks/detect/head_values.h"
+#include "tasks/detect/heads.h"
 #include "tasks/keys.h"
 #include "tasks/result.h"
 #include "tasks/scores.h"

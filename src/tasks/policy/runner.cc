@@ -1,7 +1,9 @@
-#include "preprocess/bind_picture.h"
-#include "tasks/bind.h"
+// The policy task: its one named output is an action, and src/policy runs it in a control loop.
+//
+// Binding gives every input a feed: the caller gives any that the recipe leaves out. The action's lists, and
+// a history's resting action, get a number for each joint.
+#include "preprocess/picture_recipe.h"
 #include "tasks/keys.h"
-#include "tasks/policy/policy.h"
 #include "tasks/tensor/tensor.h"
 
 namespace assay {
@@ -127,6 +129,7 @@ class PolicyRunner final : public TensorRunner {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): list.cc declares it.
 TaskParts PolicyTask() { return {std::make_shared<PolicyRunner>(), nullptr}; }
 
 }  // namespace assay

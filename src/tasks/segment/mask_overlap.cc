@@ -1,6 +1,5 @@
-#include "tasks/segment/mask_overlap.h"
+#include "tasks/segment/segment.h"
 
-#include <algorithm>
 #include <array>
 
 namespace assay {

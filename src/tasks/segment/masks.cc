@@ -1,4 +1,4 @@
-#include "tasks/segment/masks.h"
+#include "tasks/segment/segment.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,7 @@
 #include <algorithm>
 
 #include "media/canvas.h"
-#include "media/classes.h"
-#include "tasks/bind.h"
 #include "tasks/keys.h"
-#include "tasks/segment/masks.h"
 #include "tasks/segment/segment.h"
 
 namespace assay {
@@ -18,12 +15,6 @@ class SegmentRunner final : public TaskRunner {
   }
   std::string FormatOutput(const OutputRecipe& output) const override {
     return FormatScoresOutput(output, {}, /*is_mask=*/true);
-  }
-
-  void Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
-            std::span<const TensorInfo> outputs) const override {
-    BindSolePicture(recipe, inputs);
-    CheckShapes(recipe, BindOutputs(recipe, outputs));
   }
 
   void CheckShapes(const Recipe& bound, std::span<const TensorInfo> outputs) const override {

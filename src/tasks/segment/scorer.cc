@@ -1,7 +1,6 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "tasks/segment/mask_overlap.h"
 #include "tasks/segment/segment.h"
 
 namespace assay {

@@ -1,17 +1,7 @@
-#include "tasks/bind.h"
 #include "tasks/keys.h"
-#include "tasks/result.h"
 #include "tasks/tensor/tensor.h"
 
 namespace assay {
-
-OutputRecipe TensorRunner::ReadOutput(const Setting& table, const Recipe& /*recipe*/) const {
-  return ReadScoresOutput(table);
-}
-
-std::string TensorRunner::FormatOutput(const OutputRecipe& output) const {
-  return FormatScoresOutput(output);
-}
 
 void TensorRunner::Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
                         std::span<const TensorInfo> outputs) const {

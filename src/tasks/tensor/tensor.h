@@ -10,8 +10,6 @@ class TensorRunner : public TaskRunner {
  public:
   TaskTraits traits() const override { return {.has_tensors = true}; }
   RecipeKeys keys() const override { return {.output = {"layout", "values", "threshold"}}; }
-  OutputRecipe ReadOutput(const Setting& table, const Recipe& /*recipe*/) const override;
-  std::string FormatOutput(const OutputRecipe& output) const override;
   void Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
             std::span<const TensorInfo> outputs) const override;
   void CheckShapes(const Recipe& /*bound*/, std::span<const TensorInfo> /*outputs*/) const override {}

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "engine/batching.h"
 #include "verify/checks/checks.h"
-#include "verify/output_error.h"
-#include "verify/rows.h"
+#include "verify/differences.h"
+#include "verify/input_structure.h"
 
 namespace assay {
 namespace {
@@ -92,8 +92,7 @@ class BatchCheck {
   Finding Frozen(int batch, const std::string& output, const Shape& shape) const {
     return Fail(
                "at a batch of {}, '{}' has shape {}, with no row for each sample: the export froze the "
-               "batch.{}\nExport it with a "
-               "dynamic batch, or build with --batch 1.",
+               "batch.{}\nExport it with a dynamic batch, or build with --batch 1.",
                batch, output, ToString(shape), DescribeMixer(context_.model, batch))
         .About(output);
   }

@@ -1,5 +1,5 @@
 #include "verify/checks/checks.h"
-#include "verify/output_error.h"
+#include "verify/differences.h"
 
 namespace assay {
 

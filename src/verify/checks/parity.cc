@@ -5,9 +5,8 @@
 #include "base/text.h"
 #include "tasks/scoring.h"
 #include "verify/checks/checks.h"
-#include "verify/layers.h"
-#include "verify/mistakes.h"
-#include "verify/output_error.h"
+#include "verify/diagnosis.h"
+#include "verify/differences.h"
 
 namespace assay {
 namespace {
@@ -51,8 +50,7 @@ std::optional<Finding> EndToEnd(CheckContext& context, const std::string& output
   if (movement > found.allowed && std::isfinite(movement) && found.error <= 4 * movement) {
     return Warn(
         "'{}' differs from the model's by {:.2g}, above {:.0e}.\nBut the model is ill-conditioned, as "
-        "untrained ones are: "
-        "input noise of 1e-6 moves it by {:.2g}.",
+        "untrained ones are: input noise of 1e-6 moves it by {:.2g}.",
         output, found.error, found.allowed, movement);
   }
   return Fail("'{}' differs from the model's by {:.2g} on {}, where {:.0e} is allowed.\n{}", output,

@@ -3,8 +3,7 @@
 #include "backends/half_simulator.h"
 #include "base/text.h"
 #include "verify/checks/checks.h"
-#include "verify/drop.h"
-#include "verify/output_error.h"
+#include "verify/differences.h"
 
 namespace assay {
 namespace {

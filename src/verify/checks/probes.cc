@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "engine/replay.h"
 #include "verify/checks/checks.h"
-#include "verify/choose_probes.h"
+#include "verify/record.h"
 
 namespace assay {
 namespace {

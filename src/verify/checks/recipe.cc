@@ -6,11 +6,9 @@
 #include "tasks/decode.h"
 #include "tasks/scoring.h"
 #include "verify/checks/checks.h"
-#include "verify/other_recipes.h"
-#include "verify/output_error.h"
-#include "verify/scaling.h"
+#include "verify/differences.h"
+#include "verify/recipe_evidence.h"
 #include "verify/tracing.h"
-#include "verify/transform_match.h"
 
 namespace assay {
 namespace {
@@ -117,9 +115,9 @@ Findings Proof(CheckContext& context, const Recipe& recipe) {
     if (WorstErrorOf(context.model, recorded, context.reference.answers()).IsWithin())
       return {Pass("it leads from the pictures to the recorded answers")};
   }
-  return {Skip(
-      "the recipe is unproven: it fits the graph, but only a recorded transform would show that training "
-      "used it")};
+  return {
+      Skip("the recipe is unproven: it fits the graph, but only a recorded transform would show that "
+           "training used it")};
 }
 
 }  // namespace

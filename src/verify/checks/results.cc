@@ -3,9 +3,8 @@
 #include "base/difference.h"
 #include "engine/pictures.h"
 #include "verify/checks/checks.h"
-#include "verify/drop.h"
-#include "verify/layers.h"
-#include "verify/results.h"
+#include "verify/diagnosis.h"
+#include "verify/differences.h"
 
 namespace assay {
 

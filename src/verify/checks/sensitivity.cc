@@ -6,7 +6,7 @@
 #include "base/difference.h"
 #include "engine/generate.h"
 #include "verify/checks/checks.h"
-#include "verify/input_parts.h"
+#include "verify/input_structure.h"
 #include "verify/raw_outputs.h"
 #include "verify/tracing.h"
 

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
 #include "verify/checks/checks.h"
-#include "verify/mistakes.h"
-#include "verify/output_error.h"
-#include "verify/results.h"
+#include "verify/diagnosis.h"
+#include "verify/differences.h"
 
 namespace assay {
 namespace {
@@ -137,24 +135,17 @@ Samples RecordedSamples(const BoundModel& model) {
   return samples;
 }
 
-// Empty if none were.
+// Returns an empty string if no weight was changed.
 std::string ListChangedWeights(const BoundModel& model) {
-  constexpr size_t kMostNamed = 4;
   const auto hashes = model.metadata.find(kWeightsKey);
-  std::vector<std::string> changed =
-      ChangedWeights(model.graph, hashes == model.metadata.end() ? "" : hashes->second);
-  if (const size_t count = changed.size(); count > kMostNamed) {
-    changed.resize(kMostNamed);
-    changed.push_back(Format("and {} more", count - kMostNamed));
-  }
-  return Join(changed, ", ");
+  return Join(FirstFew(ChangedWeights(model.graph, hashes == model.metadata.end() ? "" : hashes->second), 4),
+              ", ");
 }
 
 std::string BlameExport(const BoundModel& model) {
   if (model.record.value().is_fresh) {
     return "The export computes something else. Tracing, below opset 18, follows a branch only one way, and "
-           "takes a "
-           "Python number from a tensor for a constant. A .pt2 may have been saved in training mode.";
+           "takes a Python number from a tensor for a constant. A .pt2 may have been saved in training mode.";
   }
   const std::string changed = ListChangedWeights(model);
   return Format("The file was changed after it was exported{}{}. Export it again.",

@@ -7,7 +7,6 @@
 #include "graph/affine.h"
 #include "graph/operands.h"
 #include "verify/checks/checks.h"
-#include "verify/tracing.h"
 
 namespace assay {
 namespace {
@@ -78,8 +77,7 @@ std::optional<Finding> Explosion(CheckContext& context) {
   if (first == activations.end()) return std::nullopt;
   return Warn(
       "activations explode, from {:.3g} at the inputs to {:.3g} at {}, as they do after batch norm was "
-      "trained on blank "
-      "pictures.\nFloat copes with that, but FP16 and 8 bits may not.",
+      "trained on blank pictures.\nFloat copes with that, but FP16 and 8 bits may not.",
       input_peak, first->Peak(), first->layer);
 }
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "backends/cpu/step_trial.h"
-#include "kernels/activation.h"
+#include "kernels/elementwise.h"
 
 namespace assay {
 namespace {

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "media/canvas.h"
-#include "tasks/bind.h"
 #include "tasks/keys.h"
 #include "tasks/result.h"
 #include "tasks/scoring.h"
@@ -24,12 +23,6 @@ class ToyRunner final : public TaskRunner {
   }
   OutputRecipe ReadOutput(const Setting& /*table*/, const Recipe& /*recipe*/) const override { return {}; }
   std::string FormatOutput(const OutputRecipe& /*output*/) const override { return {}; }
-
-  void Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
-            std::span<const TensorInfo> outputs) const override {
-    BindSolePicture(recipe, inputs);
-    CheckShapes(recipe, BindOutputs(recipe, outputs));
-  }
 
   void CheckShapes(const Recipe& /*bound*/, std::span<const TensorInfo> outputs) const override {
     if (outputs[0].shape.size() != 1) ThrowInvalid("a toy model gives one number for each picture");
