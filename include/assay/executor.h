@@ -21,7 +21,10 @@ class Executor {
   // Callers cut a batch short at this many bytes of pixels, which is three photographs of 12 megapixels.
   static constexpr size_t kMostBatchBytes = size_t{128} << 20U;
 
-  explicit Executor(const Engine& engine) : engine_(engine) {}
+  // Without `takes_turns`, no call ever waits for another. Callers that fork, or that call the engine from a
+  // signal handler, need that.
+  explicit Executor(const Engine& engine, bool takes_turns = true)
+      : engine_(engine), takes_turns_(takes_turns) {}
 
   const Engine& engine() const { return engine_; }
 
@@ -42,6 +45,7 @@ class Executor {
   void Schedule(Demand demand, double* waited_ms, const std::function<void()>& network) const;
 
   Engine engine_;
+  bool takes_turns_;
   mutable std::atomic<int> calls_ = 0;
   mutable std::mutex turn_;
 };

@@ -90,7 +90,8 @@ void BindRunning(nb::module_& module) {
   const auto load = [](const std::filesystem::path& path, int threads, nb::handle warn,
                        const std::string& recipe) {
     return std::make_unique<Executor>(
-        Interruptibly([&] { return Engine(path, {threads, Listener(warn), recipe}); }));
+        Interruptibly([&] { return Engine(path, {threads, Listener(warn), recipe}); }),
+        /*takes_turns=*/false);
   };
   nb::class_<Executor>(module, "Engine")
       .def_static("load", load)

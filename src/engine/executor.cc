@@ -24,7 +24,8 @@ void Executor::Schedule(Demand demand, double* waited_ms, const std::function<vo
   std::optional<OnOneThread> one_core;
   std::unique_lock turn(turn_, std::defer_lock);
   const Stopwatch waiting;
-  UsesOneCoreEach(demand) ? void(one_core.emplace()) : turn.lock();
+  if (UsesOneCoreEach(demand)) one_core.emplace();
+  if (!one_core && takes_turns_) turn.lock();
   if (waited_ms != nullptr) *waited_ms += waiting.milliseconds();
   network();
 }

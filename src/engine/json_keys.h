@@ -76,7 +76,7 @@ void Read(const nlohmann::json& json, T& value) {
                      Is<T, DataType> ? "type" : "status", json.dump());
     }
   } else if constexpr (requires { value.map; }) {
-    for (const std::string name : json) (*value.map)[name];
+    for (const std::string& name : json.get<std::vector<std::string>>()) (*value.map)[name];
   } else if constexpr (Is<T, NamedTensors>) {
     std::vector<TensorInfo> infos;
     Read(json, infos);
@@ -86,14 +86,17 @@ void Read(const nlohmann::json& json, T& value) {
     Read(json, *pointee);
     value = pointee;
   } else if constexpr (List<T>) {
-    for (const nlohmann::json& item : json.get_ref<const nlohmann::json::array_t&>())
+    for (const nlohmann::json& item : json.get<std::vector<nlohmann::json>>())
       Read(item, value.emplace_back());
   } else if constexpr (Record<T>) {
     VisitKeys(value, [&](const char* key, auto&& field, bool is_optional = false) {
-      if (!is_optional || json.contains(key)) Read(json.at(key), field);
+      if constexpr (Is<T, Sensitivity> && std::same_as<decltype(field), double&>) {
+        // JSON has no infinity, and gets null for it.
+        field = json.at(key).is_null() ? HUGE_VAL : json.at(key).get<double>();
+      } else if (!is_optional || json.contains(key)) {
+        Read(json.at(key), field);
+      }
     });
-  } else if constexpr (Is<T, double>) {
-    value = json.is_null() ? HUGE_VAL : json.get<double>();  // JSON has no infinity, and gets null for it.
   } else {
     json.get_to(value);
   }

@@ -77,8 +77,7 @@ void Keys(Is<Manifest> auto& self, const auto& key) {
   key("outputs", signature.outputs);
   key("recipe", self.recipe);
   key("verdict", self.verdict);
-  key("batched",
-      NamesOnly{&signature.input_batch_axes});  // In these formats an input's batch axis is always 0.
+  key("batched", NamesOnly{&signature.input_batch_axes});  // An input's batch axis is always 0.
   key("batch_axes", signature.output_batch_axes);
   key("may_split", self.may_split);
   key("splits_frames", self.splits_frames);

@@ -45,10 +45,11 @@ std::optional<std::string> FindRowDependence(const BoundModel& model, const Samp
   const NamedTensors rows = DistinctRows(model, samples, 2);
   const int64_t count = CountSamples(signature, rows);
   NamedTensors together;
-  NamedTensors apart;
+  Answers apart;
   try {
-    // A sequence's first step does not depend on the second, so it is the second row that tells.
-    apart = reference.Run(SelectSamples(signature, rows, std::vector<int64_t>(model.sample_batch, 1)));
+    // Both rows, since a model may read its sequence forwards or backwards.
+    for (const int64_t row : {0, 1})
+      apart.push_back(reference.Run(SelectSamples(signature, rows, std::vector(model.sample_batch, row))));
     together = reference.Run(rows);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnsupported && apart.empty()) throw;
@@ -59,13 +60,17 @@ std::optional<std::string> FindRowDependence(const BoundModel& model, const Samp
     if (!axis) continue;
     if (*axis >= std::ssize(all.shape()) || all.shape()[*axis] != count) {
       // Otherwise a frozen reshape has run the rows together, or their number depends on the data.
-      if (model.sample_batch == 1 && all.size() == apart.at(name).size()) return name;
+      if (model.sample_batch == 1 && all.size() == apart[0].at(name).size()) return name;
       continue;
     }
-    NamedTensors alone = {{name, apart.at(name)}};
-    if (model.sample_batch > 1) alone = SelectOutputRows(signature, alone, count, 0, 1);
-    const NamedTensors second = SelectOutputRows(signature, {{name, all}}, count, 1, 1);
-    const OutputError found = ErrorOf(model, name, {&alone, 1}, {&second, 1});
+    Answers alone;
+    Answers among;
+    for (const int row : {0, 1}) {
+      alone.push_back({{name, apart[row].at(name)}});
+      if (model.sample_batch > 1) alone[row] = SelectOutputRows(signature, alone[row], count, 0, 1);
+      among.push_back(SelectOutputRows(signature, {{name, all}}, count, row, 1));
+    }
+    const OutputError found = ErrorOf(model, name, alone, among);
     // Another batch size may use another algorithm, and so another order of summation.
     if (found.IsWithin() ||
         (reference.rounding() == Rounding::kFloat16 && found.error <= kAllowedWhenRounded))

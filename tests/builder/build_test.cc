@@ -1,7 +1,10 @@
 #include "assay/build.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/files.h"
 #include "builder/stages.h"
+#include "engine/engine_file.h"
 #include "support/graph_builder.h"
 #include "support/tensors.h"
 #include "support/testing.h"
@@ -16,11 +19,12 @@ using testing::StartsWith;
 class BuilderTest : public testing::Test {
  protected:
   // "Relu" keeps rows apart. "CumSum" adds each row to the next, as a model does whose first axis is time.
-  std::filesystem::path Model(const std::string& op, int64_t batch = kOpen) const {
+  std::filesystem::path Model(const std::string& op, int64_t batch = kOpen,
+                              const Attributes& attributes = {}) const {
     GraphBuilder builder;
     std::vector<ValueId> operands = {builder.Input({batch, 2})};
     if (op == "CumSum") operands.push_back(builder.Constant(Tensor::From<int64_t>({}, {0})));
-    Graph graph = builder.Finish({builder.Add(op, operands)});
+    Graph graph = builder.Finish({builder.Add(op, operands, attributes)});
     graph.values[operands[0]].name = "x";
     WriteFileAtomically(folder_ / "model.onnx", WriteOnnx(graph, true));
     return folder_ / "model.onnx";
@@ -52,6 +56,37 @@ TEST_F(BuilderTest, DependentRowsAreNeverSplitWithOrWithoutTheGate) {
     EXPECT_THAT(Answer({1, 2}, {1, 2}), ElementsAre(1, 2));
     EXPECT_ERROR(Answer({2, 2}, {1, 2, 3, 4}), "the rows of 'x' affect each other");
   }
+}
+
+TEST_F(BuilderTest, RowsThatDependOnLaterRowsAreNeverSplit) {
+  for (const bool verify : {true, false}) {
+    Build(Model("CumSum", kOpen, {{"reverse", int64_t{1}}}), engine_, {.verify = verify});
+    EXPECT_ERROR(Answer({2, 2}, {1, 2, 3, 4}), "the rows of 'x' affect each other");
+  }
+}
+
+TEST_F(BuilderTest, AManifestWithANullValueIsDamaged) {
+  Build(Model("Relu"), engine_);
+  const nlohmann::json whole = nlohmann::json::parse(FormatManifest(ReadEngineFile(engine_).manifest));
+  for (const char* path : {"/batched", "/examples", "/examples/0/result_limit"}) {
+    nlohmann::json damaged = whole;
+    damaged.at(nlohmann::json::json_pointer(path)) = nullptr;
+    EXPECT_ERROR(ParseManifest(damaged.dump()), "its manifest is damaged: type must be");
+  }
+}
+
+TEST_F(BuilderTest, ACameraMayNotHaveTheNameOfAnotherInput) {
+  GraphBuilder builder;
+  const ValueId frame = builder.Input({1, 3, 8, 8});
+  const ValueId state = builder.Input({1, 3});
+  const ValueId colors = builder.Add("Flatten", {builder.Add("GlobalAveragePool", {frame})});
+  Graph graph = builder.Finish({builder.Add("Add", {colors, state})});
+  graph.values[frame].name = "frame";
+  graph.values[state].name = "state";
+  WriteFileAtomically(folder_ / "model.onnx", WriteOnnx(graph));
+  WriteFileAtomically(folder_ / "recipe.toml", "task = 'policy'\n[inputs.state]\nframes = ['frame']\n");
+  EXPECT_ERROR(Build(folder_ / "model.onnx", engine_, {.recipe = folder_ / "recipe.toml"}),
+               "the camera 'state' has the name of an input");
 }
 
 TEST_F(BuilderTest, AFixedBatchOfDependentRowsIsOnlyRunWhole) {

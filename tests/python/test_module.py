@@ -204,6 +204,23 @@ def test_an_engine_survives_pickling_and_forking(demo):
     assert child.exitcode == 0
 
 
+def test_a_signal_handler_may_call_the_engine_that_it_interrupted(tmp_path):
+    module.build(
+        DEMO / "shapes.onnx", tmp_path / "a.assay", recipe=DEMO / "recipe.toml", backend="onnxruntime"
+    )
+    script = """
+import assay, numpy, signal, sys
+engine = assay.Engine(sys.argv[1])
+rows = numpy.zeros((50, 3, 192, 256), "float32")
+signal.signal(signal.SIGALRM, lambda *_: print(len(engine({"input": rows[:1]}))))
+signal.setitimer(signal.ITIMER_REAL, 0.02)
+engine({"input": rows})
+"""
+    command = [sys.executable, "-c", script, tmp_path / "a.assay"]
+    paths = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run(command, env=paths, capture_output=True, timeout=120, check=True).stdout == b"1\n"
+
+
 @pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
 @pytest.mark.slow

@@ -8,7 +8,7 @@
 
 #include "backends/backend.h"
 #include "backends/tensorrt/device.h"
-#include "backends/tensorrt/execution.h"
+#include "backends/tensorrt/session.h"
 
 namespace assay::tensorrt {
 

@@ -35,6 +35,9 @@ void NameSoleInput(Recipe& recipe, std::span<const TensorInfo> inputs) {
 
 void BindCameras(Recipe& recipe, std::span<const TensorInfo> inputs) {
   for (const auto& [camera, frames] : recipe.cameras) {
+    if (!recipe.inputs.contains(camera) && std::ranges::count(inputs, camera, &TensorInfo::name) > 0)
+      ThrowInvalid("the camera '{}' has the name of an input that is not among its frames: rename it",
+                   camera);
     const TensorInfo& first = Named(inputs, frames.front(), "input");
     for (const std::string& frame : frames) {
       const TensorInfo& tensor = Named(inputs, frame, "input");

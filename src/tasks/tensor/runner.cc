@@ -1,4 +1,5 @@
 #include "tasks/keys.h"
+#include "tasks/result.h"
 #include "tasks/tensor/tensor.h"
 
 namespace assay {

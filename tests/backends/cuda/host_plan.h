@@ -7,7 +7,7 @@
 
 #include "backends/cuda/host_device.h"
 #include "backends/onnxruntime/runtime.h"
-#include "backends/tensorrt/execution.h"
+#include "backends/tensorrt/session.h"
 #include "base/error.h"
 
 namespace assay::tensorrt {
