@@ -20,7 +20,9 @@ def cut_short(assay, request):
 
     def run(folder, *arguments):
         def contents():
-            return {path: path.read_bytes() for path in folder.iterdir() if path.suffix != ".partial"}
+            return {
+                path: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".assay-")
+            }
 
         before = contents()
         status = -signal.SIGXFSZ if is_kill else 2
