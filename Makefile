@@ -6,6 +6,7 @@
 # make test-quick  run all but the slow tests, in under 2 minutes and without PyTorch
 # make sanitize  run the C++ tests, and the server's, under ASan and UBSan, then under TSan
 # make fuzz     fuzz each reader of files, or READERS="onnx recipe", for FUZZ_SECONDS=60
+# make random-graphs  build GRAPHS=5000 random graphs, and compare their answers with PyTorch's
 # make arm      cross-compile everything for aarch64, and test it under qemu
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside the peers; with WORKLOADS="unet classifier", THREADS=1 or BATCH=8
@@ -24,6 +25,7 @@
 ARCH := $(shell uname -m)
 WORKLOADS ?= unet unet_bilinear classifier yolo11n resnet50 mobilenet_v3 actpred
 FUZZ_SECONDS ?= 60
+GRAPHS ?= 5000
 THREADS ?= 2
 BATCH ?= 1
 WHEELS ?= build/dist
@@ -73,7 +75,7 @@ export UBSAN_OPTIONS := print_stacktrace=1
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 
 .PHONY: all program python torch demo test test-quick sanitize fuzz arm lint format bench package dist clean always
-.PHONY: cuda-check gpu-check onnxruntime-gpu-check
+.PHONY: random-graphs cuda-check gpu-check onnxruntime-gpu-check
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
@@ -112,6 +114,9 @@ sanitize-%: build/%/.configured .env-serving/.ready
 fuzz: build/address/.configured
 	@$(BIN)/cmake --build build/address --target fuzzer
 	$(PYTHON) tests/fuzz/run.py build/address/bin/fuzzer $(FUZZ_SECONDS) $(READERS)
+
+random-graphs: torch
+	ASSAY_RANDOM_GRAPHS=$(GRAPHS) OMP_NUM_THREADS=1 $(TORCH) -m pytest tests/export/test_random_graphs.py --numprocesses 2
 
 # The cores are those of a Raspberry Pi 4 and 5.
 arm: .env-aarch64-python/.ready

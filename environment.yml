@@ -26,6 +26,7 @@ dependencies:
   - freetype=2.14  # [x86_64]
   - zlib=1.3  # [x86_64]
   - libzip=1.12  # [x86_64]
+  - yaml-cpp=0.8  # [x86_64]
   # The Python module
   - python=3.12
   - nanobind=2.12

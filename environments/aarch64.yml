@@ -13,6 +13,7 @@ dependencies:
   - giflib=5.2
   - freetype=2.14
   - zlib=1.3
+  - yaml-cpp=0.8
   # For Debian's libzip
   - bzip2=1.0
   - openssl=3

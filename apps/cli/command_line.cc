@@ -39,6 +39,18 @@ void Declare(CLI::App& app, const Flag& flag) {
   if (flag.repeats && positional) option->expected(1, -1)->allow_extra_args();
 }
 
+void RequireKnownFlags(const Usage& usage, const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  for (const std::string& word : app.remaining()) {
+    const std::string name = word.substr(0, word.find('='));
+    if (name.starts_with('-') && name != "--")
+      Refuse("there is no flag '{}'{}; see `{} --help`", name, Suggestion(name, names), usage.command);
+  }
+}
+
 }  // namespace
 
 Flag JsonFlag(bool& json) { return {"--json", "", "Print JSON, one object a line", Sets(json)}; }
@@ -64,6 +76,7 @@ bool ParseFlags(const Usage& usage, const std::vector<Flag>& flags, Words words)
     PrintLine(Format("  {} {}", usage.command, usage.example));
     return false;
   } catch (const CLI::ParseError& error) {
+    RequireKnownFlags(usage, app);
     Refuse("{}; see `{} --help`", error.what(), usage.command);
   }
   return true;

@@ -20,10 +20,23 @@ namespace fs = std::filesystem;
 
 constexpr size_t kFrameDigits = 6;
 
-// A data set's labels are named as our masks are.
-bool IsLabel(const fs::path& mask) {
+// As a video's frames are named: "000012_mask.png".
+bool NamesFrame(const fs::path& path) {
+  const std::string name = path.filename();
+  const size_t digits = name.find_first_not_of("0123456789");
+  return digits >= kFrameDigits && digits != std::string::npos &&
+         (name.substr(digits) == "_mask.png" || name.substr(digits) == "_outputs.npz");
+}
+
+// Returns the file, or a frame in that folder, if it is there and is not ours. A data set's labels, for one,
+// are named as our masks are.
+std::optional<fs::path> FindForeign(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_regular_file(mask, ignored) && !IsWrittenByAssay(mask);
+  if (fs::is_regular_file(path, ignored) && !IsWrittenByAssay(path)) return path;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
+    if (NamesFrame(entry.path()) && !IsWrittenByAssay(entry.path())) return entry.path();
+  }
+  return std::nullopt;
 }
 
 // The files that are spoken for.
@@ -85,13 +98,16 @@ void InFolder(std::span<Job> jobs, const Naming& naming, const fs::path& folder,
     // Escaped, because a name that is not UTF-8 could not be told to the caller in JSON.
     const std::string stem = Escaped(fs::path(job.name).replace_extension().string() + tag, "%");
     job.destination = naming(folder / stem);
-    if (!IsLabel(job.destination.mask)) return claims.TryAdd(job.destination);
-    if (!std::exchange(has_warned, true)) {
-      PrintWarning(
-          Format("'{}' is not Assay's, and may be a label: such masks are kept, and ours get a number",
-                 job.destination.mask.string()));
+    for (const fs::path& path : {job.destination.mask, job.destination.overlay, job.destination.tensors}) {
+      const std::optional<fs::path> foreign = FindForeign(path);
+      if (!foreign) continue;
+      if (!std::exchange(has_warned, true))
+        PrintWarning(
+            Format("'{}' is not Assay's, and may be a label: such files are kept, and ours get a number",
+                   foreign->string()));
+      return false;
     }
-    return false;
+    return claims.TryAdd(job.destination);
   };
   // Plain names go first, so that "a.png" does not take "a-2" from a picture that is really called so.
   std::vector<Job*> clashing;
@@ -150,7 +166,7 @@ void ChooseDestinations(std::span<Job> jobs, TaskTraits traits, const fs::path& 
   if (!claims.TryAdd(destination)) {
     Refuse("the mask '{}' would overwrite an input; give another name", destination.mask.string());
   }
-  if (destination.mask != output && IsLabel(destination.mask))
+  if (destination.mask != output && FindForeign(destination.mask))
     Refuse("'{}' is not Assay's, and may be a label: give -o another name", destination.mask.string());
 }
 
@@ -171,10 +187,7 @@ Destination VideoDestination::OfFrame(int64_t index, TaskTraits traits) const {
 void VideoDestination::RemoveEarlierFrames() const {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(frames, ignored)) {
-    const std::string name = entry.path().filename();
-    const size_t digits = name.find_first_not_of("0123456789");
-    if (digits < kFrameDigits || digits == std::string::npos) continue;
-    if (name.substr(digits) == "_mask.png" || name.substr(digits) == "_outputs.npz") fs::remove(entry.path());
+    if (NamesFrame(entry.path()) && IsWrittenByAssay(entry.path())) fs::remove(entry.path());
   }
 }
 

@@ -74,7 +74,8 @@ ExitStatus EvalCommand(Words words) {
   bool json = false;
   const std::vector<Flag> flags = {
       {"ENGINE", "", "The engine to score", Into(path)},
-      {"DATASET", "", "A folder of labelled pictures or of episodes, a labels.txt, or COCO's JSON",
+      {"DATASET", "",
+       "A folder of labelled pictures or of episodes, a data.yaml, a labels.txt, or COCO's JSON",
        Into(data_set)},
       {"--compare", "", "Score the source model too", Sets(compares)},
       LimitFlag("--min", "Fail if the metric is lower", limits),

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -47,14 +50,25 @@ ExitStatus Dispatch(Words words) {
     return kFine;
   }
   const auto command = std::ranges::find(kCommands, words.front(), &Command::name);
-  if (command == kCommands.end()) Refuse("'{}' is not a command; see `assay --help`", words.front());
-  return command->run(words.subspan(1));
+  if (command != kCommands.end()) return command->run(words.subspan(1));
+  std::vector<std::string> names(kCommands.size());
+  std::ranges::transform(kCommands, names.begin(), &Command::name);
+  Refuse("'{}' is not a command{}; see `assay --help`", words.front(), Suggestion(words.front(), names));
+}
+
+// Otherwise the next file or socket would take a closed stream's place, and get what we print. Writing to
+// these still fails.
+void FillClosedStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
 }
 
 }  // namespace
 }  // namespace assay::cli
 
 int main(int argc, char** argv) {
+  assay::cli::FillClosedStreams();
   return assay::cli::Guarded(
       [&] { return assay::cli::Dispatch(std::vector<std::string>(argv + 1, argv + argc)); });
 }

@@ -9,6 +9,7 @@
 #include "cli/json.h"
 #include "cli/run.h"
 #include "cli/run_table.h"
+#include "cli/signals.h"
 
 namespace assay::cli {
 namespace {
@@ -66,8 +67,8 @@ bool IsBelow(const fs::path& path, const fs::path& folder) {
 }
 
 bool TakesTensors(const Request& request, const EngineInfo& engine) {
-  const auto is_npz = [](const fs::path& path) { return path.extension() == ".npz" && !IsFolder(path); };
-  if (request.inputs.front().extension() == ".npy") {
+  const auto is_npz = [](const fs::path& path) { return LowerExtension(path) == ".npz" && !IsFolder(path); };
+  if (LowerExtension(request.inputs.front()) == ".npy") {
     Refuse("'{}' is one array with no name: save it with numpy.savez, under the input's name",
            request.inputs.front().string());
   }
@@ -87,7 +88,7 @@ bool TakesVideo(const Request& request, const EngineInfo& engine) {
   // ffmpeg knows more formats than we can recognise, and -o may show that one is meant.
   const auto is_video = [&](const fs::path& path) {
     return LooksLikeVideo(path) ||
-           (NamesVideoFile(request.output) && !IsFolder(path) && path.extension() != ".npz");
+           (NamesVideoFile(request.output) && !IsFolder(path) && LowerExtension(path) != ".npz");
   };
   if (std::ranges::none_of(request.inputs, is_video)) return false;
   if (const auto other = std::ranges::find_if_not(request.inputs, is_video); other != request.inputs.end())
@@ -140,7 +141,7 @@ std::vector<Job> ListJobs(const Request& request) {
       std::erase_if(pictures, IsEarlierResult);
     WarnOfVideosIn(input);
     if (pictures.empty())
-      Refuse("the folder '{}' holds no pictures: name one with JPEG, PNG, WebP, BMP, TIFF or GIF files",
+      Refuse("the folder '{}' holds no pictures: name one with JPEG, PNG, WebP, BMP, TIFF, GIF or PPM files",
              input.string());
     for (const fs::path& picture : pictures)
       jobs.push_back({.input = picture, .name = picture.lexically_relative(input)});
@@ -195,6 +196,7 @@ ExitStatus RunCommand(Words words) {
   const std::optional<Task>& task = engine.info().task;
   if (task && TraitsOf(*task).has_state && IsEpisode(engine, episode)) {
     WarnOfIdleFlags(request, TraitsOf(*task), NameOf(*task));
+    const UnwindOnSignal unwinding;
     return RunEpisode(engine, episode);
   }
   if (!request.actions.empty())
@@ -212,6 +214,7 @@ ExitStatus RunCommand(Words words) {
     ChooseTemporaryDestinations(jobs, traits);
   }
 
+  const UnwindOnSignal unwinding;
   RunTable table(jobs, engine.info().labels);
   int64_t failed = 0;
   const auto report = [&](const Job& job, const Outcome& outcome) {

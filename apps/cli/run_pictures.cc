@@ -4,6 +4,7 @@
 
 #include "cli/batch_queue.h"
 #include "cli/console.h"
+#include "cli/signals.h"
 
 namespace assay::cli {
 namespace {
@@ -69,6 +70,7 @@ void RunPictures(const Engine& engine, const RunOptions& options, std::span<cons
                  const Report& report) {
   const BatchQueue queue(engine, options, std::ssize(jobs));
   queue.Run([&]() -> BatchQueue::Work {
+    CatchSignals::ThrowIfCaught();
     const auto batch = jobs.first(std::min<size_t>(engine.info().batch.max, jobs.size()));
     jobs = jobs.subspan(batch.size());
     if (batch.empty()) return nullptr;

@@ -1,8 +1,10 @@
 #include "cli/run.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "assay/build.h"
 #include "assay/video.h"
 #include "cli/batch_queue.h"
 #include "cli/destinations.h"
@@ -18,6 +20,28 @@ struct Item {
   Job job;
   Outcome outcome;
 };
+
+// Returns an RGB overlay in the middle of a black frame of that size, scaled by its nearest pixels.
+Picture Fitted(Picture overlay, Size size) {
+  if (overlay.height == size.height && overlay.width == size.width) return overlay;
+  constexpr ptrdiff_t kColors = 3;
+  const double step = std::max(1.0 * overlay.height / size.height, 1.0 * overlay.width / size.width);
+  const auto source = [step](int at, int length, int own) {
+    return std::llround(std::floor(((at + 0.5 - (length / 2.0)) * step) + (own / 2.0)));
+  };
+  Picture frame = {size.width, size.height, PixelFormat::kRgb,
+                   std::vector<uint8_t>(kColors * size.width * size.height)};
+  auto pixel = frame.pixels.begin();
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x, pixel += kColors) {
+      const int64_t row = source(y, size.height, overlay.height);
+      const int64_t column = source(x, size.width, overlay.width);
+      if (row >= 0 && row < overlay.height && column >= 0 && column < overlay.width)
+        std::copy_n(overlay.pixels.begin() + (kColors * ((row * overlay.width) + column)), kColors, pixel);
+    }
+  }
+  return frame;
+}
 
 class VideoRun {
  public:
@@ -115,7 +139,8 @@ class VideoRun {
     item.job.frame = {index, item.frame.seconds, dropped};
     // First, so that whoever stops us on seeing a line finds its frame in the video.
     is_writing_ = true;
-    if (writer_) writer_->Write(item.frame.picture, item.frame.seconds);
+    if (writer_ && done_ == 0) first_ = {item.frame.picture.height, item.frame.picture.width};
+    if (writer_) writer_->Write(Fitted(std::move(item.frame.picture), first_), item.frame.seconds);
     is_writing_ = false;
     if (request_.json) {
       PrintJson(item.job, item.outcome);
@@ -134,6 +159,7 @@ class VideoRun {
   RunTable table_;
   std::optional<ProgressBar> bar_;
   std::optional<VideoWriter> writer_;
+  Size first_;  // Of the first frame, and so of the video that is written.
   bool is_writing_ = false;
   bool has_ended_ = false;
   std::optional<std::string> problem_;

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/gate_request.h"
 #include "cli/json.h"
+#include "cli/signals.h"
 
 namespace assay::cli {
 
@@ -14,6 +15,7 @@ ExitStatus VerifyCommand(Words words) {
                   flags, words))
     return kFine;
 
+  const UnwindOnSignal unwinding;
   const EngineInfo engine = Verify(request.model, request.options);
   if (request.json) {
     PrintJson(engine);

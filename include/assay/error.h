@@ -1,8 +1,10 @@
 // The one exception type that Assay throws.
 #pragma once
 
+#include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace assay {
 
@@ -23,5 +25,9 @@ class Error : public std::runtime_error {
  private:
   ErrorKind kind_;
 };
+
+// For a message about a mistyped word: returns " (did you mean 'x'?)" for the nearest candidate, or nothing
+// when none is near.
+std::string Suggestion(std::string_view word, std::span<const std::string> candidates);
 
 }  // namespace assay

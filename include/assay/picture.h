@@ -38,7 +38,7 @@ struct Picture {
   }
 };
 
-// Reads JPEG, PNG, WebP, BMP, TIFF or GIF, recognised by content, as upright RGB. Alpha and colour
+// Reads JPEG, PNG, WebP, BMP, TIFF, GIF, PPM or PGM, recognised by content, as upright RGB. Alpha and colour
 // profiles are ignored, and an animation gives its first frame. A cut or damaged file is an error.
 Picture ReadPicture(const std::filesystem::path& path);
 Picture DecodePicture(std::span<const std::byte> file);
@@ -53,7 +53,8 @@ std::vector<std::filesystem::path> ListPictures(const std::filesystem::path& fol
 // Writes PNG or JPEG, by the path's extension. The file appears whole or not at all.
 void WritePicture(const std::filesystem::path& path, PictureView picture);
 
-// Whether it is a picture or a mask just as Assay wrote it, which a comment in the file says.
+// Whether it is a picture, a mask, an .mp4 or an .npz file just as Assay wrote it, which a comment in the
+// file says.
 bool IsWrittenByAssay(const std::filesystem::path& path);
 
 }  // namespace assay

@@ -26,7 +26,7 @@ struct VideoInfo {
 };
 
 struct Frame {
-  Picture picture;     // Upright RGB, at the size of the first.
+  Picture picture;     // Upright RGB. Its size may change, as in a recorded call.
   int64_t index = 0;   // From 0. Frames that were dropped count.
   double seconds = 0;  // Since the first: by a file's own times, and otherwise by the rate.
 };

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,13 @@ from . import _core
 from ._arrays import Color, to_dense, to_frame
 from .engine import Engine
 from .errors import InvalidError
+
+
+def _require_axes(name: str, given: Sequence[int], needed: Sequence[int | None]) -> None:
+    """Raises if as many values lie along other axes. Flat values fit any shape."""
+    own, wanted = ([length for length in shape if length and length > 1] for shape in (given, needed))
+    if own != wanted and min(len(own), len(wanted)) > 1 and math.prod(own) == math.prod(wanted):
+        raise InvalidError(f"'{name}' has the shape {own}, but the model takes {wanted}: transpose it")
 
 
 class Policy:
@@ -49,6 +57,8 @@ class Policy:
             raise InvalidError(f"the policy takes a mapping with the keys {names}{given}")
         frames = {name: to_frame(observation[name], color) for name in self.cameras}
         arrays = {name: to_dense(name, observation[name], np.float32) for name in names[len(frames) :]}
+        for tensor in self.tensors:
+            _require_axes(tensor.name, arrays[tensor.name].shape, tensor.shape)
         done = None if executed is None else to_dense("executed", executed, np.float32)
         with self._lock:
             action, self.clamped = self._native.step(frames, arrays, done)

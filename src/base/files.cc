@@ -2,14 +2,15 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <limits>
 #include <memory>
+#include <random>
 #include <system_error>
 #include <vector>
 
@@ -48,6 +49,16 @@ std::string ToUtf8(std::string bytes, const char* encoding) {
                  1 + std::ranges::count(text.substr(0, end), '\n'), encoding);
   }
   return text;
+}
+
+// Where the file cannot have the earlier one's group, its own group gets no rights. A disk that has no
+// permissions refuses all of this, which does no harm.
+void CopyPermissions(const fs::path& earlier, int descriptor) {
+  struct stat status = {};
+  if (stat(earlier.c_str(), &status) != 0) return;
+  const bool has_group =
+      fchown(descriptor, status.st_uid, status.st_gid) == 0 || fchown(descriptor, -1, status.st_gid) == 0;
+  fchmod(descriptor, status.st_mode & (has_group ? ACCESSPERMS : S_IRWXU | S_IRWXO));
 }
 
 }  // namespace
@@ -161,8 +172,13 @@ PartialFile::PartialFile(const fs::path& target) {
   std::error_code ignored;
   target_ = fs::exists(target, ignored) ? fs::canonical(target) : fs::absolute(target);
   fs::create_directories(target_.parent_path(), ignored);
-  static std::atomic<int> counter = 0;
-  path_ = target_.parent_path() / Format(".assay-{}-{}.partial", getpid(), counter++);
+  // Containers that share a folder may well have the same process ids.
+  std::random_device random;
+  path_ = target_.parent_path() / Format(".assay-{:08x}{:08x}.partial", random(), random());
+  const mode_t mode = fs::exists(target_, ignored) ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+  const int descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (descriptor < 0) RefuseWriting(target, errno);
+  close(descriptor);
 }
 
 PartialFile::~PartialFile() {
@@ -172,6 +188,7 @@ PartialFile::~PartialFile() {
 
 void PartialFile::Commit() const {
   const File file(std::fopen(path_.c_str(), "rbe"));
+  if (file) CopyPermissions(target_, fileno(file.get()));
   if (!file || fsync(fileno(file.get())) != 0 || std::rename(path_.c_str(), target_.c_str()) != 0)
     RefuseWriting(target_, errno);
 }

@@ -7,6 +7,9 @@
 
 namespace assay {
 
+// A comment in each picture, video and .npz file that we write, by which we know it again.
+inline constexpr std::string_view kOwnMark = "Written by Assay";
+
 // Returns the extension in lower case, with its dot. Cameras write it in capitals.
 std::string ExtensionOf(const std::filesystem::path& path);
 
@@ -28,7 +31,7 @@ std::string ReadTextFile(const std::filesystem::path& path);
 void RequireWritable(const std::filesystem::path& path);
 
 // Writes beside `path`, then renames: readers see the old file or the new one, never a part.
-// Missing folders are created.
+// Missing folders are created, and a file that is replaced passes its permissions on.
 void WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes);
 
 // For atomic writes by another program, to path(). The file is removed unless Commit renames it.

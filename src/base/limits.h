@@ -24,6 +24,9 @@ inline constexpr int64_t kMostModelParts = 40 * kMostNodes;
 // In a manifest, a HAR's list of layers, or a plan's header. A node has a few.
 inline constexpr int64_t kMostJsonValues = 10 * kMostNodes;
 
+// Of a data.yaml. One that names 21,000 classes has under 1 MiB.
+inline constexpr uint64_t kMostYamlBytes = uint64_t{2} << 20U;
+
 // Of JSON, of TOML's keys, and of ONNX's functions.
 inline constexpr int kDeepestNesting = 64;
 

@@ -202,7 +202,7 @@ void WriteNpz(const std::filesystem::path& path, const NamedTensors& tensors) {
     arrays.push_back(WithContext(Format("array '{}'", name), [&] { return EncodeArray(tensor); }));
     members.push_back({name + std::string(kExtension), arrays.back()});
   }
-  WriteZip(path, members);
+  WriteZip(path, members, kOwnMark);
 }
 
 }  // namespace assay

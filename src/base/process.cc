@@ -33,19 +33,14 @@ void Connect(int& ours, int& theirs) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     ThrowUnavailable("cannot connect to another program: {}", std::generic_category().message(errno));
-  ours = ends[0];
-  theirs = ends[1];
-}
-
-void AwaitReady(int descriptor, int16_t event) {
-  pollfd request = {.fd = descriptor, .events = event};
-  do {
-    PollInterrupt();
-  } while (poll(&request, 1, kPollInterval.count()) <= 0);
+  // Above the standard streams, whose places a closed one would leave free.
+  ours = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  theirs = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  std::ranges::for_each(ends, close);
 }
 
 // Returns an errno.
-int Spawn(std::span<const std::string> command, const ProcessOptions& options, int input, int output,
+int Spawn(std::span<const std::string> command, const ProcessOptions& options, int input, int output, int log,
           pid_t& child) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -54,10 +49,13 @@ int Spawn(std::span<const std::string> command, const ProcessOptions& options, i
   posix_spawn_file_actions_t actions;
   posix_spawnattr_init(&attributes);
   posix_spawn_file_actions_init(&actions);
-  if (!options.log.empty()) {
-    constexpr mode_t kAsUmaskAllows = 0666;
+  if (!options.log.empty() || log >= 0) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
+  if (log >= 0) posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
+  if (!options.log.empty()) {
+    constexpr mode_t kAsUmaskAllows = 0666;
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, options.log.c_str(),
                                      O_WRONLY | O_CREAT | O_TRUNC, kAsUmaskAllows);
   }
@@ -73,17 +71,21 @@ int Spawn(std::span<const std::string> command, const ProcessOptions& options, i
 }  // namespace
 
 Process::Process(std::span<const std::string> command, const ProcessOptions& options)
-    : has_group_(!options.log.empty()) {
+    : has_group_(!options.log.empty() || options.on_log), on_log_(options.on_log) {
   int their_input = -1;
   int their_output = -1;
+  int their_log = -1;
+  if (on_log_) Connect(log_, their_log);
   if (options.is_written) Connect(input_, their_input);
   if (options.is_read) Connect(output_, their_output);
-  const int error = Spawn(command, options, their_input, their_output, id_);
+  const int error = Spawn(command, options, their_input, their_output, their_log, id_);
   Close(their_input);
   Close(their_output);
+  Close(their_log);
   if (error == 0) return;
   Close(input_);
   Close(output_);
+  Close(log_);
   ThrowUnavailable("cannot start '{}': {}", command[0], std::generic_category().message(error));
 }
 
@@ -94,7 +96,27 @@ Process::~Process() {
   }
   Close(input_);
   Close(output_);
+  Close(log_);
 }
+
+bool Process::TakeLog() const {
+  std::array<char, 4096> text{};
+  ssize_t count = 0;
+  while (log_ >= 0 && (count = recv(log_, text.data(), text.size(), MSG_DONTWAIT)) > 0)
+    on_log_({text.data(), static_cast<size_t>(count)});
+  return count != 0;
+}
+
+// A child whose log nobody takes would stop.
+void Process::AwaitReady(int descriptor, int16_t event) const {
+  std::array<pollfd, 2> requests = {{{.fd = descriptor, .events = event}, {.fd = log_, .events = POLLIN}}};
+  while (requests[0].revents == 0) {
+    PollInterrupt();
+    if (poll(requests.data(), requests.size(), kPollInterval.count()) > 0 && !TakeLog()) requests[1].fd = -1;
+  }
+}
+
+void Process::AwaitOutput() const { AwaitReady(output_, POLLIN); }
 
 size_t Process::Read(std::span<std::byte> buffer) const {
   size_t done = 0;
@@ -122,8 +144,9 @@ std::optional<int> Process::Wait(double seconds) {
   Close(input_);
   const Stopwatch stopwatch;
   for (int status = 0; !status_; std::this_thread::sleep_for(kGlance)) {
-    if (waitpid(id_, &status, WNOHANG) != 0)
-      return status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    const bool has_ended = waitpid(id_, &status, WNOHANG) != 0;
+    TakeLog();
+    if (has_ended) return status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (stopwatch.milliseconds() > 1000 * seconds) break;
     PollInterrupt();
   }

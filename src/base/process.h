@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <span>
@@ -17,6 +18,8 @@ struct ProcessOptions {
   std::filesystem::path folder;  // The working directory. Empty: ours.
   bool is_read = false;          // The child's standard output goes to Read.
   bool is_written = false;       // The child's standard input comes from Write.
+  // In place of `log`, and needing no disk: takes the child's output in pieces, during Read, Write and Wait.
+  std::function<void(std::string_view)> on_log;
 };
 
 // A child process. Waits can be interrupted. The destructor kills a running child and its process group.
@@ -28,6 +31,9 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  // Waits until there is output to read, or it has ended. All that the child logged before has then been
+  // taken.
+  void AwaitOutput() const;
   // Fills the buffer, unless the output ends first. Returns the count of bytes.
   size_t Read(std::span<std::byte> buffer) const;
   // Returns false if the child no longer reads its input.
@@ -38,10 +44,16 @@ class Process {
   std::optional<int> Wait(double seconds = std::numeric_limits<double>::infinity());
 
  private:
+  void AwaitReady(int descriptor, int16_t event) const;
+  // Returns false once the log has ended.
+  bool TakeLog() const;
+
   int id_ = 0;
   bool has_group_ = false;
   int input_ = -1;
   int output_ = -1;
+  int log_ = -1;
+  std::function<void(std::string_view)> on_log_;
   std::optional<int> status_;
 };
 

@@ -63,8 +63,8 @@ class Parser {
     if (Accept('{')) return Container('}', depth);
     if (Accept('[')) return Container(']', depth);
     if (Accept('(')) return Container(')', depth);
-    if (Accept('\'')) return {.text = String('\'')};
-    if (Accept('"')) return {.text = String('"')};
+    if (Accept('\'')) return {.text = String('\''), .is_string = true};
+    if (Accept('"')) return {.text = String('"'), .is_string = true};
 
     const size_t start = at_;
     while (at_ < source_.size() && IsInWord(source_[at_])) ++at_;
@@ -163,7 +163,8 @@ std::vector<std::string> LabelsFrom(const PythonLiteral& names) {
   std::map<int, std::string> by_index;
   for (size_t i = 0; i < names.items.size(); ++i) {
     if (names.items[i].is_container) ThrowInvalid("item {} is not a name", i + 1);
-    by_index[names.keys.empty() ? static_cast<int>(i) : WholeNumber(names.keys[i], 0)] = names.items[i].text;
+    const int index = names.keys.empty() ? static_cast<int>(i) : WholeNumber(names.keys[i], 0);
+    if (!by_index.emplace(index, names.items[i].text).second) ThrowInvalid("class {} is named twice", index);
   }
   std::vector<std::string> labels;
   for (const auto& [index, label] : by_index) {

@@ -12,6 +12,7 @@ struct PythonLiteral {
   std::string text;                  // A string's content as valid UTF-8, or a word such as True or 32.
   std::vector<PythonLiteral> items;  // A list's or a tuple's items, or a dictionary's values.
   std::vector<std::string> keys;     // A dictionary's, one for each item.
+  bool is_string = false;
 
   // Returns a dictionary's value. Throws if it has no such key.
   const PythonLiteral& At(std::string_view key) const;

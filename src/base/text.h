@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "assay/error.h"
 #include "assay/tensor.h"
 
 namespace assay {
@@ -32,9 +33,6 @@ std::vector<std::string> FirstFew(std::vector<std::string> items, size_t most);
 
 // "'a', 'b' and 'c'", cut short when there are many; "nothing" when there are none.
 std::string QuotedList(std::span<const std::string> names);
-
-// " (did you mean 'x'?)" for the nearest candidate, or nothing when none is near.
-std::string Suggestion(std::string_view word, std::span<const std::string> candidates);
 
 // "1 sample", "2 samples".
 std::string Counted(int64_t count, std::string_view noun);

@@ -102,7 +102,8 @@ struct PieceReader {
 // `source_of` returns the libzip source for a member's index.
 template <typename Member>
 void WriteArchive(const fs::path& path, std::span<const Member> members,
-                  const std::function<zip_source_t*(zip_t*, size_t)>& source_of) {
+                  const std::function<zip_source_t*(zip_t*, size_t)>& source_of,
+                  std::string_view comment = {}) {
   // libzip writes no file for an archive without members, which is its end record alone.
   if (members.empty()) {
     WriteFileAtomically(path, std::string("PK\5\6").append(18, '\0'));
@@ -117,6 +118,7 @@ void WriteArchive(const fs::path& path, std::span<const Member> members,
       ThrowInvalid("cannot write '{}': member '{}': {}", path.string(), members[i].name,
                    zip_strerror(archive.get()));
   }
+  if (!comment.empty()) zip_set_archive_comment(archive.get(), comment.data(), comment.size());
   zip_t* const closing = archive.release();  // zip_close frees it, unless it fails.
   if (zip_close(closing) != 0) {
     archive.reset(closing);
@@ -143,10 +145,13 @@ void WriteStreamedZip(const fs::path& path, std::span<const StreamedZipMember> m
   }
 }
 
-void WriteZip(const fs::path& path, std::span<const ZipMember> members) {
-  WriteArchive(path, members, [&](zip_t* archive, size_t i) {
-    return zip_source_buffer(archive, members[i].bytes.data(), members[i].bytes.size(), 0);
-  });
+void WriteZip(const fs::path& path, std::span<const ZipMember> members, std::string_view comment) {
+  WriteArchive(
+      path, members,
+      [&](zip_t* archive, size_t i) {
+        return zip_source_buffer(archive, members[i].bytes.data(), members[i].bytes.size(), 0);
+      },
+      comment);
 }
 
 ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(nullptr, zip_discard) {

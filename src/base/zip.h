@@ -20,7 +20,8 @@ struct ZipMember {
 
 // Stores the members uncompressed and in order, with a fixed date, so that the same members always
 // make the same file. Uses ZIP64 where a size needs it. The file appears whole or not at all.
-void WriteZip(const std::filesystem::path& path, std::span<const ZipMember> members);
+void WriteZip(const std::filesystem::path& path, std::span<const ZipMember> members,
+              std::string_view comment = {});
 
 // A member that is too large for memory. `piece` is called with 0, 1, 2... until it has given `size` bytes.
 struct StreamedZipMember {

@@ -64,7 +64,8 @@ BindResult BindModel(const std::filesystem::path& path, const BuildOptions& opti
   BoundModel model = {.name = path.filename(), .files = ReadModelFiles(path)};
   model.hash = HashOfModel(model.files);
   ReadGraph(model, shown);
-  model.recipe = RecipeFor([&] { return RecipeFromMetadata(model.metadata); }, options);
+  model.recipe = RecipeFor(
+      [&] { return RecipeFromMetadata(model.metadata, model.graph.Describe(model.graph.outputs)); }, options);
   try {
     model.signature = SettleInputs(model.graph, model.recipe_or_null(), options);
   } catch (const Error& error) {

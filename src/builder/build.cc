@@ -28,7 +28,7 @@ void RequireReplaceable(const std::filesystem::path& engine) {
   const bool could_be_damaged = kind == FileKind::kUnknown || kind == FileKind::kText ||
                                 kind == FileKind::kZip || kind == FileKind::kLfsPointer;
   if (kind == FileKind::kEngine || kind == FileKind::kEmpty ||
-      (could_be_damaged && engine.extension() == ".assay"))
+      (could_be_damaged && ExtensionOf(engine) == ".assay"))
     return;
   ThrowInvalid("'{}' holds a model or other data, which the engine would replace: choose another -o",
                engine.string());
@@ -61,13 +61,23 @@ void RequirePlanPath(const std::filesystem::path& plan, const std::filesystem::p
   }
 }
 
+void RequireSavedModelPath(const std::filesystem::path& onnx, const std::filesystem::path& engine) {
+  RequireWritable(onnx);
+  if (ExtensionOf(onnx) != ".onnx" ||
+      std::filesystem::weakly_canonical(onnx) == std::filesystem::weakly_canonical(engine))
+    ThrowInvalid("--save-onnx must name a file of its own that ends in .onnx");
+  if (std::filesystem::is_regular_file(onnx) && KindOfFile(onnx) != FileKind::kEmpty && !IsOurOnnx(onnx))
+    ThrowInvalid("--save-onnx would replace '{}', which Assay did not write: choose another name",
+                 onnx.string());
+}
+
 // Hashes all that the engine depends on. The manifest has the model's hash, the recipe, the shapes and
 // Assay's version.
 std::string BuildHash(const BoundModel& model, const BuildOptions& options) {
   Manifest manifest = DraftManifest(model, {}, options.workspace);
   manifest.model.clear();
   std::string text = Format("{} {} {} {} {} allow {} require {}", FormatManifest(manifest), options.precision,
-                            options.backend, options.verify, HashOfSamples(options.samples),
+                            options.backend, options.verify, HashOfSamples(model, options.samples),
                             Join(options.allow, "\n"), Join(options.require, "\n"));
   text +=
       Format(" {} {} {}", options.max_drop.value_or(-1), options.all_int8, Join(options.keep_float, "\n"));
@@ -146,7 +156,7 @@ BuildReport BuildOnnx(const std::filesystem::path& path, const std::string& show
   manifest.build_hash = hash;
   manifest.format = OldestFormatFor(manifest);
   if (!options.save_plan.empty()) WriteFileAtomically(options.save_plan, plan);
-  WriteEngineFile(engine, manifest, model.files);
+  WriteEngineFile(engine, WithoutLocalPaths(manifest, model.graph), model.files);
   if (!options.save_onnx.empty())
     WriteFileAtomically(options.save_onnx,
                         WriteOnnx(Quantized(model, lowering.precision.quantization), true));
@@ -182,11 +192,7 @@ BuildReport Build(const std::filesystem::path& model, const std::filesystem::pat
     ThrowInvalid(
         "{} needs real samples to find its ranges: give --samples, with a folder of pictures or an .npz file",
         std::string_view(FindOfflineDevice(options.backend) != nullptr ? "an NPU" : "INT8"));
-  if (!options.save_onnx.empty()) {
-    RequireWritable(options.save_onnx);
-    if (options.save_onnx.extension() != ".onnx" || options.save_onnx == engine)
-      ThrowInvalid("--save-onnx must name a file of its own that ends in .onnx");
-  }
+  if (!options.save_onnx.empty()) RequireSavedModelPath(options.save_onnx, engine);
   if (IsCheckpoint(model)) return BuildCheckpoint(model, engine, options);
   if (options.checkpoint != CheckpointOptions{.python = options.checkpoint.python} &&
       KindOfFile(model) == FileKind::kOnnx)

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "engine/pipeline_spec.h"
 #include "lowering/offline_device.h"
+#include "verify/report.h"
 
 namespace assay {
 
@@ -34,10 +35,13 @@ void ValidateOptions(const BuildOptions& options, Purpose purpose) {
   if (!options.save_plan.empty() && options.backend != "tensorrt")
     ThrowInvalid("--save-plan needs --backend tensorrt");
   if (options.report.empty()) return;
-  if (options.report.extension() != ".html" && options.report.extension() != ".htm") {
+  if (ExtensionOf(options.report) != ".html" && ExtensionOf(options.report) != ".htm") {
     ThrowInvalid("the report is a web page, so '{}' must end in .html", options.report.string());
   }
   RequireWritable(options.report);
+  if (std::filesystem::is_regular_file(options.report) && !IsReplaceableByReport(options.report))
+    ThrowInvalid("--report would replace '{}', which is no report of Assay's: choose another name",
+                 options.report.string());
 }
 
 bool NeedsCalibration(const BuildOptions& options) {

@@ -20,6 +20,10 @@ BatchSplitProposal ProposeBatchSplit(const BoundModel& model, const Samples& sam
   try {
     const std::optional<std::string> output = FindRowDependence(model, samples, reference);
     if (!output) return {};
+    if (model.recipe && model.recipe->outputs.contains(*output) &&
+        model.recipe->outputs.at(*output).is_squeezed)
+      return {false,
+              {Pass("'{}' loses its batch axis for one sample, so the engine takes one at a time", *output)}};
     return {false,
             {Warn("the rows of '{}' affect each other in '{}', so the engine takes only {}.\nIf that axis is "
                   "no batch, but time, fix its length with --shape.",

@@ -71,7 +71,7 @@ bool IsCheckpoint(const fs::path& model) {
   if (!fs::is_regular_file(model, ignored)) return false;
   const FileKind kind = KindOfFile(model);
   return kind == FileKind::kCheckpoint || kind == FileKind::kSafetensors ||
-         (kind == FileKind::kZip && model.extension() == ".pt2");
+         (kind == FileKind::kZip && ExtensionOf(model) == ".pt2");
 }
 
 std::string OnnxNameFor(const std::string& source) {

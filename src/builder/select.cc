@@ -24,6 +24,7 @@ GateRules RulesFor(const BoundModel& model, const Manifest* stored, const BuildO
                      .has_offline_compiler =
                          FindOfflineDevice(stored != nullptr ? stored->backend : options.backend) != nullptr};
   ValidateRules(rules);
+  ValidateWaivedNames(options.allow, model);
   // An engine remembers its waivers. They are not validated, since they may be for checks that only a build
   // has.
   rules.allow = stored != nullptr ? stored->verdict.allowed : std::vector<std::string>();
@@ -130,10 +131,23 @@ Selection Try(const Inputs& in, Manifest manifest, const Candidate& candidate, R
   return selection;
 }
 
+// ONNX Runtime agrees with itself whether or not it is right, so against `cpu` only recorded answers can
+// speak for it.
+void NoteDispute(Verdict& verdict) {
+  Check& parity = *std::ranges::find(verdict.checks, "parity", &Check::name);
+  const Check& recorded = *std::ranges::find(verdict.checks, "source_parity", &Check::name);
+  if (parity.status != CheckStatus::kPass || recorded.status == CheckStatus::kPass) return;
+  parity.status = CheckStatus::kWarn;
+  parity.message +=
+      "\nBut this back end is also the reference, and cpu gives other answers: to show which is right, give "
+      "--samples with the source framework's answers.";
+}
+
 Selection FirstToPass(const Inputs& in, const Manifest& draft, const Candidates& candidates,
                       Reference& reference) {
   std::vector<Selection> failed;
   std::vector<std::string> failures;
+  bool is_disputed = false;
   for (size_t index = 0; index < candidates.compiled.size(); ++index) {
     const Candidate& candidate = candidates.compiled[index];
     Selection selection;
@@ -149,8 +163,11 @@ Selection FirstToPass(const Inputs& in, const Manifest& draft, const Candidates&
     if (in.stored == nullptr) manifest.backend_reason = ExplainChoice(candidates, index, failures);
     if (in.rules.calibrates && in.options.backend == "auto" && manifest.backend != "onnxruntime")
       manifest.backend_reason = "it has the INT8 kernels";
+    if (is_disputed && manifest.backend == "onnxruntime") NoteDispute(manifest.verdict);
     if (manifest.verdict.passed()) return selection;
     const Check* check = BackendsFailure(manifest.verdict);
+    if (check != nullptr && check->name == "parity" && candidate.backend.starts_with("cpu"))
+      is_disputed = true;
     if (check != nullptr)
       failures.push_back(Format("{} failed the {} check ({})", candidate.backend, check->name,
                                 check->message.substr(0, check->message.find('\n'))));

@@ -40,4 +40,8 @@ struct Selection {
 Selection SelectBackend(const BoundModel& model, const Lowering& lowering, const Manifest* stored,
                         const BuildOptions& options, Purpose purpose);
 
+// Returns the manifest with only the last name of each absolute path in its messages, since an engine is
+// handed on, and a folder's name may be private.
+Manifest WithoutLocalPaths(Manifest manifest, const Graph& graph);
+
 }  // namespace assay

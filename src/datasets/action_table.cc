@@ -1,6 +1,7 @@
 #include "datasets/action_table.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -78,10 +79,11 @@ std::vector<Line> Split(std::string_view text, char separator) {
   return lines;
 }
 
-std::optional<double> NumberIn(std::string cell) {
+std::optional<double> NumberIn(std::string cell, std::optional<char> thousands_mark) {
   constexpr std::string_view kMinusSign = "\u2212";
   if (cell.starts_with(kMinusSign)) cell.replace(0, kMinusSign.size(), "-");
   if (cell.starts_with('+')) cell.erase(0, 1);
+  if (thousands_mark) std::erase(cell, *thousands_mark);
   std::ranges::replace(cell, ',', '.');
   return ToNumber<double>(cell);
 }
@@ -91,49 +93,108 @@ bool AreSameName(std::string_view cell, std::string_view name) {
   return Lowercase(cell) == Lowercase(name);
 }
 
-// "elbow.pos" is not taken for "elbow", but neither may it be taken for the joint whose place it has.
+// Whether the joint's name is a whole word of the cell, as in "elbow.pos" or "action_elbow".
+bool Mentions(std::string_view cell, std::string_view joint) {
+  const std::string text = Lowercase(cell);
+  const auto is_edge = [&](size_t at) {
+    return at >= text.size() || std::isalnum(static_cast<unsigned char>(text[at])) == 0;
+  };
+  for (size_t at = text.find(Lowercase(joint)); at != std::string::npos;
+       at = text.find(Lowercase(joint), at + 1)) {
+    if (is_edge(at - 1) && is_edge(at + joint.size())) return true;
+  }
+  return false;
+}
+
+// Returns the columns if each joint's name, with the same text before and after it, names exactly one, and
+// there is only one such way.
+std::vector<size_t> ColumnsByLongerNames(const Line& header, std::span<const std::string> joints) {
+  std::vector<size_t> found;
+  for (const std::string& pattern : header.cells) {
+    // Among other columns, names such as "state.elbow" may well be something else than the action.
+    const bool may_be_action = header.cells.size() == joints.size() || Mentions(pattern, "action");
+    if (!may_be_action || !Mentions(pattern, joints[0])) continue;
+    const size_t at = Lowercase(pattern).find(Lowercase(joints[0]));
+    std::vector<size_t> columns;
+    for (const std::string& joint : joints) {
+      const std::string name = std::string(pattern).replace(at, joints[0].size(), joint);
+      const auto column = std::ranges::find_if(
+          header.cells, [&](const std::string& cell) { return AreSameName(cell, name); });
+      if (column != header.cells.end()) columns.push_back(column - header.cells.begin());
+    }
+    if (columns.size() < joints.size()) continue;
+    if (!found.empty()) {
+      ThrowInvalid(
+          "line {}: the header has both '{}' and '{}', so it is not clear which is the action: name its "
+          "columns {}",
+          header.number, header.cells[found[0]], pattern, QuotedList(joints));
+    }
+    found = columns;
+  }
+  return found;
+}
+
+// A header that is taken in order must not mention a joint in another's place.
 void RequireSameOrder(const Line& header, std::span<const std::string> joints) {
   if (std::ranges::equal(joints, JointNames({}, std::ssize(joints)))) return;  // The recipe names no joint.
-  const auto mentions = [](std::string_view cell, std::string_view joint) {
+  const auto holds = [](std::string_view cell, std::string_view joint) {
     return Lowercase(cell).find(Lowercase(joint)) != std::string::npos;
   };
   for (size_t i = 0; i < joints.size(); ++i) {
-    const auto found = std::ranges::find_if(
-        header.cells, [&](const std::string& cell) { return mentions(cell, joints[i]); });
-    if (found == header.cells.end() || mentions(header.cells[i], joints[i])) continue;
+    const auto found =
+        std::ranges::find_if(header.cells, [&](const std::string& cell) { return holds(cell, joints[i]); });
+    if (found == header.cells.end() || holds(header.cells[i], joints[i])) continue;
     ThrowInvalid("line {}: the header has '{}' in column {}, but '{}' is joint {}: name the columns {}",
                  header.number, *found, found - header.cells.begin() + 1, joints[i], i + 1,
                  QuotedList(joints));
   }
 }
 
-// pandas writes these as the header of an unnamed array.
-void RequireNoColumnNumbers(const Line& first) {
-  for (size_t i = 0; i < first.cells.size(); ++i) {
-    if (first.cells[i] != std::to_string(i)) return;
+// pandas heads an unnamed array's columns with 0, 1, 2, after an empty cell if it writes its index too. Such
+// a line is a header for sure if it has that cell, or if every other number has decimals.
+bool IsNumberedHeader(std::span<const Line> lines) {
+  const std::vector<std::string>& cells = lines[0].cells;
+  const size_t first = cells[0].empty() ? 1 : 0;
+  for (size_t i = first; i < cells.size(); ++i) {
+    if (cells[i] != std::to_string(i - first)) return false;
   }
-  if (first.cells.size() < 2) return;
+  const auto has_decimals = [](const Line& line) {
+    return std::ranges::all_of(
+        line.cells, [](const std::string& cell) { return cell.find_first_of(".,eE") != std::string::npos; });
+  };
+  if (cells.size() < 2) return false;
+  if (first == 1 || (lines.size() > 1 && std::ranges::all_of(lines.subspan(1), has_decimals))) return true;
   ThrowInvalid(
       "line {} counts from 0, so it could be a header or an action: remove it if it is a header, or else "
       "write its first number as 0.0",
-      first.number);
+      lines[0].number);
 }
 
-// As "2,048" is, with `mark` a comma.
+// As in "2,048" or "1,048,576.5", with `mark` a comma.
 bool CouldGroupThousands(std::string_view cell, char mark) {
-  cell = Trimmed(cell, "+-");
-  const size_t at = cell.find(mark);
-  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell[0] != '0';
+  constexpr size_t kGroup = 3;
+  cell = Trimmed(cell.substr(0, cell.find(mark == ',' ? '.' : ',')), "+-");
+  const size_t first = cell.find(mark);
+  if (first == 0 || first > kGroup || cell[0] == '0' || (cell.size() - first) % (kGroup + 1) != 0)
+    return false;
+  for (size_t at = first; at < cell.size(); ++at) {
+    if ((at - first) % (kGroup + 1) == 0 ? cell[at] != mark
+                                         : std::isdigit(static_cast<unsigned char>(cell[at])) == 0)
+      return false;
+  }
+  return true;
 }
 
-// A mark is decimal unless it could group thousands, and the table gives a reason to think so.
-void RequireClearMarks(std::span<const Line> rows, const std::vector<size_t>& columns, char separator) {
+// Returns the mark that groups thousands, if any: one that could do so wherever it stands, in a table whose
+// other numbers show that decimals have the other mark.
+std::optional<char> FindThousandsMark(std::span<const Line> rows, const std::vector<size_t>& columns,
+                                      char separator) {
   std::map<char, std::pair<const Line*, size_t>> doubtful;
   std::set<char> decimal;
   for (const Line& line : rows) {
     for (const size_t column : columns) {
       for (const char mark : {',', '.'}) {
-        if (line.cells[column].find(mark) == std::string::npos) continue;
+        if (column >= line.cells.size() || line.cells[column].find(mark) == std::string::npos) continue;
         if (CouldGroupThousands(line.cells[column], mark)) {
           doubtful.try_emplace(mark, &line, column);
         } else {
@@ -144,14 +205,17 @@ void RequireClearMarks(std::span<const Line> rows, const std::vector<size_t>& co
   }
   for (const auto& [mark, place] : doubtful) {
     const char other = mark == ',' ? '.' : ',';
-    const bool has_rival =
-        decimal.contains(other) || (mark == ',' && (separator != ';' || doubtful.contains(other)));
-    if (decimal.contains(mark) || !has_rival) continue;
+    if (decimal.contains(mark)) continue;
+    // "1.125" among decimal commas is as likely a number that was typed in English.
+    if (mark == ',' && separator != ';' && decimal.contains(other)) return mark;
+    if (!decimal.contains(other) && (mark == '.' || (separator == ';' && !doubtful.contains(other))))
+      continue;
     ThrowInvalid(
         "line {}, column {}: in '{}', the '{}' could mark decimals or thousands: save the numbers with "
         "decimal points, and without thousands separators",
         place.first->number, place.second + 1, place.first->cells[place.second], mark);
   }
+  return std::nullopt;
 }
 
 // By name if the header has every joint. Otherwise in order, and then there must be no other column.
@@ -170,15 +234,21 @@ std::vector<size_t> ColumnsOf(const Line& first, bool is_header, std::span<const
   if (!columns.empty())
     ThrowInvalid("line {}: the header names some of the joints, but not {}: add those columns", first.number,
                  QuotedList(missing));
-  if (first.cells.size() != joints.size()) {
+  if (is_header) columns = ColumnsByLongerNames(first, joints);
+  if (!columns.empty()) return columns;
+  // pandas leaves the header of its index empty.
+  const size_t index = is_header && first.cells[0].empty() && first.cells.size() == joints.size() + 1 ? 1 : 0;
+  if (first.cells.size() != index + joints.size()) {
     ThrowInvalid(
         "line {} has {}, but an action has {}. For a file with other columns too, give it a header that "
         "names {}",
         first.number, Counted(std::ssize(first.cells), "column"), joints.size(), QuotedList(joints));
   }
-  is_header ? RequireSameOrder(first, joints) : RequireNoColumnNumbers(first);
+  if (is_header)
+    RequireSameOrder({first.number, {first.cells.begin() + static_cast<ptrdiff_t>(index), first.cells.end()}},
+                     joints);
   columns.resize(joints.size());
-  std::iota(columns.begin(), columns.end(), 0);
+  std::iota(columns.begin(), columns.end(), index);
   return columns;
 }
 
@@ -201,27 +271,28 @@ Tensor ParseActions(std::string_view text, std::span<const std::string> joints) 
   const char separator = FindSeparator(text);
   const std::vector<Line> lines = Split(text, separator);
   if (lines.empty()) ThrowInvalid("it holds no actions: write a row for each step");
-  const auto is_number = [](const std::string& cell) { return NumberIn(cell).has_value(); };
+  const auto is_number = [](const std::string& cell) { return NumberIn(cell, ',').has_value(); };
   // A typing error in the first row must not turn it into a header.
-  const bool has_header =
-      std::ranges::none_of(lines[0].cells, is_number) || std::ranges::equal(lines[0].cells, joints);
+  const bool has_header = std::ranges::none_of(lines[0].cells, is_number) ||
+                          std::ranges::equal(lines[0].cells, joints) || IsNumberedHeader(lines);
   const std::vector<size_t> columns = ColumnsOf(lines[0], has_header, joints);
 
+  const std::span<const Line> rows = std::span(lines).subspan(has_header ? 1 : 0);
+  const std::optional<char> thousands_mark = FindThousandsMark(rows, columns, separator);
   std::vector<float> values;
-  for (const Line& line : std::span(lines).subspan(has_header ? 1 : 0)) {
+  for (const Line& line : rows) {
     if (line.cells.size() > lines[0].cells.size() || line.cells.size() <= std::ranges::max(columns)) {
       ThrowInvalid("line {} has {}, but line {} has {}: give every row the same columns", line.number,
                    Counted(std::ssize(line.cells), "column"), lines[0].number, lines[0].cells.size());
     }
     for (const size_t column : columns) {
-      const std::optional<double> number = NumberIn(line.cells[column]);
+      const std::optional<double> number = NumberIn(line.cells[column], thousands_mark);
       values.push_back(static_cast<float>(number.value_or(NAN)));
       if (std::isfinite(values.back())) continue;
       ThrowInvalid("line {}, column {}: '{}' is not a finite number: correct that cell", line.number,
                    column + 1, line.cells[column]);
     }
   }
-  RequireClearMarks(std::span(lines).subspan(has_header ? 1 : 0), columns, separator);
   return Tensor::From({std::ssize(values) / std::ssize(joints), std::ssize(joints)}, values);
 }
 

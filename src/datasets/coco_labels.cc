@@ -1,11 +1,13 @@
 // ReadCocoLabels.
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "datasets/data_set.h"
+#include "base/text.h"
+#include "datasets/layout.h"
 
 namespace assay {
 namespace {
@@ -13,97 +15,167 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-// Empty if there is none.
-fs::path FindAnnotations(const fs::path& folder) {
-  std::vector<fs::path> found;
-  for (const fs::path& place : {folder, folder / "annotations"}) {
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(place, ignored)) {
-      const fs::path& file = entry.path();
-      if (file.extension() == ".json" && ReadFile(file).find("\"bbox\"") != std::string::npos)
-        found.push_back(file);
-    }
-  }
-  if (found.size() > 1)
-    ThrowInvalid("'{}' and '{}' both hold boxes: name one of them", found[0].string(), found[1].string());
-  return found.empty() ? fs::path() : found[0];
-}
-
-fs::path FindPicture(const fs::path& file, const std::string& name) {
-  const fs::path folder = fs::absolute(file).parent_path();
+// "val2017", of instances_val2017.json.
+std::string LastWordOf(const fs::path& file) {
   const std::string stem = file.stem();
-  const std::string split = stem.substr(stem.rfind('_') + 1);  // Of instances_val2017.json.
-  for (const fs::path& base : {folder, folder.parent_path()}) {
-    for (const fs::path& place : {base, base / "images", base / split, base / "images" / split}) {
-      if (fs::is_regular_file(place / name)) return place / name;
+  return stem.substr(stem.rfind('_') + 1);
+}
+
+// Label Studio names a picture by its place on the server, and exports it under its last name alone.
+fs::path FindPicture(const fs::path& file, const fs::path& name) {
+  const fs::path folder = fs::absolute(file).parent_path();
+  const std::string split = LastWordOf(file);
+  std::error_code ignored;
+  for (const fs::path& tried : {name, name.filename()}) {
+    for (const fs::path& base : {folder, folder.parent_path()}) {
+      for (const fs::path& place :
+           {base, base / "images" / split, base / split, base / "images", base / "data"}) {
+        if (fs::is_regular_file(place / tried, ignored)) return (place / tried).lexically_normal();
+      }
     }
   }
-  ThrowInvalid("there is no picture '{}' beside it, or in images/ or {}/: move the pictures there", name,
-               split);
+  ThrowInvalid("there is no picture '{}' beside it, or in images/, data/ or {}/: move the pictures there",
+               name.string(), split);
 }
 
-// By name if the engine knows any. Otherwise in the order of their ids, which COCO's own have gaps in.
-std::map<Json, int> IndicesOf(const Json& categories, const Classes& classes) {
-  std::map<Json, int> indices;
-  for (const Json& category : categories) {
-    const std::string name = category.value("name", "");
-    const bool is_word = name.find_first_not_of("0123456789") != std::string::npos ||
-                         std::ranges::count(classes.labels, name) > 0;
-    indices[category.at("id")] = is_word ? classes.Find(name).value_or(-1) : -1;
+// By id, in which COCO's own have gaps. Roboflow puts a parent of all categories first, which has no boxes.
+std::map<Json, std::string> CategoriesOf(const Json& json) {
+  std::map<Json, std::string> names;
+  std::set<Json> parents;
+  for (const Json& category : json.at("categories")) {
+    if (!names.emplace(category.at("id"), category.value("name", "")).second)
+      ThrowInvalid("two categories have the id {}: remove one", category.at("id").dump());
+    parents.insert(category.value("supercategory", Json()));
   }
-  if (std::ranges::none_of(indices, [](const auto& entry) { return entry.second >= 0; })) {
-    // Roboflow puts a parent of all categories first.
-    for (int index = std::ssize(indices) == classes.count + 1 ? -1 : 0; auto& entry : indices)
-      entry.second = index++;
-  }
-  return indices;
+  const auto is_of_first = [&](const Json& annotation) {
+    return annotation.at("category_id") == names.begin()->first;
+  };
+  if (names.size() > 1 && parents.contains("none") && parents.contains(names.begin()->second) &&
+      std::ranges::none_of(json.at("annotations"), is_of_first))
+    names.erase(names.begin());
+  return names;
 }
 
-DataSet Parse(const fs::path& file, const Classes& classes) {
-  const Json json = ParseJson<Json>(ReadTextFile(file), /*most_values=*/INT64_MAX);
-  DataSet set = {Format("the COCO annotations of {}", file.filename().string())};
+std::vector<std::string> InOrder(const std::map<Json, std::string>& categories) {
+  std::vector<std::string> names;
+  names.reserve(categories.size());
+  for (const auto& [id, name] : categories) names.push_back(name);
+  return names;
+}
+
+// Returns each picture's position by its id.
+std::map<Json, size_t> AddPictures(const fs::path& file, const Json& images, DataSet& set) {
   std::map<Json, size_t> places;
-  for (const Json& image : json.at("images")) {
-    places[image.at("id")] = set.items.size();
-    set.items.push_back({FindPicture(file, image.at("file_name"))});
+  std::set<fs::path> seen;
+  for (const Json& image : images) {
+    if (!places.emplace(image.at("id"), set.items.size()).second)
+      ThrowInvalid("two pictures have the id {}: give each its own", image.at("id").dump());
+    Labelled& item = set.items.emplace_back(FindPicture(file, PortablePath(image.at("file_name"))));
+    if (!seen.insert(item.picture).second)
+      ThrowInvalid("two of its pictures are both '{}': correct their file_name", item.picture.string());
+    const auto side = [&](const char* key) {
+      const Json value = image.value(key, Json());
+      return value.is_number() && value > 0 && value < INT32_MAX ? value.get<int>() : 0;
+    };
+    item.labelled_size = {.height = side("height"), .width = side("width")};
   }
+  return places;
+}
+
+void AddAnnotations(const fs::path& file, const Json& json, const Classes& classes, DataSet& set) {
+  const std::map<Json, size_t> places = AddPictures(file, json.at("images"), set);
   if (json.at("annotations").empty()) ThrowInvalid("it holds no boxes: name the file of instances");
-  const std::map<Json, int> indices = IndicesOf(json.at("categories"), classes);
+  const std::map<Json, std::string> names = CategoriesOf(json);
+  std::map<Json, int> indices;
+  for (auto name = names.begin();
+       const int index : classes.Match(InOrder(names), file.filename(), set.warnings))
+    indices[name++->first] = index;
+  std::map<std::string, int> unknown;
   for (int number = 1; const Json& annotation : json.at("annotations")) {
     const std::string place = Format("annotation {}", number++);
     const auto image = places.find(annotation.at("image_id"));
-    const auto index = indices.find(annotation.at("category_id"));
+    const Json& category = annotation.at("category_id");
     if (image == places.end())
       ThrowInvalid("{}: no picture has the id {}: add it to images, or remove the annotation", place,
                    annotation.at("image_id").dump());
-    if (index == indices.end() || index->second < 0)
-      ThrowInvalid(
-          "{}: the category {} is none of the engine's classes: rename it, or build the engine with these "
-          "labels",
-          place, annotation.at("category_id").dump());
+    if (!indices.contains(category))
+      ThrowInvalid("{}: no category has the id {}: add it to categories, or remove the annotation", place,
+                   category.dump());
     const auto [x, y, width, height] = annotation.at("bbox").get<std::array<float, 4>>();
     const Json crowd = annotation.value("iscrowd", Json(0));
-    set.items[image->second].boxes.push_back(
-        {Classes{{}, classes.count}.Require(std::to_string(index->second), place),
-         {x, y, x + width, y + height},
-         crowd == 1 || crowd == true});
+    const TrueBox box = {indices.at(category), {x, y, x + width, y + height}, crowd == 1 || crowd == true};
+    box.index == kUnknownClass ? void(++unknown[names.at(category)])
+                               : set.items[image->second].boxes.push_back(box);
   }
-  return set;
+  NoteUnknownClasses(unknown, set);
 }
 
-}  // namespace
-
-DataSet ReadCocoLabels(const fs::path& path, const Classes& classes) {
-  const fs::path file = fs::is_directory(path) ? FindAnnotations(path) : path;
-  if (file.empty()) return {};
-  if (file.extension() != ".json")
-    ThrowInvalid("'{}' is not COCO's JSON: for YOLO labels, give the pictures' folder", file.string());
+void Parse(const fs::path& file, const std::function<void(const Json&)>& read) {
+  const std::string text = ReadTextFile(file);
   try {
-    return WithContext(file.string(), [&] { return Parse(file, classes); });
+    WithContext(file.string(), [&] { read(ParseJson<Json>(text, /*most_values=*/INT64_MAX)); });
   } catch (const Json::exception& error) {
     ThrowInvalid("{}: it is not COCO's JSON: {}; it needs images, categories and annotations", file.string(),
                  JsonCause(error));
   }
+}
+
+}  // namespace
+
+fs::path FindCocoFile(const fs::path& folder, std::vector<std::string>& warnings) {
+  // By the split in its name or its folder's; and COCO's own files of key points hold boxes too.
+  std::map<std::pair<DataSplit, bool>, std::vector<fs::path>> ranked;
+  std::vector<fs::path> places = {folder, folder / "annotations"};
+  for (const fs::path& entry : EntriesOf(folder)) {
+    if (SplitNamed(entry.filename().native()) != DataSplit::kNone) places.push_back(entry);
+  }
+  for (const fs::path& place : places) {
+    for (const fs::path& file : EntriesOf(place)) {
+      if (ExtensionOf(file) != ".json") continue;
+      const DataSplit split =
+          std::min(SplitNamed(LastWordOf(file)), SplitNamed(place.lexically_relative(folder).native()));
+      ranked[{split, file.filename().native().starts_with("person_keypoints")}].push_back(file);
+    }
+  }
+  for (auto rank = ranked.begin(); rank != ranked.end(); ++rank) {
+    std::vector<fs::path>& files = rank->second;
+    std::erase_if(
+        files, [](const fs::path& file) { return ReadTextFile(file).find("\"bbox\"") == std::string::npos; });
+    if (files.size() > 1)
+      ThrowInvalid("'{}' and '{}' both hold boxes: name one of them", files[0].string(), files[1].string());
+    if (files.empty()) continue;
+    std::vector<std::string> others;
+    for (auto other = std::next(rank); other != ranked.end() && rank->first.first != DataSplit::kNone;
+         ++other) {
+      for (const fs::path& file : other->second) others.push_back(file.lexically_relative(folder));
+    }
+    if (!others.empty())
+      warnings.push_back(Format("only '{}' is read, which leaves out {}",
+                                files[0].lexically_relative(folder).string(), QuotedList(others)));
+    if (rank->first.first == DataSplit::kTraining)
+      warnings.emplace_back("there is only a training split, on which a model scores too well");
+    return files[0];
+  }
+  return {};
+}
+
+std::vector<std::string> CocoCategories(const fs::path& file) {
+  std::vector<std::string> names;
+  Parse(file, [&](const Json& json) { names = InOrder(CategoriesOf(json)); });
+  return names;
+}
+
+DataSet ReadCocoLabels(const fs::path& path, const Classes& classes) {
+  DataSet set;
+  const fs::path file = fs::is_directory(path) ? FindCocoFile(path, set.warnings) : path;
+  if (file.empty() || IsYamlFile(file)) return {};
+  if (ExtensionOf(file) != ".json")
+    ThrowInvalid("'{}' is not COCO's JSON: for YOLO labels, give the data.yaml or the pictures' folder",
+                 file.string());
+  set.layout = Format("the COCO annotations of {}",
+                      (fs::is_directory(path) ? file.lexically_relative(path) : file.filename()).string());
+  Parse(file, [&](const Json& json) { AddAnnotations(file, json, classes, set); });
+  return set;
 }
 
 }  // namespace assay

@@ -1,55 +1,70 @@
+// A data set's pictures and class names, whatever its format.
 #include "datasets/data_set.h"
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/files.h"
+#include "datasets/layout.h"
 
 namespace assay {
-namespace {
 
-// "Great_White shark" is "great white shark".
-std::string Plain(std::string_view label) {
-  std::string plain = Lowercase(label.substr(0, label.find(',')));
-  std::ranges::replace(plain, '_', ' ');
-  return plain;
-}
+namespace fs = std::filesystem;
 
-}  // namespace
+bool DescribesDataSet(const fs::path& file) { return IsYamlFile(file) || ExtensionOf(file) == ".json"; }
 
-std::optional<int> Classes::Find(std::string_view word) const {
-  auto found = std::ranges::find(labels, word);
-  if (found == labels.end()) found = std::ranges::find(labels, Plain(word), Plain);
-  if (found != labels.end()) return static_cast<int>(found - labels.begin());
-  const double number = ToNumber<double>(word).value_or(NAN);
-  const bool is_whole = std::abs(number) < 1e9 && number == std::floor(number);
-  return is_whole ? std::optional(static_cast<int>(number)) : std::nullopt;
-}
-
-int Classes::Require(std::string_view word, const std::string& place) const {
-  const std::optional<int> index = Find(word);
-  if (!index)
-    ThrowInvalid(
-        "{}: '{}' is no number, and none of the engine's labels{}: correct it, or build the engine with "
-        "these labels",
-        place, word, Suggestion(word, labels));
-  if (*index < 0 || (count > 0 && *index >= count))
-    ThrowInvalid(
-        "{}: the class {} is out of range: the engine's classes are from 0 to {}; correct it, or check the "
-        "engine",
-        place, *index, count - 1);
-  return *index;
-}
-
-std::vector<std::string> FieldsOf(std::string_view line) {
-  std::vector<std::string> fields;
-  for (size_t first = line.find_first_not_of(kFieldSeparators); first != std::string_view::npos;) {
-    const size_t end = line.find_first_of(kFieldSeparators, first);
-    fields.emplace_back(line.substr(first, end - first));
-    first = line.find_first_not_of(kFieldSeparators, end);
+std::vector<fs::path> PicturesOfDataSet(const fs::path& path) {
+  DataSet set;
+  const std::optional<DataYaml> yaml = FindDataYaml(path);
+  if (yaml && (!yaml->splits.empty() || !fs::is_directory(path))) return yaml->Pictures(set);
+  std::vector<fs::path> pictures;
+  if (!fs::is_directory(path)) {
+    for (const Labelled& item : ReadCocoLabels(path, {}).items) pictures.push_back(item.picture);
+    return pictures;
   }
-  return fields;
+  pictures = ListPictures(path);
+  // A folder named "masks" may as well hold photographs of masks.
+  std::set<fs::path> names;
+  for (const fs::path& picture : pictures) {
+    if (!IsMaskFile(path, picture)) names.insert(picture.stem());
+  }
+  std::erase_if(pictures, [&](const fs::path& picture) {
+    return picture.stem().native().ends_with("_mask") ||
+           (IsMaskFile(path, picture) && names.contains(picture.stem()));
+  });
+  return pictures;
+}
+
+std::vector<std::string> ClassNamesOfDataSet(const fs::path& path) {
+  if (const std::optional<DataYaml> yaml = FindDataYaml(path)) {
+    if (yaml->names.empty())
+      ThrowInvalid("'{}' lists no class names: add them under `names`", yaml->file.string());
+    return yaml->names;
+  }
+  if (!fs::is_directory(path)) return CocoCategories(path);
+  if (const fs::path file = FindNamesFile(path); !file.empty()) return LinesOf(file);
+  std::vector<std::string> warnings;
+  if (const fs::path file = FindCocoFile(path, warnings); !file.empty()) return CocoCategories(file);
+  // As torchvision numbers class folders: those of the training split, in alphabetical order.
+  const auto folders_in = [](const fs::path& folder) {
+    std::vector<std::string> found;
+    for (const fs::path& entry : EntriesOf(folder)) {
+      if (fs::is_directory(entry)) found.push_back(entry.filename());
+    }
+    return found;
+  };
+  std::vector<std::string> splits = folders_in(path);
+  std::erase_if(splits, [&](const std::string& name) {
+    return SplitNamed(name) == DataSplit::kNone || folders_in(path / name).empty();
+  });
+  const std::vector<std::string> names =
+      folders_in(splits.empty() ? path : path / std::ranges::max(splits, {}, SplitNamed));
+  if (names.empty() || std::ranges::count(names, "images") > 0)
+    ThrowInvalid(
+        "'{}' has no data.yaml, file of class names, COCO file or class folders: name a file of labels",
+        path.string());
+  return names;
 }
 
 }  // namespace assay

@@ -1,78 +1,205 @@
 // ReadYoloLabels: a text file for each picture, beside it or in the same place below labels/.
 #include <algorithm>
+#include <cmath>
 #include <set>
-#include <sstream>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "datasets/data_set.h"
+#include "datasets/layout.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kBoxValues = 4;
+
+// One line of a label file: a class, and then a box, a box with key points, or the corners of an outline.
+struct Row {
+  size_t item = 0;
+  std::string place;
+  std::string label;
+  std::vector<float> numbers;
+};
+
+// What the data set says of its own labels.
+struct Description {
+  fs::path file;  // Empty if it says nothing.
+  std::vector<std::string> names;
+  std::optional<int> keypoint_values;
+};
+
+fs::path WithTextExtension(fs::path path) {
+  const fs::path capitals = path.replace_extension(".TXT");
+  return fs::exists(capitals) ? capitals : path.replace_extension(".txt");
+}
+
 fs::path LabelsFor(const fs::path& picture) {
   std::vector<fs::path> parts(picture.begin(), picture.end());
   const auto images = std::find_if(parts.rbegin(), parts.rend(), [](const fs::path& part) {
     return part == "images" || part == "JPEGImages";
   });
-  fs::path beside = fs::path(picture).replace_extension(".txt");
+  fs::path beside = WithTextExtension(picture);
   if (images == parts.rend() || fs::exists(beside)) return beside;
   *images = "labels";
   fs::path path;
   for (const fs::path& part : parts) path /= part;
-  return path.replace_extension(".txt");
+  return WithTextExtension(path);
 }
 
-// Of a whole data set, the part that was not trained on.
-fs::path PicturesOf(const fs::path& folder) {
-  for (const char* inner : {"images/val", "images/valid", "val/images", "valid/images", "images"}) {
-    if (fs::is_directory(folder / inner)) return folder / inner;
+bool IsWithin(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = fs::weakly_canonical(path).lexically_relative(fs::weakly_canonical(folder));
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+// Unless the folder is surely part of the data set, a YAML file in it may be about anything.
+std::optional<DataYaml> FindDataYamlOf(const fs::path& picture, const fs::path& folder, bool is_sure) {
+  try {
+    std::optional<DataYaml> yaml = FindDataYaml(folder);
+    const auto holds = [&](const DataYaml::Entry& split) {
+      return std::ranges::any_of(split.sources,
+                                 [&](const fs::path& source) { return IsWithin(picture, source); });
+    };
+    return yaml && (is_sure || std::ranges::any_of(yaml->splits, holds)) ? yaml : std::nullopt;
+  } catch (const Error& error) {
+    if (is_sure || error.kind() != ErrorKind::kInvalid) throw;
+    return std::nullopt;
   }
-  return folder;
 }
 
-// A class with a centre and a size, or with the corners of an outline.
-TrueBox ParseBox(const std::vector<std::string>& fields, const Classes& classes, const std::string& place) {
-  if (fields.size() < 5 || fields.size() % 2 == 0) {
+// Returns the description that is nearest to the picture, in its folders or in those of its labels. Above the
+// folder that the user named, a data.yaml counts if a split holds the picture, and any other file only if the
+// folders between are a data set's usual ones.
+Description Describe(const fs::path& picture, const fs::path& given, std::optional<DataYaml> yaml) {
+  constexpr int kMostLevelsUp = 4;
+  const fs::path root = fs::absolute(given / "").lexically_normal().parent_path();
+  fs::path names_file;
+  int levels_up = 0;
+  bool is_usual = true;
+  for (fs::path folder = picture.parent_path(); levels_up <= kMostLevelsUp && folder.has_relative_path();
+       folder = folder.parent_path()) {
+    if (!yaml) yaml = FindDataYamlOf(picture, folder, is_usual);
+    for (const fs::path& place : {folder, LabelsFor(folder / "picture.png").parent_path()}) {
+      if (is_usual && names_file.empty()) names_file = FindNamesFile(place);
+    }
+    if (folder != root && IsWithin(folder, root)) continue;
+    const std::string name = folder.filename();
+    is_usual = is_usual && (name == "images" || name == "data" || SplitNamed(name) != DataSplit::kNone);
+    ++levels_up;
+  }
+  const std::optional<int> keypoint_values = yaml ? std::optional(yaml->keypoint_values) : std::nullopt;
+  if (yaml && !yaml->names.empty()) return {yaml->file, yaml->names, keypoint_values};
+  return {names_file, names_file.empty() ? std::vector<std::string>() : LinesOf(names_file), keypoint_values};
+}
+
+void AddRows(const fs::path& file, size_t item, std::vector<Row>& rows) {
+  for (int number = 0; const std::string& line : LinesOf(file)) {
+    const std::vector<std::string> fields = FieldsOf(line);
+    ++number;
+    if (fields.empty()) continue;
+    Row& row = rows.emplace_back(item, Format("{}:{}", file.string(), number), fields[0]);
+    for (const std::string_view field : std::span(fields).subspan(1)) {
+      const std::optional<float> value = ToNumber<float>(field);
+      if (!value) ThrowInvalid("{}: '{}' is not a number: correct that line", row.place, field);
+      row.numbers.push_back(*value);
+    }
+  }
+}
+
+// Whether the row reads as a box, and then points of `values` numbers that lie in it or are not labelled.
+bool FitsKeypoints(const Row& row, size_t values) {
+  const std::vector<float>& numbers = row.numbers;
+  if (numbers.size() <= kBoxValues || (numbers.size() - kBoxValues) % values != 0) return false;
+  for (size_t i = kBoxValues; i < numbers.size(); i += values) {
+    const bool fits = values == 3 ? numbers[i + 2] == 0 || numbers[i + 2] == 1 || numbers[i + 2] == 2
+                                  : numbers[i] + numbers[i + 1] == 0 ||
+                                        (std::abs(numbers[i] - numbers[0]) <= numbers[2] / 2 &&
+                                         std::abs(numbers[i + 1] - numbers[1]) <= numbers[3] / 2);
+    if (!fits) return false;
+  }
+  return true;
+}
+
+// For a data set without a data.yaml. Only visibility flags tell key points from an outline for sure.
+int KeypointValuesIn(const std::vector<Row>& rows) {
+  const auto all_fit = [&](size_t values) {
+    return !rows.empty() && std::ranges::all_of(rows, [&](const Row& row) {
+      return row.numbers.size() == rows[0].numbers.size() && FitsKeypoints(row, values);
+    });
+  };
+  if (all_fit(3)) return static_cast<int>(rows[0].numbers.size() - kBoxValues);
+  if (all_fit(2))
+    ThrowInvalid(
+        "{}: these labels could be outlines, or boxes with key points: add a data.yaml, with a kpt_shape if "
+        "they have key points",
+        rows[0].place);
+  return 0;
+}
+
+std::array<float, 4> BoxOf(const Row& row, size_t keypoint_values) {
+  std::span<const float> numbers = row.numbers;
+  if (keypoint_values > 0 && numbers.size() != kBoxValues + keypoint_values)
+    ThrowInvalid(
+        "{}: there are {} values, but a class, a box and the key points of kpt_shape make {}: correct that "
+        "line",
+        row.place, numbers.size() + 1, 1 + kBoxValues + keypoint_values);
+  numbers = numbers.first(numbers.size() - keypoint_values);
+  if (numbers.size() < kBoxValues || numbers.size() % 2 != 0) {
     ThrowInvalid(
         "{}: there are {} values, but a box is a class, a centre's x and y, a width and a height: correct "
         "that line",
-        place, fields.size());
+        row.place, numbers.size() + 1);
   }
-  std::vector<float> numbers;
-  for (const std::string_view field : std::span(fields).subspan(1)) {
-    const std::optional<float> number = ToNumber<float>(field);
-    if (!number) ThrowInvalid("{}: '{}' is not a number: correct that line", place, field);
-    numbers.push_back(*number);
-    if (!(numbers.back() >= -0.01F && numbers.back() <= 1.01F))
-      ThrowInvalid(
-          "{}: {} is not a share of the picture, from 0 to 1: divide by the picture's width or height", place,
-          field);
-  }
-  TrueBox box = {classes.Require(fields[0], place), {1, 1, 0, 0}};
+  std::array<float, 4> box = {1, 1, 0, 0};
+  // A rotated box's corners may lie well outside the picture.
+  const float margin = numbers.size() == 2 * kBoxValues ? 0.5F : 0.01F;
   for (size_t i = 0; i < numbers.size(); ++i) {
-    box.xyxy[i % 2] = std::min(box.xyxy[i % 2], numbers[i]);
-    box.xyxy[2 + (i % 2)] = std::max(box.xyxy[2 + (i % 2)], numbers[i]);
+    if (!(numbers[i] >= -margin && numbers[i] <= 1 + margin))
+      ThrowInvalid(
+          "{}: {} is not a share of the picture, from 0 to 1: divide by the picture's width or height",
+          row.place, numbers[i]);
+    box[i % 2] = std::min(box[i % 2], std::max(numbers[i], 0.0F));
+    box[2 + (i % 2)] = std::max(box[2 + (i % 2)], std::min(numbers[i], 1.0F));
   }
-  if (numbers.size() == 4) {
-    for (size_t i = 0; i < 4; ++i)
-      box.xyxy[i] = numbers[i % 2] + ((i < 2 ? -0.5F : 0.5F) * numbers[2 + (i % 2)]);
-  }
+  for (size_t i = 0; i < kBoxValues && numbers.size() == kBoxValues; ++i)
+    box[i] = numbers[i % 2] + ((i < 2 ? -0.5F : 0.5F) * numbers[2 + (i % 2)]);
   return box;
+}
+
+void AddBoxes(const std::vector<Row>& rows, const Description& description, const Classes& classes,
+              DataSet& set) {
+  const auto& [file, names, stated_values] = description;
+  const std::vector<int> indices = classes.Match(names, file, set.warnings);
+  const int keypoint_values = stated_values ? *stated_values : KeypointValuesIn(rows);
+  std::map<std::string, int> unknown;
+  for (const Row& row : rows) {
+    const std::array<float, 4> xyxy = BoxOf(row, keypoint_values);
+    if (names.empty()) {
+      set.items[row.item].boxes.push_back({classes.Require(row.label, row.place), xyxy});
+      continue;
+    }
+    // A number is a position in the list, even where the names are numbers too.
+    const std::optional<int> number = Classes().Find(row.label);
+    const int own = number ? *number : Classes{names}.Find(row.label).value_or(-1);
+    if (own < 0 || own >= std::ssize(names))
+      ThrowInvalid("{}: the class {} is out of range: '{}' names those from 0 to {}; correct one of them",
+                   row.place, row.label, file.string(), names.size() - 1);
+    indices[own] == kUnknownClass ? void(++unknown[names[own]])
+                                  : set.items[row.item].boxes.push_back({indices[own], xyxy});
+  }
+  NoteUnknownClasses(unknown, set);
+  set.layout += names.empty() ? ", with the engine's own class numbers, as it names no classes"
+                              : Format(", with the class names of {}", file.filename().string());
+  if (keypoint_values > 0) set.layout += ", of whose labels only the boxes count, and not the key points";
 }
 
 void RequireNoStrays(const std::set<fs::path>& expected) {
   std::set<fs::path> folders;
   for (const fs::path& file : expected) folders.insert(file.parent_path());
   for (const fs::path& folder : folders) {
-    if (!fs::is_directory(folder)) continue;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      const fs::path& file = entry.path();
-      const std::string name = file.filename();
-      if (file.extension() != ".txt" || expected.contains(file) || name.starts_with('.')) continue;
+    for (const fs::path& file : EntriesOf(folder)) {
+      if (ExtensionOf(file) != ".txt" || expected.contains(file)) continue;
       const std::vector<std::string> fields = FieldsOf(ReadFileStart(file, 200));
       const auto is_number = [](const std::string& field) {
         return field.find_first_not_of("0123456789.e-\r\n") == std::string::npos;
@@ -86,30 +213,40 @@ void RequireNoStrays(const std::set<fs::path>& expected) {
 
 }  // namespace
 
-DataSet ReadYoloLabels(const fs::path& folder, const Classes& classes) {
-  if (!fs::is_directory(folder)) return {};
+DataSet ReadYoloLabels(const fs::path& path, const Classes& classes) {
+  const std::optional<DataYaml> yaml = FindDataYaml(path);
+  if (!yaml && !fs::is_directory(path)) return {};
   DataSet set;
-  std::set<fs::path> expected;
-  const fs::path pictures = PicturesOf(folder);
-  int backgrounds = 0;
-  for (const fs::path& picture : ListPictures(pictures)) {
-    Labelled& item = set.items.emplace_back(Labelled{.picture = picture, .has_fractions = true});
-    const fs::path file = *expected.insert(LabelsFor(fs::absolute(picture).lexically_normal())).first;
-    if (!fs::exists(file)) {
-      ++backgrounds;
-      continue;
-    }
-    std::istringstream lines(ReadTextFile(file));
-    int number = 0;
-    for (std::string line; std::getline(lines, line);) {
-      const std::string place = Format("{}:{}", file.string(), ++number);
-      if (const std::vector<std::string> fields = FieldsOf(line); !fields.empty())
-        item.boxes.push_back(ParseBox(fields, classes, place));
-    }
+  std::vector<fs::path> pictures;
+  const bool has_splits = yaml && (!yaml->splits.empty() || !fs::is_directory(path));
+  if (has_splits) {
+    pictures = yaml->Pictures(set);
+  } else {
+    pictures = ListPictures(fs::is_directory(path / "images") ? path / "images" : path);
+    const std::string split = KeepOneSplit(path, pictures, set.warnings);
+    set.layout = split.empty() ? path.string() : Format("the split '{}' of {}", split, path.string());
   }
-  RequireNoStrays(expected);
-  set.layout = Format("the YOLO labels of {}, where {} pictures have none", pictures.string(), backgrounds);
-  return backgrounds < std::ssize(set.items) ? set : DataSet{};
+  std::set<fs::path> expected;
+  std::vector<Row> rows;
+  int backgrounds = 0;
+  for (const fs::path& picture : pictures) {
+    const fs::path file = *expected.insert(LabelsFor(fs::absolute(picture).lexically_normal())).first;
+    fs::exists(file) ? AddRows(file, set.items.size(), rows) : void(++backgrounds);
+    set.items.push_back({.picture = picture, .has_fractions = true});
+  }
+  // A list may well name only some of a folder's pictures.
+  const auto lists = [](const DataYaml::Entry& split) {
+    return split.exists && !fs::is_directory(split.sources[0]);
+  };
+  if (!has_splits || std::ranges::none_of(yaml->splits, lists)) RequireNoStrays(expected);
+  if (backgrounds == std::ssize(pictures)) return {};
+  set.layout = Format("the YOLO labels of {}", set.layout);
+  AddBoxes(rows,
+           Describe(fs::absolute(pictures[0]).lexically_normal(),
+                    fs::is_directory(path) ? path : fs::absolute(path).parent_path(), yaml),
+           classes, set);
+  set.layout += Format(", where {} pictures have none", backgrounds);
+  return set;
 }
 
 }  // namespace assay

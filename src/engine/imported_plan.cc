@@ -85,7 +85,7 @@ void FindBatch(Signature& signature) {
 bool IsPlanFile(const std::filesystem::path& path) {
   const FileKind kind = KindOfFile(path);
   if (kind == FileKind::kTensorRtPlan) return true;
-  const std::filesystem::path extension = path.extension();
+  const std::string extension = ExtensionOf(path);
   return (extension == ".trt" || extension == ".engine" || extension == ".plan") &&
          (kind == FileKind::kUnknown || HasHeader(ReadFileStart(path, 2 * kLengthBytes)));
 }

@@ -122,10 +122,14 @@ EngineInfo InfoOf(const Manifest& manifest) {
 }
 
 int OldestFormatFor(const Manifest& manifest) {
-  // A reader of format 1 would derive unsigned scales from a symmetric engine's ranges.
-  return manifest.pipeline.precision.quantization.is_symmetric || manifest.backend.starts_with("onnxruntime-")
-             ? 2
-             : 1;
+  // A reader of format 1 would derive unsigned scales from a symmetric engine's ranges, and refuse a std of
+  // 0.
+  const Recipe recipe = manifest.recipe.empty() ? Recipe() : ParseRecipe(manifest.recipe, "its recipe");
+  const bool has_still_joint = std::ranges::any_of(recipe.outputs, [](const auto& output) {
+    return std::ranges::count(output.second.normalization.std, 0) > 0;
+  });
+  const bool is_symmetric = manifest.pipeline.precision.quantization.is_symmetric;
+  return is_symmetric || has_still_joint || manifest.backend.starts_with("onnxruntime-") ? 2 : 1;
 }
 
 std::string FormatManifest(const Manifest& manifest) {

@@ -5,6 +5,7 @@
 
 #include "assay/policy.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "datasets/action_table.h"
 #include "tasks/scoring.h"
@@ -19,8 +20,9 @@ std::optional<EpisodeFiles> EpisodeIn(const Policy& policy, const fs::path& fold
   EpisodeFiles files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const fs::path& file = entry.path();
-    if (file.extension() == ".csv" && files.actions.filename() != "actions.csv") files.actions = file;
-    if (file.extension() == ".npz" && !policy.tensors().empty()) files.inputs.push_back(file);
+    if (ExtensionOf(file) == ".csv" && Lowercase(files.actions.filename().native()) != "actions.csv")
+      files.actions = file;
+    if (ExtensionOf(file) == ".npz" && !policy.tensors().empty()) files.inputs.push_back(file);
   }
   if (!policy.cameras().empty()) files.inputs.push_back(folder);
   if (files.inputs.empty() && !files.actions.empty())

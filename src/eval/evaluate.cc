@@ -36,6 +36,7 @@ EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set)
   }
   EvalReport report = metric->Report(recipe.labels);
   report.settings = set.layout + report.settings;
+  report.warnings.insert(report.warnings.begin(), set.warnings.begin(), set.warnings.end());
   if (const auto own = std::ranges::count_if(set.items, IsWrittenByAssay, &Labelled::mask); own > 0) {
     report.warnings.push_back(Format(
         "{} of the labels are masks that Assay wrote, so the score shows only agreement with that run", own));

@@ -149,6 +149,14 @@ void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std
 void InlineNestedData(onnx::ModelProto& model, const std::map<std::string, std::string>& files) {
   google::protobuf::RepeatedPtrField<onnx::TensorProto> weights;
   weights.Swap(model.mutable_graph()->mutable_initializer());
+  // ONNX Runtime's shape inference cannot read a shape, a list of axes or a scale that is external.
+  constexpr int64_t kMostInlineElements = 128;
+  const auto small = std::stable_partition(
+      weights.pointer_begin(), weights.pointer_end(), [](const onnx::TensorProto* weight) {
+        return ElementCount({weight->dims().begin(), weight->dims().end()}) > kMostInlineElements;
+      });
+  for (auto count = weights.pointer_end() - small; count > 0; --count)
+    model.mutable_graph()->mutable_initializer()->AddAllocated(weights.ReleaseLast());
   InlineExternalData(model, files);
   for (onnx::TensorProto& weight : weights) {
     if (weight.data_location() != onnx::TensorProto::EXTERNAL) continue;
@@ -157,7 +165,7 @@ void InlineNestedData(onnx::ModelProto& model, const std::map<std::string, std::
       if (entry.key() == "location") entry.set_value(location);
     }
   }
-  weights.Swap(model.mutable_graph()->mutable_initializer());
+  while (!weights.empty()) model.mutable_graph()->mutable_initializer()->AddAllocated(weights.ReleaseLast());
 }
 
 }  // namespace assay

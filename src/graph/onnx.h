@@ -40,6 +40,9 @@ std::optional<std::string> RewriteForOnnxRuntime(const ModelFiles& files);
 // Returns a serialised model with its weights inline. The graph must not have been through the fusing passes.
 std::string WriteOnnx(const Graph& graph, bool with_output_shapes = false);
 
+// Whether WriteOnnx made the file, as its producer's name says.
+bool IsOurOnnx(const std::filesystem::path& path);
+
 // Converts the graph with ONNX's version converter. Values keep their names, but not their ids.
 Graph WithOpset(const Graph& graph, int opset);
 

@@ -6,11 +6,14 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "graph/onnx.h"
 #include "graph/proto.h"
 
 namespace assay {
 namespace {
+
+constexpr const char* kProducer = "assay";
 
 // Returns the oldest IR version that can hold the graph, since Hailo's parser and older runtimes refuse newer
 // versions. An opaque constant may have one of the element types that IR 9 and 10 added.
@@ -36,7 +39,7 @@ void WriteConstants(const Graph& graph, onnx::GraphProto& proto) {
 std::string WriteOnnx(const Graph& graph, bool with_output_shapes) {
   onnx::ModelProto model;
   model.set_ir_version(IrVersionFor(graph));
-  model.set_producer_name("assay");
+  model.set_producer_name(kProducer);
   for (const auto& [domain, version] : graph.opsets) {
     onnx::OperatorSetIdProto& opset = *model.add_opset_import();
     opset.set_domain(domain);
@@ -70,6 +73,15 @@ std::string WriteOnnx(const Graph& graph, bool with_output_shapes) {
   if (model.ByteSizeLong() > INT_MAX)
     ThrowUnsupported("the graph is over ONNX's limit of 2 GB for one file: export a smaller model");
   return model.SerializeAsString();
+}
+
+// The IR version and the producer's name are a model's first two fields.
+bool IsOurOnnx(const std::filesystem::path& path) {
+  onnx::ModelProto start;
+  start.set_ir_version(1);
+  start.set_producer_name(kProducer);
+  return start.ParseFromString(ReadFileStart(path, start.ByteSizeLong())) &&
+         start.producer_name() == kProducer;
 }
 
 Graph WithOpset(const Graph& graph, int opset) {

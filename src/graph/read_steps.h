@@ -26,7 +26,8 @@ std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model,
 // Moves the data into the tensors that refer to it.
 void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std::string>& files);
 
-// As InlineExternalData, but the main graph's weights stay external, since they may exceed protobuf's 2 GB.
+// As InlineExternalData, but the main graph's larger weights stay external, since they may exceed protobuf's
+// 2 GB.
 void InlineNestedData(onnx::ModelProto& model, const std::map<std::string, std::string>& files);
 
 // The newest opset that can be read.

@@ -15,8 +15,11 @@ const onnx::OpSchema* FindSchema(const Graph& graph, const Node& node) {
   const auto [domain, op] = SplitOp(node.op);
   const auto opset = graph.opsets.find(domain);
   if (opset == graph.opsets.end()) ThrowInvalid("the model does not import the domain '{}'", domain);
-  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(op, opset->second, domain);
-  return schema != nullptr && !schema->Deprecated() ? schema : nullptr;
+  // ONNX Runtime had LayerNormalization before ONNX did, and its optimiser writes it into older opsets.
+  const int version = node.op == "LayerNormalization" ? std::max(opset->second, 17) : opset->second;
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(op, version, domain);
+  // Opset 18's GroupNormalization was withdrawn after exporters had begun to write it.
+  return schema != nullptr && (!schema->Deprecated() || node.op == "GroupNormalization") ? schema : nullptr;
 }
 
 // Without the "[ShapeInferenceError] " in front.
@@ -75,21 +78,6 @@ bool CanInfer(const Graph& graph, const Node& node) {
                               [&](ValueId id) { return graph.values[id].type == DataType::kUnknown; });
 }
 
-// Rounding up can start a pool's last window in the padding. Runtimes drop that window in every opset,
-// but ONNX's definitions only say so from opset 22.
-void DropWindowsInPadding(Graph& graph, const Node& node) {
-  std::optional<Shape>& output = graph.values[node.outputs[0]].shape;
-  const std::optional<Shape>& input = graph.values[node.inputs[0]].shape;
-  if (!node.op.ends_with("Pool") || node.Int("ceil_mode", 0) == 0 || !output || !input) return;
-  const size_t rank = input->size() - 2;
-  const auto strides = node.Get("strides", std::vector<int64_t>(rank, 1));
-  const auto pads = node.Get("pads", std::vector<int64_t>(rank, 0));
-  for (size_t i = 0; i < rank; ++i) {
-    int64_t& length = (*output)[2 + i];
-    if (length > 1 && (length - 1) * strides[i] >= (*input)[2 + i] + pads[i]) --length;
-  }
-}
-
 }  // namespace
 
 int NewestOpset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }
@@ -105,7 +93,7 @@ void CheckAgainstSchema(const Graph& graph, const Node& node) {
   onnx::NodeProto proto;
   ToProto(graph, node, proto);
   try {
-    schema->Verify(proto);
+    if (!schema->Deprecated()) schema->Verify(proto);
   } catch (const std::exception& error) {
     ThrowInvalid("{}", Cause(error));
   }
@@ -138,7 +126,7 @@ void InferOutputs(Graph& graph, const Node& node) {
     }
   }
   if (node.outputs[0] == kNoValue) return;
-  DropWindowsInPadding(graph, node);
+  CorrectOutputShape(graph, node);
   ValidateOutputs(graph, node);
 }
 

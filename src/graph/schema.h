@@ -13,5 +13,7 @@ void CheckAgainstSchema(const Graph& graph, const Node& node);
 // Sets the types and shapes of the node's outputs, as far as its inputs determine them.
 // Throws if its operands do not fit each other.
 void InferOutputs(Graph& graph, const Node& node);
+// The part of InferOutputs that follows ONNX's own inference.
+void CorrectOutputShape(Graph& graph, const Node& node);
 
 }  // namespace assay

@@ -36,9 +36,9 @@ void Combine(BinaryKind kind, Extent extent, MatrixView<const float> a, MatrixVi
     case BinaryKind::kDiv:
       return run([&](Vector x, Vector y) { return hn::Div(x, y); });
     case BinaryKind::kMin:
-      return run([&](Vector x, Vector y) { return hn::IfThenElse(hn::IsNaN(y), y, AtMost(y, x)); });
+      return run([&](Vector x, Vector y) { return Smaller(x, y); });
     case BinaryKind::kMax:
-      return run([&](Vector x, Vector y) { return hn::IfThenElse(hn::IsNaN(y), y, AtLeast(y, x)); });
+      return run([&](Vector x, Vector y) { return Larger(x, y); });
     case BinaryKind::kPRelu:
       return run([&](Vector x, Vector y) { return hn::IfThenElse(hn::Lt(x, Splat(0)), hn::Mul(x, y), x); });
   }

@@ -19,16 +19,31 @@ struct Sum {
   HWY_INLINE static Vector Across(Vector lanes) { return hn::SumOfLanes(Tag(), lanes); }
 };
 
-struct Largest {
+// For a softmax, in which a NaN reaches the sum anyway.
+struct Peak {
   HWY_INLINE static Vector Start() { return Splat(-kInfinity); }
   HWY_INLINE static Vector Join(Vector a, Vector b) { return hn::Max(a, b); }
   HWY_INLINE static Vector Across(Vector lanes) { return hn::MaxOfLanes(Tag(), lanes); }
 };
 
+HWY_INLINE Vector UnlessAnyIsNan(Vector lanes, Vector result) {
+  return hn::AllFalse(Tag(), hn::IsNaN(lanes)) ? result : hn::NaN(Tag());
+}
+
+struct Largest {
+  HWY_INLINE static Vector Start() { return Splat(-kInfinity); }
+  HWY_INLINE static Vector Join(Vector a, Vector b) { return Larger(a, b); }
+  HWY_INLINE static Vector Across(Vector lanes) {
+    return UnlessAnyIsNan(lanes, hn::MaxOfLanes(Tag(), lanes));
+  }
+};
+
 struct Least {
   HWY_INLINE static Vector Start() { return Splat(kInfinity); }
-  HWY_INLINE static Vector Join(Vector a, Vector b) { return hn::Min(a, b); }
-  HWY_INLINE static Vector Across(Vector lanes) { return hn::MinOfLanes(Tag(), lanes); }
+  HWY_INLINE static Vector Join(Vector a, Vector b) { return Smaller(a, b); }
+  HWY_INLINE static Vector Across(Vector lanes) {
+    return UnlessAnyIsNan(lanes, hn::MinOfLanes(Tag(), lanes));
+  }
 };
 
 // Joining in blocks keeps a long sum's rounding error near that of a short one.
@@ -101,7 +116,7 @@ HWY_FLATTEN void SoftmaxOfRows(const Extent extent, const MatrixView<const float
                                const MatrixView<float> output) {
   for (int64_t row = 0; row < extent.rows; ++row) {
     float* result = output.Row(row);
-    const Vector peak = JoinRowAt<Largest>(input.Row(row), extent.columns);
+    const Vector peak = JoinRowAt<Peak>(input.Row(row), extent.columns);
     const Vector total = JoinRow<Sum>(extent.columns, [&](int64_t column, auto lanes) {
       const Vector power = SaturatingExp(hn::Sub(lanes.Load(input.Row(row) + column), peak));
       lanes.Store(power, result + column);
@@ -118,7 +133,7 @@ HWY_FLATTEN void SoftmaxOfColumns(const Extent extent, const MatrixView<const fl
                                   const MatrixView<float> output) {
   ForEachVector(extent.columns, [&](int64_t column, auto lanes) {
     const Vector peak =
-        JoinTerms<Largest>(extent.rows, [&](int64_t row) { return lanes.Load(input.Row(row) + column); });
+        JoinTerms<Peak>(extent.rows, [&](int64_t row) { return lanes.Load(input.Row(row) + column); });
     const Vector total = JoinTerms<Sum>(extent.rows, [&](int64_t row) {
       const Vector power = SaturatingExp(hn::Sub(lanes.Load(input.Row(row) + column), peak));
       lanes.Store(power, output.Row(row) + column);

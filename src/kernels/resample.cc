@@ -52,7 +52,7 @@ HWY_FLATTEN void PoolBy(PoolKind kind, const Window window, const ImageView<cons
         const float* pixel = input.data + (corner + channel + (row * down));
         for (int column = 0; column < columns.count; ++column) {
           const Vector value = lanes.Load(pixel + (column * across));
-          total = kIsMax ? hn::Max(total, value) : hn::Add(total, value);
+          total = kIsMax ? Larger(total, value) : hn::Add(total, value);
         }
       }
       lanes.Store(kIsMax ? total : hn::Mul(total, factor), output.At(y, x) + channel);

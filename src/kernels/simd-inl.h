@@ -31,6 +31,9 @@ HWY_INLINE Vector AtLeast(Vector low, Vector value) {
 HWY_INLINE Vector AtMost(Vector high, Vector value) {
   return HWY_ARCH_X86 ? hn::Min(high, value) : hn::IfThenElse(hn::Gt(value, high), high, value);
 }
+// Both return NaN if either operand is NaN.
+HWY_INLINE Vector Larger(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, AtLeast(b, a)); }
+HWY_INLINE Vector Smaller(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, AtMost(b, a)); }
 HWY_INLINE Vector Clamped(Vector value, Vector low, Vector high) { return AtMost(high, AtLeast(low, value)); }
 
 struct WholeVector {

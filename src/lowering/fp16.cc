@@ -19,11 +19,14 @@ Lowering LowerToFp16(const BoundModel& model, const Samples& samples,
     const auto note = [&](const std::string& name, const Tensor& tensor) {
       peaks[name] = std::max(peaks[name], PeakOf(tensor));
     };
+    const Overruled overruled = AuditWindows(model.fixed);
     for (const auto& [name, tensor] : sample.inputs) note(name, tensor);
-    WalkGraphSlices(model, sample.inputs, Granularity::kNodes, threads, [&](const GraphSlice& slice) {
-      for (const ValueId id : slice.graph.outputs) note(slice.graph.values[id].name, slice.values.at(id));
-      return true;
-    });
+    WalkGraphSlices(model, sample.inputs, Granularity::kNodes, threads, overruled,
+                    [&](const GraphSlice& slice) {
+                      for (const ValueId id : slice.graph.outputs)
+                        note(slice.graph.values[id].name, slice.values.at(id));
+                      return true;
+                    });
   }
   HalfChoice choice = ChooseHalfNodes(model.fixed, peaks);
   for (const std::string& output : NodesToKeep(model.graph, keep_float)) choice.half.erase(output);

@@ -1,4 +1,4 @@
-pkg_check_modules(pictures REQUIRED IMPORTED_TARGET GLOBAL libjpeg libpng libwebp libwebpdemux)
+pkg_check_modules(pictures REQUIRED IMPORTED_TARGET GLOBAL libjpeg libturbojpeg libpng libwebp libwebpdemux)
 find_package(TIFF REQUIRED GLOBAL)
 find_package(GIF REQUIRED GLOBAL)
 find_package(Freetype REQUIRED GLOBAL)

@@ -9,6 +9,7 @@
 
 #include "assay/picture.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "media/pixels.h"
 
 namespace assay {
@@ -17,11 +18,9 @@ Picture DecodeBmp(std::string_view file);
 Picture DecodeGif(std::string_view file);
 Picture DecodeJpeg(std::string_view file);
 Picture DecodePng(std::string_view file);
+Picture DecodePnm(std::string_view file);
 Picture DecodeTiff(std::string_view file);
 Picture DecodeWebp(std::string_view file);
-
-// A comment near the start of each file that we encode.
-inline constexpr std::string_view kOwnMark = "Written by Assay";
 
 // Both take RGB or grey. With a palette, grey values are indices into it.
 std::string EncodeJpeg(PictureView picture);

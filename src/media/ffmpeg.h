@@ -1,7 +1,7 @@
 // Running the ffmpeg program, and telling its sources apart: a file, a camera or an address.
 #pragma once
 
-#include <fstream>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,22 +20,23 @@ std::string Hiding(const std::string& password, std::string text);
 
 class Ffmpeg {
  public:
-  // `pipes` says whether we write ffmpeg's input or read its output.
-  Ffmpeg(std::vector<std::string> arguments, ProcessOptions pipes);
+  // `pipes` says whether we write ffmpeg's input or read its output. `on_line` gets each line that it logs.
+  Ffmpeg(std::vector<std::string> arguments, ProcessOptions pipes,
+         std::function<void(const std::string&)> on_line = {});
 
-  Process& process() { return *process_; }
+  Process& process() { return process_.value(); }
 
-  // Returns the start of the log, which describes ffmpeg's input.
-  std::string Preamble() const;
-  // Returns the next line logged so far that contains `text`. Empty if there is none.
-  std::string NextLineWith(std::string_view text);
-  // Returns the first few logged errors, on one line. Empty if there are none.
+  // Returns the first few logged errors that can mean a lost or damaged frame, on one line. Empty if there
+  // are none.
   std::string Errors() const;
 
  private:
-  TemporaryFolder folder_;
+  void EndLine();
+
+  std::function<void(const std::string&)> on_line_;
+  std::string line_;
+  std::vector<std::string> errors_;
   std::optional<Process> process_;
-  std::ifstream log_;
 };
 
 }  // namespace assay

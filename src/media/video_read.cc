@@ -1,22 +1,20 @@
 // VideoReader.
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <condition_variable>
-#include <cstdlib>
 #include <mutex>
-#include <sstream>
 #include <thread>
 #include <utility>
 
 #include "assay/interrupt.h"
 #include "assay/video.h"
+#include "base/cores.h"
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/interrupt.h"
 #include "base/stopwatch.h"
 #include "media/ffmpeg.h"
 #include "media/pixels.h"
+#include "media/video_log.h"
 
 namespace assay {
 namespace {
@@ -24,9 +22,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kLongestSilenceSeconds = 20;
+constexpr int kMostThreads = 16;  // Its decoders advise against more.
 
-// Without that flag, ffmpeg repeats and drops frames to keep a steady rate.
-std::vector<std::string> ArgumentsFor(const std::string& source, const char* passthrough_flag) {
+// `is_old` is for an ffmpeg before 5.1.
+std::vector<std::string> ArgumentsFor(const std::string& source, bool is_old) {
   std::vector<std::string> arguments;
   std::string input = source;
   if (const std::string camera = CameraOf(source); !camera.empty()) {
@@ -39,82 +38,51 @@ std::vector<std::string> ArgumentsFor(const std::string& source, const char* pas
     arguments = {"-protocol_whitelist", "file"};
     input = "file:" + source;
   }
-  arguments.insert(arguments.end(), {"-i", input, "-map", "0:V:0", passthrough_flag, "passthrough"});
-  // It logs each frame's time, which for an endless source would fill the disk.
-  if (input.starts_with("file:")) arguments.insert(arguments.end(), {"-vf", "showinfo=checksum=0"});
-  arguments.insert(arguments.end(), {"-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe", "pipe:1"});
+  // ffmpeg itself counts the machine's cores, whatever a container's quota.
+  const std::string threads = std::to_string(std::min(ThreadCount(0), kMostThreads));
+  arguments.insert(arguments.end(),
+                   {"-filter_threads", threads, "-threads", threads, "-i", input, "-map", "0:V:0"});
+  // Otherwise it repeats and drops frames to keep a steady rate, and squeezes them all to the first one's
+  // size.
+  arguments.insert(arguments.end(), {is_old ? "-vsync" : "-fps_mode", "passthrough"});
+  if (!is_old) arguments.emplace_back("-noautoscale");
+  arguments.insert(arguments.end(), {"-vf", "showinfo=checksum=0", "-pix_fmt", "rgb24", "-threads", "1", "-f",
+                                     "rawvideo", "pipe:1"});
   return arguments;
-}
-
-// NaN if there is none.
-double NumberAfter(const std::string& line, std::string_view key) {
-  const size_t at = line.find(key);
-  double number = NAN;
-  if (at != std::string::npos) std::from_chars(&line[at + key.size()], line.data() + line.size(), number);
-  return number;
-}
-
-// From "Duration: 00:00:30.16," and "Video: h264, ..., 12.5 fps,".
-void ReadPreamble(const std::string& preamble, VideoInfo& info) {
-  constexpr double kUsualRate = 25;
-  std::istringstream lines(preamble);
-  for (std::string line; info.frames_per_second == 0 && std::getline(lines, line);) {
-    if (const size_t at = line.find(" Duration: "); at != std::string::npos) {
-      std::istringstream words(line.substr(line.find(':', at)));
-      info.seconds = 0;
-      char colon = 0;
-      for (double part = 0; words >> colon >> part && colon == ':';)
-        info.seconds = (60 * info.seconds) + part;
-    }
-    if (line.find(": Video: ") == std::string::npos || line.find("attached pic") != std::string::npos)
-      continue;
-    const size_t end = std::min(line.find(" fps"), line.find(" tbr"));
-    const double rate = end == std::string::npos ? 0 : std::strtod(&line[line.rfind(' ', end - 1)], nullptr);
-    info.frames_per_second = rate > 0 && line[end - 1] != 'k' ? rate : kUsualRate;
-  }
-  if (info.frames_per_second == 0) info.frames_per_second = kUsualRate;
 }
 
 }  // namespace
 
 struct VideoReader::State {
-  State(const std::string& source, const char* passthrough_flag)
+  State(const std::string& source, bool is_before_5_1)
       : password(PasswordIn(source)),
         is_file(!IsAddress(source) && CameraOf(source).empty()),
+        is_old(is_before_5_1),
         info{Hiding(password, source)},
-        ffmpeg(ArgumentsFor(source, passthrough_flag), {.is_read = true}) {}
+        ffmpeg(ArgumentsFor(source, is_old), {.is_read = true},
+               [this](const std::string& line) { log.Add(line); }) {}
 
-  // "P6\nWIDTH HEIGHT\n255\n", and the pixels.
+  // A frame is logged before its pixels are sent.
   std::optional<Frame> ReadPixels() {
-    constexpr size_t kLongestHeader = 32;
-    std::string header;
-    for (char c = 0; std::ranges::count(header, '\n') < 3 && header.size() < kLongestHeader; header += c) {
-      if (ffmpeg.process().Read(std::as_writable_bytes(std::span(&c, 1))) == 0) return std::nullopt;
+    ffmpeg.process().AwaitOutput();
+    const std::optional<LoggedFrame> logged = log.TakeFrame();
+    if (!logged && count == 0) return std::nullopt;
+    const LoggedFrame frame = logged.value_or(last);
+    if (count > 0 && is_old && (frame.width != last.width || frame.height != last.height)) {
+      ThrowUnsupported(
+          "'{}' changes its size at frame {}, which this ffmpeg would hide: install ffmpeg 5.1 or later",
+          info.name, count);
     }
-    std::string magic;
-    int64_t width = 0;
-    int64_t height = 0;
-    std::istringstream(header) >> magic >> width >> height;
-    Picture picture = NewRgbPicture(width, height);
+    Picture picture = NewRgbPicture(frame.width, frame.height);
     if (ffmpeg.process().Read(std::as_writable_bytes(std::span(picture.pixels))) < picture.pixels.size())
       return std::nullopt;
-    if (count == 0) ReadPreamble(ffmpeg.Preamble(), info);
-    const double seconds = TimeOfFrame();
-    return Frame{std::move(picture), count++, seconds};
-  }
-
-  // From "pts_time:0.08 ... sar:1/1", which is logged before the frame is sent. Times may be missing, or
-  // start again where clips were joined.
-  double TimeOfFrame() {
-    const std::string line = is_file ? ffmpeg.NextLineWith(" pts_time:") : "";
-    const double stamp = NumberAfter(line, " pts_time:");
-    if (const size_t at = line.find(" sar:"); count == 0 && at != std::string::npos) {
-      const double aspect = NumberAfter(line, " sar:") / NumberAfter(line.substr(at), "/");
-      if (std::isnormal(aspect) && aspect > 0) info.pixel_aspect = aspect;
-    }
-    if (count > 0) elapsed += stamp > last_stamp ? stamp - last_stamp : 1 / info.frames_per_second;
-    last_stamp = stamp;
-    return elapsed;
+    if (count == 0) info = {info.name, log.frames_per_second(), frame.pixel_aspect, log.seconds()};
+    // Times may be missing, or start again where clips were joined.
+    if (count > 0)
+      elapsed +=
+          is_file && frame.seconds > last.seconds ? frame.seconds - last.seconds : 1 / info.frames_per_second;
+    last = frame;
+    return Frame{std::move(picture), count++, elapsed};
   }
 
   // A stream that is joined midway starts with errors, so those count only in a file.
@@ -127,6 +95,10 @@ struct VideoReader::State {
                          kLongestSilenceSeconds);
     });
     if (std::optional<Frame> frame = ReadPixels()) return frame;
+    // With pixels that nobody reads, it would never end.
+    if (std::byte next{}; ffmpeg.process().Read({&next, 1}) > 0)
+      ThrowUnavailable(
+          "this ffmpeg does not log the size of its frames as others do: install another version");
     const bool has_failed = ffmpeg.process().Wait() != 0;
     const std::string errors = Hiding(password, ffmpeg.Errors());
     if (count == 0 && errors.find("matches no streams") != std::string::npos)
@@ -164,10 +136,12 @@ struct VideoReader::State {
 
   std::string password;
   bool is_file;
+  bool is_old;
   VideoInfo info;
+  VideoLog log;
   Ffmpeg ffmpeg;
   int64_t count = 0;
-  double last_stamp = 0;
+  LoggedFrame last;
   double elapsed = 0;
 
   std::mutex mutex;  // For the next three.
@@ -188,15 +162,15 @@ VideoReader::VideoReader(const std::string& source) {
     if (kind == FileKind::kEmpty || kind == FileKind::kLfsPointer || kind == FileKind::kWebPage)
       RefuseFile(source, kind, "a video");
   }
-  const auto open = [&](const char* passthrough_flag) {
-    state_ = std::make_unique<State>(source, passthrough_flag);
+  const auto open = [&](bool is_old) {
+    state_ = std::make_unique<State>(source, is_old);
     state_->waiting = state_->Read();
   };
   try {
-    open("-fps_mode");
+    open(false);
   } catch (const Error& error) {
     if (std::string_view(error.what()).find("option 'fps_mode'") == std::string_view::npos) throw;
-    open("-vsync");  // Its name before ffmpeg 5.1.
+    open(true);
   }
   state_->info.is_live = !state_->is_file && state_->info.seconds == 0;
   if (state_->info.is_live)

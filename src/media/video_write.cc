@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "assay/video.h"
+#include "base/cores.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "media/ffmpeg.h"
@@ -73,6 +74,10 @@ struct VideoWriter::State {
             is_tagged ? "bt709" : "smpte170m",
             "-pix_fmt",
             "yuv420p",
+            "-threads",
+            std::to_string(ThreadCount(0)),
+            "-metadata",
+            Format("comment={}", kOwnMark),
             container.flag,
             container.value,
             "-f",

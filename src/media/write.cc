@@ -1,4 +1,5 @@
 // WritePicture and WriteMask, and knowing their files again.
+#include <fstream>
 
 #include "assay/picture.h"
 #include "assay/result.h"
@@ -24,14 +25,17 @@ void WritePicture(const std::filesystem::path& path, PictureView picture) {
 }
 
 bool IsWrittenByAssay(const std::filesystem::path& path) {
-  constexpr size_t kMarkEnd = 65;
+  constexpr std::streamoff kEndOfPicturesMark = 65;
+  constexpr std::streamoff kEndOfOthersMark = 256;
   std::error_code ignored;
-  try {
-    return std::filesystem::is_regular_file(path, ignored) &&
-           ReadFileStart(path, kMarkEnd).find(kOwnMark) != std::string::npos;
-  } catch (const Error&) {
-    return false;
-  }
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  // An editor that keeps a picture's comment moves it. An archive and an MP4 file have theirs at the end.
+  const bool is_at_end = ExtensionOf(path) == ".npz" || ExtensionOf(path) == ".mp4";
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  file.seekg(is_at_end ? std::max<std::streamoff>(0, file.tellg() - kEndOfOthersMark) : 0);
+  std::string part(is_at_end ? kEndOfOthersMark : kEndOfPicturesMark, '\0');
+  file.read(part.data(), std::ssize(part));
+  return part.find(kOwnMark) != std::string::npos;
 }
 
 void WriteMask(const std::filesystem::path& path, const Mask& mask) {

@@ -5,6 +5,7 @@
 #include "assay/policy.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/layout.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 
@@ -27,13 +28,49 @@ void AddFrames(const Policy& policy, const fs::path& input, Episode& episode) {
     ThrowInvalid("the policy takes no pictures, but '{}' is neither an .npz nor a .csv file: leave it out",
                  input.string());
   for (size_t i = 0; i < cameras.size(); ++i) {
-    const fs::path own = cameras.size() == 1 ? input : input / cameras[i];
+    const fs::path own =
+        cameras.size() == 1 && !fs::is_directory(input / cameras[i]) ? input : input / cameras[i];
     if (cameras.size() > 1 && !fs::is_directory(own))
       ThrowInvalid("the policy has several cameras, so '{}' must be a folder of frames", own.string());
     const std::vector<fs::path> frames = fs::is_directory(own) ? ListPictures(own) : std::vector{own};
     if (frames.empty()) ThrowInvalid("the folder '{}' holds no pictures: put the frames in it", own.string());
+    const auto change = std::ranges::adjacent_find(frames, std::not_equal_to(), &fs::path::parent_path);
+    if (change != frames.end()) {
+      ThrowInvalid(
+          "'{}' has frames in several subfolders, such as '{}' and '{}', which may be other cameras or "
+          "episodes: name the folder of the camera '{}'",
+          own.string(), change[0].parent_path().lexically_relative(own).string(),
+          change[1].parent_path().lexically_relative(own).string(), cameras[i]);
+    }
     episode.frames[i].insert(episode.frames[i].end(), frames.begin(), frames.end());
   }
+}
+
+Shape WithoutOnes(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+// Returns a tensor of steps with each step's axes as the input has them. Where either is flat, the values
+// stay in their order.
+Tensor InOrderOf(const TensorInfo& input, const Tensor& steps) {
+  const Shape given = WithoutOnes({steps.shape().begin() + 1, steps.shape().end()});
+  const Shape needed = WithoutOnes(input.shape);
+  if (given == needed || given.size() < 2 || needed.size() < 2 || ElementCount(given) != ElementCount(needed))
+    return steps;
+  // Only a picture's few channels, moved between first and last, can be put back without a guess.
+  constexpr int64_t kMostChannels = 4;
+  if (given.size() == 3 &&
+      std::ranges::count_if(given, [](int64_t length) { return length <= kMostChannels; }) == 1) {
+    const Layout layout = Layout::Dense({steps.shape()[0], given[0], given[1], given[2]});
+    const Layout moved =
+        layout.Transposed(given[0] <= kMostChannels ? ChannelsLast(4) : Inverse(ChannelsLast(4)));
+    if (given[1] > kMostChannels && Shape(moved.shape.begin() + 1, moved.shape.end()) == needed)
+      return Materialize(steps, moved);
+  }
+  ThrowInvalid(
+      "'{}' has the shape {} at each step, but the model takes {}: save it with its axes in that order",
+      input.name, ToString(given), ToString(needed));
 }
 
 void CountSteps(const Policy& policy, Episode& episode) {
@@ -57,6 +94,8 @@ void CountSteps(const Policy& policy, Episode& episode) {
     agree(tensor.shape().empty() ? 0 : tensor.shape()[0], name);
     tensor = tensor.As(DataType::kFloat32);
   }
+  for (const TensorInfo& input : policy.tensors())
+    episode.tensors[input.name] = InOrderOf(input, episode.tensors[input.name]);
   if (episode.steps == 0 && episode.actions) episode.steps = episode.actions->shape()[0];
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/element_type.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/memory.h"
@@ -29,6 +30,21 @@ void RequireValues(std::span<const float> values, size_t count, std::string_view
     ThrowInvalid("'{}' has {}, but {} are needed: give exactly those", what,
                  Counted(std::ssize(values), "value"), count);
   if (!AllFinite(values)) ThrowInvalid("'{}' holds NaN or an infinity: give finite values", what);
+}
+
+// Pixels from 0 to 1 would reach a uint8 input as a black picture.
+void RequireFit(std::span<const float> values, const TensorInfo& input) {
+  if (IsFloat(input.type)) return;
+  const std::string_view type = NameOf(input.type);
+  const bool is_signed = type.starts_with("int");
+  const double end = input.type == DataType::kBool
+                         ? 2
+                         : std::exp2((8.0 * static_cast<double>(SizeOf(input.type))) - (is_signed ? 1 : 0));
+  for (const float value : values) {
+    if (value == std::trunc(value) && value < end && value >= (is_signed ? -end : 0)) continue;
+    ThrowInvalid("input '{}' takes {}, which cannot hold the given value {:g}: convert the values first",
+                 input.name, type, value);
+  }
 }
 
 // Each of `names` exactly once, and no other.
@@ -129,12 +145,14 @@ class Policy::State {
     if (!observation.executed.empty()) RequireValues(observation.executed, action_.size(), "executed");
 
     for (const auto& [name, values] : observation.tensors) {
-      const auto& [place, normalization] =
-          given_[std::ranges::find(tensor_names_, name) - tensor_names_.begin()];
+      const size_t index = std::ranges::find(tensor_names_, name) - tensor_names_.begin();
+      const auto& [place, normalization] = given_[index];
       RequireValues(values, place.size(), name);
       const auto& [mean, deviation] = *normalization;
       for (size_t i = 0; i < place.size(); ++i)
         place[i] = (values[i] - mean[i % mean.size()]) / deviation[i % deviation.size()];
+      // A mean and a std may be there to quantise the values, which are then meant to be rounded.
+      if (std::ranges::equal(values, place)) RequireFit(values, tensors[index]);
     }
     for (const auto& [camera, picture] : observation.pictures) {
       std::pmr::monotonic_buffer_resource scratch(scratch_.get(), kScratchBytes);

@@ -63,7 +63,7 @@ ActionHistory::ActionHistory(const Normalization& normalization, std::span<const
 void ActionHistory::Normalize(std::span<const float> raw, std::span<float> target) const {
   for (size_t i = 0; i < target.size(); ++i) {
     const size_t joint = i % rest_.size();
-    target[i] = (raw[i % raw.size()] - normalization_.mean[joint]) / normalization_.std[joint];
+    target[i] = normalization_.Apply(raw[i % raw.size()], joint);
   }
 }
 

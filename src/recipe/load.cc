@@ -1,12 +1,14 @@
 // Finding a model's recipe, and reading its labels.
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
 #include "base/python_literal.h"
 #include "base/text.h"
+#include "datasets/data_set.h"
 #include "recipe/recipe.h"
 
 namespace assay {
@@ -30,6 +32,28 @@ bool IsListOrDictionary(std::string_view text) {
          (inner.starts_with('"') || inner.starts_with('\''));
 }
 
+// Returns names by class index, from the other forms in which frameworks save them.
+PythonLiteral ByIndex(PythonLiteral names) {
+  if (std::ranges::count(names.keys, "id2label") > 0)
+    return names.At("id2label");  // A transformers config.json.
+  if (names.keys.empty()) return names;
+  // torchvision's class_to_idx has each of the indices as a value.
+  std::set<int> indices;
+  for (const PythonLiteral& item : names.items)
+    indices.insert(item.is_string ? -1 : ToNumber<int>(item.text).value_or(-1));
+  const bool are_numbers =
+      std::ranges::all_of(names.keys, [](const std::string& key) { return ToNumber<int>(key).has_value(); });
+  const bool is_inverted =
+      *indices.begin() >= 0 && (!are_numbers || *indices.rbegin() + 1 == std::ssize(names.items));
+  for (size_t i = 0; i < names.items.size(); ++i) {
+    PythonLiteral& item = names.items[i];
+    if (is_inverted) std::swap(names.keys[i], item.text);
+    if (item.items.size() == 2)
+      item = PythonLiteral(item.items[1]);  // Keras has a WordNet id before each name.
+  }
+  return names;
+}
+
 }  // namespace
 
 Recipe LoadRecipe(const std::string& file_or_preset) {
@@ -46,9 +70,9 @@ Recipe LoadRecipe(const std::string& file_or_preset) {
   return ParseRecipe(ReadTextOrRefuse(file_or_preset, "a TOML recipe"), file_or_preset, /*is_file=*/true);
 }
 
-std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata) {
+std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata, std::span<const TensorInfo> outputs) {
   if (metadata.contains(kRecipeKey)) return ParseRecipe(metadata.at(kRecipeKey), "the model's own recipe");
-  return RecipeFromUltralytics(metadata);
+  return RecipeFromUltralytics(metadata, outputs);
 }
 
 std::optional<Recipe> ChooseRecipe(const std::string& given,
@@ -63,13 +87,20 @@ std::optional<Recipe> ChooseRecipe(const std::string& given,
 }
 
 std::vector<std::string> ReadLabels(const std::filesystem::path& path) {
+  const bool is_json = ExtensionOf(path) == ".json";
+  if (std::filesystem::is_directory(path) || (DescribesDataSet(path) && !is_json))
+    return ClassNamesOfDataSet(path);
   const std::string text = ReadTextOrRefuse(path, "a list of labels");
+  if (is_json && text.find("\"categories\"") != std::string::npos &&
+      text.find("\"annotations\"") != std::string::npos)
+    return ClassNamesOfDataSet(path);
   if (IsListOrDictionary(text)) {
     return WithContext(path.string(), [&] {
-      return WithAdvice("write one label on each line", [&] { return LabelsFrom(ParsePythonLiteral(text)); });
+      return WithAdvice("write one label on each line",
+                        [&] { return LabelsFrom(ByIndex(ParsePythonLiteral(text))); });
     });
   }
-  if (path.extension() == ".json") {
+  if (is_json) {
     ThrowInvalid(R"('{}' does not start as JSON labels do: keep only the list, as in ["cat", "dog"])",
                  path.string());
   }
@@ -79,9 +110,8 @@ std::vector<std::string> ReadLabels(const std::filesystem::path& path) {
     labels.emplace_back(Trimmed({line.begin(), line.end()}));
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty()) ThrowInvalid("'{}' holds no labels; write one on each line", path.string());
-  if (std::ranges::any_of(labels, [](const std::string& line) { return line.starts_with("names:"); }) ||
-      path.extension() == ".yaml" || path.extension() == ".yml")
-    ThrowInvalid("'{}' is YAML: copy its names into a text file, one on each line", path.string());
+  if (std::ranges::any_of(labels, [](const std::string& line) { return line.starts_with("names:"); }))
+    ThrowInvalid("'{}' is YAML: give it a name that ends in .yaml", path.string());
   return labels;
 }
 

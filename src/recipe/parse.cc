@@ -93,6 +93,18 @@ PictureRecipe ReadPictureRecipe(const Setting& table) {
   return input;
 }
 
+// TOML reads [inputs.observation.state] as one table in another, but it means the name "observation.state".
+void AddTables(const std::string& name, const Setting& table, std::map<std::string, Setting>& tables) {
+  const std::vector<Setting> members = table.Members();
+  const auto is_table = [](const Setting& member) { return member.node().is_table(); };
+  if (!members.empty() && std::ranges::all_of(members, is_table)) {
+    for (const Setting& member : members) AddTables(Format("{}.{}", name, member.key()), member, tables);
+  } else if (std::ranges::any_of(members, is_table) || !tables.emplace(name, table).second) {
+    table.Refuse(
+        Format("'{}' is both a tensor's name and part of another: put each whole name in quotes", name));
+  }
+}
+
 // The tables under `plural` by name, or the one table `singular` as kSoleTensor.
 std::map<std::string, Setting> TensorTables(const Setting& singular, const Setting& plural) {
   if (singular && plural) {
@@ -106,7 +118,7 @@ std::map<std::string, Setting> TensorTables(const Setting& singular, const Setti
       member.Refuse(Format("'{}' belongs under [{}.NAME], or under [{}] if the model has only one",
                            member.key(), plural.key(), singular.key()));
     }
-    tables.emplace(member.key(), member);
+    AddTables(std::string(member.key()), member, tables);
   }
   return tables;
 }
@@ -158,7 +170,15 @@ void ReadInput(const std::string& name, const Setting& table, Recipe& recipe) {
       table.Refuse(Format("input '{}' is fed twice: list it in one table only", tensor));
   };
   Feed feed = Feed::kPicture;
-  if (std::ranges::count(KeysOf(recipe.task, &RecipeKeys::input), "feed") > 0) table["feed"].Choose(feed);
+  if (std::ranges::count(KeysOf(recipe.task, &RecipeKeys::input), "feed") > 0) {
+    table["feed"].Choose(feed);
+    for (const Setting& list : {table["mean"], table["std"]}) {
+      if (!table["feed"] && list && list.Items().size() != 1 && list.Items().size() != 3)
+        table.Refuse(
+            Format(R"(an input without a feed is a picture, but '{}' has {} numbers: set feed = "tensor")",
+                   list.key(), list.Items().size()));
+    }
+  }
   if (feed != Feed::kPicture) {
     add(name, ReadValueInput(name, table, feed));
     return;

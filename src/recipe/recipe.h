@@ -25,11 +25,12 @@ Recipe LoadRecipe(const std::string& file_or_preset);
 inline constexpr const char* kRecipeKey = "assay.recipe";
 
 // Returns the recipe that `assay export` recorded under that key, or that another tool's metadata describes.
-std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata);
+// `outputs` are the model's as it declares them, which tell the task where the metadata does not.
+std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata, std::span<const TensorInfo> outputs = {});
 
 // Returns nothing unless Ultralytics exported the model. Heads that we cannot decode (segment, pose, obb)
 // give a `tensor` recipe, which still prepares pictures.
-std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata);
+std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<const TensorInfo> outputs);
 
 // Returns each preset's TOML, by the name that `--recipe` takes.
 const std::map<std::string, std::string>& Presets();
@@ -39,7 +40,7 @@ const std::map<std::string, std::string>& Presets();
 std::optional<Recipe> ChooseRecipe(const std::string& given,
                                    const std::function<std::optional<Recipe>()>& own);
 
-// Reads one label a line; or a list, or a dictionary by class index, as JSON or Python writes it.
+// Reads one label a line; a list or a dictionary, as JSON or Python writes it; or a data set's class names.
 std::vector<std::string> ReadLabels(const std::filesystem::path& path);
 
 }  // namespace assay

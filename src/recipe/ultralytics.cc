@@ -35,15 +35,25 @@ bool HasNms(const PythonLiteral& arguments) {
 
 // RT-DETR's task is "detect" too, but it stretches its pictures and has a head of its own.
 bool IsDetr(const Metadata& metadata) {
-  std::string text = Lowercase(Lookup(metadata, "head") + Lookup(metadata, "description"));
+  // The description is "Ultralytics NAME model trained on PATH".
+  const std::string description = Lookup(metadata, "description");
+  std::string text =
+      Lowercase(Lookup(metadata, "head") + description.substr(0, description.find(" trained on")));
   std::erase(text, '-');
   return text.find("rtdetr") != std::string::npos;
 }
 
 // Returns all of the recipe but its labels, size and colours.
-std::string TomlForTask(const Metadata& metadata) {
-  const std::string task =
-      metadata.contains("task") ? metadata.at("task") : "detect";  // YOLOv5 records none.
+std::string TomlForTask(const Metadata& metadata, std::span<const TensorInfo> outputs) {
+  // YOLOv5 records no task. Its classifiers give [batch, classes], and its segmenters add prototypes.
+  if (!metadata.contains("task") && outputs.size() == 1 && outputs[0].shape.size() == 2) {
+    return R"(task = "classify"
+              input = {size = 224, fit = "center_crop", mean = [0.485, 0.456, 0.406], std = [0.229, 0.224, 0.225]})";
+  }
+  const bool has_prototypes = outputs.size() == 2 && outputs[1].shape.size() == 4;
+  const std::string task = metadata.contains("task") ? metadata.at("task")
+                           : has_prototypes          ? "segment"
+                                                     : "detect";
   if (task == "classify") {
     return R"(task = "classify"
               input = {size = 640, fit = "center_crop", filter = "pillow_bilinear"}
@@ -59,13 +69,13 @@ std::string TomlForTask(const Metadata& metadata) {
 
 }  // namespace
 
-std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata) {
+std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<const TensorInfo> outputs) {
   if (!metadata.contains("names") || !(metadata.contains("stride") || metadata.contains("imgsz")))
     return std::nullopt;
   const std::string channels = Lookup(metadata, "channels");
   if (!channels.empty() && channels != "1" && channels != "3") return std::nullopt;  // Multispectral.
 
-  Recipe recipe = ParseRecipe(TomlForTask(metadata), "Ultralytics' recipe");
+  Recipe recipe = ParseRecipe(TomlForTask(metadata, outputs), "Ultralytics' recipe");
   recipe.labels = ReadEntry(metadata, "names", LabelsFrom);
   PictureRecipe& input = recipe.inputs.at(kSoleTensor).picture;
   if (metadata.contains("imgsz")) input.size = ReadEntry(metadata, "imgsz", SizeFrom);

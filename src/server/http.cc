@@ -5,14 +5,13 @@
 #define CPPHTTPLIB_RECV_BUFSIZ size_t{128 << 10}  // Tensors come by the megabyte.
 #include <httplib.h>
 
+#include <utility>
+
 #include "base/error.h"
 #include "server/connections.h"
 
 namespace assay::server {
 namespace {
-
-// The one whose request this thread is answering. httplib's handlers are not told.
-thread_local Connection* current = nullptr;
 
 class ConnectionStream final : public httplib::Stream {
  public:
@@ -42,13 +41,15 @@ class NoQueue final : public httplib::TaskQueue {
   void shutdown() override {}
 };
 
-// One request's part of the bytes that all may hold together.
+// A request's, and then its reply's, part of the bytes that all may hold together.
 class Share {
  public:
   explicit Share(std::atomic<int64_t>& free) : free_(free) {}
   Share(const Share&) = delete;
   Share& operator=(const Share&) = delete;
-  ~Share() { free_ += taken_; }
+  ~Share() { Release(); }
+
+  void Release() { free_ += std::exchange(taken_, 0); }
 
   bool Take(size_t bytes) {
     taken_ += static_cast<int64_t>(bytes);
@@ -59,6 +60,10 @@ class Share {
   std::atomic<int64_t>& free_;
   int64_t taken_ = 0;
 };
+
+// Those of the request that this thread is answering. httplib's handlers are not told.
+thread_local Connection* current = nullptr;
+thread_local Share* current_share = nullptr;
 
 Request HeadOf(const httplib::Request& given) {
   return {.method = given.method == "HEAD" ? "GET" : given.method,
@@ -113,7 +118,9 @@ class HttpServer::Listener final : public httplib::Server {
   }
 
   bool ServeOne(Connection& connection) {
+    Share share(free_bytes_);
     current = &connection;
+    current_share = &share;
     ConnectionStream stream(connection);
     bool is_closed = connections_.is_draining();
     // No reply is ever sent in parts.
@@ -178,7 +185,7 @@ class HttpServer::Listener final : public httplib::Server {
   Reply ReadAndAnswer(const httplib::Request& given, const httplib::Response& response,
                       const httplib::ContentReader& read) {
     Request request = HeadOf(given);
-    Share share(free_bytes_);
+    Share& share = *current_share;
     bool has_room = true;
     int parts = 0;
     const auto open_part = [&](const httplib::FormData& part) {
@@ -192,11 +199,21 @@ class HttpServer::Listener final : public httplib::Server {
     // Pages that are never written to cost nothing.
     request.body.reserve(given.get_header_value_u64("Content-Length"));
     const bool is_whole = given.is_multipart_form_data() ? read(open_part, append) : read(append);
-    if (!has_room) return ErrorReply(kUnavailable, "the server holds too many large requests: try again");
+    if (!has_room) {
+      share.Release();
+      return ErrorReply(kUnavailable, "the server holds too many large requests: try again");
+    }
     if (parts > 1) return ErrorReply(kBadRequest, "a form must hold one picture, and nothing else");
     if (!is_whole) return Unreadable(response.status);
     current->StartWork();
-    return handlers_.answer(request);
+    Reply reply = handlers_.answer(request);
+    // The reply stays in memory until the client has read it all, and httplib makes a copy of it.
+    share.Release();
+    if (share.Take(2 * reply.body.size())) return reply;
+    share.Release();
+    return ErrorReply(kUnavailable,
+                      "the server holds too many large replies that are still being read: send fewer "
+                      "samples, or try again");
   }
 
   static constexpr int64_t kRequestsInMemory = 16;  // Of the largest size.

@@ -20,8 +20,8 @@ NamedTensors DecodedOutputs(const Recipe& bound, const NamedTensors& outputs) {
     const auto found = outputs.find(name);
     if (found == outputs.end())
       ThrowInvalid("the recipe decodes '{}', but the outputs are {}", name, QuotedList(NamesOf(outputs)));
-    shapes.push_back({.name = name, .type = found->second.type(), .shape = found->second.shape()});
-    floats[name] = found->second.As(DataType::kFloat32);
+    floats[name] = WithBatchAxis(output, found->second).As(DataType::kFloat32);
+    shapes.push_back({.name = name, .type = found->second.type(), .shape = floats[name].shape()});
   }
   Expect(!shapes.empty(), "the recipe is bound");
   RunnerOf(bound.task).CheckShapes(bound, shapes);
@@ -40,6 +40,10 @@ void RequireFraction(std::string_view name, std::optional<float> value) {
 }
 
 }  // namespace
+
+Tensor WithBatchAxis(const OutputRecipe& output, const Tensor& tensor) {
+  return output.is_squeezed && tensor.shape().size() < 2 ? tensor.Reshaped({1, tensor.size()}) : tensor;
+}
 
 std::string NotFinite(std::string_view output) {
   return Format(

@@ -17,6 +17,9 @@ void ValidateOptions(const RunOptions& options);
 Result DecodeResult(const Recipe& bound, const NamedTensors& outputs, const Transform& transform,
                     const RunOptions& options);
 
+// Returns the output with the batch as its first axis, which the model may have squeezed away.
+Tensor WithBatchAxis(const OutputRecipe& output, const Tensor& tensor);
+
 // Returns the message for an output that holds a NaN or an infinity.
 std::string NotFinite(std::string_view output);
 

@@ -48,10 +48,11 @@ std::string NormalizationLines(const Normalization& normalization) {
   return NumberLine("mean", normalization.mean) + NumberLine("std", normalization.std);
 }
 
-Normalization ReadNormalization(const Setting& table) {
+Normalization ReadNormalization(const Setting& table, bool is_output) {
   Normalization normalization;
   if (const Setting mean = table["mean"]) normalization.mean = mean.Numbers();
-  if (const Setting deviation = table["std"]) normalization.std = deviation.Numbers(&Setting::Positive);
+  if (const Setting deviation = table["std"])
+    normalization.std = deviation.Numbers(is_output ? &Setting::NotNegative : &Setting::Positive);
   return normalization;
 }
 

@@ -14,7 +14,8 @@ OutputRecipe ReadScoresOutput(const Setting& table, OutputRecipe output = {}, bo
 std::string FormatScoresOutput(const OutputRecipe& output, const OutputRecipe& usual = {},
                                bool is_mask = false);
 
-Normalization ReadNormalization(const Setting& table);
+// Only an output's std may be 0, as it is for a joint that never moved in training.
+Normalization ReadNormalization(const Setting& table, bool is_output = false);
 std::string NormalizationLines(const Normalization& normalization);
 
 // Returns nothing for an empty list.

@@ -34,6 +34,11 @@ constexpr auto WordsFor(Units) { return WordList("pixels", "fractions"); }
 struct Normalization {
   std::vector<float> mean = {0};
   std::vector<float> std = {1};
+
+  // For lists that have a number for each joint. A joint whose std is 0 was always 0 to the model.
+  float Apply(float raw, size_t joint) const {
+    return std[joint] == 0 ? 0 : (raw - mean[joint]) / std[joint];
+  }
 };
 
 struct InputRecipe {
@@ -55,6 +60,7 @@ struct OutputRecipe {
   Normalization normalization;    // Of an action.
   std::vector<float> low;         // Limits on the raw action. Empty for none.
   std::vector<float> high;
+  bool is_squeezed = false;  // Set by binding, if a Squeeze takes the batch's axis from one picture's output.
 };
 
 // The name under which an unbound recipe describes the model's only input, or only output.

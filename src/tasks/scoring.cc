@@ -9,7 +9,7 @@ namespace assay {
 NamedTensors RowOf(const Recipe& recipe, const NamedTensors& outputs, int64_t row) {
   NamedTensors own;
   for (const auto& [name, output] : recipe.outputs)
-    own[name] = outputs.at(name).Rows(row, 1).As(DataType::kFloat32);
+    own[name] = WithBatchAxis(output, outputs.at(name)).Rows(row, 1).As(DataType::kFloat32);
   return own;
 }
 
@@ -20,7 +20,8 @@ Result DecodeAtInputSize(const Recipe& recipe, const NamedTensors& outputs, cons
 
 Distance ResultDistance(const Recipe& recipe, const NamedTensors& expected, const NamedTensors& actual) {
   Distance worst;
-  for (int64_t row = 0; row < expected.at(recipe.outputs.begin()->first).shape().at(0); ++row) {
+  const auto& [name, output] = *recipe.outputs.begin();
+  for (int64_t row = 0; row < WithBatchAxis(output, expected.at(name)).shape().at(0); ++row) {
     const Distance distance =
         ScorerOf(&recipe)->Compare(recipe, RowOf(recipe, expected, row), RowOf(recipe, actual, row));
     if (distance.value > worst.value) worst = distance;

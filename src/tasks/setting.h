@@ -80,6 +80,11 @@ class Setting {
     return Number();
   }
 
+  float NotNegative() const {
+    if (Number() < 0) Need("0 or more");
+    return Number();
+  }
+
   float Probability() const {
     if (Number() < 0 || Number() > 1) Need("from 0 to 1");
     return Number();

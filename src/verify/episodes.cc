@@ -53,7 +53,7 @@ void FillHistory(const InputRecipe& history, const Tensor& actions, int64_t step
     const int64_t row = oldest + (i / joints);
     const int64_t joint = i % joints;
     const float raw = row < 0 ? rest[joint] : actions.values<float>()[(row * joints) + joint];
-    place[i] = (raw - history.normalization.mean[joint]) / history.normalization.std[joint];
+    place[i] = history.normalization.Apply(raw, joint);
   }
 }
 

@@ -106,6 +106,24 @@ void ValidateRules(const GateRules& rules) {
   for (const std::string& name : rules.require) require_known("--require", name);
 }
 
+void ValidateWaivedNames(const std::vector<std::string>& waivers, const BoundModel& model) {
+  std::vector<std::string> names = {"all", "dimensions", "shapes"};
+  for (const Graph* graph : {&model.graph, &model.fixed}) {
+    for (const Value& value : graph->values) names.push_back(value.name);
+    for (const Node& node : graph->nodes) names.insert(names.end(), {node.name, node.op});
+  }
+  for (const std::string& waiver : waivers) {
+    const size_t colon = waiver.find(':');
+    if (colon == std::string::npos) continue;
+    const std::string name = waiver.substr(colon + 1);
+    const std::string stack = name.ends_with(']') ? name.substr(0, name.rfind('[')) : name;
+    if (std::ranges::count(names, name) + std::ranges::count(names, stack) > 0) continue;
+    ThrowInvalid(
+        "--allow names '{}'{}, but the model has no such tensor or node: use the name in the check's message",
+        name, Suggestion(name, names));
+  }
+}
+
 Verdict RunGate(CheckContext& context, const GateRules& rules, const Progress& progress) {
   Verdict verdict = {
       .target = TargetOf(context.stages()), .version = std::string(Version()), .allowed = rules.allow};

@@ -20,6 +20,8 @@ struct GateRules {
 
 // Throws if `allow` or `require` names a check that does not exist.
 void ValidateRules(const GateRules& rules);
+// Throws if a waiver, CHECK:NAME, names nothing in the model.
+void ValidateWaivedNames(const std::vector<std::string>& waivers, const BoundModel& model);
 
 // A check that throws because of the model has failed. `progress` is told as each check starts.
 Verdict RunGate(CheckContext& context, const GateRules& rules, const Progress& progress);

@@ -1,6 +1,5 @@
 #include "verify/graph_slices.h"
 
-#include "backends/onnxruntime/runtime.h"
 #include "engine/batching.h"
 #include "passes/passes.h"
 #include "verify/tracing.h"
@@ -30,7 +29,7 @@ class Walk {
     std::erase_if(ends_, [&](ValueId id) { return id == kNoValue || SizeOf(graph_.values[id].type) == 0; });
   }
 
-  void Run(int threads, const std::function<bool(const GraphSlice&)>& visit) {
+  void Run(int threads, const Overruled& overruled, const std::function<bool(const GraphSlice&)>& visit) {
     size_t first = 0;
     int64_t elements = 0;
     for (size_t end = 1; end <= graph_.nodes.size(); ++end) {
@@ -40,7 +39,7 @@ class Walk {
       if (end < graph_.nodes.size() && (!ends_layer || elements < kSliceElements)) continue;
       const GraphSlice slice = {Part(first, end), known_, layers_};
       if (!slice.graph.outputs.empty()) {
-        Compute(slice.graph, threads);
+        Compute(slice.graph, overruled, threads);
         if (!visit(slice)) return;
       }
       std::erase_if(known_, [&](const auto& entry) { return !IsReadFrom(entry.first, end); });
@@ -96,11 +95,11 @@ class Walk {
     return part;
   }
 
-  void Compute(const Graph& part, int threads) {
+  void Compute(const Graph& part, const Overruled& overruled, int threads) {
     std::vector<Tensor> inputs;
     inputs.reserve(part.inputs.size());
     for (const ValueId id : part.inputs) inputs.push_back(known_.at(id));
-    const std::vector<Tensor> outputs = Runtime(part, {.threads = threads}).Run(inputs);
+    const std::vector<Tensor> outputs = CorrectedRuntime(part, overruled, threads).Run(inputs);
     for (size_t i = 0; i < outputs.size(); ++i) known_[part.outputs[i]] = outputs[i];
   }
 
@@ -114,8 +113,9 @@ class Walk {
 }  // namespace
 
 void WalkGraphSlices(const BoundModel& model, const NamedTensors& inputs, Granularity granularity,
-                     int threads, const std::function<bool(const GraphSlice&)>& visit) {
-  Walk(model, inputs, granularity).Run(threads, visit);
+                     int threads, const Overruled& overruled,
+                     const std::function<bool(const GraphSlice&)>& visit) {
+  Walk(model, inputs, granularity).Run(threads, overruled, visit);
 }
 
 }  // namespace assay

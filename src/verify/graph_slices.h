@@ -7,6 +7,7 @@
 #include <set>
 
 #include "verify/bound_model.h"
+#include "verify/third_opinion.h"
 
 namespace assay {
 
@@ -25,6 +26,7 @@ enum class Granularity : uint8_t {
 
 // Stops early when `visit` returns false.
 void WalkGraphSlices(const BoundModel& model, const NamedTensors& inputs, Granularity granularity,
-                     int threads, const std::function<bool(const GraphSlice&)>& visit);
+                     int threads, const Overruled& overruled,
+                     const std::function<bool(const GraphSlice&)>& visit);
 
 }  // namespace assay

@@ -1,8 +1,24 @@
 #include "verify/input_structure.h"
 
 #include "engine/generate.h"
+#include "verify/tracing.h"
 
 namespace assay {
+namespace {
+
+// Whether a convolution or a pool reads the input before any Transpose does, so that its channels come first.
+bool IsReadChannelsFirst(const Graph& graph, ValueId input) {
+  const std::set<ValueId> reached = ReachedByValue(graph, input);
+  for (const Node& node : graph.nodes) {
+    if (!reached.contains(node.Input(0))) continue;
+    if (node.op == "Transpose") return false;
+    if (node.op.find("Conv") != std::string::npos || node.op.ends_with("Pool") || node.op == "Resize")
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 std::optional<int> ColorAxis(const Shape& shape) {
   const int rank = static_cast<int>(shape.size());
@@ -30,6 +46,8 @@ std::vector<Layout> FramesOf(const BoundModel& model, const std::string& input, 
     if (shape[1] == 3 && shape[2] != 3 && shape[2] != 1 && height == 3) axis = 2;
   } else if (shape.size() == 4 && height) {
     const PictureRecipe* recipe = FindPictureInput(model.recipe_or_null(), input);
+    if (*height == 1 && recipe == nullptr && IsReadChannelsFirst(model.fixed, model.fixed.Find(input)))
+      return {};
     axis = *height == 1 ? 3 : 1;
     length = recipe == nullptr ? 3 : ChannelsOf(*recipe);
   } else {

@@ -69,23 +69,26 @@ std::vector<LayerError> Compare(const CheckContext& context, const NamedTensors&
   const Rounding rounding = context.reference.rounding();
   std::vector<LayerError> errors;
   if (context.IsPrecompiled()) return errors;
-  WalkGraphSlices(context.model, inputs, granularity, context.threads, [&](const GraphSlice& slice) {
-    Isolated isolated = Isolate(slice);
-    MarkHalf(isolated.graph, context.precision().half_nodes);
-    // Within one graph, the reference passes unrounded values between FP16 nodes.
-    std::vector<Tensor> rounded;
-    if (rounding == Rounding::kFloat16)
-      rounded = Runtime(isolated.graph, {.threads = context.threads}).Run(isolated.inputs);
-    const std::vector<Tensor> actual = RunOnBackend(context, isolated);
-    for (size_t i = 0; i < actual.size(); ++i) {
-      const ValueId id = slice.graph.outputs[i];
-      LayerError& error = errors.emplace_back(
-          ErrorOfLayer(rounded.empty() ? slice.values.at(id) : rounded[i], actual[i], context.rounding()));
-      error.layer = slice.layers.at(id)->Describe();
-      error.tensor = slice.graph.values[id].name;
-    }
-    return !until_wrong || std::ranges::all_of(errors, &LayerError::IsWithin);
-  });
+  WalkGraphSlices(context.model, inputs, granularity, context.threads, context.reference.overruled(),
+                  [&](const GraphSlice& slice) {
+                    Isolated isolated = Isolate(slice);
+                    MarkHalf(isolated.graph, context.precision().half_nodes);
+                    // Within one graph, the reference passes unrounded values between FP16 nodes.
+                    std::vector<Tensor> rounded;
+                    if (rounding == Rounding::kFloat16)
+                      rounded =
+                          CorrectedRuntime(isolated.graph, context.reference.overruled(), context.threads)
+                              .Run(isolated.inputs);
+                    const std::vector<Tensor> actual = RunOnBackend(context, isolated);
+                    for (size_t i = 0; i < actual.size(); ++i) {
+                      const ValueId id = slice.graph.outputs[i];
+                      LayerError& error = errors.emplace_back(ErrorOfLayer(
+                          rounded.empty() ? slice.values.at(id) : rounded[i], actual[i], context.rounding()));
+                      error.layer = slice.layers.at(id)->Describe();
+                      error.tensor = slice.graph.values[id].name;
+                    }
+                    return !until_wrong || std::ranges::all_of(errors, &LayerError::IsWithin);
+                  });
   return errors;
 }
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
-#include "backends/onnxruntime/unsigned_weights.h"
+#include "backends/onnxruntime/workarounds.h"
 #include "base/arithmetic.h"
 #include "base/difference.h"
 #include "base/element_type.h"
@@ -72,12 +73,29 @@ bool IsBroken(const Tensor& tensor) {
 }
 
 Reference::Reference(const BoundModel& model, const Samples& samples, int threads)
-    : model_(model), samples_(samples), threads_(threads), rounding_(RoundingOf(model.fixed)) {}
+    : model_(model),
+      samples_(samples),
+      threads_(threads),
+      rounding_(RoundingOf(model.fixed)),
+      overruled_(AuditWindows(model.fixed)) {}
+
+void Reference::Reconsider(const NamedTensors& inputs) {
+  if (std::exchange(has_reconsidered_, true)) return;
+  Overruled more = AuditNodes(model_, inputs, overruled_, threads_);
+  if (more.empty()) return;
+  overruled_.merge(more);
+  corrected_.reset();
+  answers_.reset();
+  disturbed_.clear();
+}
 
 NamedTensors Reference::Run(const NamedTensors& inputs) {
+  if (!overruled_.empty() && !corrected_) corrected_.emplace(model_.graph, overruled_, threads_);
+  if (corrected_) return corrected_->Run(inputs);
   const RuntimeOptions options = {.threads = threads_};
   if (!runtime_)
-    runtime_ = CanSaturate(model_.graph) ? Runtime(model_.graph, options) : Runtime(model_.files, options);
+    runtime_ = CanSaturate(model_.graph) || MisleadsInference(model_.graph) ? Runtime(model_.graph, options)
+                                                                            : Runtime(model_.files, options);
   return runtime_->Run(inputs);
 }
 
@@ -96,8 +114,8 @@ const Answers& Reference::disturbed_answers(Rounding rounding) {
 
 const Answers& Reference::quantized_answers(const Quantization& quantization) {
   if (quantized_) return *quantized_;
-  const Runtime runtime(InsertQuantization(model_.graph, quantization, WeightForm::kRounded),
-                        {.threads = threads_});
+  CorrectedRuntime runtime(InsertQuantization(model_.graph, quantization, WeightForm::kRounded), overruled_,
+                           threads_);
   return quantized_.emplace(
       RunEach(samples_, [&](const NamedTensors& inputs) { return runtime.Run(inputs); }));
 }
@@ -107,14 +125,15 @@ const std::vector<Observed>& Reference::activations() {
   std::vector<Observed> all;
   const Granularity granularity =
       rounding_ == Rounding::kEightBit ? Granularity::kNodes : Granularity::kLayers;
-  WalkGraphSlices(model_, samples_.items[0].inputs, granularity, threads_, [&](const GraphSlice& slice) {
-    for (const ValueId id : slice.graph.outputs) {
-      if (!IsFloat(slice.values.at(id).type())) continue;
-      Observe(slice.values.at(id),
-              all.emplace_back(slice.graph.values[id].name, slice.layers.at(id)->Describe()));
-    }
-    return true;
-  });
+  WalkGraphSlices(model_, samples_.items[0].inputs, granularity, threads_, overruled_,
+                  [&](const GraphSlice& slice) {
+                    for (const ValueId id : slice.graph.outputs) {
+                      if (!IsFloat(slice.values.at(id).type())) continue;
+                      Observe(slice.values.at(id),
+                              all.emplace_back(slice.graph.values[id].name, slice.layers.at(id)->Describe()));
+                    }
+                    return true;
+                  });
   return activations_.emplace(std::move(all));
 }
 
@@ -123,7 +142,7 @@ std::string Reference::DescribeFirstBroken(const NamedTensors& inputs) const {
     if (IsBroken(tensor)) return Format("Its input '{}' is not finite to begin with.", name);
   }
   std::string description;
-  WalkGraphSlices(model_, inputs, Granularity::kNodes, threads_, [&](const GraphSlice& slice) {
+  WalkGraphSlices(model_, inputs, Granularity::kNodes, threads_, overruled_, [&](const GraphSlice& slice) {
     for (const Node& node : slice.graph.nodes) {
       const auto value = slice.values.find(node.Output());
       if (value == slice.values.end() || !IsBroken(value->second)) continue;

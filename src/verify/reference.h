@@ -1,4 +1,5 @@
-// The right answers: ONNX Runtime, unoptimised, on the original file.
+// What the model itself answers: ONNX Runtime, unoptimised, on the original file, except where a third
+// opinion overrules it.
 #pragma once
 
 #include <optional>
@@ -8,6 +9,7 @@
 #include "passes/quantization.h"
 #include "tasks/scores.h"
 #include "verify/samples.h"
+#include "verify/third_opinion.h"
 
 namespace assay {
 
@@ -39,6 +41,12 @@ class Reference {
 
   Rounding rounding() const { return rounding_; }
 
+  // Returns the nodes for which the reference does not take ONNX Runtime's word.
+  const Overruled& overruled() const { return overruled_; }
+  // For inputs on which an engine disagrees: seeks a third opinion on each node, once. If that overrules more
+  // nodes, all answers are worked out again.
+  void Reconsider(const NamedTensors& inputs);
+
   NamedTensors Run(const NamedTensors& inputs);
   const Answers& answers();
   // Returns the outputs for inputs with noise of the size of that rounding: 1e-6 of their peak in FP32. How
@@ -58,7 +66,10 @@ class Reference {
   const Samples& samples_;
   int threads_;
   Rounding rounding_;
+  Overruled overruled_;
+  bool has_reconsidered_ = false;
   std::optional<Runtime> runtime_;
+  std::optional<CorrectedRuntime> corrected_;  // In its place, if any node is overruled.
   std::optional<Answers> answers_;
   std::optional<Answers> quantized_;
   std::map<Rounding, Answers> disturbed_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/layout.h"
 #include "engine/generate.h"
 #include "tasks/scoring.h"
@@ -146,6 +147,11 @@ std::string FormatReport(const EngineInfo& info, CheckContext* context) {
     return Format(R"(<div class="samples">{}</div>)", figures);
   });
   return html + "</body></html>\n";
+}
+
+bool IsReplaceableByReport(const std::filesystem::path& file) {
+  const std::string start = ReadFileStart(file, kHead.find("body {"));
+  return start.empty() || start == kHead.substr(0, kHead.find("body {"));
 }
 
 }  // namespace assay

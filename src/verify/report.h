@@ -25,4 +25,7 @@ std::string EscapeHtml(std::string_view text);
 // A data: address with the picture as JPEG.
 std::string EmbedPicture(PictureView picture);
 
+// Whether the file is empty, or starts as our reports do.
+bool IsReplaceableByReport(const std::filesystem::path& file);
+
 }  // namespace assay

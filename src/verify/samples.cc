@@ -12,6 +12,7 @@
 #include "engine/batching.h"
 #include "engine/generate.h"
 #include "preprocess/prepare.h"
+#include "tasks/scoring.h"
 #include "verify/episodes.h"
 
 namespace assay {
@@ -232,9 +233,34 @@ Samples FromArrays(const BoundModel& model, NamedTensors arrays) {
   return samples;
 }
 
+bool IsDataSet(const std::filesystem::path& path) {
+  return std::filesystem::is_directory(path) || DescribesDataSet(path);
+}
+
+// Returns what a data set's labels say, as text, or why they cannot be read.
+std::string DescribeLabels(const BoundModel& model, const std::filesystem::path& path) {
+  const TaskScorer* scorer = ScorerOf(model.recipe_or_null());
+  if (scorer == nullptr) return {};
+  std::string text;
+  try {
+    const DataSet set = scorer->ReadDataSet(path, ClassesOf(model.recipe.value(), model.signature.outputs));
+    for (const Labelled& item : set.items) {
+      text += Format("\n{} {} {}", item.index, item.labelled_size.height, item.labelled_size.width);
+      for (const auto& [index, xyxy, is_crowd] : item.boxes)
+        text += Format(" {} {} {} {} {} {}", index, xyxy[0], xyxy[1], xyxy[2], xyxy[3], is_crowd);
+      if (!item.mask.empty()) text += HashOf(ReadFile(item.mask));
+    }
+    if (set.items.empty() || !set.items[0].legend) return text;
+    for (const auto& [value, index] : set.items[0].legend->classes) text += Format(" {}:{}", value, index);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    return error.what();
+  }
+  return text;
+}
+
 std::vector<std::filesystem::path> PicturesIn(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> paths = ListPictures(folder);
-  std::erase_if(paths, IsMaskFile);
+  std::vector<std::filesystem::path> paths = PicturesOfDataSet(folder);
   if (paths.empty())
     ThrowInvalid("there are no pictures in '{}' to use as samples: name another folder, or an .npz file",
                  folder.string());
@@ -257,7 +283,7 @@ Tensor PrepareAgain(const BoundModel& model, const Sample& sample, const Picture
 
 Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path) {
   if (path.empty()) return Generated(model);
-  if (std::filesystem::is_directory(path)) {
+  if (IsDataSet(path)) {
     const std::vector<std::filesystem::path> pictures = PicturesIn(path);
     Samples samples = FromPictures(model, pictures);
     samples.folder = path;
@@ -287,9 +313,8 @@ SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& p
     };
     return {2 * kMostGenerated, generate, true};
   }
-  if (std::filesystem::is_directory(path) || KindOfFile(path) == FileKind::kPicture) {
-    const std::vector<std::filesystem::path> paths =
-        std::filesystem::is_directory(path) ? PicturesIn(path) : std::vector{path};
+  if (IsDataSet(path) || KindOfFile(path) == FileKind::kPicture) {
+    const std::vector<std::filesystem::path> paths = IsDataSet(path) ? PicturesIn(path) : std::vector{path};
     const PictureRuns runs(model, paths, most);
     return {.count = runs.size(),
             .read = [runs](int64_t index) { return runs.Read(index).inputs; },
@@ -305,12 +330,12 @@ SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& p
           }};
 }
 
-std::string HashOfSamples(const std::filesystem::path& path) {
+std::string HashOfSamples(const BoundModel& model, const std::filesystem::path& path) {
   if (path.empty()) return {};
-  if (!std::filesystem::is_directory(path)) return HashOf(ReadFile(path));
+  if (!IsDataSet(path)) return HashOf(ReadFile(path));
   std::string hashes =
       std::filesystem::exists(path / kRecordsName) ? HashOf(ReadFile(path / kRecordsName)) : "";
-  if (std::filesystem::exists(path / "labels.txt")) hashes += HashOf(ReadFile(path / "labels.txt"));
+  hashes += DescribeLabels(model, path);
   std::set<std::filesystem::path> folders = {path};
   for (const std::filesystem::path& picture : PicturesIn(path)) {
     hashes += HashOf(ReadFile(picture));

@@ -25,7 +25,7 @@ struct Sample {
 struct Samples {
   std::vector<Sample> items;
   bool generated = false;
-  std::filesystem::path folder;               // If they are from one, which may have labels too.
+  std::filesystem::path folder;               // Or the data set's file. It may have labels too.
   std::vector<std::string> generated_inputs;  // A policy's inputs that a folder of frames has no values for.
   std::string unread_table;  // Why the actions.csv with those frames could not be used, if there is one.
 
@@ -33,8 +33,8 @@ struct Samples {
   std::string Describe(size_t count) const;
 };
 
-// From a folder of pictures, one picture or an .npz, or generated if the path is empty. A heavy model
-// gets fewer, spread evenly over those given, so that the gate takes seconds.
+// From a folder of pictures, a data set's data.yaml or COCO file, one picture or an .npz, or generated if the
+// path is empty. A heavy model gets fewer, spread evenly over those given, so that the gate takes seconds.
 //
 // A folder may also hold samples.npz, with a row for each picture, in order: what the training code made of
 // it, under the input's name, and the source framework's answers. A policy's history comes from the
@@ -57,7 +57,7 @@ SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& p
 // Returns the sample's pictures, prepared by another recipe.
 Tensor PrepareAgain(const BoundModel& model, const Sample& sample, const PictureRecipe& recipe);
 
-// Returns a hash that changes whenever the samples' content does.
-std::string HashOfSamples(const std::filesystem::path& path);
+// Returns a hash that changes whenever the samples or their labels do.
+std::string HashOfSamples(const BoundModel& model, const std::filesystem::path& path);
 
 }  // namespace assay

@@ -39,6 +39,12 @@ SAVED = {
     "header in capitals": table("Elbow,Shoulder\n", "{1},{0}\n").encode(),
     "numpy.savetxt's header": table("# elbow,shoulder\n", "{1:.18e},{0:.18e}\n").encode(),
     "longer names in the same order": table("shoulder.pos,elbow.pos\n").encode(),
+    "longer names in another order": table("elbow.pos,shoulder.pos\n", "{1},{0}\n").encode(),
+    "actions among states": table(
+        "state.elbow,state.shoulder,action.elbow,action.shoulder\n", "9,9,{1},{0}\n"
+    ).encode(),
+    "pandas' numbers": table("0,1\n").encode(),
+    "pandas' numbers and index": table(",0,1\n", "7,{0},{1}\n").encode(),
     "empty rows": (table() + ",\n,\n\n").encode(),
     "exponents": table(row="{0:+E},{1:E}\n").encode(),
 }
@@ -58,9 +64,10 @@ def test_actions_load_as_spreadsheets_save_them(replay, form):
         (table().replace("1.125", ""), "executed.csv"),
         (table("", "{0},{1},0\n"), "executed.csv"),
         (table() + "0,0\n", "6 actions"),
-        (table("elbow.pos,shoulder.pos\n"), "'shoulder.pos' in column 2"),
-        (table("0,1\n").rsplit("\n", 2)[0], "a header or an action"),
-        (table().replace("1.125", '"1,125"'), "decimals or thousands"),
+        (table("elbow.pos,shoulder_angle\n"), "'shoulder_angle' in column 2"),
+        (table("state.elbow,state.shoulder,action_0,action_1\n"), "line 1 has 4 columns"),
+        ("0,1\n" + "2,3\n" * 4, "a header or an action"),
+        ('"1,125",2\n' * 5, "decimals or thousands"),
         (table("", "{0};{1}\n").replace(".", ",").replace("1,125", "1.125"), "decimals or thousands"),
     ],
     ids=[
@@ -70,6 +77,7 @@ def test_actions_load_as_spreadsheets_save_them(replay, form):
         "extra column",
         "extra row",
         "order",
+        "states",
         "numbered header",
         "thousands comma",
         "thousands point",

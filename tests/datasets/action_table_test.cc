@@ -10,5 +10,15 @@ TEST(ActionTableTest, TakesAnyHeaderInOrderWhereTheRecipeNamesNoJoint) {
   EXPECT_THAT(actions.values<float>(), testing::ElementsAre(3, 4));
 }
 
+TEST(ActionTableTest, ACommaAmongDecimalPointsGroupsThousands) {
+  const Tensor actions = ParseActions("0.5,\"2,048\"\n\"-1,048,576.5\",3\n", JointNames({}, 2));
+  EXPECT_THAT(actions.values<float>(), testing::ElementsAre(0.5, 2048, -1048576.5, 3));
+}
+
+TEST(ActionTableTest, ALoneZeroIsAnAction) {
+  const Tensor actions = ParseActions("0\n0.5\n", JointNames({}, 1));
+  EXPECT_THAT(actions.values<float>(), testing::ElementsAre(0, 0.5));
+}
+
 }  // namespace
 }  // namespace assay

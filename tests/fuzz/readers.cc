@@ -13,9 +13,10 @@
 #include "base/zip.h"
 #include "builder/stages.h"
 #include "datasets/action_table.h"
-#include "datasets/data_set.h"
+#include "datasets/layout.h"
 #include "engine/generate.h"
 #include "lowering/hailo/compiler_files.h"
+#include "media/video_log.h"
 #include "recipe/recipe.h"
 #include "server/infer.h"
 #include "tasks/decode.h"
@@ -53,7 +54,7 @@ void ReadArray(std::string_view bytes) {
   ReadNpz(Scratch() / "a.npz").at("a").As(DataType::kFloat32);
 }
 
-void ReadPictureFile(std::string_view bytes) { ReadMask(Saved("picture", bytes), 3); }
+void ReadPictureFile(std::string_view bytes) { ReadMask({.mask = Saved("picture", bytes)}, 3); }
 
 void UseRecipe(const Recipe& recipe) {
   const std::vector<TensorInfo> picture = {{"image", DataType::kFloat32, {1, 3, 32, 32}}};
@@ -166,6 +167,38 @@ void ReadLabelled(const std::string& name, Task task, bool gives_folder, std::st
 void ReadClassList(std::string_view bytes) { ReadLabelled("list/labels.txt", Task::kClassify, false, bytes); }
 void ReadYolo(std::string_view bytes) { ReadLabelled("yolo/a.txt", Task::kDetect, true, bytes); }
 void ReadCoco(std::string_view bytes) { ReadLabelled("coco/boxes.json", Task::kDetect, false, bytes); }
+void ReadYaml(std::string_view bytes) {
+  Saved("yaml/a.txt", "1 0.5 0.5 0.2 0.2\n");
+  Saved("yaml/list.txt", "./a.jpg\n");
+  // An entry that leaves the folder could have the whole disk listed.
+  const DataYaml yaml = ReadDataYaml(Saved("yaml/data.yaml", bytes));
+  for (const DataYaml::Entry& split : yaml.splits) {
+    for (const fs::path& source : split.sources) {
+      if (!source.native().starts_with(Scratch().native())) return;
+    }
+  }
+  ReadLabelled("yaml/data.yaml", Task::kDetect, false, bytes);
+}
+
+void ReadFiftyOne(std::string_view bytes) {
+  Saved("fiftyone/data/a.jpg", "");
+  ReadLabelled("fiftyone/labels.json", Task::kClassify, true, bytes);
+}
+
+// CVAT's if it has a colon, and otherwise Roboflow's.
+void ReadMaskLegend(std::string_view bytes) {
+  const std::string name =
+      bytes.find(':') == std::string_view::npos ? "roboflow/_classes.csv" : "cvat/labelmap.txt";
+  Saved(fs::path(name).replace_filename("a_mask.png"), "");
+  ReadLabelled(name, Task::kSegment, true, bytes);
+}
+
+void ReadVideoLog(std::string_view bytes) {
+  VideoLog log;
+  std::istringstream lines{std::string(bytes)};
+  for (std::string line; std::getline(lines, line);) log.Add(line);
+}
+
 void ReadClassNames(std::string_view bytes) { ReadLabels(Saved("names.txt", bytes)); }
 
 void ReadActionTable(std::string_view bytes) {
@@ -190,10 +223,13 @@ const std::map<std::string, Reader>& Readers() {
                                                          {"class_list", ReadClassList},
                                                          {"class_names", ReadClassNames},
                                                          {"coco", ReadCoco},
+                                                         {"data_yaml", ReadYaml},
                                                          {"engine", ReadEngine},
+                                                         {"fiftyone", ReadFiftyOne},
                                                          {"har", ReadHarLayers},
                                                          {"hef", ReadHef},
                                                          {"manifest", ReadManifest},
+                                                         {"mask_legend", ReadMaskLegend},
                                                          {"metadata", ReadMetadata},
                                                          {"npy", ReadArray},
                                                          {"npz", ReadNpzFile},
@@ -201,6 +237,7 @@ const std::map<std::string, Reader>& Readers() {
                                                          {"picture", ReadPictureFile},
                                                          {"recipe", ReadRecipe},
                                                          {"request", ReadRequest},
+                                                         {"video_log", ReadVideoLog},
                                                          {"yolo", ReadYolo}};
   return kReaders;
 }

@@ -66,6 +66,7 @@ def pictures():
         "PNG": ("1 L P RGBA I;16", [{"exif": exif}]),
         "BMP": ("1 L P RGB RGBA", [{}]),
         "GIF": ("L P", [{"transparency": 1}]),
+        "PPM": ("L RGB", [{}]),
         "TIFF": ("1 L P RGBA CMYK YCbCr", [{}, {"compression": "tiff_lzw"}]),
         "WEBP": ("RGB", [{"exif": exif}, {"lossless": True}, {"save_all": True, "append_images": [picture]}]),
     }
@@ -104,8 +105,26 @@ def seeds():
     return {
         "actions": ['sep=;\n"elbow";shoulder;note\n1,5;2;"a""b"\n', "1,2\r\n3,4".encode("utf-16")],
         "class_list": ["file,label\na.jpg,great white shark\n", "# a note\n1 a\n"],
-        "class_names": ["cat\r\n\r\n dog \n", "cat\ndog".encode("utf-16")],
+        "class_names": [
+            "cat\r\n\r\n dog \n",
+            "cat\ndog".encode("utf-16"),
+            '{"0": ["n0", "cat"]}',
+            '{"cat": 0}',
+        ],
         "coco": [json.dumps(COCO)],
+        "data_yaml": [
+            "path: .\nval: [., list.txt]\nnc: 2\nnames: [dog, cat]\n",
+            "train: ../.\nkpt_shape: [1, 3]\nnames:\n  0: &a cat\n  1: *a\n",
+        ],
+        "fiftyone": ['{"classes": ["dog", "cat"], "labels": {"a": 1, "b": {"label": "cat"}, "c": null}}'],
+        "mask_legend": [
+            "# a note\nbackground:0,0,0::\ncat:1,2,3::\n",
+            "Pixel Value, Class\n0, dog\n1, cat\n",
+        ],
+        "video_log": [
+            "[info]  Duration: 00:00:01.5,\n[info] Stream: Video: h264, 10 fps,\n"
+            "[f] config in time_base: 1/10,\n[f] n: 0 pts: 3 pts_time:0.3 sar:1/1 s:4x2 i:P\n"
+        ],
         "engine": [path.read_bytes() for path in ENGINES],
         "har": [json.dumps({"layers": LAYERS})],
         "hef": hefs(),

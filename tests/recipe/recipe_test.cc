@@ -131,7 +131,7 @@ TEST(RecipeFileTest, RefusesWhatIsNoListOfLabels) {
   EXPECT_ERROR(read("\x89PNG\r\n"), "is a picture, not a list of labels");
   EXPECT_ERROR(read("nc: 2\nnames:\n  0: a\n"), "is YAML");
   EXPECT_ERROR(read(R"({"0": "a", "2": "b"})"), "class 1 has no name");
-  EXPECT_ERROR(read(R"({"0": ["n01", "tench"]})"), "item 1 is not a name");
+  EXPECT_ERROR(read(R"({"0": ["n01", "tench", "x"]})"), "item 1 is not a name");
 }
 
 TEST(RecipeFileTest, ReadsLabelsAsJsonAndPythonWriteThem) {

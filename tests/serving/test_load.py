@@ -1,6 +1,7 @@
 """The server among many clients, slow ones, and a stop."""
 
 import io
+import json
 import signal
 import socket
 import time
@@ -9,6 +10,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
+import tiny_models
 from PIL import Image
 from support import DEMO
 
@@ -113,3 +115,28 @@ def test_sigterm_answers_what_is_in_hand(serve, engines, heavy):
         assert server.process.wait(60) == 0
         assert idle.recv(1) == b""
         idle.close()
+
+
+@pytest.mark.slow
+def test_replies_that_nobody_reads_count_against_the_memory(assay, serve, tmp_path):
+    """Each request of one number gets 64 MiB back, which is held twice, and the budget is 1 GiB."""
+    expand = tiny_models.node("Expand", ["x", "shape"], ["y"])
+    shape = [1, 1 << 24]
+    model = tiny_models.save(
+        tmp_path / "a.onnx", [expand], {"x": [1, 1]}, {"y": shape}, {"shape": np.array(shape)}
+    )
+    assay("build", model, "-o", tmp_path / "a.assay", "--no-verify", "--backend", "cpu")
+    inputs = [{"name": "x", "datatype": "FP32", "shape": [1, 1], "data": [1]}]
+    body = json.dumps({"inputs": inputs, "parameters": {"binary_data_output": True}})
+
+    def ask(clients):
+        client = clients.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=60))
+        client.sendall(
+            f"POST /v2/models/a/infer HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        return int(client.recv(12, socket.MSG_WAITALL)[9:])
+
+    with serve(tmp_path / "a.assay", "--timeout", 300) as server, ExitStack() as clients:
+        assert [ask(clients) for _ in range(10)] == [200] * 7 + [503] * 3
+        clients.close()
+        wait_until(lambda: ask(clients) == 200)

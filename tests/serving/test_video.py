@@ -10,7 +10,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import RED, files_in, lines_of, paint, pixels
+from support import files_in, lines_of, pixels
 
 COLORS = np.eye(3, dtype=np.uint8) * 255
 
@@ -114,7 +114,6 @@ def test_a_folder_gets_overlays_and_masks_and_a_turned_video_is_upright(assay, e
         "copy",
         tmp_path / "other/a.mp4",
     )
-    paint(tmp_path / "out/a_frames/000007_mask.png", RED)  # Of an earlier run.
     assay("run", engines / "shapes.assay", "a.mp4", "other/a.mp4", "-o", "out", cwd=tmp_path)
     assert files_in(tmp_path / "out") == [
         f"{stem}_{rest}"

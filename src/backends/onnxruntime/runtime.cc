@@ -4,7 +4,7 @@
 #include <future>
 
 #include "backends/onnxruntime/library.h"
-#include "backends/onnxruntime/unsigned_weights.h"
+#include "backends/onnxruntime/workarounds.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/stopwatch.h"
@@ -139,7 +139,9 @@ Runtime::Runtime(const ModelFiles& files, const RuntimeOptions& options) {
 }
 
 Runtime::Runtime(const Graph& graph, const RuntimeOptions& options)
-    : Runtime(ModelFiles{WriteOnnx(CanSaturate(graph) ? WithUnsignedWeights(graph) : graph)}, options) {}
+    : Runtime(
+          ModelFiles{WriteOnnx(WithHiddenShapes(CanSaturate(graph) ? WithUnsignedWeights(graph) : graph))},
+          options) {}
 
 std::vector<Tensor> Runtime::Run(std::span<const Tensor> inputs) const {
   Expect(inputs.size() == state_->inputs.size(), "a tensor for each input");

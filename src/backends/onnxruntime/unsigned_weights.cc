@@ -1,4 +1,4 @@
-#include "backends/onnxruntime/unsigned_weights.h"
+#include "backends/onnxruntime/workarounds.h"
 
 #include <algorithm>
 

@@ -171,7 +171,7 @@ class Compilation {
 
 void RequireHefFile(const fs::path& path) {
   if (fs::is_directory(path)) return;
-  if (path.extension() == ".har")
+  if (ExtensionOf(path) == ".har")
     ThrowInvalid("'{}' is the compiler's archive: give --hef its folder", path.string());
   if (const FileKind kind = KindOfFile(path); kind != FileKind::kHef) RefuseFile(path, kind, "a HEF");
 }

@@ -28,6 +28,7 @@ double SpanOfLimits(const Recipe& recipe, const std::string& input) {
   const std::vector<float>& spread = action.normalization.std;
   double span = 0;
   for (size_t i = 0; i < std::max({action.low.size(), action.high.size(), spread.size()}); ++i) {
+    if (spread[i % spread.size()] == 0) continue;
     span = std::max<double>(span, (action.high[i % action.high.size()] - action.low[i % action.low.size()]) /
                                       spread[i % spread.size()]);
   }

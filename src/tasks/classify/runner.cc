@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "media/canvas.h"
 #include "tasks/classify/classify.h"
+#include "tasks/keys.h"
 #include "tasks/result.h"
 #include "tasks/scores.h"
 
@@ -46,6 +47,19 @@ std::vector<ClassScore> DecodeClasses(const Recipe& bound, const Tensor& scores,
 class ClassifyRunner final : public TaskRunner {
   TaskTraits traits() const override { return {.has_classes = true}; }
   RecipeKeys keys() const override { return {.output = {"layout", "values", "threshold", "multi_label"}}; }
+
+  // squeeze() leaves [classes] of one picture, where a head of one logit has [batch].
+  void Bind(Recipe& recipe, std::span<const TensorInfo> inputs,
+            std::span<const TensorInfo> outputs) const override {
+    BindSolePicture(recipe, inputs);
+    std::vector<TensorInfo> named = BindOutputs(recipe, outputs);
+    Shape& shape = named[0].shape;
+    const bool is_squeezed =
+        shape.empty() || (shape.size() == 1 && shape[0] != kOpen && shape[0] != inputs[0].shape[0]);
+    recipe.outputs.begin()->second.is_squeezed = is_squeezed;
+    if (is_squeezed) shape.insert(shape.begin(), 1);
+    CheckShapes(recipe, named);
+  }
 
   void CheckShapes(const Recipe& bound, std::span<const TensorInfo> outputs) const override {
     const TensorInfo& output = outputs[0];

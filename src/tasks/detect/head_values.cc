@@ -54,6 +54,27 @@ std::optional<std::string> CheckBoxes(const Recipe& bound, const HeadOutputs& he
   return std::nullopt;
 }
 
+// An end-to-end head fills its rows up with weak boxes of any shape, so only its confident ones count.
+std::optional<std::string> CheckCornersAreOrdered(const Recipe& bound, const HeadOutputs& head) {
+  constexpr float kConfident = 0.25F;
+  const Head kind = Detector(bound).head;
+  if (kind != Head::kCorners && kind != Head::kEndToEnd) return std::nullopt;
+  int64_t counted = 0;
+  int64_t inverted = 0;
+  for (int64_t anchor = 0; anchor < head.boxes.anchors; ++anchor) {
+    if (kind == Head::kEndToEnd && head.scores.at(anchor, 0) < kConfident) continue;
+    const auto field = [&](int index) { return head.boxes.at(anchor, index); };
+    ++counted;
+    if (std::min(field(2), field(3)) > 0 && (field(2) < field(0) || field(3) < field(1))) ++inverted;
+  }
+  if (inverted == 0 || 3 * inverted < counted) return std::nullopt;
+  return Format(
+      "read as corners, {} of the {} boxes in '{}' end before they start, so they look like centres and "
+      "sizes, which the {} head does not decode: convert them to corners in the model, or set task = "
+      "\"tensor\"",
+      inverted, counted, head.boxes_name, WordFor(kind));
+}
+
 }  // namespace
 
 std::optional<std::string> CheckClassIndices(const Recipe& bound, const HeadOutputs& head) {
@@ -85,6 +106,7 @@ std::optional<std::string> CheckDetectorValues(const Recipe& bound, const NamedT
   for (int64_t sample = 0; sample < samples; ++sample) {
     head = SplitHead(bound, outputs, sample);
     if (auto problem = CheckClassIndices(bound, head)) return problem;
+    if (auto problem = CheckCornersAreOrdered(bound, head)) return problem;
     AddAll(head.boxes.Fields(0, 2), places);
     AddAll(head.boxes.Fields(2, 2), sizes);
     AddAll(head.objectness, scores);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/operations.h"
+#include "base/text.h"
 #include "tasks/detect/average_precision.h"
 #include "tasks/detect/heads.h"
 #include "tasks/scores.h"
@@ -146,10 +147,9 @@ class CocoMap final : public Metric {
  private:
   double Score(const Labelled& truth, const Result& result) override {
     std::vector<TrueBox> boxes = truth.boxes;
+    const std::array<float, 2> scales = ScalesOf(truth, result.transform);
     for (TrueBox& box : boxes) {
-      for (size_t i = 0; truth.has_fractions && i < box.xyxy.size(); ++i)
-        box.xyxy[i] *=
-            static_cast<float>(i % 2 == 0 ? result.transform.picture_width : result.transform.picture_height);
+      for (size_t i = 0; i < box.xyxy.size(); ++i) box.xyxy[i] *= scales[i % 2];
       for (const Box& found : result.boxes) {
         if (found.score > 0.25F && OverlapOf(found.xyxy, box.xyxy) > 0.7) ++offsets_[found.index - box.index];
       }
@@ -161,7 +161,27 @@ class CocoMap final : public Metric {
     return scores.empty() ? 1 - (result.boxes.empty() ? 0 : result.boxes[0].score) : MeanOf(scores);
   }
 
+  // Returns what turns the labels' x and y into the picture's pixels.
+  std::array<float, 2> ScalesOf(const Labelled& truth, const Transform& transform) {
+    const Size own = {.height = transform.picture_height, .width = transform.picture_width};
+    const Size stated = truth.has_fractions ? Size{1, 1} : truth.labelled_size;
+    if (stated == own || stated.height == 0 || stated.width == 0) return {1, 1};
+    if (stated.height == own.width && stated.width == own.height) {
+      ThrowInvalid(
+          "'{}' is {} wide and {} high when upright, but its labels have those swapped, as if drawn without "
+          "its EXIF orientation: remove that orientation, or label it again",
+          truth.picture.string(), own.width, own.height);
+    }
+    if (!truth.has_fractions) ++resized_;
+    return {static_cast<float>(own.width) / static_cast<float>(stated.width),
+            static_cast<float>(own.height) / static_cast<float>(stated.height)};
+  }
+
   void Finish(EvalReport& report, std::map<int, double>& by_class) const override {
+    if (resized_ > 0)
+      report.warnings.push_back(
+          Format("the labels state another size for {}, so their boxes were scaled to the size in the file",
+                 Counted(resized_, "picture")));
     by_class = precision_.ByClass();
     report.metrics = {{"map", MeanOf(by_class)}, {"map50", MeanOf(precision_.ByClass(1))}};
     report.settings =
@@ -171,13 +191,14 @@ class CocoMap final : public Metric {
 
   DetectSettings settings_;
   AveragePrecision precision_;
+  int resized_ = 0;
 };
 
 class DetectScorer final : public TaskScorer {
   ScoringTraits traits() const override {
     return {.results = "best hundred boxes",
             .sample_score = "a picture's mAP",
-            .data_formats = "YOLO text files in labels/ or beside the pictures, or COCO's JSON",
+            .data_formats = "a data.yaml, YOLO text files in labels/ or beside the pictures, or COCO's JSON",
             .options = {.confidence = kEvalConfidence}};
   }
 

@@ -108,7 +108,7 @@ class PolicyRunner final : public TensorRunner {
   OutputRecipe ReadOutput(const Setting& table, const Recipe& recipe) const override {
     if (!recipe.outputs.empty())
       table.Refuse("a policy has one output for its action, so it takes one [outputs.NAME] table");
-    OutputRecipe action = {.normalization = ReadNormalization(table)};
+    OutputRecipe action = {.normalization = ReadNormalization(table, /*is_output=*/true)};
     if (const Setting low = table["low"]) action.low = low.Numbers();
     if (const Setting high = table["high"]) action.high = high.Numbers();
     return action;

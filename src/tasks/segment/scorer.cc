@@ -8,7 +8,7 @@ namespace {
 
 class MeanOverlap final : public Metric {
   double Score(const Labelled& truth, const Result& result) override {
-    const Mask mask = ReadMask(truth.mask, result.mask.class_count);
+    const Mask mask = ReadMask(truth, result.mask.class_count);
     if (mask.width != result.mask.width || mask.height != result.mask.height) {
       ThrowInvalid("'{}' is {}x{}, but its picture is {}x{}: save the mask at the picture's size",
                    truth.mask.string(), mask.height, mask.width, result.mask.height, result.mask.width);
@@ -29,7 +29,7 @@ class SegmentScorer final : public TaskScorer {
   ScoringTraits traits() const override {
     return {.results = "masks",
             .sample_score = "Dice",
-            .data_formats = "a NAME_mask file for each picture",
+            .data_formats = "a NAME_mask file for each picture, or files of the same names in masks/",
             .fp16_distance = 5e-3};
   }
 
@@ -52,8 +52,8 @@ class SegmentScorer final : public TaskScorer {
   }
 
   int CountClasses(const Recipe& /*bound*/, const Shape& /*output*/) const override { return 0; }
-  DataSet ReadDataSet(const std::filesystem::path& path, const Classes& /*classes*/) const override {
-    return ReadMaskLabels(path);
+  DataSet ReadDataSet(const std::filesystem::path& path, const Classes& classes) const override {
+    return ReadMaskLabels(path, classes);
   }
   std::unique_ptr<Metric> NewMetric(const Recipe& /*bound*/) const override {
     return std::make_unique<MeanOverlap>();

@@ -7,6 +7,7 @@
 #include "verify/checks/checks.h"
 #include "verify/diagnosis.h"
 #include "verify/differences.h"
+#include "verify/tracing.h"
 
 namespace assay {
 namespace {
@@ -42,6 +43,18 @@ std::optional<Finding> FindNan(CheckContext& context, const std::string& output)
   return std::nullopt;
 }
 
+std::string ExplainMovement(const Graph& graph, const std::string& output) {
+  for (const Node& node : graph.nodes) {
+    const bool chooses =
+        node.op == "TopK" || node.op == "ArgMax" || node.op == "ArgMin" || node.op == "NonMaxSuppression";
+    if (chooses && std::ranges::any_of(node.outputs, [&](ValueId id) {
+          return id != kNoValue && Reaches(graph, id, {graph.Find(output)});
+        }))
+      return Format("{} chooses by score, and scores that nearly tie change places", node.Describe());
+  }
+  return "the model is ill-conditioned";
+}
+
 std::optional<Finding> EndToEnd(CheckContext& context, const std::string& output) {
   const Answers& expected = context.reference.answers();
   const OutputError found = ErrorOf(context.model, output, expected, context.answers());
@@ -49,9 +62,9 @@ std::optional<Finding> EndToEnd(CheckContext& context, const std::string& output
   const double movement = ErrorOf(context.model, output, expected, context.disturbed_answers()).error;
   if (movement > found.allowed && std::isfinite(movement) && found.error <= 4 * movement) {
     return Warn(
-        "'{}' differs from the model's by {:.2g}, above {:.0e}.\nBut the model is ill-conditioned, as "
-        "untrained ones are: input noise of 1e-6 moves it by {:.2g}.",
-        output, found.error, found.allowed, movement);
+        "'{}' differs from the model's by {:.2g}, above {:.0e}.\nBut {}: input noise of 1e-6 moves it by "
+        "{:.2g}.",
+        output, found.error, found.allowed, ExplainMovement(context.model.fixed, output), movement);
   }
   return Fail("'{}' differs from the model's by {:.2g} on {}, where {:.0e} is allowed.\n{}", output,
               found.error, context.samples.items[found.sample].name, found.allowed,
@@ -125,9 +138,7 @@ Findings AgainstSimulation(CheckContext& context) {
   return findings;
 }
 
-}  // namespace
-
-Findings CheckParity(CheckContext& context) {
+Findings Compare(CheckContext& context) {
   if (context.IsQuantized()) return AgainstSimulation(context);
   const bool is_float = context.reference.rounding() == Rounding::kFloat32;
   Findings findings;
@@ -146,6 +157,30 @@ Findings CheckParity(CheckContext& context) {
                  context.samples.Describe(context.samples.items.size()))};
   return {Pass("within {:.1e} of the model, where {:.0e} is allowed, on {}", worst.error, worst.allowed,
                context.samples.Describe(context.samples.items.size()))};
+}
+
+}  // namespace
+
+Findings CheckParity(CheckContext& context) {
+  Reference& reference = context.reference;
+  if (context.rounding() == Rounding::kFloat32) {
+    const OutputError worst = WorstErrorOf(context.model, reference.answers(), context.answers());
+    // Where noise moves the model as far, there is no disagreement to settle.
+    if (!worst.IsWithin() &&
+        worst.error >
+            ErrorOf(context.model, worst.output, reference.answers(), context.disturbed_answers()).error)
+      reference.Reconsider(context.samples.items[worst.sample].inputs);
+  }
+  Findings findings = Compare(context);
+  std::vector<std::string> nodes;
+  for (const auto& [output, node] : reference.overruled()) nodes.push_back(node);
+  if (!nodes.empty()) {
+    findings.back().message += Format(
+        "\nONNX Runtime can depart from ONNX's specification at {}, so the reference computes that from the "
+        "specification.",
+        Join(FirstFew(nodes, 2), ", "));
+  }
+  return findings;
 }
 
 }  // namespace assay

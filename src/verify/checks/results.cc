@@ -1,12 +1,34 @@
 #include <algorithm>
+#include <set>
 
 #include "base/difference.h"
+#include "base/text.h"
+#include "engine/generate.h"
 #include "engine/pictures.h"
 #include "verify/checks/checks.h"
 #include "verify/diagnosis.h"
 #include "verify/differences.h"
 
 namespace assay {
+namespace {
+
+// Takes the path of `assay run`, from pixels to results, at each batch size of the profile.
+std::optional<Finding> TryPictures(const CheckContext& context, const Recipe& recipe) {
+  const BatchProfile& profile = context.model.signature.batch;
+  const Size size = InputSize(recipe);
+  const Picture picture = GeneratePicture(size.width + 3, size.height + 2, 1);
+  for (const int batch : std::set{1, profile.opt, profile.max}) {
+    try {
+      RunPicturesOnHost(recipe, context.pipeline, std::vector<PictureView>(batch, picture), {});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kInvalid) throw;
+      return Fail("the engine cannot run {}: {}", Counted(batch, "picture"), error.what());
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Findings CheckResults(CheckContext& context) {
   const std::optional<Recipe>& recipe = context.model.recipe;
@@ -15,6 +37,7 @@ Findings CheckResults(CheckContext& context) {
   }
   if (!recipe || ScorerOf(&*recipe) == nullptr)
     return {Skip("no recipe decodes the outputs into classes, boxes or masks")};
+  if (const std::optional<Finding> failure = TryPictures(context, *recipe)) return {*failure};
   const std::string_view noun = ScorerOf(&*recipe)->traits().results;
   const Answers& expected = context.reference.answers();
   if (context.IsQuantized()) {
