@@ -41,11 +41,10 @@ std::vector<std::string> NamesIn(const YAML::Node& document) {
 }
 
 // An entry, or the `path` before it, often starts with its author's own folders, and Roboflow starts each
-// with a
-// "../" that leads nowhere. The longest end of it that is in the file's own folder is then meant.
+// with a "../" that leads nowhere. The longest end of it that is in the file's own folder is then meant.
 fs::path Resolve(const fs::path& folder, const fs::path& root, const std::string& entry) {
   const fs::path own = PortablePath(entry).lexically_normal();
-  const fs::path stated = (folder / root / own).lexically_normal();
+  fs::path stated = (folder / root / own).lexically_normal();
   const bool is_roboflows = entry.starts_with("../") && Exists(folder / own.lexically_relative(".."));
   if (Exists(stated) && !is_roboflows) return stated;
   for (auto first = own.begin(); first != own.end(); ++first) {

@@ -1,11 +1,11 @@
 // Writing and reading structs as JSON from one list of keys for each, so that the two cannot disagree.
 //
-// The file that includes this defines VisitKeys, which calls key("name", field) for each of a struct's
-// fields.
+// The file that includes this defines VisitKeys, which calls key("name", field) for each field.
 #pragma once
 
 #include <cmath>
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "assay/tensor.h"
 #include "assay/verdict.h"

@@ -1,6 +1,7 @@
 #include "preprocess/placement.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace assay {
 namespace {

@@ -1,6 +1,7 @@
 #include "verify/samples.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/arithmetic.h"
 #include "base/error.h"

@@ -1,4 +1,4 @@
-"""Healthy models that ONNX Runtime or ONNX's shape inference gets wrong, and engines that could not be used."""
+"""Healthy models that ONNX Runtime or ONNX's shape inference gets wrong, and unusable engines."""
 
 import numpy as np
 import onnx
@@ -184,7 +184,8 @@ def test_an_engine_that_could_run_no_picture_is_refused(gate, save):
 
 
 def test_centres_and_sizes_do_not_pass_as_corners(gate, save):
-    recipe = 'task = "detect"\nhead = "corners"\n[outputs.boxes]\nunits = "fractions"\n[outputs.scores]\nvalues = "logits"'
+    recipe = 'task = "detect"\nhead = "corners"\n'
+    recipe += '[outputs.boxes]\nunits = "fractions"\n[outputs.scores]\nvalues = "logits"'
     nodes = [
         *tiny_models.from_mean_color("flat"),
         node("Reshape", ["flat", "shape"], ["scores"]),

@@ -131,9 +131,8 @@ def test_replies_that_nobody_reads_count_against_the_memory(assay, serve, tmp_pa
 
     def ask(clients):
         client = clients.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=60))
-        client.sendall(
-            f"POST /v2/models/a/infer HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
-        )
+        head = f"POST /v2/models/a/infer HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n\r\n"
+        client.sendall((head + body).encode())
         return int(client.recv(12, socket.MSG_WAITALL)[9:])
 
     with serve(tmp_path / "a.assay", "--timeout", 300) as server, ExitStack() as clients:

@@ -63,10 +63,9 @@ TEST(CudaGraphs, TheTensorCoreKernelTakesAnyDenseConvolution) {
     GraphBuilder builder;
     const ValueId x =
         builder.Input({random.Between(1, 2), channels, random.Between(5, 8), random.Between(5, 8)});
-    const auto conv = [&](ValueId input, int64_t depth, const Ints& size, Attributes attributes) {
+    const auto conv = [&](ValueId input, int64_t depth, const Ints& size, const Attributes& attributes) {
       const ValueId weights = builder.Constant(random.Floats({filters, depth, size[0], size[1]}, 0.3F));
-      return builder.Add("Conv", {input, weights, builder.Constant(random.Floats({filters}))},
-                         std::move(attributes));
+      return builder.Add("Conv", {input, weights, builder.Constant(random.Floats({filters}))}, attributes);
     };
     const ValueId first = builder.Add(
         "HardSwish",

@@ -35,7 +35,7 @@ const OrtApi& Cpu() {
 
 template <typename Options>
 OrtStatus* CreateProviderOptions(Options** options) noexcept {
-  *options = reinterpret_cast<Options*>(new Settings);
+  *options = reinterpret_cast<Options*>(new (std::nothrow) Settings);
   return nullptr;
 }
 

@@ -18,7 +18,7 @@ struct cudnnContext {
   cudaStream_t stream = nullptr;
 };
 
-#define REAL(function) reinterpret_cast<decltype(function)*>(dlsym(RTLD_NEXT, #function))
+#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
 
 namespace assay::stand_in {
 namespace {
