@@ -24,6 +24,19 @@ from results import PEERS, Row, print_table, write_chart
 
 # The gate has held the engine to strict parity. This only shows that all are doing the same job.
 MOST_DIFFERENCE = 2e-2
+DECILES = np.linspace(0.1, 0.9, 9)
+# ncnn is timed only on the first release's convolutional networks, and on any other file that is given.
+WITHOUT_NCNN = {
+    "efficientnet_b0",
+    "convnext_t",
+    "swin_t",
+    "vit_b16",
+    "dinov2_s",
+    "yolo11n_seg",
+    "yolo26n",
+    "rtdetr_l",
+    "chunking_policy",
+}
 STEP_RECIPE = Path(__file__).resolve().parents[1] / "examples/actpred/recipe.toml"
 
 
@@ -57,8 +70,11 @@ class Contender:
         times, self.memory = json.loads(self.hear())
         self.times += times
 
-    def objection(self, reference: "Contender") -> str | None:
-        """Why its time must not count."""
+    def objection(self, reference: "Contender", ranks: bool) -> str | None:
+        """Why its time must not count.
+
+        Where the model `ranks` its results, scores that nearly tie change places, so only the deciles are compared.
+        """
         if not self.is_ready:
             return (
                 "it cannot run the model: "
@@ -67,8 +83,9 @@ class Contender:
         for theirs, own in zip(
             np.load(reference.answers).values(), np.load(self.answers).values(), strict=True
         ):
+            compared = [np.quantile(one, DECILES) if ranks else one.ravel() for one in (theirs, own)]
             difference = (
-                np.abs(theirs.ravel() - own.ravel()).max() / max(np.abs(theirs).max(), 1e-3)
+                np.abs(np.subtract(*compared)).max() / max(np.abs(theirs).max(), 1e-3)
                 if theirs.size == own.size
                 else np.inf
             )
@@ -79,7 +96,7 @@ class Contender:
 
 def declared_shapes(model: Path) -> dict[str, list[int]]:
     """0 where open."""
-    graph = onnx.load(model).graph
+    graph = onnx.load(model, load_external_data=False).graph
     constants = {constant.name for constant in graph.initializer}
     return {
         one.name: [axis.dim_value for axis in one.type.tensor_type.shape.dim]
@@ -131,7 +148,8 @@ def compare(model: Path, is_step: bool, arguments: argparse.Namespace, folder: P
 
     with ExitStack() as stack:
         contenders = []
-        for runtime in ["assay", *["step"] * is_step, *arguments.peers]:
+        peers = [peer for peer in arguments.peers if peer != "ncnn" or name not in WITHOUT_NCNN]
+        for runtime in ["assay", *["step"] * is_step, *peers]:
             contender = Contender(
                 runtime, [model, engine, folder / "inputs.npz", str(arguments.threads)], folder
             )
@@ -142,8 +160,9 @@ def compare(model: Path, is_step: bool, arguments: argparse.Namespace, folder: P
                 contender.take_turn(0.1)
                 contender.process.kill()
         timed = []
+        ranks = any(node.op_type == "TopK" for node in onnx.load(model, load_external_data=False).graph.node)
         for contender in contenders:
-            if objection := contender.name != "step" and contender.objection(contenders[0]):
+            if objection := contender.name != "step" and contender.objection(contenders[0], ranks):
                 print(f"{name}: {contender.name} is left out: {objection}", file=sys.stderr)
             elif not (is_step and contender.name == "assay"):
                 timed.append(contender)

@@ -122,7 +122,8 @@ class Backend {
 
   // Returns each node that the back end cannot run, with the reason. Empty if the graph can be compiled.
   virtual std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& options) const = 0;
-  virtual std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const = 0;
+  // A caller that moves its only copy of the graph in lets the back end free the weights that it has packed.
+  virtual std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const = 0;
 
   // Loads a file from Program::Export or the vendor's tools. `size` fixes a dynamic height and width.
   virtual ImportedProgram Import(std::string_view /*file*/, const std::optional<Size>& /*size*/) const {

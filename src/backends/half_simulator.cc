@@ -15,7 +15,7 @@ class SimulatorBackend final : public Backend {
     return OnnxRuntimeBackend().Unsupported(graph, options);
   }
 
-  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
+  std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override {
     return CompileUnoptimized(InsertCasts(graph, options.Fixed(graph), Halving::kSimulated), options.threads);
   }
 };

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 
 namespace assay {
 namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
 
 std::shared_ptr<void> Allocate(size_t bytes, size_t alignment) {
   // Linux grants more than it has, and kills the process when the pages are touched.
@@ -28,11 +31,21 @@ std::shared_ptr<void> Allocate(size_t bytes, size_t alignment) {
 std::shared_ptr<void> AllocateAligned(size_t bytes) { return Allocate(bytes, kAlignment); }
 
 std::shared_ptr<void> AllocateResident(size_t bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20;
   if (bytes < kHugePage) return AllocateAligned(bytes);
   std::shared_ptr<void> data = Allocate(bytes, kHugePage);
   madvise(data.get(), bytes, MADV_HUGEPAGE);
   return data;
+}
+
+void DiscardPages(std::span<char> bytes) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  void* start = bytes.data();
+  size_t size = bytes.size();
+  if (std::align(page, page, start, size) != nullptr) madvise(start, size / page * page, MADV_DONTNEED);
+}
+
+void ReturnFreedMemory(size_t bytes) {
+  if (bytes >= kHugePage) malloc_trim(0);
 }
 
 int64_t MemoryOfProcess(const std::string& field) {

@@ -1,6 +1,7 @@
 // Plain descriptions of operations, shared by the graph, the plan and the kernels.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -31,6 +32,12 @@ struct Activation {
     kReciprocal,
     kAbs,
     kNegate,
+    kLog,
+    kSin,
+    kCos,
+    kFloor,
+    kCeil,
+    kTruncate,  // Rounds towards zero. Like an integer, the result is never -0.
     kQuantize,  // Quantises and dequantises again, with QuantParams{alpha, beta}.
     kRound,     // Halves go to even. The result is clamped between alpha and beta.
   };
@@ -69,8 +76,25 @@ struct Epilogue {
   bool operator==(const Epilogue&) const = default;
 };
 
-enum class BinaryKind : uint8_t { kAdd, kSub, kMul, kDiv, kMin, kMax, kPRelu };
-enum class ReduceKind : uint8_t { kSum, kMean, kMax, kMin };
+// A comparison gives 1 or 0. Only kNotEqual is true of a NaN.
+enum class BinaryKind : uint8_t {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMin,
+  kMax,
+  kPRelu,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessOrEqual
+};
+enum class TernaryKind : uint8_t {
+  kMulAdd,  // a * b + c
+  kSelect,  // a != 0 ? b : c
+};
+enum class ReduceKind : uint8_t { kSum, kMean, kMax, kMin, kVariance };
 enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding };
 
 // A sliding window along one axis. Tap t of output i reads input i * stride + t * dilation - pad_before.
@@ -95,6 +119,38 @@ struct Window {
 
   bool operator==(const Window&) const = default;
 };
+
+// An axis that a gather indexes. An index runs from -length to length - 1, and a negative one counts from the
+// end.
+struct IndexedAxis {
+  int64_t length = 0;
+  int64_t stride = 0;
+};
+
+// The order of a TopK. NaN comes first, so that it is not lost.
+struct Ranking {
+  bool largest_first = true;
+  bool ties_go_to_last = false;
+};
+
+// How GridSample reads a picture at coordinates from -1 to 1.
+struct Sampling {
+  enum Padding : uint8_t { kZeros, kBorder, kReflection };
+
+  bool nearest = false;  // Or else bilinear.
+  Padding padding = kZeros;
+  bool align_corners = false;
+};
+
+// What attention does to its scores with one more operand, before the softmax.
+struct ScoreMask {
+  enum Kind : uint8_t { kAdd, kFillWhereTrue, kFillWhereFalse };
+
+  Kind kind = kAdd;
+  float fill = 0;
+};
+
+inline constexpr size_t kMostScoreMasks = 4;
 
 // One output position of a resize: (1 - weight) * input[low] + weight * input[high].
 struct ResizeTap {

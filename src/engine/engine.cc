@@ -1,6 +1,7 @@
 #include "assay/engine.h"
 
 #include <iostream>
+#include <utility>
 
 #include "base/cores.h"
 #include "base/difference.h"
@@ -18,10 +19,8 @@
 namespace assay {
 namespace {
 
-// Frees the file's bytes before anything is compiled.
 Graph GraphOf(ModelFiles files, const Manifest& manifest) {
-  Graph graph = ParseModel(files).graph;
-  files = {};
+  Graph graph = ParseAndFreeModel(std::move(files)).graph;
   ApplyInputShapes(graph, manifest.pipeline.signature);
   return graph;
 }
@@ -61,11 +60,11 @@ bool WasVerified(const Verdict& verdict) {
 
 }  // namespace
 
-Engine::State::State(const Manifest& manifest, const Graph& graph, int thread_count, bool always_replays)
+Engine::State::State(const Manifest& manifest, Graph graph, int thread_count, bool always_replays)
     : info(InfoOf(manifest)),
       recipe(RecipeOf(info)),
       threads(thread_count),
-      pipeline(graph, manifest.pipeline, {threads}),
+      pipeline(manifest.splits_frames ? graph : std::exchange(graph, {}), manifest.pipeline, {threads}),
       may_split(manifest.may_split) {
   const bool is_covered = VerdictCoversThisTarget(manifest);
   if (always_replays || !is_covered) {
@@ -128,8 +127,8 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
   }
   if (options.as_source) file.manifest = AsSource(std::move(file.manifest));
   state_ = WithContext(path.string(), [&] {
-    const Graph graph = GraphOf(std::move(file.model), file.manifest);
-    return std::make_shared<const State>(file.manifest, graph, thread_count, options.always_replays);
+    return std::make_shared<const State>(file.manifest, GraphOf(std::move(file.model), file.manifest),
+                                         thread_count, options.always_replays);
   });
   if (options.as_source) return;
   const Verdict& verdict = info().verdict;

@@ -10,7 +10,7 @@
 namespace assay {
 
 struct Engine::State {
-  State(const Manifest& manifest, const Graph& graph, int thread_count, bool always_replays);
+  State(const Manifest& manifest, Graph graph, int thread_count, bool always_replays);
   State(ImportedPlan plan, int thread_count);
 
   NamedTensors Run(const NamedTensors& given, std::vector<StepTime>* profile) const;

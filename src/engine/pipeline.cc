@@ -86,7 +86,7 @@ std::string TargetOf(const std::vector<StageInfo>& stages) {
   return Join(targets, " + ");
 }
 
-Pipeline::Pipeline(const Graph& graph, PipelineSpec spec, PipelineOptions options)
+Pipeline::Pipeline(Graph graph, PipelineSpec spec, PipelineOptions options)
     : options_(std::move(options)), spec_(std::move(spec)) {
   std::set<std::string> ready;
   const auto require_ready = [&](const std::string& name) {
@@ -103,7 +103,7 @@ Pipeline::Pipeline(const Graph& graph, PipelineSpec spec, PipelineOptions option
     graph_ = graph;
     if (!options_.pool) options_.pool = std::make_shared<ThreadPool>(options_.threads);
   }
-  main_ = Compile(graph, signature().batch.opt, options_.tunes);
+  main_ = Compile(std::move(graph), signature().batch.opt, options_.tunes);
   spec_.caches.clear();
 }
 
@@ -112,8 +112,8 @@ Pipeline::Pipeline(std::unique_ptr<Program> program, PipelineSpec spec) : spec_(
   main_.stages.push_back({stage, &FindBackend(stage.backend), std::move(program)});
 }
 
-Pipeline::Compiled Pipeline::Compile(const Graph& graph, int64_t batch, bool tunes) const {
-  const Graph whole = graph_ ? FixedAtBatch(graph, signature(), batch) : graph;
+Pipeline::Compiled Pipeline::Compile(Graph graph, int64_t batch, bool tunes) const {
+  Graph whole = graph_ ? FixedAtBatch(std::move(graph), signature(), batch) : std::move(graph);
   Compiled compiled;
   for (const StageInfo& stage : spec_.stages) {
     Graph part = ExtractSubgraph(whole, whole.FindAll(stage.inputs), whole.FindAll(stage.outputs));
@@ -141,7 +141,8 @@ Pipeline::Compiled Pipeline::Compile(const Graph& graph, int64_t batch, bool tun
         .pool = options_.pool,
         .precompiled = spec_.precompiled};
     const Backend& backend = FindBackend(stage.backend);
-    compiled.stages.push_back({stage, &backend, backend.Compile(part, options), key});
+    if (!graph_) whole = {};
+    compiled.stages.push_back({stage, &backend, backend.Compile(std::move(part), options), key});
   }
   return compiled;
 }

@@ -30,7 +30,7 @@ struct PipelineOptions {
 class Pipeline {
  public:
   // The graph has been through ApplyInputShapes.
-  Pipeline(const Graph& graph, PipelineSpec spec, PipelineOptions options);
+  Pipeline(Graph graph, PipelineSpec spec, PipelineOptions options);
   // For a spec of one stage, which is compiled already.
   Pipeline(std::unique_ptr<Program> program, PipelineSpec spec);
 
@@ -88,7 +88,7 @@ class Pipeline {
     std::vector<Sessions> idle;
   };
 
-  Compiled Compile(const Graph& graph, int64_t batch, bool tunes) const;
+  Compiled Compile(Graph graph, int64_t batch, bool tunes) const;
   Compiled& For(const NamedTensors& inputs) const;
   Sessions Borrow(Compiled& compiled) const;
   void GiveBack(Compiled& compiled, Sessions sessions) const;

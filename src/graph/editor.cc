@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 namespace assay {
 
@@ -17,6 +18,7 @@ void Editor::Rewrite(Graph& graph, const std::function<void(Editor&, NodeId)>& r
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
     if (editor.node(id).outputs.empty()) continue;
     WithContext(editor.node(id).Describe(), [&] { rule(editor, id); });
+    editor.FreeUnreadConstants();
   }
   RemoveDeadNodes(graph);
 }
@@ -25,12 +27,18 @@ std::optional<NodeId> Editor::Producer(ValueId value) const {
   return value != kNoValue && value < std::ssize(producers_) ? producers_[value] : std::nullopt;
 }
 
+const Node* Editor::Producer(ValueId value, std::string_view op) const {
+  const std::optional<NodeId> id = Producer(value);
+  return id && node(*id).op == op ? &node(*id) : nullptr;
+}
+
 std::optional<NodeId> Editor::PrivateProducer(ValueId value) const {
   return value != kNoValue && ReadCount(value) == 1 ? Producer(value) : std::nullopt;
 }
 
 void Editor::Replace(NodeId id, Node replacement) {
   Connect(id, -1);
+  std::ranges::copy(node(id).Reads(), std::back_inserter(let_go_));
   replacement.half = node(id).half;
   graph_.nodes[id] = std::move(replacement);
   Connect(id, 1);
@@ -52,6 +60,17 @@ void Editor::Bypass(NodeId id, ValueId value) {
   for (Node& other : graph_.nodes) std::ranges::replace(other.inputs, output, value);
   std::ranges::replace(graph_.outputs, output, value);
   reads_[value] += std::exchange(reads_[output], 0);
+}
+
+// A pass that replaces every layer's weights would otherwise hold them all twice.
+void Editor::FreeUnreadConstants() {
+  for (const ValueId id : std::exchange(let_go_, {})) {
+    Value& value = graph_.values[id];
+    if (ReadCount(id) > 0 || !value.constant) continue;
+    const size_t bytes = value.constant->bytes().size();
+    value = {value.name, value.type, value.shape};
+    ReturnFreedMemory(bytes);
+  }
 }
 
 void Editor::Connect(NodeId id, int direction) {

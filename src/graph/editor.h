@@ -24,8 +24,12 @@ class Editor {
   // Returns the node that writes the value, if exactly one operand of one node reads the value.
   std::optional<NodeId> PrivateProducer(ValueId value) const;
   std::optional<NodeId> Producer(ValueId value) const;
+  // Returns the node that writes the value if it is an `op`, and otherwise null.
+  const Node* Producer(ValueId value, std::string_view op) const;
   // Whether a node reads the value, or the value is an output of the graph.
   bool IsRead(ValueId value) const { return value != kNoValue && ReadCount(value) > 0; }
+
+  int ReadCount(ValueId value) const { return value < std::ssize(reads_) ? reads_[value] : 0; }
 
   // The replacement may read only values that earlier nodes write. It inherits the node's precision.
   void Replace(NodeId id, Node replacement);
@@ -37,11 +41,12 @@ class Editor {
  private:
   explicit Editor(Graph& graph);
 
-  int ReadCount(ValueId value) const { return value < std::ssize(reads_) ? reads_[value] : 0; }
+  void FreeUnreadConstants();
   void Connect(NodeId id, int direction);
 
   Graph& graph_;
   std::vector<int> reads_;
+  std::vector<ValueId> let_go_;  // What replaced nodes have read, since FreeUnreadConstants.
   std::vector<std::optional<NodeId>> producers_;
 };
 

@@ -4,11 +4,13 @@
 #include <charconv>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/memory.h"
 
 namespace assay {
 namespace {
@@ -86,6 +88,48 @@ std::string LocationOf(const onnx::TensorProto& tensor) {
   return path;
 }
 
+struct Piece {
+  onnx::TensorProto* tensor;
+  std::string file;
+  size_t offset;
+  size_t length;
+
+  void Inline(std::string_view bytes) const {
+    tensor->mutable_raw_data()->assign(bytes.substr(offset, length));
+    tensor->clear_external_data();
+    tensor->clear_data_location();
+  }
+};
+
+std::vector<Piece> PiecesOf(onnx::ModelProto& model, const std::map<std::string, std::string>& files) {
+  uint64_t stored = 0;
+  for (const auto& [name, bytes] : files) stored += bytes.size();
+  uint64_t total = 0;
+  std::vector<Piece> pieces;
+  for (onnx::TensorProto* tensor : ExternalTensors(model)) {
+    const std::string location = LocationOf(*tensor);
+    const auto file = files.find(location);
+    if (file == files.end())
+      ThrowInvalid("the external data file '{}' is missing: build the engine again", location);
+    const std::string& bytes = file->second;
+    const size_t offset = NumberEntry(*tensor, "offset").value_or(0);
+    const size_t available = bytes.size() - std::min(offset, bytes.size());
+    const size_t natural = ElementCount({tensor->dims().begin(), tensor->dims().end()}) *
+                           SizeOf(static_cast<DataType>(tensor->data_type()));
+    const size_t length = NumberEntry(*tensor, "length").value_or(natural > 0 ? natural : available);
+    if (offset > bytes.size() || length > available) {
+      ThrowInvalid(
+          "the external data file '{}' is cut short: it has {} bytes, and the weight '{}' needs {} from {}; "
+          "copy it again",
+          location, bytes.size(), tensor->name(), length, offset);
+    }
+    pieces.push_back({tensor, location, offset, length});
+    total += length;
+  }
+  if (total > MostUnpackedBytes(stored)) RefuseRepeats(total);
+  return pieces;
+}
+
 }  // namespace
 
 std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model, const fs::path& path) {
@@ -114,35 +158,19 @@ std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model, con
 }
 
 void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std::string>& files) {
-  uint64_t stored = 0;
-  for (const auto& [name, bytes] : files) stored += bytes.size();
-  uint64_t total = 0;
-  std::vector<std::pair<onnx::TensorProto*, std::string_view>> pieces;
-  for (onnx::TensorProto* tensor : ExternalTensors(model)) {
-    const std::string location = LocationOf(*tensor);
-    const auto file = files.find(location);
-    if (file == files.end())
-      ThrowInvalid("the external data file '{}' is missing: build the engine again", location);
-    const std::string& bytes = file->second;
-    const size_t offset = NumberEntry(*tensor, "offset").value_or(0);
-    const size_t available = bytes.size() - std::min(offset, bytes.size());
-    const size_t natural = ElementCount({tensor->dims().begin(), tensor->dims().end()}) *
-                           SizeOf(static_cast<DataType>(tensor->data_type()));
-    const size_t length = NumberEntry(*tensor, "length").value_or(natural > 0 ? natural : available);
-    if (offset > bytes.size() || length > available) {
-      ThrowInvalid(
-          "the external data file '{}' is cut short: it has {} bytes, and the weight '{}' needs {} from {}; "
-          "copy it again",
-          location, bytes.size(), tensor->name(), length, offset);
-    }
-    pieces.emplace_back(tensor, std::string_view(bytes).substr(offset, length));
-    total += length;
-  }
-  if (total > MostUnpackedBytes(stored)) RefuseRepeats(total);
-  for (const auto& [tensor, bytes] : pieces) {
-    tensor->mutable_raw_data()->assign(bytes);
-    tensor->clear_external_data();
-    tensor->clear_data_location();
+  for (const Piece& piece : PiecesOf(model, files)) piece.Inline(files.at(piece.file));
+}
+
+// Pieces may overlap, so only what lies before the next one's start is freed.
+void InlineAndFreeExternalData(onnx::ModelProto& model, std::map<std::string, std::string> files) {
+  std::vector<Piece> pieces = PiecesOf(model, files);
+  std::ranges::sort(pieces, {}, &Piece::offset);
+  std::map<std::string, size_t> freed;
+  for (const Piece& piece : pieces) {
+    std::string& bytes = files.at(piece.file);
+    const size_t start = std::exchange(freed[piece.file], piece.offset);
+    DiscardPages(std::span(bytes).subspan(start, piece.offset - start));
+    piece.Inline(bytes);
   }
 }
 

@@ -53,6 +53,13 @@ using Attribute =
 // Operators that only our passes make. A graph that has them can no longer be written as ONNX.
 inline constexpr std::string_view kActivationOp = "assay::Activation";  // Applies its epilogue's activation.
 inline constexpr std::string_view kLinearOp = "assay::Linear";  // x [..., K], weights [N, K], bias [N].
+inline constexpr std::string_view kMulAddOp = "assay::MulAdd";  // a * b + c, then its epilogue's activation.
+// Both norms take x, and a scale and a shift of shape [length of the attribute "axis"].
+inline constexpr std::string_view kAxisNormOp =
+    "assay::AxisNorm";  // A layer norm, or without "centres" an RMS norm.
+inline constexpr std::string_view kGroupNormOp =
+    "assay::GroupNorm";  // Of "groups", then its epilogue's activation.
+inline constexpr std::string_view kAttentionOp = "assay::Attention";  // See passes/fuse_attention.cc.
 
 // Conv, ConvTranspose and Linear share their operands' positions.
 inline constexpr size_t kWeightsOperand = 1;

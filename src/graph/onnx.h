@@ -31,6 +31,12 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path);
 // nodes, and checks each against its operator's schema. Only inputs, outputs and constants get shapes:
 // those that an exporter records for other values are often stale.
 Model ParseModel(const ModelFiles& files);
+// As ParseModel, but frees the files' bytes as it reads them, so that the weights are never held twice.
+Model ParseAndFreeModel(ModelFiles files);
+
+// Returns the nodes of one branch of an If, which then write the If's outputs. The branch's own values are
+// added to the graph, with the name of the If's output before theirs.
+std::vector<Node> InlineBranch(Graph& graph, const Node& node, bool condition);
 
 // Returns `files.onnx` rewritten for ONNX Runtime, or nullopt if no change is needed. The result has the
 // opset that ParseModel uses. Only the main graph's weights stay external, under the keys of

@@ -1,13 +1,12 @@
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <onnx/inliner/inliner.h>
 
 #include <algorithm>
-#include <queue>
-#include <set>
-#include <unordered_map>
 
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
+#include "base/memory.h"
 #include "graph/onnx.h"
 #include "graph/proto.h"
 #include "graph/read_steps.h"
@@ -21,170 +20,36 @@ constexpr int kOldestOpset = 7;
 
 constexpr std::string_view kExportAgain = "it is not valid ONNX, so export it again";
 
-onnx::ModelProto ParseProto(const std::string& bytes) {
+// Hands bytes to protobuf, and frees the memory of those that it has taken.
+class FreeingStream final : public google::protobuf::io::CopyingInputStream {
+ public:
+  explicit FreeingStream(std::span<char> bytes) : rest_(bytes) {}
+
+  int Read(void* buffer, int size) override {
+    const std::span<char> piece = rest_.first(std::min<size_t>(size, rest_.size()));
+    std::ranges::copy(piece, static_cast<char*>(buffer));
+    DiscardPages(piece);
+    rest_ = rest_.subspan(piece.size());
+    return static_cast<int>(piece.size());
+  }
+
+ private:
+  std::span<char> rest_;
+};
+
+// Reads the bytes through `stream`, if that is given.
+onnx::ModelProto ParseProto(const std::string& bytes,
+                            google::protobuf::io::ZeroCopyInputStream* stream = nullptr) {
   RequireFewEnoughParts(bytes);
   onnx::ModelProto proto;
-  if (!proto.ParseFromString(bytes) || !proto.has_graph() || proto.opset_import().empty()) {
+  const bool is_parsed =
+      stream == nullptr ? proto.ParseFromString(bytes) : proto.ParseFromZeroCopyStream(stream);
+  if (!is_parsed || !proto.has_graph() || proto.opset_import().empty()) {
     ThrowInvalid("the ONNX file is cut short or damaged ({} bytes): copy or export it again", bytes.size());
   }
   LowerOpset(proto);
   return proto;
 }
-
-// The names that the bodies of a node read but do not define.
-void CollectCaptured(const onnx::NodeProto& node, const std::set<std::string>& defined,
-                     std::set<std::string>& captured) {
-  for (const onnx::AttributeProto& attribute : node.attribute()) {
-    if (!attribute.has_g()) continue;
-    const onnx::GraphProto& body = attribute.g();
-    std::set<std::string> local = defined;
-    for (const auto& input : body.input()) local.insert(input.name());
-    for (const auto& initializer : body.initializer()) local.insert(initializer.name());
-    for (const auto& inner : body.node()) local.insert(inner.output().begin(), inner.output().end());
-    const auto read = [&](const std::string& name) {
-      if (!name.empty() && !local.contains(name)) captured.insert(name);
-    };
-    for (const auto& output : body.output()) read(output.name());
-    for (const auto& inner : body.node()) {
-      std::ranges::for_each(inner.input(), read);
-      CollectCaptured(inner, local, captured);
-    }
-  }
-}
-
-std::optional<Tensor> ConstantNodeValue(const Node& node) {
-  if (node.op != "Constant" || node.attributes.size() != 1 || node.outputs.size() != 1) return std::nullopt;
-  const Attribute& value = node.attributes.begin()->second;
-  if (const auto* tensor = std::get_if<Tensor>(&value)) return *tensor;
-  if (const auto* number = std::get_if<float>(&value)) return Tensor::From<float>({}, {*number});
-  if (const auto* number = std::get_if<int64_t>(&value)) return Tensor::From<int64_t>({}, {*number});
-  if (const auto* list = std::get_if<std::vector<float>>(&value))
-    return Tensor::From({std::ssize(*list)}, *list);
-  if (const auto* list = std::get_if<std::vector<int64_t>>(&value))
-    return Tensor::From({std::ssize(*list)}, *list);
-  return std::nullopt;
-}
-
-// Keeps the file's order wherever that already works.
-void SortNodes(Graph& graph) {
-  std::vector<bool> computed(graph.values.size());
-  for (const Node& node : graph.nodes) {
-    for (const ValueId output : node.outputs) {
-      if (output != kNoValue) computed[output] = true;
-    }
-  }
-  std::vector<std::vector<size_t>> readers(graph.values.size());
-  std::vector<int> waiting(graph.nodes.size());
-  std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
-  for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    for (const ValueId read : graph.nodes[i].Reads()) {
-      if (!computed[read]) continue;
-      readers[read].push_back(i);
-      ++waiting[i];
-    }
-    if (waiting[i] == 0) ready.push(i);
-  }
-  std::vector<Node> sorted;
-  while (!ready.empty()) {
-    sorted.push_back(std::move(graph.nodes[ready.top()]));
-    ready.pop();
-    for (const ValueId output : sorted.back().outputs) {
-      if (output == kNoValue) continue;
-      for (const size_t reader : readers[output]) {
-        if (--waiting[reader] == 0) ready.push(reader);
-      }
-    }
-  }
-  for (size_t i = 0; i < waiting.size(); ++i) {
-    if (waiting[i] > 0) ThrowInvalid("{} depends on a cycle in the graph", graph.nodes[i].Describe());
-  }
-  graph.nodes = std::move(sorted);
-}
-
-class GraphReader {
- public:
-  explicit GraphReader(Graph& graph) : graph_(graph) {}
-
-  void Read(onnx::GraphProto& proto) {
-    if (!proto.sparse_initializer().empty())
-      ThrowUnsupported("sparse weights are not supported: export the model with dense ones");
-    for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
-      WithContext(Format("the weight '{}'", initializer.name()), [&] { ReadInitializer(initializer); });
-    }
-    for (const onnx::ValueInfoProto& input : proto.input()) {
-      // Older exporters list every weight as an input too.
-      if (ids_.contains(input.name())) continue;
-      graph_.inputs.push_back(Define(input.name()));
-      ReadType(input.type(), graph_.values.back());
-    }
-    for (const onnx::NodeProto& node : proto.node()) {
-      for (const std::string& output : node.output()) {
-        if (!output.empty()) Define(output);
-      }
-    }
-    for (const onnx::NodeProto& node : proto.node()) ReadNode(node);
-    for (const onnx::ValueInfoProto& output : proto.output()) {
-      graph_.outputs.push_back(WithContext("the model's output", [&] { return Lookup(output.name()); }));
-      Value& value = graph_.values[graph_.outputs.back()];
-      if (value.type == DataType::kUnknown) ReadType(output.type(), value);
-    }
-    if (graph_.outputs.empty()) ThrowInvalid("the model has no outputs");
-  }
-
- private:
-  ValueId Define(const std::string& name) {
-    const ValueId id = graph_.AddValue({.name = name});
-    if (!ids_.emplace(name, id).second) ThrowInvalid("two tensors are named '{}'", name);
-    return id;
-  }
-
-  ValueId Lookup(const std::string& name) const {
-    const auto found = ids_.find(name);
-    if (found == ids_.end()) ThrowInvalid("'{}' is neither an input, a weight, nor any node's output", name);
-    return found->second;
-  }
-
-  void ReadInitializer(onnx::TensorProto& proto) {
-    Value& value = graph_.values[Define(proto.name())];
-    value.type = static_cast<DataType>(proto.data_type());
-    value.shape = Shape(proto.dims().begin(), proto.dims().end());
-    if (SizeOf(value.type) == 0) {
-      value.opaque_constant = {proto.SerializeAsString()};
-      return;
-    }
-    value.constant = FromProto(proto);
-    std::string().swap(*proto.mutable_raw_data());  // So that the weights are never all held twice.
-  }
-
-  void ReadNode(const onnx::NodeProto& proto) {
-    const bool standard = proto.domain().empty() || proto.domain() == "ai.onnx";
-    Node node{.name = proto.name().empty() && !proto.output().empty() ? proto.output(0) : proto.name(),
-              .op = standard ? proto.op_type() : Format("{}::{}", proto.domain(), proto.op_type())};
-    WithContext(node.Describe(), [&] {
-      if (node.op.starts_with("assay::")) ThrowInvalid("the domain 'assay' is reserved");
-      for (const std::string& name : proto.input())
-        node.inputs.push_back(name.empty() ? kNoValue : Lookup(name));
-      for (const std::string& name : proto.output())
-        node.outputs.push_back(name.empty() ? kNoValue : Lookup(name));
-      std::set<std::string> captured;
-      CollectCaptured(proto, {}, captured);
-      for (const std::string& name : captured) node.captured.push_back(Lookup(name));
-      for (const auto& attribute : proto.attribute())
-        node.attributes[attribute.name()] = FromProto(attribute);
-    });
-
-    const std::optional<Tensor> constant = ConstantNodeValue(node);
-    if (!constant || node.outputs[0] == kNoValue) {
-      graph_.nodes.push_back(std::move(node));
-      return;
-    }
-    Value& value = graph_.values[node.outputs[0]];
-    value = {.name = value.name, .type = constant->type(), .shape = constant->shape(), .constant = constant};
-  }
-
-  Graph& graph_;
-  std::unordered_map<std::string, ValueId> ids_;
-};
 
 void InlineFunctions(onnx::ModelProto& proto) {
   if (proto.functions().empty()) return;
@@ -193,6 +58,32 @@ void InlineFunctions(onnx::ModelProto& proto) {
   } catch (const std::exception& error) {
     ThrowInvalid("the model's functions cannot be expanded: {}", error.what());
   }
+}
+
+Model ReadModel(onnx::ModelProto& proto) {
+  WithAdvice(kExportAgain, [&] { RequireModestExpansion(proto); });
+  WithAdvice(kExportAgain, [&] { InlineFunctions(proto); });
+
+  Model model{.producer = proto.producer_name()};
+  if (!proto.producer_version().empty()) model.producer += " " + proto.producer_version();
+  for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
+
+  Graph& graph = model.graph;
+  for (const auto& opset : proto.opset_import()) {
+    graph.opsets[opset.domain() == "ai.onnx" ? "" : opset.domain()] = static_cast<int>(opset.version());
+  }
+  graph.opsets.try_emplace("", kOldestOpset);
+  if (graph.opset() < kOldestOpset || graph.opset() > NewestOpset()) {
+    ThrowUnsupported("the model uses opset {}; export it with an opset from {} to {}", graph.opset(),
+                     kOldestOpset, kNewestReadableOpset);
+  }
+  WithAdvice(kExportAgain, [&] {
+    ReadGraph(*proto.mutable_graph(), graph);
+    RemoveDeadNodes(graph);
+    for (const Node& node : graph.nodes)
+      WithContext(node.Describe(), [&] { CheckAgainstSchema(graph, node); });
+  });
+  return model;
 }
 
 }  // namespace
@@ -211,30 +102,16 @@ ModelFiles ReadModelFiles(const std::filesystem::path& path) {
 Model ParseModel(const ModelFiles& files) {
   onnx::ModelProto proto = ParseProto(files.onnx);
   InlineExternalData(proto, files.external);
-  WithAdvice(kExportAgain, [&] { RequireModestExpansion(proto); });
-  WithAdvice(kExportAgain, [&] { InlineFunctions(proto); });
+  return ReadModel(proto);
+}
 
-  Model model{.producer = proto.producer_name()};
-  if (!proto.producer_version().empty()) model.producer += " " + proto.producer_version();
-  for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
-
-  Graph& graph = model.graph;
-  for (const auto& opset : proto.opset_import()) {
-    graph.opsets[opset.domain() == "ai.onnx" ? "" : opset.domain()] = static_cast<int>(opset.version());
-  }
-  graph.opsets.try_emplace("", kOldestOpset);
-  if (graph.opset() < kOldestOpset || graph.opset() > NewestOpset()) {
-    ThrowUnsupported("the model uses opset {}; export it with an opset from {} to {}", graph.opset(),
-                     kOldestOpset, kNewestReadableOpset);
-  }
-  WithAdvice(kExportAgain, [&] {
-    GraphReader(graph).Read(*proto.mutable_graph());
-    SortNodes(graph);
-    RemoveDeadNodes(graph);
-    for (const Node& node : graph.nodes)
-      WithContext(node.Describe(), [&] { CheckAgainstSchema(graph, node); });
-  });
-  return model;
+Model ParseAndFreeModel(ModelFiles files) {
+  constexpr int kPieceBytes = 1 << 20;
+  FreeingStream source(files.onnx);
+  google::protobuf::io::CopyingInputStreamAdaptor stream(&source, kPieceBytes);
+  onnx::ModelProto proto = ParseProto(files.onnx, &stream);
+  InlineAndFreeExternalData(proto, std::move(files.external));
+  return ReadModel(proto);
 }
 
 std::optional<std::string> RewriteForOnnxRuntime(const ModelFiles& files) {

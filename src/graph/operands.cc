@@ -96,6 +96,13 @@ std::optional<float> ScalarOf(const Graph& graph, ValueId value) {
   return constant->As(DataType::kFloat32).values<float>()[0];
 }
 
+AxisOrder ReducedAxes(const Graph& graph, const Node& node) {
+  const int rank = static_cast<int>(graph.ShapeOf(node.inputs[0]).size());
+  AxisOrder axes;
+  for (const int64_t axis : IntsOperand(graph, node, 1, "axes")) axes.push_back(NormalizeAxis(axis, rank));
+  return axes.empty() && node.Int("noop_with_empty_axes", 0) == 0 ? RowMajor(rank) : axes;
+}
+
 Window WindowOf(const Graph& graph, const Node& node) {
   const Shape& input = graph.ShapeOf(node.inputs[0]);
   const Shape& output = graph.ShapeOf(node.outputs[0]);

@@ -29,6 +29,9 @@ float FloatOperand(const Graph& graph, const Node& node, size_t index, std::stri
 // Returns the value of a one-element constant, or nullopt for any other value.
 std::optional<float> ScalarOf(const Graph& graph, ValueId value);
 
+// Returns the axes that a Reduce node reduces, none of them negative.
+AxisOrder ReducedAxes(const Graph& graph, const Node& node);
+
 // Returns the window of a Conv, ConvTranspose or pool, with auto_pad resolved. A 1-D window lies along x.
 Window WindowOf(const Graph& graph, const Node& node);
 

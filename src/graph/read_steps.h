@@ -1,6 +1,6 @@
-// What reading an ONNX file does before it makes a graph: it applies the limits on size, fetches the weights
-// that lie beside the file, and lowers an opset that ONNX Runtime and TensorRT do not know yet. The `onnx`
-// package stamps its newest opset on every model, though few use an operator that it changed.
+// The steps of reading an ONNX file. Before it makes a graph, it applies the limits on size, fetches the
+// weights that lie beside the file, and lowers an opset that ONNX Runtime and TensorRT do not know yet. The
+// `onnx` package stamps its newest opset on every model, though few use an operator that it changed.
 #pragma once
 
 #include <onnx/onnx_pb.h>
@@ -26,6 +26,9 @@ std::map<std::string, std::string> ReadExternalData(onnx::ModelProto& model,
 // Moves the data into the tensors that refer to it.
 void InlineExternalData(onnx::ModelProto& model, const std::map<std::string, std::string>& files);
 
+// As InlineExternalData, but frees the files' bytes as it goes.
+void InlineAndFreeExternalData(onnx::ModelProto& model, std::map<std::string, std::string> files);
+
 // As InlineExternalData, but the main graph's larger weights stay external, since they may exceed protobuf's
 // 2 GB.
 void InlineNestedData(onnx::ModelProto& model, const std::map<std::string, std::string>& files);
@@ -40,5 +43,8 @@ bool NeedsLowerOpset(std::string_view serialised);
 // operator that our ONNX library does not know in that form. A new element type is left for the schema's
 // check to refuse.
 void LowerOpset(onnx::ModelProto& model);
+
+// Adds the values and the nodes, sorted, to an empty graph. It takes the weights out of `proto`.
+void ReadGraph(onnx::GraphProto& proto, Graph& graph);
 
 }  // namespace assay

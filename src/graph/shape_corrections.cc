@@ -1,6 +1,7 @@
 // CorrectOutputShape: where ONNX's shape inference says less than runtimes do, or something else.
 #include <algorithm>
 
+#include "graph/einsum.h"
 #include "graph/operands.h"
 #include "graph/schema.h"
 
@@ -52,6 +53,22 @@ Shape OldSliceShape(const Node& node, Shape shape) {
   return shape;
 }
 
+// ONNX infers an Einsum's rank, but not always its lengths, and does not broadcast them.
+void InferEinsumShape(const Graph& graph, const Node& node, std::optional<Shape>& output) {
+  const std::optional<Equation> equation = EquationOf(graph, node);
+  if (!equation) return;
+  std::map<char, int64_t> lengths;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const Shape& shape = graph.values[node.inputs[i]].shape.value();
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      int64_t& length = lengths.try_emplace(equation->inputs[i][axis], 1).first->second;
+      if (length == 1) length = shape[axis];
+    }
+  }
+  output.emplace();
+  for (const char label : equation->output) output->push_back(lengths.at(label));
+}
+
 }  // namespace
 
 void CorrectOutputShape(Graph& graph, const Node& node) {
@@ -65,6 +82,7 @@ void CorrectOutputShape(Graph& graph, const Node& node) {
     output.shape = input;
   }
   if (node.op == "Slice" && graph.opset() < 10) output.shape = OldSliceShape(node, input);
+  if (node.op == "Einsum") InferEinsumShape(graph, node, output.shape);
   if (!output.shape) return;
   if (node.op.ends_with("Pool") && node.Int("ceil_mode", 0) != 0)
     DropWindowsInPadding(node, input, *output.shape);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numbers>
 #include <utility>
 
@@ -11,21 +12,13 @@
 // Only after foreach_target.h.
 #include <hwy/contrib/math/math-inl.h>
 
-#include "kernels/simd-inl.h"
+#include "kernels/activation-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace assay::HWY_NAMESPACE {
 namespace {
 
 HWY_INLINE Vector KeepingNan(Vector x, Vector result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
-
-// A sigmoid made from SaturatingExp never reaches 0, so the value that it multiplies must be bounded.
-HWY_INLINE Vector Floored(Vector x) { return AtLeast(Splat(-86.0F), x); }
-
-// numerator * sigmoid(x)
-HWY_INLINE Vector Gated(Vector numerator, Vector x) {
-  return hn::Div(numerator, hn::Add(Splat(1), SaturatingExp(hn::Neg(x))));
-}
 
 // Formula 7.1.26 of Abramowitz and Stegun, within 1.5e-7.
 HWY_INLINE Vector Erf(Vector x) {
@@ -34,25 +27,39 @@ HWY_INLINE Vector Erf(Vector x) {
   sum = hn::MulAdd(sum, t, Splat(1.421413741F));
   sum = hn::MulAdd(sum, t, Splat(-0.284496736F));
   sum = hn::MulAdd(sum, t, Splat(0.254829592F));
-  return hn::CopySign(hn::NegMulAdd(hn::Mul(sum, t), SaturatingExp(hn::Neg(hn::Mul(x, x))), Splat(1)), x);
-}
-
-HWY_INLINE Vector Gelu(Vector x) {
-  const Vector half = hn::Mul(x, Splat(0.5F));
-  return hn::MulAdd(half, Erf(hn::Mul(x, Splat(1 / std::numbers::sqrt2_v<float>))), half);
+  return hn::CopySign(hn::NegMulAdd(hn::Mul(sum, t), VanishingExp(hn::Neg(hn::Mul(x, x))), Splat(1)), x);
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u).
 HWY_INLINE Vector GeluTanh(Vector x) {
   constexpr float kScale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-  return Gated(Floored(x), hn::Mul(x, hn::MulAdd(hn::Mul(x, x), Splat(0.044715F * kScale), Splat(kScale))));
+  return Gated(Floored(x),
+               Floored(hn::Mul(x, hn::MulAdd(hn::Mul(x, x), Splat(0.044715F * kScale), Splat(kScale)))));
 }
 
 // tanh(log(1 + e)) is n / (n + 2), where n = e (e + 2).
 HWY_INLINE Vector Mish(Vector x) {
-  const Vector e = SaturatingExp(AtMost(Splat(20), x));
+  const Vector e = PowerOfTwo(hn::Mul(Clamped(x, Splat(-86), Splat(20)), Splat(kLog2E)));
   const Vector n = hn::Mul(e, hn::Add(e, Splat(2)));
   return hn::Mul(Floored(x), hn::Div(n, hn::Add(n, Splat(2))));
+}
+
+HWY_INLINE Vector Log(Vector x) {
+  const Vector edge =
+      hn::IfThenElse(hn::Eq(x, Splat(0)), Splat(-kInfinity), hn::Sqrt(x));  // NaN, or infinity.
+  return hn::IfThenElse(hn::And(hn::Gt(x, Splat(0)), hn::IsFinite(x)), hn::Log(Tag(), x), edge);
+}
+
+// Highway's sine and cosine lose accuracy far from zero, where the C library's take over.
+template <bool kIsSine>
+HWY_INLINE Vector Wave(Vector x) {
+  constexpr float kFarthest = 1000;
+  if (HWY_LIKELY(hn::AllTrue(Tag(), hn::Le(hn::Abs(x), Splat(kFarthest)))))
+    return kIsSine ? hn::Sin(Tag(), x) : hn::Cos(Tag(), x);
+  float values[kLanes];
+  WholeVector::Store(x, values);
+  for (float& value : values) value = kIsSine ? std::sin(value) : std::cos(value);
+  return WholeVector::Load(values);
 }
 
 template <Activation::Kind kKind>
@@ -68,14 +75,14 @@ HWY_INLINE Vector Activate(Vector x, Vector alpha, Vector beta) {
     case Activation::kHardSigmoid:
       return Clamped(hn::MulAdd(x, alpha, beta), zero, Splat(1));
     case Activation::kHardSwish:
-      return hn::Mul(x, Clamped(hn::MulAdd(x, alpha, beta), zero, Splat(1)));
+      return HardSwish(x, alpha, beta);
     case Activation::kElu:
       return hn::IfThenElse(hn::Lt(x, zero), hn::Mul(alpha, hn::Expm1(Tag(), Clamped(x, Splat(-80), zero))),
                             x);
     case Activation::kSigmoid:
-      return Gated(Splat(1), x);
+      return Gated(Splat(1), Floored(x));
     case Activation::kSilu:
-      return Gated(Floored(x), x);
+      return Silu(x);
     case Activation::kTanh:
       return KeepingNan(x, hn::Tanh(Tag(), x));
     case Activation::kErf:
@@ -85,7 +92,7 @@ HWY_INLINE Vector Activate(Vector x, Vector alpha, Vector beta) {
     case Activation::kGeluTanh:
       return GeluTanh(x);
     case Activation::kSoftplus:
-      return hn::Add(AtLeast(zero, x), hn::Log1p(Tag(), SaturatingExp(hn::Neg(hn::Abs(x)))));
+      return hn::Add(AtLeast(zero, x), hn::Log1p(Tag(), VanishingExp(hn::Neg(hn::Abs(x)))));
     case Activation::kMish:
       return Mish(x);
     case Activation::kExp:
@@ -98,6 +105,18 @@ HWY_INLINE Vector Activate(Vector x, Vector alpha, Vector beta) {
       return hn::Abs(x);
     case Activation::kNegate:
       return hn::Neg(x);
+    case Activation::kLog:
+      return Log(x);
+    case Activation::kSin:
+      return Wave<true>(x);
+    case Activation::kCos:
+      return Wave<false>(x);
+    case Activation::kFloor:
+      return hn::Floor(x);
+    case Activation::kCeil:
+      return hn::Ceil(x);
+    case Activation::kTruncate:
+      return hn::Add(hn::Trunc(x), zero);
     case Activation::kQuantize:
       return hn::Mul(Clamped(hn::Round(hn::Div(x, alpha)), hn::Neg(beta), hn::Sub(Splat(255), beta)), alpha);
     case Activation::kRound:

@@ -1,10 +1,12 @@
 #include "kernels/depthwise.h"
 
+#include <algorithm>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/depthwise.cc"
 #include <hwy/foreach_target.h>
 // Only after foreach_target.h.
-#include "kernels/simd-inl.h"
+#include "kernels/activation-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace assay::HWY_NAMESPACE {
@@ -31,13 +33,30 @@ struct FixedWindow {
   template <typename Lanes>
   HWY_INLINE static void Add(const WindowAxis& /*axis*/, const Strip<Lanes>& strip, const float* weights,
                              Vector (&sums)[kOutputs]) {
+    // The pixels that only padding of the usual size can hide are tested, and all others only if need be.
+    constexpr int kPixels = ((kOutputs - 1) * kStride) + kSize;
+    if (HWY_LIKELY(strip.first <= kSize / 2 && strip.end >= kPixels - (kSize / 2))) {
+      AddTesting<kSize / 2>(strip, weights, sums);
+    } else {
+      AddTesting<kPixels>(strip, weights, sums);
+    }
+  }
+
+  // Tests whether the kTested pixels at each end are inside the picture.
+  template <int kTested, typename Lanes>
+  HWY_INLINE static void AddTesting(const Strip<Lanes>& strip, const float* weights,
+                                    Vector (&sums)[kOutputs]) {
+    constexpr int kPixels = ((kOutputs - 1) * kStride) + kSize;
+    ptrdiff_t offset = strip.start;
     Vector taps[kSize];
     ASSAY_UNROLL
     for (int tap = 0; tap < kSize; ++tap) taps[tap] = WholeVector::Load(weights + (tap * kLanes));
     ASSAY_UNROLL
-    for (int x = 0; x < ((kOutputs - 1) * kStride) + kSize; ++x) {
-      if (HWY_UNLIKELY(!strip.Has(x))) continue;
-      const Vector pixel = strip.Load(x);
+    for (int x = 0; x < kPixels; ++x, offset += strip.pixel_stride) {
+      asm("" : "+r"(offset));  // Stops the compiler keeping every pixel's offset, on the stack.
+      if (HWY_UNLIKELY((x < kTested && x < strip.first) || (x >= kPixels - kTested && x >= strip.end)))
+        continue;
+      const Vector pixel = strip.lanes.Load(strip.data + offset);
       ASSAY_UNROLL
       for (int output = 0; output < kOutputs; ++output) {
         const int tap = x - (output * kStride);
@@ -66,9 +85,9 @@ template <typename Taps>
 HWY_FLATTEN void FilterRow(const ImageView<const float> input, const DepthwiseFilter filter, int y,
                            const ImageView<float> output) {
   const Window& window = filter.window;
-  const Vector low = Splat(filter.bounds.low);
-  const Vector high = Splat(filter.bounds.high);
-  for (int x = 0; x < output.width; x += kOutputs) {
+  for (int next = 0; next < output.width; next += kOutputs) {
+    const int x =
+        std::max(0, std::min(next, output.width - kOutputs));  // The last run overlaps the one before.
     const int left = window.x.Start(x);
     const int count = output.width - x;
     ForEachVector(output.channels, [&](int64_t channel, auto lanes) {
@@ -85,9 +104,10 @@ HWY_FLATTEN void FilterRow(const ImageView<const float> input, const DepthwiseFi
                                            input.width - left, lanes};
         Taps::Add(window.x, strip, weights, sums);
       }
+      ActivateAll(filter.activation, sums);
       ASSAY_UNROLL
       for (int i = 0; i < kOutputs; ++i) {
-        if (HWY_LIKELY(i < count)) lanes.Store(Clamped(sums[i], low, high), output.At(y, x + i) + channel);
+        if (HWY_LIKELY(i < count)) lanes.Store(sums[i], output.At(y, x + i) + channel);
       }
     });
   }

@@ -11,7 +11,7 @@ namespace assay {
 struct DepthwiseFilter {
   Window window;
   const float* weights = nullptr;  // [channels / lanes, rounded up][1 + taps][lanes]: the bias comes first.
-  Bounds bounds;
+  Activation activation;           // One that IsAppliedInRegisters.
 };
 
 // Writes row `y` of the output.

@@ -1,5 +1,7 @@
-// Element by element: activations, alone or as a layer's epilogue, arithmetic on pairs, and copies.
+// Element by element: activations, alone or as a layer's epilogue, arithmetic, comparisons, and copies.
 #pragma once
+
+#include <array>
 
 #include "kernels/views.h"
 
@@ -12,6 +14,10 @@ void ApplyEpilogue(const Epilogue& epilogue, Extent extent, MatrixView<const flo
 // An input's column stride is 1, or 0 to repeat one value along each row.
 void ApplyBinary(BinaryKind kind, Extent extent, MatrixView<const float> a, MatrixView<const float> b,
                  MatrixView<float> output);
+
+// The inputs are as for ApplyBinary.
+void ApplyTernary(TernaryKind kind, Extent extent, const std::array<MatrixView<const float>, 3>& inputs,
+                  Bounds bounds, MatrixView<float> output);
 
 // Takes any strides. Contiguous rows, fills and transpositions are fast.
 void CopyMatrix(Extent extent, MatrixView<const float> from, MatrixView<float> to);

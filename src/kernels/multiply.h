@@ -11,7 +11,8 @@
 
 namespace assay {
 
-// result = clamp(left * panel + bias + addend)
+// result = activation(left * panel + bias + addend), or with `adds_last`, activation(left * panel + bias) +
+// addend
 struct Matmul {
   Extent extent;  // Of the result. At most VectorUnit::panel columns.
   int depth = 0;  // Of one segment.
@@ -21,10 +22,14 @@ struct Matmul {
   const float* panel = nullptr;         // [segments * depth][columns, rounded up to whole vectors]
   const float* bias = nullptr;          // Rounded up likewise. Optional.
   MatrixView<const float> addend;       // Optional.
-  Bounds bounds;
+  bool adds_last = false;
+  Activation activation;  // One that IsAppliedInRegisters.
   MatrixView<float> result;
-  // For weights too large to stay cached: fetch what follows the panel while working on it.
+  // For weights that are not cached: fetch what follows the panel while working on it.
   bool prefetch = false;
+  // For operands that are not cached: fetch each tile's rows while working on the tile before.
+  bool prefetch_left = false;
+  bool prefetch_result = false;
 };
 
 void Multiply(const Matmul& matmul);

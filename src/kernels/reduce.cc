@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/elementwise.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce.cc"
 #include <hwy/foreach_target.h>
@@ -49,14 +51,21 @@ struct Least {
 // Joining in blocks keeps a long sum's rounding error near that of a short one.
 constexpr int64_t kBlock = 128;
 
+// Four chains hide the latency of a join.
 template <typename Kind, typename Term>
 HWY_INLINE Vector JoinTerms(int64_t count, const Term& term) {
   Vector total = Kind::Start();
-  for (int64_t first = 0; first < count; first += kBlock) {
-    Vector block = Kind::Start();
-    for (int64_t i = first; i < std::min(count, first + kBlock); ++i) block = Kind::Join(block, term(i));
-    total = Kind::Join(total, block);
+  int64_t i = 0;
+  while (i + 4 <= count) {
+    Vector chains[4] = {term(i), term(i + 1), term(i + 2), term(i + 3)};
+    const int64_t end = std::min(count, i + kBlock);
+    for (i += 4; i + 4 <= end; i += 4) {
+      ASSAY_UNROLL
+      for (int chain = 0; chain < 4; ++chain) chains[chain] = Kind::Join(chains[chain], term(i + chain));
+    }
+    total = Kind::Join(total, Kind::Join(Kind::Join(chains[0], chains[1]), Kind::Join(chains[2], chains[3])));
   }
+  for (; i < count; ++i) total = Kind::Join(total, term(i));
   return total;
 }
 
@@ -93,6 +102,33 @@ HWY_FLATTEN void ReduceBy(Over over, Extent extent, MatrixView<const float> inpu
   });
 }
 
+HWY_INLINE Vector Squared(Vector x) { return hn::Mul(x, x); }
+
+// The variance is taken around the mean, in a second pass: a difference of squares would cancel.
+HWY_INLINE float MeanSquareAround(Vector centre, const float* row, int64_t columns) {
+  const Vector sum = JoinRow<Sum>(columns, [&](int64_t column, auto lanes) {
+    return Squared(hn::Sub(lanes.Load(row + column), centre));
+  });
+  return hn::GetLane(sum) / static_cast<float>(columns);
+}
+
+// `output` holds the means at first.
+HWY_FLATTEN void MeansToVariances(Over over, Extent extent, MatrixView<const float> input,
+                                  MatrixView<float> output) {
+  if (over == Over::kEachRow) {
+    for (int64_t row = 0; row < extent.rows; ++row)
+      *output.Row(row) = MeanSquareAround(Splat(*output.Row(row)), input.Row(row), extent.columns);
+    return;
+  }
+  ForEachVector(extent.columns, [&](int64_t column, auto lanes) {
+    const Vector mean = lanes.Load(output.data + column);
+    const Vector sum = JoinTerms<Sum>(extent.rows, [&](int64_t row) {
+      return Squared(hn::Sub(lanes.Load(input.Row(row) + column), mean));
+    });
+    lanes.Store(hn::Div(sum, Splat(static_cast<float>(extent.rows))), output.data + column);
+  });
+}
+
 void ReduceMatrix(ReduceKind kind, Over over, Extent extent, MatrixView<const float> input,
                   MatrixView<float> output) {
   const auto length = static_cast<float>(over == Over::kEachRow ? extent.columns : extent.rows);
@@ -102,6 +138,10 @@ void ReduceMatrix(ReduceKind kind, Over over, Extent extent, MatrixView<const fl
       break;
     case ReduceKind::kMean:
       ReduceBy<Sum>(over, extent, input, length, output);
+      break;
+    case ReduceKind::kVariance:
+      ReduceBy<Sum>(over, extent, input, length, output);
+      MeansToVariances(over, extent, input, output);
       break;
     case ReduceKind::kMax:
       ReduceBy<Largest>(over, extent, input, 1, output);
@@ -118,7 +158,7 @@ HWY_FLATTEN void SoftmaxOfRows(const Extent extent, const MatrixView<const float
     float* result = output.Row(row);
     const Vector peak = JoinRowAt<Peak>(input.Row(row), extent.columns);
     const Vector total = JoinRow<Sum>(extent.columns, [&](int64_t column, auto lanes) {
-      const Vector power = SaturatingExp(hn::Sub(lanes.Load(input.Row(row) + column), peak));
+      const Vector power = VanishingExp(hn::Sub(lanes.Load(input.Row(row) + column), peak));
       lanes.Store(power, result + column);
       return power;
     });
@@ -135,7 +175,7 @@ HWY_FLATTEN void SoftmaxOfColumns(const Extent extent, const MatrixView<const fl
     const Vector peak =
         JoinTerms<Peak>(extent.rows, [&](int64_t row) { return lanes.Load(input.Row(row) + column); });
     const Vector total = JoinTerms<Sum>(extent.rows, [&](int64_t row) {
-      const Vector power = SaturatingExp(hn::Sub(lanes.Load(input.Row(row) + column), peak));
+      const Vector power = VanishingExp(hn::Sub(lanes.Load(input.Row(row) + column), peak));
       lanes.Store(power, output.Row(row) + column);
       return power;
     });
@@ -147,29 +187,45 @@ HWY_FLATTEN void SoftmaxOfColumns(const Extent extent, const MatrixView<const fl
 }
 
 void SoftmaxOfMatrix(Over over, Extent extent, MatrixView<const float> input, MatrixView<float> output) {
-  (over == Over::kEachRow ? SoftmaxOfRows : SoftmaxOfColumns)(extent, input, output);
+  constexpr int64_t kShortRow = 3 * kLanes;
+  if (over == Over::kEachColumn) return SoftmaxOfColumns(extent, input, output);
+  if (extent.columns > kShortRow || extent.rows < kLanes) return SoftmaxOfRows(extent, input, output);
+  // Short rows would spend their time on sums across a vector, and waste lanes. So they are made columns.
+  constexpr int64_t kRowsAtOnce = 64;
+  HWY_ALIGN float turned[kShortRow * kRowsAtOnce];
+  for (int64_t first = 0; first < extent.rows; first += kRowsAtOnce) {
+    const int64_t count = std::min(kRowsAtOnce, extent.rows - first);
+    CopyMatrix({extent.columns, count}, {input.Row(first), 1, input.row_stride}, {turned, kRowsAtOnce});
+    SoftmaxOfColumns({extent.columns, count}, {turned, kRowsAtOnce}, {turned, kRowsAtOnce});
+    CopyMatrix({count, extent.columns}, {turned, 1, kRowsAtOnce}, {output.Row(first), output.row_stride});
+  }
 }
 
-// The variance is taken around the mean, in a second pass: a difference of squares would cancel.
-HWY_FLATTEN void Normalize(const NormParameters& parameters, Extent extent, MatrixView<const float> input,
+// Each pass takes several rows, so that one row's square root and sums across a vector overlap the next one's
+// work.
+HWY_FLATTEN void Normalize(const NormParameters& given, Extent extent, MatrixView<const float> input,
                            MatrixView<float> output) {
+  constexpr int64_t kRowsAtOnce = 4;
+  const NormParameters parameters = given;
   const auto length = static_cast<float>(extent.columns);
-  for (int64_t row = 0; row < extent.rows; ++row) {
-    const Vector mean = Splat(hn::GetLane(JoinRowAt<Sum>(input.Row(row), extent.columns)) / length);
-    const auto centred = [&](int64_t column, auto lanes) {
-      return hn::Sub(lanes.Load(input.Row(row) + column), mean);
-    };
-    const Vector squares = JoinRow<Sum>(extent.columns, [&](int64_t column, auto lanes) {
-      const Vector difference = centred(column, lanes);
-      return hn::Mul(difference, difference);
-    });
-    const Vector factor = Splat(1 / std::sqrt((hn::GetLane(squares) / length) + parameters.epsilon));
-    ForEachVector(extent.columns, [&](int64_t column, auto lanes) {
-      const Vector unit = hn::Mul(centred(column, lanes), factor);
-      lanes.Store(
-          hn::MulAdd(unit, lanes.Load(parameters.scale + column), lanes.Load(parameters.shift + column)),
-          output.Row(row) + column);
-    });
+  for (int64_t first = 0; first < extent.rows; first += kRowsAtOnce) {
+    const int64_t count = std::min(kRowsAtOnce, extent.rows - first);
+    float means[kRowsAtOnce] = {};
+    float factors[kRowsAtOnce] = {};
+    for (int64_t i = 0; parameters.centres && i < count; ++i)
+      means[i] = hn::GetLane(JoinRowAt<Sum>(input.Row(first + i), extent.columns)) / length;
+    for (int64_t i = 0; i < count; ++i)
+      factors[i] = 1 / std::sqrt(MeanSquareAround(Splat(means[i]), input.Row(first + i), extent.columns) +
+                                 parameters.epsilon);
+    for (int64_t i = 0; i < count; ++i) {
+      ForEachVector(extent.columns, [&](int64_t column, auto lanes) {
+        const Vector unit =
+            hn::Mul(hn::Sub(lanes.Load(input.Row(first + i) + column), Splat(means[i])), Splat(factors[i]));
+        lanes.Store(
+            hn::MulAdd(unit, lanes.Load(parameters.scale + column), lanes.Load(parameters.shift + column)),
+            output.Row(first + i) + column);
+      });
+    }
   }
 }
 

@@ -17,6 +17,7 @@ struct NormParameters {
   float epsilon = 0;
   const float* scale = nullptr;  // One for each column.
   const float* shift = nullptr;
+  bool centres = true;
 };
 
 void NormalizeRows(const NormParameters& parameters, Extent extent, MatrixView<const float> input,

@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <cstdint>
+#include <numbers>
 
 // A loop over an array of vectors must unroll fully, or the array stays in memory.
 #define ASSAY_UNROLL _Pragma("GCC unroll 32")
@@ -21,8 +22,20 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::ScalableTag<float>;
 using Vector = hn::Vec<Tag>;
 inline constexpr int64_t kLanes = hn::MaxLanes(Tag());
+// The widest tile of sums that the registers hold, with six rows.
+inline constexpr int kMostVectors = HWY_REGISTERS >= 32 ? 4 : 2;
 
 HWY_INLINE Vector Splat(float value) { return hn::Set(Tag(), value); }
+
+// sum += a * b. Left to itself, GCC moves a full tile of sums between registers, and spills some, in every
+// round.
+HWY_INLINE void AddProduct(Vector& sum, Vector a, Vector b) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
 
 // Both return NaN for a NaN value, which x86 does by itself when the value comes second.
 HWY_INLINE Vector AtLeast(Vector low, Vector value) {
@@ -64,25 +77,36 @@ HWY_INLINE void ForEachVector(int64_t count, const Body& body) {
   if (first < count) body(first, PartOfVector{static_cast<size_t>(count - first)});
 }
 
-// exp(x) to 2e-7 of its value, with x first clamped to where the result is a normal float. That is all
-// that sigmoids and softmax need, in half the instructions of a full exp.
-HWY_INLINE Vector SaturatingExp(Vector x) {
-  const hn::RebindToSigned<Tag> integers;
-  const Vector rounder = Splat(12582912.0F);  // 1.5 * 2^23: adding it leaves a whole number in the low bits.
-  x = Clamped(x, Splat(-86.0F), Splat(86.0F));
-  const Vector shifted = hn::MulAdd(x, Splat(1.44269504F), rounder);
-  const Vector power = hn::Sub(shifted, rounder);
-  // ln 2 in two parts, the first with so few bits that its product is exact.
-  const Vector rest =
-      hn::NegMulAdd(power, Splat(-2.12194440e-4F), hn::NegMulAdd(power, Splat(0.693359375F), x));
-  // The polynomial of least relative error between -ln 2 / 2 and ln 2 / 2.
-  Vector sum = hn::MulAdd(rest, Splat(0.00829031974F), Splat(0.0418979505F));
-  sum = hn::MulAdd(sum, rest, Splat(0.166676363F));
-  sum = hn::MulAdd(sum, rest, Splat(0.499991494F));
-  sum = hn::MulAdd(sum, rest, Splat(0.999999707F));
-  sum = hn::MulAdd(sum, rest, Splat(1.0F));
-  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(integers, shifted));
-  return hn::Mul(sum, hn::BitCast(Tag(), hn::Add(exponent, hn::BitCast(integers, Splat(1.0F)))));
+// 2^x for x from -1/2 to 1/2, by the polynomial of least relative error: 1e-7.
+HWY_INLINE Vector PowerOfTwoNearZero(Vector x) {
+  Vector sum = hn::MulAdd(x, Splat(0.00132647352F), Splat(0.00967151753F));
+  sum = hn::MulAdd(sum, x, Splat(0.0555073378F));
+  sum = hn::MulAdd(sum, x, Splat(0.240222420F));
+  sum = hn::MulAdd(sum, x, Splat(0.693146977F));
+  return hn::MulAdd(sum, x, Splat(1.0F));
+}
+
+// 2^x for x from -127 to 127, or on AVX-512 for any x. Below -126.5 it is 0 or a denormal, which a Team
+// flushes to 0.
+HWY_INLINE Vector PowerOfTwo(Vector x) {
+#if HWY_TARGET == HWY_AVX3
+  const Vector rest{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+  return Vector{_mm512_maskz_scalef_ps(0xFFFF, PowerOfTwoNearZero(rest).raw, hn::Sub(x, rest).raw)};
+#else
+  const Vector rounder =
+      Splat(12582912.0F + 127);  // Adding it leaves a float's biased exponent in the low bits.
+  const Vector shifted = hn::Add(x, rounder);
+  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<Tag>(), shifted));
+  return hn::Mul(PowerOfTwoNearZero(hn::Sub(x, hn::Sub(shifted, rounder))), hn::BitCast(Tag(), exponent));
+#endif
+}
+
+inline constexpr float kLog2E = std::numbers::log2e_v<float>;
+
+// exp(x) for x <= 0, to 2e-7 of 1. It is exactly 0 below -87.7, so that a softmax gives what is masked no
+// weight.
+HWY_INLINE Vector VanishingExp(Vector x) {
+  return PowerOfTwo(AtLeast(Splat(-127.0F), hn::Mul(x, Splat(kLog2E))));
 }
 
 }  // namespace assay::HWY_NAMESPACE

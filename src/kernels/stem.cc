@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/stem.cc"
 #include <hwy/foreach_target.h>
 // Only after foreach_target.h.
-#include "kernels/simd-inl.h"
+#include "kernels/activation-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace assay::HWY_NAMESPACE {
@@ -16,13 +16,13 @@ namespace {
 
 constexpr int kSums = HWY_REGISTERS >= 32 ? 24 : 12;
 
-// Not inlined, or the bounds would be kept in two registers that the sums need.
+// Not inlined, or the activation's constants would be kept in registers that the sums need.
 template <int kPixels, int kVectors, int kStride>
 HWY_NOINLINE HWY_FLATTEN void ConvolveTile(const StemRow& row, int64_t x) {
-  Vector sums[kPixels][kVectors];
+  Vector sums[kPixels * kVectors];
   ASSAY_UNROLL
   for (int i = 0; i < kPixels * kVectors; ++i)
-    sums[i / kVectors][i % kVectors] = WholeVector::Load(row.bias + (i % kVectors * kLanes));
+    sums[i] = WholeVector::Load(row.bias + (i % kVectors * kLanes));
 
   // Prefetches the next tile's results: this is a model's largest tensor, so they are not cached.
   ASSAY_UNROLL
@@ -44,20 +44,19 @@ HWY_NOINLINE HWY_FLATTEN void ConvolveTile(const StemRow& row, int64_t x) {
       for (int p = 0; p < kPixels; ++p) {
         const Vector pixel = Splat(input[ptrdiff_t{p} * kStride]);
         ASSAY_UNROLL
-        for (int v = 0; v < kVectors; ++v) sums[p][v] = hn::MulAdd(pixel, right[v], sums[p][v]);
+        for (int v = 0; v < kVectors; ++v)
+          sums[(p * kVectors) + v] = hn::MulAdd(pixel, right[v], sums[(p * kVectors) + v]);
       }
     } while (++input != line + row.taps);
   } while ((line += row.lines.row_stride) != end);
 
-  const Vector low = Splat(row.bounds.low);
-  const Vector high = Splat(row.bounds.high);
+  ActivateAll(row.activation, sums);
   const MatrixView<float> result = {row.result.Row(x), row.result.row_stride};
   const auto store = [&](auto last) HWY_ATTR {
     ASSAY_UNROLL
     for (int i = 0; i < kPixels * kVectors; ++i) {
-      const Vector value = Clamped(sums[i / kVectors][i % kVectors], low, high);
       float* to = result.Row(i / kVectors) + (i % kVectors * kLanes);
-      i % kVectors + 1 < kVectors ? WholeVector::Store(value, to) : last.Store(value, to);
+      i % kVectors + 1 < kVectors ? WholeVector::Store(sums[i], to) : last.Store(sums[i], to);
     }
   };
   const int64_t rest = row.extent.columns - ((kVectors - 1) * kLanes);
@@ -72,7 +71,7 @@ void Convolve(const StemRow& row) {
     ConvolveTile<kPixels, kVectors, kStride>(row, std::min(x, row.extent.rows - kPixels));
 }
 
-template <int kVectors = HWY_REGISTERS >= 32 ? 4 : 2>
+template <int kVectors = kMostVectors>
 void ConvolveAny(const StemRow& row) {
   if constexpr (kVectors > 1) {
     if (DivideUp(row.extent.columns, kLanes) < kVectors) return ConvolveAny<kVectors - 1>(row);

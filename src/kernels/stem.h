@@ -18,8 +18,8 @@ struct StemRow {
   int stride = 1;                // 1 or 2.
   const float* panel = nullptr;  // [line][tap][columns, rounded up to whole vectors]
   const float* bias = nullptr;   // Rounded up likewise.
-  Bounds bounds;
-  Extent extent;  // At least kFewestStemPixels rows, and at most VectorUnit::panel columns.
+  Activation activation;         // One that IsAppliedInRegisters.
+  Extent extent;                 // At least kFewestStemPixels rows, and at most VectorUnit::panel columns.
   MatrixView<float> result;
 };
 

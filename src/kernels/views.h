@@ -21,6 +21,7 @@ struct MatrixView {
   ptrdiff_t column_stride = 1;
 
   T* Row(int64_t row) const { return data + (row * row_stride); }
+  MatrixView Transposed() const { return {data, column_stride, row_stride}; }
 };
 
 // One picture, with contiguous channels. The pixel stride may exceed them, as in a slice of a concat.
@@ -37,10 +38,22 @@ struct ImageView {
   T* At(int y, int x) const { return data + OffsetOf(y, x); }
 };
 
-// A clamp, such as ReLU: the only activation cheap enough to apply in registers. NaN stays NaN.
+// The common activations, which the float convolution kernels apply before they store their sums.
+constexpr bool IsAppliedInRegisters(const Activation& activation) {
+  using enum Activation::Kind;
+  const Activation::Kind kind = activation.kind;
+  return kind == kNone || kind == kClamp || kind == kSilu || kind == kGelu || kind == kHardSwish;
+}
+
+// A clamp, such as ReLU. NaN stays NaN.
 struct Bounds {
   float low = -kInfinity;
   float high = kInfinity;
 };
+
+// Returns the activation's bounds if it is a clamp, and otherwise none.
+constexpr Bounds BoundsOf(const Activation& activation) {
+  return activation.kind == Activation::kClamp ? Bounds{activation.alpha, activation.beta} : Bounds{};
+}
 
 }  // namespace assay

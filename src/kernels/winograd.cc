@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/winograd.cc"
 #include <hwy/foreach_target.h>
 // Only after foreach_target.h.
-#include "kernels/simd-inl.h"
+#include "kernels/activation-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace assay::HWY_NAMESPACE {
@@ -88,7 +88,8 @@ HWY_INLINE void SpreadTile(const Load& load, float* target, ptrdiff_t plane_stri
 }
 
 template <int kSize, int kSide, typename Store>
-HWY_INLINE void CollectTile(const float* source, ptrdiff_t plane_stride, const Store& store) {
+HWY_INLINE void CollectTile(const float* source, ptrdiff_t plane_stride, Vector bias,
+                            const Activation& activation, const Store& store) {
   Vector across[kSide][kSize];
   ASSAY_UNROLL
   for (int y = 0; y < kSide; ++y) {
@@ -104,6 +105,9 @@ HWY_INLINE void CollectTile(const float* source, ptrdiff_t plane_stride, const S
     ASSAY_UNROLL
     for (int y = 0; y < kSide; ++y) column[y] = across[y][x];
     Collect(column, down);
+    ASSAY_UNROLL
+    for (Vector& value : down) value = hn::Add(value, bias);
+    ActivateAll(activation, down);
     ASSAY_UNROLL
     for (int y = 0; y < kSize; ++y) store(y, x, down[y]);
   }
@@ -149,10 +153,8 @@ HWY_FLATTEN void SpreadRun(const ImageView<const float> input, const TileRun run
 }
 
 template <int kSize, int kStride = 1>
-HWY_FLATTEN void CollectRun(const Planes planes, const float* bias, Bounds bounds, const TileRun run,
-                            const ImageView<float> output) {
-  const Vector low = Splat(bounds.low);
-  const Vector high = Splat(bounds.high);
+HWY_FLATTEN void CollectRun(const Planes planes, const float* bias, const Activation& activation,
+                            const TileRun run, const ImageView<float> output) {
   const int rows = output.height - run.y;
   for (int tile = 0; tile < run.count; ++tile) {
     const int left = run.x + (tile * kSize);
@@ -160,11 +162,12 @@ HWY_FLATTEN void CollectRun(const Planes planes, const float* bias, Bounds bound
     ForEachVector(output.channels, [&](int64_t channel, auto lanes) {
       const Vector shift = WholeVector::Load(bias + channel);
       float* corner = output.At(run.y, left) + channel;
-      CollectTile<kSize, WinogradSide(kSize, kStride)>(
-          planes.FromTile(tile).data + channel, planes.plane_stride, [&](int y, int x, Vector value) {
-            if (y < rows && x < columns)
-              lanes.Store(Clamped(hn::Add(value, shift), low, high), corner + output.OffsetOf(y, x));
-          });
+      CollectTile<kSize, WinogradSide(kSize, kStride)>(planes.FromTile(tile).data + channel,
+                                                       planes.plane_stride, shift, activation,
+                                                       [&](int y, int x, Vector value) {
+                                                         if (y < rows && x < columns)
+                                                           lanes.Store(value, corner + output.OffsetOf(y, x));
+                                                       });
     });
   }
 }
@@ -173,11 +176,11 @@ void SpreadTiles(const ImageView<const float>& input, const TileRun& run, const 
   (run.tile_size == 4 ? SpreadRun<4> : run.stride == 2 ? SpreadRun<2, 2> : SpreadRun<2>)(input, run, planes);
 }
 
-void CollectTiles(const Planes& planes, const float* bias, Bounds bounds, const TileRun& run,
+void CollectTiles(const Planes& planes, const float* bias, const Activation& activation, const TileRun& run,
                   const ImageView<float>& output) {
   (run.tile_size == 4 ? CollectRun<4>
    : run.stride == 2  ? CollectRun<2, 2>
-                      : CollectRun<2>)(planes, bias, bounds, run, output);
+                      : CollectRun<2>)(planes, bias, activation, run, output);
 }
 
 }  // namespace
@@ -194,9 +197,9 @@ void TransformWinogradInput(const ImageView<const float>& input, const TileRun& 
   HWY_DYNAMIC_DISPATCH(SpreadTiles)(input, run, planes);
 }
 
-void TransformWinogradOutput(const Planes& planes, const float* bias, Bounds bounds, const TileRun& run,
-                             const ImageView<float>& output) {
-  HWY_DYNAMIC_DISPATCH(CollectTiles)(planes, bias, bounds, run, output);
+void TransformWinogradOutput(const Planes& planes, const float* bias, const Activation& activation,
+                             const TileRun& run, const ImageView<float>& output) {
+  HWY_DYNAMIC_DISPATCH(CollectTiles)(planes, bias, activation, run, output);
 }
 
 }  // namespace assay

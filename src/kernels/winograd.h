@@ -49,8 +49,9 @@ void PackWinogradWeights(int tile_size, int stride, std::span<const float> weigh
 // Reads zeros outside the picture.
 void TransformWinogradInput(const ImageView<const float>& input, const TileRun& run, const Planes& planes);
 
-// Writes only inside the picture. `bias` is rounded up to whole vectors.
-void TransformWinogradOutput(const Planes& planes, const float* bias, Bounds bounds, const TileRun& run,
-                             const ImageView<float>& output);
+// Writes only inside the picture. `bias` is rounded up to whole vectors, and the activation
+// IsAppliedInRegisters.
+void TransformWinogradOutput(const Planes& planes, const float* bias, const Activation& activation,
+                             const TileRun& run, const ImageView<float>& output);
 
 }  // namespace assay

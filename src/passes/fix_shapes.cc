@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <deque>
 
 #include "base/difference.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "graph/onnx.h"
 #include "graph/operands.h"
 #include "graph/schema.h"
 #include "passes/passes.h"
@@ -107,7 +109,16 @@ void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluato
 
   std::vector<Node> remaining;
   int64_t computed = 0;
-  for (const Node& node : graph.nodes) {
+  for (std::deque<Node> waiting(graph.nodes.begin(), graph.nodes.end()); !waiting.empty();) {
+    const Node node = std::move(waiting.front());
+    waiting.pop_front();
+    if (const auto condition =
+            node.op == "If" && node.Output() != kNoValue ? ScalarOf(graph, node.inputs[0]) : std::nullopt) {
+      const std::vector<Node> branch =
+          WithContext(node.Describe(), [&] { return InlineBranch(graph, node, *condition != 0); });
+      waiting.insert(waiting.begin(), branch.begin(), branch.end());
+      continue;
+    }
     for (const ValueId output : node.outputs) {
       if (output != kNoValue) graph.values[output].shape.reset();
     }

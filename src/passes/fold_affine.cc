@@ -43,13 +43,14 @@ Tensor ScaleWeights(const Node& layer, const Tensor& original, const std::vector
   if (std::ranges::all_of(scale, [](float factor) { return factor == 1; })) return original;
   Tensor weights = original.Clone();
   const Shape& shape = weights.shape();
-  const int64_t taps = weights.size() / (shape[0] * shape[1]);
+  const int64_t columns = shape.size() > 1 ? shape[1] : 1;  // A norm's scale is a list.
+  const int64_t taps = weights.size() / (shape[0] * columns);
   const int64_t rows_per_group = shape[0] / layer.Int("group", 1);
   const bool transposed = layer.op == "ConvTranspose";
   float* weight = weights.values<float>().data();
   for (int64_t row = 0; row < shape[0]; ++row) {
-    for (int64_t column = 0; column < shape[1]; ++column) {
-      const float factor = scale[transposed ? (row / rows_per_group * shape[1]) + column : row];
+    for (int64_t column = 0; column < columns; ++column) {
+      const float factor = scale[transposed ? (row / rows_per_group * columns) + column : row];
       for (int64_t tap = 0; tap < taps; ++tap) *weight++ *= factor;
     }
   }
@@ -67,9 +68,8 @@ std::optional<QuantizedTensor> ScaleQuantized(const Graph& graph, const Node& la
   return QuantizedTensor{weights->integers, Tensor::From(shape, factors)};
 }
 
-void FoldInto(Editor& editor, NodeId layer_id, NodeId reader, const Affine& affine) {
-  Graph& graph = editor.graph();
-  Node layer = editor.node(layer_id);
+// A norm has its scale and its shift where a layer has its weights and its bias.
+Node Folded(Graph& graph, Node layer, const Affine& affine) {
   Tensor bias = graph.ConstantOf(layer.inputs[kBiasOperand])->Clone();
   for (size_t channel = 0; float& value : bias.values<float>()) {
     value = (value * affine.scale[channel]) + affine.shift[channel];
@@ -79,7 +79,7 @@ void FoldInto(Editor& editor, NodeId layer_id, NodeId reader, const Affine& affi
   layer.inputs[kWeightsOperand] =
       graph.AddConstant(layer.name + " weights", weights, ScaleQuantized(graph, layer, affine.scale));
   layer.inputs[kBiasOperand] = graph.AddConstant(layer.name + " bias", bias);
-  editor.Merge(layer_id, reader, layer);
+  return layer;
 }
 
 }  // namespace
@@ -92,13 +92,11 @@ void FoldAffine(Graph& graph) {
       return;
     }
     for (size_t operand = 0; operand < 2; ++operand) {
-      const std::optional<NodeId> layer = LayerFeeding(editor, node, node.inputs[operand]);
-      if (!layer || editor.node(*layer).epilogue != Epilogue{}) continue;
-      const int rank = static_cast<int>(graph.ShapeOf(node.outputs[0]).size());
-      const int channel_axis = editor.node(*layer).op == kLinearOp ? rank - 1 : 1;
-      if (const std::optional<Affine> affine = AffineOf(graph, node, operand, channel_axis)) {
-        return FoldInto(editor, *layer, id, *affine);
-      }
+      const ValueId value = node.inputs[operand];
+      const std::optional<Source> source = SourceFeeding(editor, node, value);
+      if (!source || !source->channel_axis || editor.node(source->id).epilogue != Epilogue{}) continue;
+      if (const std::optional<Affine> affine = AffineOf(graph, node, operand, *source->channel_axis))
+        return FuseIntoSource(editor, source->id, id, value, Folded(graph, editor.node(source->id), *affine));
     }
   });
 }

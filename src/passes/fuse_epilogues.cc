@@ -6,12 +6,12 @@ namespace {
 
 void FuseActivation(Editor& editor, NodeId id) {
   const Node& node = editor.node(id);
-  const std::optional<NodeId> producer = LayerFeeding(editor, node, node.inputs[0]);
-  if (!producer) return;
-  Node layer = editor.node(*producer);
-  if (layer.epilogue.activation.kind != Activation::kNone) return;
+  const std::optional<Source> source = SourceFeeding(editor, node, node.inputs[0]);
+  if (!source) return;
+  Node layer = editor.node(source->id);
+  if (layer.op == kAxisNormOp || layer.epilogue.activation.kind != Activation::kNone) return;
   layer.epilogue.activation = node.epilogue.activation;
-  editor.Merge(*producer, id, layer);
+  FuseIntoSource(editor, source->id, id, node.inputs[0], layer);
 }
 
 // The layer moves to the Add's place, where the other operand is sure to be ready.

@@ -25,4 +25,16 @@ inline std::optional<NodeId> LayerFeeding(const Editor& editor, const Node& read
   return graph.values[value].shape == graph.values[reader.outputs[0]].shape ? producer : std::nullopt;
 }
 
+// A node whose output reaches a value through transposes and reshapes that nothing else reads.
+struct Source {
+  NodeId id = 0;
+  std::optional<int> channel_axis;  // Where the value has that output's channels, if they are still one axis.
+};
+
+// Returns the layer or the norm behind `value`, if `reader` can be fused into it, as for LayerFeeding.
+std::optional<Source> SourceFeeding(const Editor& editor, const Node& reader, ValueId value);
+
+// Replaces the source by `fused`, which also does the work of `reader` on `value`.
+void FuseIntoSource(Editor& editor, NodeId source, NodeId reader, ValueId value, Node fused);
+
 }  // namespace assay

@@ -33,6 +33,11 @@ std::optional<Activation> SingleNodeActivation(const Graph& graph, const Node& n
       {"Reciprocal", {Activation::kReciprocal}},
       {"Abs", {Activation::kAbs}},
       {"Neg", {Activation::kNegate}},
+      {"Log", {Activation::kLog}},
+      {"Sin", {Activation::kSin}},
+      {"Cos", {Activation::kCos}},
+      {"Floor", {Activation::kFloor}},
+      {"Ceil", {Activation::kCeil}},
       {"Round", {Activation::kRound, -kInfinity, kInfinity}},
       {"HardSwish", {Activation::kHardSwish, 1.0F / 6, 0.5F}},
   };
@@ -84,21 +89,16 @@ class Matcher {
   }
 
  private:
-  const Node* Producer(ValueId value, std::string_view op) const {
-    const std::optional<NodeId> id = editor_.Producer(value);
-    return id && editor_.node(*id).op == op ? &editor_.node(*id) : nullptr;
-  }
-
   // The input of the node that makes `value`, if that applies such an activation.
   std::optional<Match> Activated(ValueId value, Activation::Kind kind) const {
-    const Node* node = Producer(value, kActivationOp);
+    const Node* node = editor_.Producer(value, kActivationOp);
     if (node == nullptr || node->epilogue.activation.kind != kind) return std::nullopt;
     return Match{node->inputs[0], node->epilogue.activation};
   }
 
   // x, if `value` is x + addend.
   ValueId Shifted(ValueId value, double addend) const {
-    const Node* add = Producer(value, "Add");
+    const Node* add = editor_.Producer(value, "Add");
     for (size_t i = 0; add != nullptr && i < 2; ++i) {
       if (IsNear(ScalarOf(graph_, add->inputs[i]).value_or(0), addend)) return add->inputs[1 - i];
     }

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <utility>
 
+#include "base/error.h"
 #include "graph/operands.h"
 #include "plan/lowering.h"
 
@@ -55,7 +57,42 @@ View Scaled(Planner& planner, const View& view, float factor) {
   return factor == 1 ? view : planner.Binary(BinaryKind::kMul, view, planner.Scalar(factor));
 }
 
+// Returns the matrices broadcast to the leading axes of a product.
+View Stacked(const View& matrices, Shape product) {
+  std::copy(matrices.shape().end() - 2, matrices.shape().end(), product.end() - 2);
+  return matrices.With(matrices.layout.BroadcastTo(product));
+}
+
 }  // namespace
+
+void LowerAttention(Planner& planner, const Node& node) {
+  const Graph& graph = planner.graph();
+  const bool is_transposed = node.Int("transposed", 0) != 0;
+  const Shape scores = node.Get<Shape>("scores");
+  const View values = Stacked(planner.Read(node.inputs[2]), graph.ShapeOf(node.outputs[0]));
+  std::vector<View> inputs = {Stacked(planner.Read(node.inputs[0]), scores),
+                              Swapped(Stacked(planner.Read(node.inputs[1]), scores)),
+                              is_transposed ? Swapped(values) : values};
+  AttentionOp attention = {.scale = node.Get("scale", 1.0F), .zeroes_nan = node.Int("zeroes_nan", 0) != 0};
+  for (size_t i = 3; i < node.inputs.size(); ++i) {
+    attention.masks.push_back({static_cast<ScoreMask::Kind>(node.Int(Format("kind {}", i), 0)),
+                               node.Get(Format("fill {}", i), 0.0F)});
+    View mask = planner.Read(node.inputs[i]);
+    // The kernel's vectors run along the queries.
+    if (planner.IsConstant(mask) && mask.layout.rank() >= 2)
+      mask = Swapped(planner.Rearranged(Swapped(mask), RowMajor(mask.layout.rank())));
+    inputs.push_back(mask.With(mask.layout.BroadcastTo(node.Get<Shape>(Format("shape {}", i)))));
+  }
+
+  // With the queries' order in memory, joining the heads again needs no copy.
+  Shape shape = graph.ShapeOf(node.outputs[0]);
+  const int rank = static_cast<int>(shape.size());
+  if (is_transposed) std::swap(shape[rank - 2], shape[rank - 1]);
+  const View result =
+      planner.Temporary(shape, inputs[0].layout.rank() == rank ? inputs[0].layout.Order() : RowMajor(rank));
+  planner.Emit(std::move(attention), std::move(inputs), result);
+  planner.Define(node.outputs[0], is_transposed ? Swapped(result) : result);
+}
 
 void LowerLinear(Planner& planner, const Node& node) {
   const Graph& graph = planner.graph();

@@ -7,25 +7,8 @@
 namespace assay {
 namespace {
 
-// Each run of indices is a step of its own.
-constexpr size_t kMostGatheredRuns = 64;
-
 View Slice(const View& view, int axis, int64_t start, int64_t count, int64_t step = 1) {
   return view.With(view.layout.Sliced(axis, start, count, step));
-}
-
-// The indices as slices with even steps.
-std::vector<View> EvenRuns(const View& input, int axis, std::vector<int64_t> indices) {
-  for (int64_t& index : indices) index += index < 0 ? input.shape()[axis] : 0;
-  std::vector<View> runs;
-  for (int64_t first = 0; first < std::ssize(indices);) {
-    const int64_t step = first + 1 < std::ssize(indices) ? indices[first + 1] - indices[first] : 1;
-    int64_t end = first + 1;
-    while (end < std::ssize(indices) && indices[end] - indices[end - 1] == step) ++end;
-    runs.push_back(Slice(input, axis, indices[first], end - first, step));
-    first = end;
-  }
-  return runs;
 }
 
 // Splits axes, reorders them, and merges them into the node's result.
@@ -55,32 +38,6 @@ void LowerView(Planner& planner, const Node& node) {
     planner.Define(output,
                    layout ? input.With(*layout) : planner.Reshaped(input, planner.graph().ShapeOf(output)));
   }
-}
-
-void LowerGather(Planner& planner, const Node& node) {
-  const Graph& graph = planner.graph();
-  if (IsView(graph, node)) {
-    LowerView(planner, node);
-    return;
-  }
-  const std::vector<int64_t> indices = IntsOperand(graph, node, 1, "indices");
-  const View input = planner.Read(node.inputs[0]);
-  if (indices.empty()) ThrowUnsupported("it has no indices");
-  const int axis = NormalizeAxis(node.Int("axis", 0), input.layout.rank());
-  const std::vector<View> runs = EvenRuns(input, axis, indices);
-  if (runs.size() > kMostGatheredRuns)
-    ThrowUnsupported("its {} indices are too irregular to copy as slices", indices.size());
-  View result = runs[0];
-  if (runs.size() > 1) {
-    Shape shape = input.shape();
-    shape[axis] = std::ssize(indices);
-    result = planner.Temporary(shape, input.layout.Order());
-    for (int64_t place = 0; const View& run : runs) {
-      planner.Copy(run, Slice(result, axis, place, run.shape()[axis]));
-      place += run.shape()[axis];
-    }
-  }
-  planner.Define(node.outputs[0], planner.Reshaped(result, graph.ShapeOf(node.outputs[0])));
 }
 
 void LowerConcat(Planner& planner, const Node& node) {

@@ -71,4 +71,22 @@ void LowerPool(Planner& planner, const Node& node) {
                PictureResult(planner, node));
 }
 
+void LowerGridSample(Planner& planner, const Node& node) {
+  static const std::map<std::string, Sampling::Padding> kPaddings = {
+      {"zeros", Sampling::kZeros}, {"border", Sampling::kBorder}, {"reflection", Sampling::kReflection}};
+  const auto mode = node.Get<std::string>("mode", "linear");
+  const auto padding = node.Get<std::string>("padding_mode", "zeros");
+  if (mode != "linear" && mode != "bilinear" && mode != "nearest") ThrowUnsupported("its mode is '{}'", mode);
+  if (!kPaddings.contains(padding)) ThrowUnsupported("its padding mode is '{}'", padding);
+  const Shape& shape = planner.graph().ShapeOf(node.inputs[0]);
+  const View grid = planner.Read(node.inputs[1]);
+  if (shape.size() != 4 || grid.layout.rank() != 4) ThrowUnsupported("only 2-D grids are supported");
+  if (grid.shape()[0] != shape[0] || grid.shape()[3] != 2)
+    ThrowInvalid("a grid of shape {} does not fit pictures of shape {}", ToString(grid.shape()),
+                 ToString(shape));
+  const View input = PictureOperand(planner, node.inputs[0]);
+  planner.Emit(GridSampleOp{{mode == "nearest", kPaddings.at(padding), node.Int("align_corners", 0) != 0}},
+               {input, grid}, PictureResult(planner, node));
+}
+
 }  // namespace assay

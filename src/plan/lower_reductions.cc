@@ -40,14 +40,36 @@ Gathered Gather(Planner& planner, const View& input, const AxisOrder& axes) {
   return {view, order, transposed.shape()};
 }
 
+View ReduceLines(Planner& planner, ReduceKind kind, const View& lines) {
+  Shape shape = lines.shape();
+  shape.back() = 1;
+  View result = planner.Temporary(shape, lines.layout.Order());
+  planner.Emit(ReduceOp{kind}, {lines}, result);
+  return result;
+}
+
+// A picture's many pixels are first reduced in equal runs, which threads can share, and read in order.
+View Shortened(Planner& planner, ReduceKind kind, const View& lines) {
+  constexpr int64_t kLongLine = 512;
+  constexpr int64_t kLongestRun = 128;
+  constexpr int64_t kShortestRun = 16;
+  Shape shape = lines.shape();
+  if (kind == ReduceKind::kVariance || shape.back() < kLongLine ||
+      lines.layout.IsContiguousAlong(lines.layout.rank() - 1))
+    return lines;
+  int64_t run = kLongestRun;
+  while (shape.back() % run != 0) --run;
+  if (run < kShortestRun) return lines;
+  shape.back() /= run;
+  Shape runs = shape;
+  runs.push_back(run);
+  return planner.Reshaped(ReduceLines(planner, kind, planner.Reshaped(lines, runs)), shape);
+}
+
 // The reduced axes stay, with length 1.
 View Reduce(Planner& planner, ReduceKind kind, const View& input, const AxisOrder& axes) {
-  const View gathered = Gather(planner, input, axes).view;
-  Shape shape = gathered.shape();
-  shape.back() = 1;
-  const View result = planner.Temporary(shape, gathered.layout.Order());
-  planner.Emit(ReduceOp{kind}, {gathered}, result);
-  shape = input.shape();
+  const View result = ReduceLines(planner, kind, Shortened(planner, kind, Gather(planner, input, axes).view));
+  Shape shape = input.shape();
   for (const int axis : axes) shape[axis] = 1;
   return planner.Reshaped(result, shape);
 }
@@ -65,6 +87,16 @@ Tensor NormParameter(const Graph& graph, const Node& node, size_t index, const S
   return Materialize(values, Layout::Dense(values.shape()).BroadcastTo(normalized));
 }
 
+void DefineNorm(Planner& planner, const Node& node, const AxisOrder& axes, NormalizeOp normalize) {
+  const Gathered gathered = Gather(planner, planner.Read(node.inputs[0]), axes);
+  View rows = gathered.view;
+  const int last = rows.layout.rank() - 1;
+  if (!rows.layout.IsContiguousAlong(last)) rows = planner.Rearranged(rows, RowMajor(last + 1));
+  const View result = planner.Temporary(rows.shape(), RowMajor(last + 1));
+  planner.Emit(std::move(normalize), {rows}, result);
+  planner.Define(node.outputs[0], gathered.Scatter(planner, result));
+}
+
 }  // namespace
 
 void LowerReduce(Planner& planner, const Node& node) {
@@ -72,11 +104,7 @@ void LowerReduce(Planner& planner, const Node& node) {
                                                                 {"ReduceMean", ReduceKind::kMean},
                                                                 {"ReduceMax", ReduceKind::kMax},
                                                                 {"ReduceMin", ReduceKind::kMin}};
-  const int rank = planner.Read(node.inputs[0]).layout.rank();
-  AxisOrder axes;
-  for (const int64_t axis : IntsOperand(planner.graph(), node, 1, "axes"))
-    axes.push_back(NormalizeAxis(axis, rank));
-  if (axes.empty() && node.Int("noop_with_empty_axes", 0) == 0) axes = RowMajor(rank);
+  const AxisOrder axes = ReducedAxes(planner.graph(), node);
   if (node.op != "ReduceL2") {
     DefineReduction(planner, node, kKinds.at(node.op), axes);
     return;
@@ -114,37 +142,65 @@ void LowerLayerNorm(Planner& planner, const Node& node) {
   if (std::any_of(node.outputs.begin() + 1, node.outputs.end(), [](ValueId id) { return id != kNoValue; })) {
     ThrowUnsupported("it also returns its statistics");
   }
-  NormalizeOp normalize{.epsilon = node.Get("epsilon", 1e-5F),
-                        .scale = NormParameter(planner.graph(), node, 1, normalized),
-                        .shift = NormParameter(planner.graph(), node, 2, normalized)};
-
-  const Gathered gathered = Gather(planner, input, AxesFrom(axis, rank));
-  View rows = gathered.view;
-  if (!rows.layout.IsContiguousAlong(axis)) rows = planner.Rearranged(rows, RowMajor(axis + 1));
-  const View result = planner.Temporary(rows.shape(), RowMajor(axis + 1));
-  planner.Emit(std::move(normalize), {rows}, result);
-  planner.Define(node.outputs[0], gathered.Scatter(planner, result));
+  DefineNorm(planner, node, AxesFrom(axis, rank),
+             {.epsilon = node.Get("epsilon", 1e-5F),
+              .scale = NormParameter(planner.graph(), node, 1, normalized),
+              .shift = NormParameter(planner.graph(), node, 2, normalized),
+              .centres = node.op == "LayerNormalization"});
 }
 
-void LowerInstanceNorm(Planner& planner, const Node& node) {
+void LowerAxisNorm(Planner& planner, const Node& node) {
+  DefineNorm(planner, node, {static_cast<int>(node.Int("axis", 0))},
+             {.epsilon = node.Get("epsilon", 0.0F),
+              .scale = ConstantOperand(planner.graph(), node, 1),
+              .shift = ConstantOperand(planner.graph(), node, 2),
+              .centres = node.Int("centres", 1) != 0});
+}
+
+// A group's statistics are put together from its channels', which can be taken in any layout.
+void LowerGroupNorm(Planner& planner, const Node& node) {
   const View input = planner.Read(node.inputs[0]);
-  if (input.layout.rank() < 3) ThrowUnsupported("its input has no spatial axes");
-  const AxisOrder spatial = AxesFrom(2, input.layout.rank());
-  Shape by_channel(input.layout.rank(), 1);
-  by_channel[1] = input.shape()[1];
+  const int rank = input.layout.rank();
+  if (rank < 2) ThrowUnsupported("its input has no channels");
+  const int64_t channels = input.shape()[1];
+  const int64_t groups = node.Int("num_groups", channels);
+  if (groups < 1 || channels % groups != 0)
+    ThrowInvalid("{} channels do not make {} groups", channels, groups);
   const auto parameter = [&](size_t index) {
-    return planner.Reshaped(planner.Read(node.inputs[index]), by_channel);
+    const View list = planner.Read(node.inputs[index]);
+    const int64_t count = ElementCount(list.shape());
+    if (count != channels && count != groups)
+      ThrowInvalid("it has {} parameters for {} channels in {} groups", count, channels, groups);
+    return planner.Reshaped(list, {groups, count / groups});
+  };
+  const auto by_channel = [&](ReduceKind kind) {
+    return planner.Reshaped(Reduce(planner, kind, input, AxesFrom(2, rank)),
+                            {input.shape()[0], groups, channels / groups});
+  };
+  const auto by_group = [&](ReduceKind kind, const View& statistics) {
+    return groups == channels && kind == ReduceKind::kMean ? statistics
+                                                           : Reduce(planner, kind, statistics, {2});
   };
 
-  const View centred =
-      planner.Binary(BinaryKind::kSub, input, Reduce(planner, ReduceKind::kMean, input, spatial));
-  const View variance =
-      Reduce(planner, ReduceKind::kMean, planner.Binary(BinaryKind::kMul, centred, centred), spatial);
+  planner.Begin(node.name, false);  // A variance can overflow FP16 even if the result does not.
+  const View means = by_channel(ReduceKind::kMean);
+  View variance = by_group(ReduceKind::kMean, by_channel(ReduceKind::kVariance));
+  if (groups < channels)
+    variance = planner.Binary(BinaryKind::kAdd, variance, by_group(ReduceKind::kVariance, means));
   const View padded = planner.Binary(BinaryKind::kAdd, variance, planner.Scalar(node.Get("epsilon", 1e-5F)));
   const View factor =
       planner.Binary(BinaryKind::kDiv, parameter(1), planner.Unary({Activation::kSqrt}, padded));
-  planner.Binary(BinaryKind::kAdd, planner.Binary(BinaryKind::kMul, centred, factor), parameter(2),
-                 node.outputs[0]);
+  const View shift =
+      planner.Binary(BinaryKind::kSub, parameter(2),
+                     planner.Binary(BinaryKind::kMul, by_group(ReduceKind::kMean, means), factor));
+
+  Shape along_channels(rank, 1);
+  std::copy_n(input.shape().begin(), 2, along_channels.begin());
+  const auto spread = [&](const View& view) {
+    return planner.Reshaped(view.With(view.layout.BroadcastTo(means.shape())), along_channels);
+  };
+  planner.Ternary({TernaryKind::kMulAdd, node.epilogue.activation}, input, spread(factor), spread(shift),
+                  node.outputs[0]);
 }
 
 }  // namespace assay

@@ -20,19 +20,22 @@ struct ResizedAxis {
 
 struct ResizeModes {
   bool linear = false;
+  bool cubic = false;
   std::string coordinates = "asymmetric";
   std::string rounding = "legacy";
 };
 
 ResizeModes ModesOf(const Graph& graph, const Node& node) {
   const auto mode = node.Get<std::string>("mode", "nearest");
-  if (mode != "nearest" && mode != "linear") ThrowUnsupported("its mode is '{}'", mode);
+  if (mode != "nearest" && mode != "linear" && (mode != "cubic" || graph.opset() < 11))
+    ThrowUnsupported("its mode is '{}'", mode);
   if (node.Int("antialias", 0) != 0) ThrowUnsupported("antialiasing is not supported");
   if (node.Get<std::string>("keep_aspect_ratio_policy", "stretch") != "stretch") {
     ThrowUnsupported("keep_aspect_ratio_policy is not supported");
   }
   if (graph.opset() < 11) return {.linear = mode == "linear"};
   return {.linear = mode == "linear",
+          .cubic = mode == "cubic",
           .coordinates = node.Get<std::string>("coordinate_transformation_mode", "half_pixel"),
           .rounding = node.Get<std::string>("nearest_mode", "round_prefer_floor")};
 }
@@ -93,6 +96,44 @@ std::vector<ResizeTap> TapsOf(const ResizeModes& modes, const ResizedAxis& axis)
   return taps;
 }
 
+// Keys' cubic kernel.
+float CubicWeight(float distance, float a) {
+  if (distance <= 1) return ((((a + 2) * distance) - (a + 3)) * distance * distance) + 1;
+  return (((((a * distance) - (5 * a)) * distance) + (8 * a)) * distance) - (4 * a);
+}
+
+// Each of the four taps is a gather, and the taps are summed with their weights.
+View ResizeCubic(Planner& planner, const Node& node, const ResizeModes& modes, const View& input, int axis,
+                 const ResizedAxis& resized) {
+  constexpr int kTaps = 4;
+  const auto length = static_cast<int64_t>(resized.output);
+  Tensor sources(DataType::kFloat32, {kTaps, length});
+  Tensor weights(DataType::kFloat32, {kTaps, length});
+  const bool excludes_outside = node.Int("exclude_outside", 0) != 0;
+  for (int64_t i = 0; i < length; ++i) {
+    const float position = SourcePosition(modes.coordinates, resized, static_cast<float>(i));
+    float total = 0;
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const float source = std::floor(position) + static_cast<float>(tap - 1);
+      const float inside = sources.values<float>()[(tap * length) + i] =
+          std::clamp(source, 0.0F, resized.input - 1);
+      if (excludes_outside && inside != source) continue;
+      total += weights.values<float>()[(tap * length) + i] =
+          CubicWeight(std::abs(position - source), node.Get("cubic_coeff_a", -0.75F));
+    }
+    for (int tap = 0; excludes_outside && tap < kTaps; ++tap)
+      weights.values<float>()[(tap * length) + i] /= total;
+  }
+  Shape along_axis(input.layout.rank(), 1);
+  along_axis[axis] = length;
+  View sum = planner.Scalar(0);
+  for (int tap = 0; tap < kTaps; ++tap) {
+    const View taken = Take(planner, input, axis, planner.Constant(sources.Rows(tap, 1).Reshaped({length})));
+    sum = planner.Ternary({}, taken, planner.Constant(weights.Rows(tap, 1).Reshaped(along_axis)), sum);
+  }
+  return sum;
+}
+
 // The order that shows the tensor as N, C and the axes that change.
 AxisOrder PictureOrder(const std::vector<ResizedAxis>& axes) {
   const int rank = static_cast<int>(axes.size());
@@ -108,6 +149,14 @@ AxisOrder PictureOrder(const std::vector<ResizedAxis>& axes) {
 void LowerResize(Planner& planner, const Node& node) {
   const ResizeModes modes = ModesOf(planner.graph(), node);
   const std::vector<ResizedAxis> axes = AxesOf(planner.graph(), node);
+  if (modes.cubic) {
+    View result = planner.Read(node.inputs[0]);
+    for (int axis = result.layout.rank(); axis-- > 0;) {
+      if (!axes[axis].IsUnchanged()) result = ResizeCubic(planner, node, modes, result, axis, axes[axis]);
+    }
+    planner.Define(node.outputs[0], result);
+    return;
+  }
   const AxisOrder order = PictureOrder(axes);
   const int rank = static_cast<int>(order.size());
   const auto as_picture = [&](const View& view) {

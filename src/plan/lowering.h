@@ -11,7 +11,7 @@ namespace assay {
 using LowerFunction = void(Planner& planner, const Node& node);
 
 // lower_pictures.cc
-LowerFunction LowerConv, LowerPool;
+LowerFunction LowerConv, LowerPool, LowerGridSample;
 // Returns the view as [N, C, H, W] with contiguous channels. A 3-D view gets a height of 1.
 View AsPicture(Planner& planner, const View& view);
 
@@ -19,16 +19,21 @@ View AsPicture(Planner& planner, const View& view);
 LowerFunction LowerResize;
 
 // lower_matrices.cc
-LowerFunction LowerLinear, LowerMatMul, LowerGemm;
+LowerFunction LowerLinear, LowerMatMul, LowerGemm, LowerAttention;
 
 // lower_elementwise.cc
-LowerFunction LowerActivation, LowerBinary, LowerPow, LowerBatchNorm, LowerCast, LowerQuantize,
-    LowerDequantize;
+LowerFunction LowerActivation, LowerIntegerUnary, LowerPredicate, LowerBinary, LowerMod, LowerPow, LowerClip,
+    LowerTernary, LowerBatchNorm, LowerCast, LowerQuantize, LowerDequantize;
 
 // lower_reductions.cc
-LowerFunction LowerReduce, LowerGlobalPool, LowerSoftmax, LowerLayerNorm, LowerInstanceNorm;
+LowerFunction LowerReduce, LowerGlobalPool, LowerSoftmax, LowerLayerNorm, LowerAxisNorm, LowerGroupNorm;
+
+// lower_indexing.cc
+LowerFunction LowerGather, LowerGatherElements, LowerGatherNd, LowerTopK, LowerArgMax, LowerCumSum;
+// As NumPy's take: the indices' axes replace the data's `axis`.
+View Take(Planner& planner, const View& data, int axis, const View& indices);
 
 // lower_movement.cc
-LowerFunction LowerView, LowerGather, LowerConcat, LowerPad, LowerTile, LowerDepthToSpace, LowerSpaceToDepth;
+LowerFunction LowerView, LowerConcat, LowerPad, LowerTile, LowerDepthToSpace, LowerSpaceToDepth;
 
 }  // namespace assay

@@ -8,8 +8,8 @@
 namespace assay {
 namespace {
 
-// Integer arithmetic wraps and truncates, which floats would not. So only some operators take 8 bits.
-enum class Types : uint8_t { kFloat, kFloatOr8Bit };
+// The types that an operator's first output may have.
+enum class Types : uint8_t { kFloat, kAny };
 
 struct Rule {
   LowerFunction* lower;
@@ -21,33 +21,51 @@ struct Rule {
 const Rule* RuleFor(std::string_view op) {
   static const std::vector<Rule> kRules = {
       {LowerActivation, {kActivationOp}},
+      {LowerArgMax, {"ArgMax", "ArgMin"}, Types::kAny},
+      {LowerAttention, {kAttentionOp}},
+      {LowerAxisNorm, {kAxisNormOp}},
       {LowerBatchNorm, {"BatchNormalization"}},
-      {LowerBinary, {"Add", "Div", "Max", "Min", "Mul", "PRelu", "Sub", "Sum"}},
-      {LowerCast, {"Cast"}},
-      {LowerConcat, {"Concat"}, Types::kFloatOr8Bit},
+      {LowerBinary,
+       {"Add", "And", "Div", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Min", "Mul",
+        "Or", "Sub", "Xor"},
+       Types::kAny},
+      {LowerBinary, {"PRelu", "Sum"}},
+      {LowerCast, {"Cast", "CastLike"}, Types::kAny},
+      {LowerClip, {"Clip"}, Types::kAny},
+      {LowerConcat, {"Concat"}, Types::kAny},
       {LowerConv, {"Conv", "ConvTranspose"}},
-      {LowerDepthToSpace, {"DepthToSpace"}, Types::kFloatOr8Bit},
+      {LowerCumSum, {"CumSum"}, Types::kAny},
+      {LowerDepthToSpace, {"DepthToSpace"}, Types::kAny},
       {LowerDequantize, {"DequantizeLinear"}},
-      {LowerGather, {"Gather"}, Types::kFloatOr8Bit},
+      {LowerGather, {"Gather"}, Types::kAny},
+      {LowerGatherElements, {"GatherElements"}, Types::kAny},
+      {LowerGatherNd, {"GatherND"}, Types::kAny},
       {LowerGemm, {"Gemm"}},
       {LowerGlobalPool, {"GlobalAveragePool", "GlobalMaxPool"}},
-      {LowerInstanceNorm, {"InstanceNormalization"}},
-      {LowerLayerNorm, {"LayerNormalization"}},
+      {LowerGridSample, {"GridSample"}},
+      {LowerGroupNorm, {kGroupNormOp, "GroupNormalization", "InstanceNormalization"}},
+      {LowerIntegerUnary, {"Abs", "Neg"}, Types::kAny},
+      {LowerLayerNorm, {"LayerNormalization", "RMSNormalization"}},
       {LowerLinear, {kLinearOp}},
       {LowerMatMul, {"MatMul"}},
-      {LowerPad, {"Pad"}, Types::kFloatOr8Bit},
+      {LowerMod, {"Mod"}, Types::kAny},
+      {LowerPad, {"Pad"}, Types::kAny},
       {LowerPool, {"AveragePool"}},
-      {LowerPool, {"MaxPool"}, Types::kFloatOr8Bit},
+      {LowerPool, {"MaxPool"}, Types::kAny},
       {LowerPow, {"Pow"}},
-      {LowerQuantize, {"QuantizeLinear"}, Types::kFloatOr8Bit},
-      {LowerReduce, {"ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"}},
+      {LowerPredicate, {"IsInf", "IsNaN", "Not"}, Types::kAny},
+      {LowerQuantize, {"QuantizeLinear"}, Types::kAny},
+      {LowerReduce, {"ReduceL2", "ReduceMean"}},
+      {LowerReduce, {"ReduceMax", "ReduceMin", "ReduceSum"}, Types::kAny},
       {LowerResize, {"Resize", "Upsample"}},
       {LowerSoftmax, {"Softmax"}},
-      {LowerSpaceToDepth, {"SpaceToDepth"}, Types::kFloatOr8Bit},
-      {LowerTile, {"Tile"}, Types::kFloatOr8Bit},
+      {LowerSpaceToDepth, {"SpaceToDepth"}, Types::kAny},
+      {LowerTernary, {kMulAddOp, "Where"}, Types::kAny},
+      {LowerTile, {"Tile"}, Types::kAny},
+      {LowerTopK, {"TopK"}, Types::kAny},
       {LowerView,
        {"Expand", "Flatten", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"},
-       Types::kFloatOr8Bit},
+       Types::kAny},
   };
   const auto found =
       std::ranges::find_if(kRules, [&](const Rule& rule) { return std::ranges::count(rule.ops, op) > 0; });
@@ -66,6 +84,7 @@ void Lower(Planner& planner, const Node& node) {
     }
     planner.Begin(node.name, node.half);
     WithAdvice("export the model again", [&] { rule->lower(planner, node); });
+    planner.integers().Follow(node);
   });
 }
 
@@ -76,6 +95,10 @@ double FlopsOf(const Step& step) {
   if (const auto* conv = std::get_if<ConvOp>(&step.operation)) {
     const Shape& swept = conv->transposed ? step.inputs[0].shape() : step.output.shape();
     return 2 * count(conv->weights.shape()) * count({swept[0], swept[2], swept[3]});
+  }
+  if (std::holds_alternative<AttentionOp>(step.operation)) {
+    const int64_t keys = step.inputs[1].shape().end()[-2];
+    return 2 * (count(step.inputs[0].shape()) + count(step.output.shape())) * count({keys});
   }
   if (!std::holds_alternative<MatMulOp>(step.operation)) return 0;
   return 2 * count(step.output.shape()) * count({step.inputs[0].shape().back()});

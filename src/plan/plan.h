@@ -1,8 +1,8 @@
 // A graph as a flat list of steps over one arena.
 //
-// A plan knows no device. Each buffer states its element type. Operands are strided
-// views, so transposing, slicing, splitting and most reshaping cost nothing, and a layer writes straight
-// into its part of a concatenation. Each operation states what it may assume of its views.
+// A plan knows no device. Operands are strided views, so transposing, slicing, splitting and most reshaping
+// cost nothing, and a layer writes straight into its part of a concatenation. Each operation states what it
+// may assume of its views.
 #pragma once
 
 #include <string>
@@ -19,7 +19,7 @@ struct Buffer {
   enum Kind : uint8_t { kArena, kInput, kOutput, kConstant };
 
   Kind kind = kArena;
-  DataType type = DataType::kFloat32;  // The planner makes no other type: it widens FP16 and 8-bit values.
+  DataType type = DataType::kFloat32;  // The planner makes no other type: see integers.h.
   int64_t size = 0;                    // In elements.
   int64_t position = 0;  // The byte offset in the arena, or the index among the graph's inputs or outputs.
   Tensor constant;
@@ -79,6 +79,41 @@ struct BinaryOp {
   BinaryKind kind = BinaryKind::kAdd;
 };
 
+// As for BinaryOp, any input may be broadcast.
+struct TernaryOp {
+  TernaryKind kind = TernaryKind::kMulAdd;
+  Activation activation;
+};
+
+// Reads the data, then the indices for each of one or two axes. All have the result's shape, and any strides.
+// The data's view shows the elements at index 0, so it repeats wherever the indices choose.
+struct GatherOp {
+  std::vector<IndexedAxis> axes;
+};
+
+// TopKOp and CumSumOp work along the last axis, and take any strides.
+struct TopKOp {
+  Ranking ranking;  // The result holds the first indices in this order, as many as its last axis is long.
+};
+
+struct CumSumOp {
+  bool exclusive = false;
+};
+
+// Reads a picture, then a grid [N, H, W, 2] of x and y with any strides. The result is a picture.
+struct GridSampleOp {
+  Sampling sampling;
+};
+
+// softmax(masks(scale * Q K')) V. Reads Q [L, D], K [S, D], V [S, E], then an operand [L, S] for each mask.
+// Each operand, and the result [L, E], is a stack of equally many matrices along leading axes of its own,
+// with any strides. Only a graph that has been through FuseAttention has this step.
+struct AttentionOp {
+  float scale = 1;
+  std::vector<ScoreMask> masks;
+  bool zeroes_nan = false;  // A query whose softmax is NaN, as when every key is masked, gives zeros.
+};
+
 // ReduceOp and SoftmaxOp work along the last axis. That axis, or else another, is contiguous in both views.
 struct ReduceOp {
   ReduceKind kind = ReduceKind::kSum;  // The result's last axis has length 1.
@@ -91,10 +126,12 @@ struct NormalizeOp {
   float epsilon = 0;
   Tensor scale;
   Tensor shift;
+  bool centres = true;  // If false, the mean is taken to be 0: an RMS norm.
 };
 
-using Operation = std::variant<ConvOp, PoolOp, ResizeOp, MatMulOp, CopyOp, UnaryOp, BinaryOp, ReduceOp,
-                               SoftmaxOp, NormalizeOp>;
+using Operation =
+    std::variant<ConvOp, PoolOp, ResizeOp, MatMulOp, CopyOp, UnaryOp, BinaryOp, ReduceOp, SoftmaxOp,
+                 NormalizeOp, TernaryOp, GatherOp, TopKOp, CumSumOp, GridSampleOp, AttentionOp>;
 
 // A step's result overlaps none of its inputs.
 struct Step {

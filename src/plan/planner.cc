@@ -22,7 +22,7 @@ std::optional<int> FastestAxis(const Shape& shape, const AxisOrder& order) {
   return found == order.rend() ? std::nullopt : std::optional(*found);
 }
 
-Planner::Planner(const Graph& graph) : graph_(graph), placements_(FindPlacements(graph)) {
+Planner::Planner(const Graph& graph) : graph_(graph), integers_(graph), placements_(FindPlacements(graph)) {
   const auto add = [&](Buffer::Kind kind, int64_t index, ValueId id) {
     const Value& value = graph.values[id];
     // A dynamic shape is refused later, at its first read, where the error can name the node.
@@ -45,6 +45,7 @@ Plan Planner::Finish() && {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     Begin(graph_.values[graph_.outputs[i]].name, false);
     Copy(Read(graph_.outputs[i]), outputs_[i]);
+    integers_.RequireExact(graph_.outputs[i]);
     plan_.output_shapes.push_back(outputs_[i].shape());
   }
   LayOutArena(plan_);
@@ -55,7 +56,7 @@ const Shape& Planner::CheckedShape(ValueId value) const {
   if (value == kNoValue) ThrowUnsupported("one of its inputs is omitted");
   const Value& found = graph_.values[value];
   const Shape& shape = graph_.ShapeOf(value);
-  if (found.type != DataType::kFloat32 && found.type != DataType::kUint8 && found.type != DataType::kInt8) {
+  if (found.type == DataType::kFloat64 || SizeOf(found.type) == 0) {
     ThrowUnsupported("'{}' is of type {}", found.name, NameOf(found.type));
   }
   if (ElementCount(shape) == 0) ThrowUnsupported("'{}' has no elements", found.name);
@@ -117,7 +118,7 @@ void Planner::Copy(const View& from, const View& to) {
 
 View Planner::Rearranged(const View& view, const AxisOrder& order) {
   if (view.layout.IsDense(order)) return view;
-  if (plan_.buffers[view.buffer].kind == Buffer::kConstant) {
+  if (IsConstant(view)) {
     const View copy =
         Constant(Materialize(plan_.buffers[view.buffer].constant, view.layout.Transposed(order)));
     return copy.With(copy.layout.Transposed(Inverse(order)));
@@ -129,8 +130,11 @@ View Planner::Rearranged(const View& view, const AxisOrder& order) {
 
 View Planner::Reshaped(const View& view, const Shape& shape) {
   if (const std::optional<Layout> layout = view.layout.Reshaped(shape)) return view.With(*layout);
-  // A shuffle of a picture's channels or pixels should leave it NHWC, as the next layer will want it.
-  if (shape.size() == 4 && view.layout.rank() > 4) {
+  // A shuffle of a picture's channels or pixels should leave it NHWC, as the next layer will want it. If the
+  // last axis is contiguous and stays whole, as when windows of tokens are joined, then that axis is the
+  // channels.
+  if (shape.size() == 4 && view.layout.rank() > 4 &&
+      (view.layout.strides.back() != 1 || view.shape().back() != shape.back())) {
     if (const std::optional<Layout> before = Layout::Dense(shape, ChannelsLast(4)).Reshaped(view.shape())) {
       View copy = Temporary(shape, ChannelsLast(4));
       Copy(view, copy.With(*before));
@@ -156,15 +160,23 @@ View Planner::Unary(const Activation& activation, const View& input, ValueId res
 }
 
 View Planner::Binary(BinaryKind kind, const View& a, const View& b, ValueId result) {
-  const Shape shape = Broadcast(a.shape(), b.shape());
-  const auto leads = [&](const View& view) {
-    return !Repeats(view.layout.BroadcastTo(shape)) && plan_.buffers[view.buffer].kind != Buffer::kConstant;
-  };
-  const AxisOrder order = leads(a) || leads(b) ? (leads(a) ? a : b).layout.BroadcastTo(shape).Order()
-                                               : RowMajor(static_cast<int>(shape.size()));
-  const std::optional<int> fastest = FastestAxis(shape, order);
+  return Broadcasting(BinaryOp{kind}, {a, b}, result);
+}
 
-  std::vector<View> operands = {a, b};
+View Planner::Ternary(const TernaryOp& ternary, const View& a, const View& b, const View& c, ValueId result) {
+  return Broadcasting(ternary, {a, b, c}, result);
+}
+
+// The result takes the memory order of the first computed operand that has its shape.
+View Planner::Broadcasting(Operation operation, std::vector<View> operands, ValueId result) {
+  Shape shape;
+  for (const View& operand : operands) shape = Broadcast(shape, operand.shape());
+  const auto leader = std::ranges::find_if(operands, [&](const View& view) {
+    return !Repeats(view.layout.BroadcastTo(shape)) && !IsConstant(view);
+  });
+  const AxisOrder order = leader != operands.end() ? leader->layout.BroadcastTo(shape).Order()
+                                                   : RowMajor(static_cast<int>(shape.size()));
+  const std::optional<int> fastest = FastestAxis(shape, order);
   for (View& operand : operands) {
     Shape aligned = operand.shape();
     aligned.insert(aligned.begin(), shape.size() - aligned.size(), 1);
@@ -174,7 +186,7 @@ View Planner::Binary(BinaryKind kind, const View& a, const View& b, ValueId resu
     operand.layout = operand.layout.BroadcastTo(shape);
   }
   View output = ElementwiseResult(shape, order, result);
-  Emit(BinaryOp{kind}, std::move(operands), output);
+  Emit(std::move(operation), std::move(operands), output);
   return output;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "plan/integers.h"
 #include "plan/memory.h"
 #include "plan/plan.h"
 
@@ -14,6 +15,7 @@ class Planner {
   explicit Planner(const Graph& graph);
 
   const Graph& graph() const { return graph_; }
+  IntegerRanges& integers() { return integers_; }
 
   // Steps from here on carry this name and precision.
   void Begin(const std::string& name, bool half) {
@@ -29,6 +31,7 @@ class Planner {
 
   View Constant(const Tensor& tensor);
   View Scalar(float value);
+  bool IsConstant(const View& view) const { return plan_.buffers[view.buffer].kind == Buffer::kConstant; }
   View Temporary(const Shape& shape, const AxisOrder& order);
   // Returns the value's final place, in any layout: an output, part of a concatenation, or a new buffer.
   View Home(ValueId value, const AxisOrder& order);
@@ -40,16 +43,20 @@ class Planner {
   View Rearranged(const View& view, const AxisOrder& order);
   View Reshaped(const View& view, const Shape& shape);
 
-  // If `result` is given, Unary and Binary write to that value's Destination.
+  // If `result` is given, these write to that value's Destination.
   View Unary(const Activation& activation, const View& input, ValueId result = kNoValue);
   View Binary(BinaryKind kind, const View& a, const View& b, ValueId result = kNoValue);
+  View Ternary(const TernaryOp& ternary, const View& a, const View& b, const View& c,
+               ValueId result = kNoValue);
 
  private:
   View AddBuffer(Buffer buffer, const Layout& layout);
   const Shape& CheckedShape(ValueId value) const;
   View ElementwiseResult(const Shape& shape, const AxisOrder& order, ValueId result);
+  View Broadcasting(Operation operation, std::vector<View> operands, ValueId result);
 
   const Graph& graph_;
+  IntegerRanges integers_;
   Plan plan_;
   std::string name_;
   bool half_ = false;

@@ -62,7 +62,9 @@ RawOutputs::RawOutputs(CheckContext& context) : context_(context) {
       (context.IsPrecompiled() && context.stages()[0].inputs.size() < model.fixed.inputs.size()))
     return;
 
-  Graph graph = ExtractSubgraph(model.graph, model.graph.inputs, values);
+  // A value inside the branch of an If is known only to the graph in which that branch is inlined.
+  const Graph& whole = std::ranges::max(values) < std::ssize(model.graph.values) ? model.graph : model.fixed;
+  Graph graph = ExtractSubgraph(whole, whole.inputs, values);
   for (const ValueId id : values) graph.values[id].type = model.fixed.values[id].type;
   // The raw tensors need not have a row for each sample, so they are run at the model's own batch.
   PipelineSpec spec = context.pipeline.spec();

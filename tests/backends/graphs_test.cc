@@ -1,4 +1,6 @@
 // Whole graphs on the cpu back end, against unoptimised ONNX Runtime.
+#include <gmock/gmock.h>
+
 #include <numeric>
 
 #include "backends/random_graph.h"
@@ -25,6 +27,16 @@ std::string Listing(const Graph& graph) {
   return text;
 }
 
+std::vector<std::string> StepsOnCpu(const Graph& graph) {
+  std::vector<Tensor> inputs;
+  for (const Shape& shape : InputShapesOf(graph)) inputs.emplace_back(DataType::kFloat32, shape);
+  std::vector<StepTime> profile;
+  CpuBackend().Compile(graph, OptionsFor(inputs))->NewSession()->Run(OnHost(inputs), &profile);
+  std::vector<std::string> steps;
+  for (const StepTime& step : profile) steps.push_back(step.operation);
+  return steps;
+}
+
 void ExpectReferenceAnswers(const Graph& graph, Random& random) {
   SCOPED_TRACE(Listing(graph));
   std::vector<Tensor> inputs;
@@ -35,12 +47,105 @@ void ExpectReferenceAnswers(const Graph& graph, Random& random) {
   ASSERT_NO_THROW(actual = RunOnCpu(graph, inputs, random.Between(1, 2)));
   ASSERT_EQ(actual.size(), expected.size());
   for (size_t i = 0; i < actual.size(); ++i) {
-    EXPECT_TRUE(IsClose(actual[i], expected[i], 1e-4)) << "in " << graph.values[graph.outputs[i]].name;
+    EXPECT_TRUE(IsClose(actual[i], expected[i], expected[i].type() == DataType::kFloat32 ? 1e-4 : 0))
+        << "in " << graph.values[graph.outputs[i]].name;
   }
 }
 
 TEST(CpuGraphs, RandomOnesGiveTheReferenceAnswers) {
   ForEachSeed(1500, [](Random& random) { ExpectReferenceAnswers(RandomGraph(random), random); });
+}
+
+TEST(CpuGraphs, TheOperatorsOfTransformersAndDetectorsGiveTheReferenceAnswers) {
+  ForEachSeed(600, [](Random& random) { ExpectReferenceAnswers(RandomOperator(random), random); });
+}
+
+TEST(CpuGraphs, EverySpellingOfAttentionIsOneStepWithTheReferenceAnswers) {
+  ForEachSeed(200, [](Random& random) {
+    const Graph graph = RandomAttention(random);
+    ExpectReferenceAnswers(graph, random);
+    const std::vector<std::string> steps = StepsOnCpu(graph);
+    EXPECT_EQ(std::ranges::count(steps, "Attention"), 1) << Listing(graph);
+    EXPECT_EQ(std::ranges::count(steps, "MatMul"), 0);
+  });
+}
+
+TEST(CpuGraphs, AttentionWhoseWeightsAreAlsoReadStaysApart) {
+  GraphBuilder builder;
+  const ValueId weights =
+      builder.Add("Softmax", {builder.Add("MatMul", {builder.Input({2, 5, 4}), builder.Input({2, 4, 6})})});
+  const Graph graph = builder.Finish({builder.Add("MatMul", {weights, builder.Input({2, 6, 3})}), weights});
+  Random random(0);
+  ExpectReferenceAnswers(graph, random);
+  EXPECT_EQ(std::ranges::count(StepsOnCpu(graph), "Attention"), 0);
+}
+
+TEST(CpuGraphs, APyramidsUpsampledHalfIsConvolvedWhileItIsSmall) {
+  ForEachSeed(8, [](Random& random) {
+    GraphBuilder builder;
+    const ValueId scales = builder.Constant(Tensor::From<float>({4}, {1, 1, 2, 2}));
+    std::vector parts = {builder.Input({2, 3, 6, 8}),
+                         builder.Add("Resize", {builder.Input({2, 7, 3, 4}), kNoValue, scales},
+                                     {{"mode", random.Pick({"nearest", "linear"})}})};
+    if (random.OneIn(2)) std::swap(parts[0], parts[1]);
+    const ValueId both = builder.Add("Concat", parts, {{"axis", int64_t{1}}});
+    const Graph graph = builder.Finish({builder.Add(
+        "Relu", {builder.Add("Conv", {both, builder.Weights({5, 10, 1, 1}), builder.Weights({5})})})});
+    ExpectReferenceAnswers(graph, random);
+    EXPECT_EQ(std::ranges::count(StepsOnCpu(graph), "Conv 1x1 gemm +add +relu"), 1);
+  });
+}
+
+TEST(CpuGraphs, ScalingAndAnActivationReachTheirLayerThroughViews) {
+  GraphBuilder builder;
+  const ValueId rows =
+      builder.Add("Reshape", {builder.Conv(builder.Input({1, 2, 3, 2}), 6), builder.List({1, 6, 6})});
+  const ValueId tokens = builder.Add("Transpose", {rows}, {{"perm", Ints{0, 2, 1}}});
+  const Graph graph =
+      builder.Finish({builder.Add("Relu", {builder.Add("Mul", {tokens, builder.Weights({6})})})});
+  Random random(0);
+  ExpectReferenceAnswers(graph, random);
+  EXPECT_THAT(StepsOnCpu(graph), testing::Not(testing::Contains(testing::AnyOf("Mul", "Activation relu"))));
+}
+
+TEST(CpuGraphs, ADenseBlockCostsNoCopy) {
+  GraphBuilder builder;
+  const ValueId x = builder.Input({1, 4, 5, 5});
+  std::vector features = {builder.Conv(x, 3)};
+  for (int layer = 0; layer < 5; ++layer)
+    features.push_back(builder.Conv(builder.Add("Concat", features, {{"axis", int64_t{1}}}), 2));
+  const Graph graph = builder.Finish({features.back()});
+  Random random(0);
+  ExpectReferenceAnswers(graph, random);
+  EXPECT_EQ(std::ranges::count(StepsOnCpu(graph), "Copy"), 0);
+}
+
+TEST(CpuGraphs, AnIndexOutsideItsAxisIsAnError) {
+  GraphBuilder builder;
+  const ValueId indices = builder.Input({2}, DataType::kInt64);
+  const Graph graph = builder.Finish({builder.Add("Gather", {builder.Weights({5, 3}), indices})});
+  EXPECT_EQ(RunOnCpu(graph, {Tensor::From<int64_t>({2}, {-5, 4})})[0].shape(), (Shape{2, 3}));
+  for (const int64_t index : {int64_t{5}, int64_t{-6}, INT64_MAX}) {
+    EXPECT_THAT([&] { RunOnCpu(graph, {Tensor::From<int64_t>({2}, {0, index})}); },
+                testing::ThrowsMessage<Error>(testing::HasSubstr("outside its axis of length 5")));
+  }
+}
+
+TEST(CpuGraphs, IntegersThatFloatsCouldRoundOrThatCouldWrapAreDeclined) {
+  const auto reasons = [](DataType type, const std::string& op, int64_t operand) {
+    GraphBuilder builder;
+    const ValueId constant = builder.Constant(Tensor::From<int64_t>({}, {operand}).As(type));
+    const Graph graph = builder.Finish({builder.Add(op, {builder.Input({3}, type), constant})});
+    return CpuBackend().Unsupported(graph, OptionsFor({Tensor(type, {3})}));
+  };
+  using testing::ElementsAre, testing::HasSubstr, testing::IsEmpty;
+  EXPECT_THAT(reasons(DataType::kInt64, "Add", 1), ElementsAre(HasSubstr("exact arithmetic")));
+  EXPECT_THAT(reasons(DataType::kInt32, "Max", 1), ElementsAre(HasSubstr("exact arithmetic")));
+  EXPECT_THAT(reasons(DataType::kInt64, "Equal", 1 << 24), ElementsAre(HasSubstr("exact arithmetic")));
+  EXPECT_THAT(reasons(DataType::kUint8, "Add", 1), ElementsAre(HasSubstr("overflow uint8")));
+  EXPECT_THAT(reasons(DataType::kInt16, "Div", 0), ElementsAre(HasSubstr("could be 0")));
+  EXPECT_THAT(reasons(DataType::kInt64, "Equal", 7), IsEmpty());
+  EXPECT_THAT(reasons(DataType::kUint8, "Div", 3), IsEmpty());
 }
 
 TEST(CpuGraphs, GatherTakesRunsOfIndicesAndReduceL2GivesLengths) {

@@ -45,7 +45,7 @@ CENTER = [node("ReduceMean", ["batch"], ["mean"], axes=[0]), node("Sub", ["batch
         (STACKED, [FOLD, *encode("batch", "codes")], "pass"),
         (STACKED, [*PICK, *each("filter", "filter", "filter")], "pass"),
         (SEPARATE, each("filter", "filter", "filter"), "pass"),
-        (STACKED, [FOLD, *encode("batch", "plain"), node("Sin", ["plain"], ["codes"])], "pass"),
+        (STACKED, [FOLD, *encode("batch", "plain"), node("Atan", ["plain"], ["codes"])], "pass"),
         (SEPARATE, each("filter", "filter", "other"), "skipped"),
         (STACKED, [FOLD, *CENTER, *encode("centred", "codes")], "skipped"),
     ],

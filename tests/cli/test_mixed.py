@@ -22,7 +22,7 @@ def test_only_the_missing_node_goes_to_onnx_runtime(assay, build, describe, save
     """The last reshape takes its batch from a tensor of the first stage."""
     nodes = [
         node("Conv", ["x", "w1"], ["a"], pads=[1] * 4),
-        node("Sin", ["a"], ["b"], name="wave"),
+        node("Atan", ["a"], ["b"], name="wave"),
         node("Add", ["a", "b"], ["c"]),
         node("Conv", ["c", "w2"], ["d"]),
         node("Shape", ["a"], ["batch"], end=1),
@@ -31,8 +31,8 @@ def test_only_the_missing_node_goes_to_onnx_runtime(assay, build, describe, save
     ]
     model = save(nodes, PICTURES, {"y": ["batch", 400]}, WEIGHTS | {"rest": np.array([-1])})
     build(model, "--batch", "1,2,4")
-    assert stages_of(describe, output) == [("cpu", []), ("onnxruntime", ["Sin 'wave'"]), ("cpu", [])]
-    assert "Sin 'wave'" in assay("inspect", output).stdout
+    assert stages_of(describe, output) == [("cpu", []), ("onnxruntime", ["Atan 'wave'"]), ("cpu", [])]
+    assert "Atan 'wave'" in assay("inspect", output).stdout
 
     np.savez(tmp_path / "in.npz", x=noise(7, 3, 12, 12))
     assay("build", model, "-o", tmp_path / "whole.assay", "--backend", "onnxruntime")
@@ -43,7 +43,7 @@ def test_only_the_missing_node_goes_to_onnx_runtime(assay, build, describe, save
     )
 
     assert "cpu+onnxruntime" in str(json_of(assay("build", model, "-o", tmp_path / "auto.assay", "--json")))
-    assert "Sin 'wave'" in assay("build", model, "-o", output, "--backend", "cpu", status=2).stderr
+    assert "Atan 'wave'" in assay("build", model, "-o", output, "--backend", "cpu", status=2).stderr
 
 
 def test_all_that_follows_a_shape_that_depends_on_data_stays_together(build, describe, save, output):

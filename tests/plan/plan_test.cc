@@ -47,9 +47,9 @@ TEST_F(Planning, AChainOfLayersNeedsRoomForTwo) {
 }
 
 TEST_F(Planning, EveryNodeWithoutStepsIsListed) {
-  const ValueId power = Add("Pow", {Conv(Add("Sin", {x_}), 4), Scalar(1.7F)});
+  const ValueId power = Add("Pow", {Conv(Add("Atan", {x_}), 4), Scalar(1.7F)});
   EXPECT_THAT(ListUnplannable(Finish({power})),
-              ElementsAre(HasSubstr("Sin 'v1'"), HasSubstr("its exponent")));
+              ElementsAre(HasSubstr("Atan 'v1'"), HasSubstr("its exponent")));
 }
 
 TEST(Arena, BuffersThatAreAliveTogetherNeverOverlap) {

@@ -20,9 +20,8 @@ class GraphBuilder {
  public:
   explicit GraphBuilder(int opset = 19) { graph_.opsets[""] = opset; }
 
-  ValueId Input(const Shape& shape) {
-    graph_.inputs.push_back(
-        graph_.AddValue({.name = NextName(), .type = DataType::kFloat32, .shape = shape}));
+  ValueId Input(const Shape& shape, DataType type = DataType::kFloat32) {
+    graph_.inputs.push_back(graph_.AddValue({.name = NextName(), .type = type, .shape = shape}));
     return graph_.inputs.back();
   }
 

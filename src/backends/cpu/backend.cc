@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "backends/cpu/executable.h"
 #include "backends/cpu/tuning.h"
@@ -16,7 +17,8 @@ Graph Prepared(Graph graph, std::span<const Shape> shapes, const Evaluator& eval
   return graph;
 }
 
-Plan PlanFor(const Graph& graph) {
+Plan PlanFor(Graph graph) {
+  FuseAttention(graph);
   Plan plan = MakePlan(graph);
   FeedPlanesToStems(plan);
   for (Step& step : plan.steps) {
@@ -39,7 +41,11 @@ class CpuProgram final : public Program {
         pool_(options.pool ? options.pool : std::make_shared<ThreadPool>(options.threads)),
         choices_(options.cache) {
     if (options.tunes) TuneFor(options);
-    memory_bytes_ = For(options.input_shapes).executable.memory_bytes();
+    // The graph's weights are needed again only to plan another batch size.
+    const bool has_one_size =
+        std::ranges::all_of(graph_.inputs, [&](ValueId id) { return graph_.values[id].HasFixedShape(); });
+    memory_bytes_ = Compile(has_one_size ? std::exchange(graph_, {}) : graph_, options.input_shapes)
+                        .executable.memory_bytes();
   }
 
   // Single-threaded runs never wait for each other, but each needs its own arena.
@@ -54,18 +60,22 @@ class CpuProgram final : public Program {
   const Compiled& For(const std::vector<Shape>& shapes) const {
     const std::scoped_lock lock(mutex_);
     if (const auto found = compiled_.find(shapes); found != compiled_.end()) return *found->second;
-    Graph graph = graph_;
+    Expect(!graph_.outputs.empty(), "inputs of the graph's fixed shapes");
+    return Compile(graph_, shapes);
+  }
+
+ private:
+  const Compiled& Compile(Graph graph, const std::vector<Shape>& shapes) const {
     FixShapes(graph, shapes, evaluator_);
     std::vector<DataType> types;
     for (const TensorInfo& output : graph.Describe(graph.outputs)) types.push_back(output.type);
     Simplify(graph);
-    Plan plan = PlanFor(graph);
-    graph = {};  // So that each layer's folded weights are freed as they are packed.
+    Plan plan =
+        PlanFor(std::move(graph));  // So that each layer's folded weights are freed as they are packed.
     std::unique_ptr<Compiled> compiled(new Compiled{{std::move(plan), machine_, weights_, choices_}, types});
     return *(compiled_[shapes] = std::move(compiled));
   }
 
- private:
   void TuneFor(const CompileOptions& options) {
     constexpr double kSeconds = 2;
     Tune(PlanFor(Prepared(graph_, options.input_shapes, evaluator_)), machine_, *pool_, kSeconds, choices_);
@@ -139,8 +149,8 @@ class OwnBackend final : public Backend {
     return ListUnplannable(Prepared(graph, options.input_shapes, options.evaluator));
   }
 
-  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
-    return std::make_unique<CpuProgram>(graph, options);
+  std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override {
+    return std::make_unique<CpuProgram>(std::move(graph), options);
   }
 };
 
@@ -151,7 +161,16 @@ std::set<ValueId> DeclinedByCpu(const Graph& graph) {
   Graph simple = graph;
   Simplify(simple);
   std::vector<const Node*> nodes;
-  ListUnplannable(simple, &nodes);
+  if (ListUnplannable(simple, &nodes).empty()) return {};
+  // Where integers enter a stage, nothing shows that they are small. So in a split model none stay with us.
+  const auto is_wide = [&](ValueId id) {
+    if (id == kNoValue || simple.ConstantOf(id) != nullptr) return false;
+    return simple.values[id].type != DataType::kFloat32 && SizeOf(simple.values[id].type) > 1;
+  };
+  for (const Node& node : simple.nodes) {
+    if (std::ranges::any_of(node.inputs, is_wide) || std::ranges::any_of(node.outputs, is_wide))
+      nodes.push_back(&node);
+  }
   std::set<ValueId> declined;
   for (const Node* node : nodes) declined.insert(node->outputs.begin(), node->outputs.end());
   declined.erase(kNoValue);

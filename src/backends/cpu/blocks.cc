@@ -32,10 +32,10 @@ Blocks::Blocks(std::vector<View> views, Cut cut, int threads) : views_(std::move
   for (size_t axis = 0; axis < shape.size(); ++axis) count_ *= DivideUp(shape[axis], step_[axis]);
 }
 
-Block Blocks::At(const Workspace& workspace, int64_t task) const {
+Block Blocks::At(const Workspace& workspace, int64_t task, int worker) const {
   const Shape& shape = views_[0].shape();
   const size_t last = shape.size() - 1;
-  Block block;
+  Block block = {.worker = worker};
   for (size_t i = 0; i < views_.size(); ++i) {
     block.operands[i] = {workspace.Data(views_[i]), views_[i].layout.strides[last - 1],
                          views_[i].layout.strides[last]};
@@ -58,6 +58,16 @@ std::vector<View> Coalesced(std::vector<View> views) {
   for (const View& view : views) layouts.push_back(view.layout);
   Coalesce(layouts);
   for (size_t i = 0; i < views.size(); ++i) views[i].layout = layouts[i];
+  return views;
+}
+
+std::vector<View> LineViews(const Step& step) {
+  std::vector<View> views = {step.inputs[0], step.output};
+  for (View& view : views) view.layout.shape.back() = 1;
+  views = Coalesced(views);
+  for (View& view : views) view.layout.shape.push_back(step.inputs[0].shape().back());
+  views[0].layout.strides.push_back(step.inputs[0].layout.strides.back());
+  views[1].layout.strides.push_back(step.output.layout.strides.back());
   return views;
 }
 

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/element_type.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/memory.h"
 #include "kernels/elementwise.h"
 #include "kernels/winograd.h"
 
@@ -51,7 +53,7 @@ std::string Describe(const ConvOp& conv, std::string_view algorithm) {
 
 Routine MakeByAlgorithm(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
   if (choice.algorithm == ConvAlgorithm::kGemm) return MakeGemmConv(layer, choice, machine);
-  if (choice.algorithm == ConvAlgorithm::kDepthwise) return MakeDepthwiseConv(layer, machine);
+  if (choice.algorithm == ConvAlgorithm::kDepthwise) return MakeDepthwiseConv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kInt8) return MakeInt8Conv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kStem) return MakeStemConv(layer, machine);
   return MakeWinogradConv(layer, choice, machine);
@@ -105,6 +107,8 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
       std::get<ConvOp>(step.operation).weights.size() * int64_t{sizeof(float)} < NearCacheBytes() / 4;
   if (machine.threads > 1 && FlopsOf(step) < kSmallFlops && has_few_weights)
     candidates.push_back({estimated, Share::kNothing});
+  if (estimated == ConvAlgorithm::kDepthwise && step.output.shape()[1] > machine.unit.panel)
+    candidates.insert(candidates.end(), {{estimated, Share::kPixels}, {estimated, Share::kWeights}});
   if (estimated == ConvAlgorithm::kDepthwise || estimated == ConvAlgorithm::kStem) return candidates;
 
   const auto cycles = [&](ConvAlgorithm algorithm) {
@@ -135,8 +139,7 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
 
 Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
   Expect(CanRun(choice, step), "an algorithm that fits the layer");
-  const ConvLayer layer(step, weights,
-                        choice.algorithm == ConvAlgorithm::kGemm || choice.algorithm == ConvAlgorithm::kInt8);
+  const ConvLayer layer(step, weights, choice.algorithm);
   const bool is_alone = choice.share == Share::kNothing;
   const Machine used = {machine.unit, is_alone ? 1 : machine.threads};
   Routine routine = MakeByAlgorithm(layer, choice, used);
@@ -149,7 +152,13 @@ Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& mach
   return routine;
 }
 
-ConvLayer::ConvLayer(const Step& step, WeightCache& weights, bool adds)
+void ForgetWeights(ConvOp& conv) {
+  conv.weights = Tensor(DataType::kFloat32, conv.weights.shape(), nullptr);
+  conv.quantized_weights.reset();
+  ReturnFreedMemory(conv.weights.size() * sizeof(float));
+}
+
+ConvLayer::ConvLayer(const Step& step, WeightCache& weights, ConvAlgorithm algorithm)
     : op(std::get<ConvOp>(step.operation)),
       input(step.inputs[0]),
       output(step.output),
@@ -158,12 +167,16 @@ ConvLayer::ConvLayer(const Step& step, WeightCache& weights, bool adds)
       weights_(weights),
       hash_(Format("{} {} {}", HashOf(BytesOf(op.weights)), HashOf(BytesOf(op.bias)),
                    ToString(op.weights.shape()))) {
-  adds_first = adds && rest_.residual == Residual::kBeforeActivation;
-  if (adds_first) rest_.residual = Residual::kNone;
-  if (rest_.activation.kind == Activation::kClamp && rest_.residual != Residual::kBeforeActivation) {
-    bounds = {rest_.activation.alpha, rest_.activation.beta};
-    rest_.activation = {};
+  const bool is_gemm = algorithm == ConvAlgorithm::kGemm;
+  const bool is_int8 = algorithm == ConvAlgorithm::kInt8;
+  if (rest_.residual == Residual::kBeforeActivation) {
+    if (!is_gemm && !is_int8) return;
+    added = std::exchange(rest_.residual, Residual::kNone);
   }
+  if (is_int8 ? rest_.activation.kind != Activation::kClamp : !IsAppliedInRegisters(rest_.activation)) return;
+  activation = std::exchange(rest_.activation, {});
+  if (is_gemm && rest_.residual == Residual::kAfterActivation)
+    added = std::exchange(rest_.residual, Residual::kNone);
 }
 
 const float* ConvLayer::Packed(const std::string& packing, int64_t count,

@@ -31,6 +31,9 @@ ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine);
 std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine);
 Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights);
 
+// Frees the weights of a layer whose routine has been made. Their shape remains.
+void ForgetWeights(ConvOp& conv);
+
 bool CanRunAsStem(const Step& step);
 // Drops the NCHW-to-NHWC copy before each layer that kStem can run without it. Only kStem can run it then.
 void FeedPlanesToStems(Plan& plan);
@@ -44,16 +47,15 @@ bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choic
 // The operands, weight packing and epilogue that all the convolution algorithms share.
 class ConvLayer {
  public:
-  // `adds`: whether the kernel can add the residual in its registers.
-  ConvLayer(const Step& step, WeightCache& weights, bool adds);
+  ConvLayer(const Step& step, WeightCache& weights, ConvAlgorithm algorithm);
 
   const ConvOp& op;
   const View& input;
   const View& output;
   const View& residual;  // The same as `output` if the layer has no residual.
   // The part of the epilogue that the kernel applies in registers. Finish applies the rest.
-  bool adds_first = false;
-  Bounds bounds;
+  Residual added = Residual::kNone;
+  Activation activation;
 
   // Returns `count` floats that `pack` fills in, cached by the weights, the bias and the name `packing`.
   const float* Packed(const std::string& packing, int64_t count,
@@ -74,7 +76,7 @@ class ConvLayer {
 };
 
 Routine MakeGemmConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
-Routine MakeDepthwiseConv(const ConvLayer& layer, const Machine& machine);
+Routine MakeDepthwiseConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeInt8Conv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeStemConv(const ConvLayer& layer, const Machine& machine);
 Routine MakeWinogradConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);

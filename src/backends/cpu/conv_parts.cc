@@ -8,11 +8,11 @@
 namespace assay {
 namespace {
 
-ConvPart GroupOf(const ConvLayer& layer, int64_t group) {
+ConvPart GroupOf(const ConvLayer& layer, int64_t group, int groups) {
   const int64_t inputs = layer.input.shape()[1] / layer.op.groups;
   const int64_t outputs = layer.output.shape()[1] / layer.op.groups;
   const auto channels = [&](const View& view, int64_t count) {
-    return view.With(view.layout.Sliced(1, group * count, count));
+    return view.With(view.layout.Sliced(1, group * count, groups * count));
   };
   const Layout all = Layout::Dense(layer.op.weights.shape());
   return {.input = channels(layer.input, inputs),
@@ -21,7 +21,8 @@ ConvPart GroupOf(const ConvLayer& layer, int64_t group) {
           .window = layer.op.window,
           .weights = layer.op.transposed ? all.Sliced(0, group * inputs, inputs).Transposed({1, 0, 2, 3})
                                          : all.Sliced(0, group * outputs, outputs),
-          .first_channel = group * outputs};
+          .first_channel = group * outputs,
+          .groups = groups};
 }
 
 // Tap t takes input i to output i * stride + t * dilation - pad_before. So later taps read earlier inputs.
@@ -45,11 +46,13 @@ ConvPart PhaseOf(ConvPart part, int axis, int phase) {
 
 }  // namespace
 
-std::vector<ConvPart> PartsOf(const ConvLayer& layer) {
+std::vector<ConvPart> PartsOf(const ConvLayer& layer, int lanes) {
   std::vector<ConvPart> parts;
   const Shape& shape = layer.output.shape();
-  for (int group = 0; group < layer.op.groups; ++group) {
-    const ConvPart whole = GroupOf(layer, group);
+  const int at_once =
+      layer.op.transposed ? 1 : std::max(1, lanes / static_cast<int>(shape[1] / layer.op.groups));
+  for (int group = 0; group < layer.op.groups; group += at_once) {
+    const ConvPart whole = GroupOf(layer, group, std::min(at_once, layer.op.groups - group));
     if (!layer.op.transposed) {
       parts.push_back(whole);
       continue;

@@ -17,8 +17,10 @@ struct ConvPart {
   Window window;   // May have no taps, and negative padding.
   Layout weights;  // A view of the layer's weights: [output channels, input channels, height, width].
   int64_t first_channel = 0;
+  int groups = 1;  // If more, the weights are those of the first group alone.
 };
 
-std::vector<ConvPart> PartsOf(const ConvLayer& layer);
+// Groups that are narrower than `lanes` output channels are put side by side in one part.
+std::vector<ConvPart> PartsOf(const ConvLayer& layer, int lanes = 1);
 
 }  // namespace assay

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <limits>
+#include <numeric>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -54,20 +56,54 @@ Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, 
       routines_[i] = {.description = "Quantize, done by the next layer",
                       .run = [](const Workspace& /*workspace*/) {}};
   }
+  const std::vector<size_t> times = MakeChains(machine, weights, choices, chosen);
   // Packing the weights is most of an engine's loading.
   ShareOut(routines_.size(), machine.threads, [&](size_t i) {
     Step& step = plan_.steps[i];
-    if (auto* conv = std::get_if<ConvOp>(&step.operation)) {
-      routines_[i] = MakeConv(step, chosen[i], machine, weights);
-      conv->weights = Tensor(DataType::kFloat32, conv->weights.shape(), nullptr);  // Keeps only the shape.
-      conv->quantized_weights.reset();
-    } else if (!routines_[i].run) {
-      routines_[i] = MakeRoutine(step, machine, weights);
-    }
+    auto* conv = std::get_if<ConvOp>(&step.operation);
+    if (chains_[times[i]] == nullptr && !routines_[i].run)
+      routines_[i] =
+          conv == nullptr ? MakeRoutine(step, machine, weights) : MakeConv(step, chosen[i], machine, weights);
+    if (conv != nullptr) ForgetWeights(*conv);
   });
-  for (const Routine& routine : routines_)
-    scratch_size_ = std::max(scratch_size_, RoundUp(routine.scratch_size, kLine));
-  LayOutArena(plan_);  // Steps now read other buffers than they were planned with.
+  for (size_t i = 0; i < routines_.size(); ++i) {
+    const int64_t scratch_size = chains_[i] ? chains_[i]->scratch_size() : routines_[i].scratch_size;
+    scratch_size_ = std::max(scratch_size_, RoundUp(scratch_size, kLine));
+  }
+  LayOutArena(plan_, times);  // Steps now read other buffers than they were planned with.
+  ReturnFreedMemory(SIZE_MAX);
+}
+
+std::vector<size_t> Executable::MakeChains(const Machine& machine, WeightCache& weights,
+                                           const Choices& choices, std::span<const ConvChoice> chosen) {
+  std::vector<size_t> starts(plan_.steps.size());
+  std::iota(starts.begin(), starts.end(), 0);
+  chains_.resize(starts.size());
+  for (Chain chain : ProposeChains(plan_, machine)) {
+    chain.bands = choices.BandsFor(plan_, chain, machine);
+    chains_[chain.first] = ChainRoutine::Make(plan_, chain, chosen, machine, weights);
+    for (size_t i = chain.first; chains_[chain.first] && i < chain.end; ++i) starts[i] = chain.first;
+  }
+  return starts;
+}
+
+// A chain's time is shared between its steps as the workers' time was.
+void Executable::Profile(size_t first, const Workspace& workspace, int threads,
+                         std::vector<StepTime>& profile) const {
+  const ChainRoutine* chain = chains_[first].get();
+  const size_t length = chain == nullptr ? 1 : chain->length();
+  std::vector<double> busy(length * threads, std::numeric_limits<float>::min());
+  const Stopwatch stopwatch;
+  chain == nullptr ? routines_[first].run(workspace) : chain->Run(workspace, busy);
+  const double scale = stopwatch.milliseconds() / std::reduce(busy.begin(), busy.end());
+  for (size_t i = 0; i < length; ++i) {
+    double share = 0;
+    for (int worker = 0; worker < threads; ++worker) share += busy[(worker * length) + i];
+    const Step& step = plan_.steps[first + i];
+    profile.push_back({step.name, chain == nullptr ? routines_[first].description : chain->description(i),
+                       step.output.shape(), FlopsOf(step), share * scale,
+                       std::string(NameOf(routines_[first + i].type))});
+  }
 }
 
 void Executable::Run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, ThreadPool& pool,
@@ -88,18 +124,15 @@ void Executable::Run(std::span<const Tensor> inputs, std::span<const Tensor> out
 
   Team team(pool);
   const Workspace workspace = {team, memory.buffers, scratch};
-  for (size_t i = 0; i < routines_.size(); ++i) {
+  for (size_t i = 0; i < routines_.size(); i += chains_[i] ? chains_[i]->length() : 1) {
     PollInterrupt();
-    if (profile == nullptr) {
+    if (profile != nullptr) {
+      Profile(i, workspace, pool.size(), *profile);
+    } else if (chains_[i]) {
+      chains_[i]->Run(workspace, {});
+    } else {
       routines_[i].run(workspace);
-      continue;
     }
-    const Stopwatch stopwatch;
-    routines_[i].run(workspace);
-    const double milliseconds = stopwatch.milliseconds();
-    const Step& step = plan_.steps[i];
-    profile->push_back({step.name, routines_[i].description, step.output.shape(), FlopsOf(step), milliseconds,
-                        std::string(NameOf(routines_[i].type))});
   }
 }
 

@@ -33,8 +33,16 @@ class Executable {
            RunMemory& memory, std::vector<StepTime>* profile) const;
 
  private:
+  // Returns, for each step, the first step of its chain, or the step itself.
+  std::vector<size_t> MakeChains(const Machine& machine, WeightCache& weights, const Choices& choices,
+                                 std::span<const ConvChoice> chosen);
+  // Runs one step, or the chain that starts with it.
+  void Profile(size_t first, const Workspace& workspace, int threads, std::vector<StepTime>& profile) const;
+
   Plan plan_;
+  // Each has an entry for each step. A chain stands at its first step, and its steps have no routines.
   std::vector<Routine> routines_;
+  std::vector<std::unique_ptr<ChainRoutine>> chains_;
   int64_t scratch_size_ = 0;
 };
 

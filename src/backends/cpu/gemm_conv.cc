@@ -19,6 +19,25 @@ bool IsPointwise(const ConvPart& part) {
          part.window.y.stride * part.window.x.stride == 1 && input[2] == output[2] && input[3] == output[3];
 }
 
+// One panel of one vector, and then the bias. Each group's weights are a block on the diagonal, among zeros.
+const float* PackedGroups(const ConvLayer& layer, const ConvPart& part, int lanes) {
+  const Shape& shape = part.weights.shape;
+  const int64_t inputs = part.input.shape()[1];
+  const int64_t size = part.window.Taps() * inputs * lanes;
+  return layer.Packed(
+      Format("groups {} {} {}", layer.op.groups, part.first_channel, part.groups), size + lanes,
+      [&](Tensor& packed) {
+        for (int group = 0; group < part.groups; ++group) {
+          CopyElements(layer.op.weights, part.weights.Sliced(0, group * shape[0], shape[0]), packed,
+                       {shape,
+                        {1, lanes, shape[3] * inputs * lanes, inputs * lanes},
+                        group * (shape[0] + (shape[1] * lanes))});
+        }
+        std::ranges::copy(layer.op.bias.values<float>().subspan(part.first_channel, part.output.shape()[1]),
+                          &packed.values<float>()[size]);
+      });
+}
+
 class GemmPart {
  public:
   // `tasks_wanted` is how many this part needs to give every thread a few.
@@ -28,7 +47,9 @@ class GemmPart {
         table_(part),
         panels_(static_cast<int>(part.output.shape()[1]), machine.unit),
         depth_(int64_t{table_.segments()} * table_.depth()),
-        packed_(layer.PackedPanels(part.weights.Transposed(ChannelsLast(4)), part.first_channel, panels_)),
+        packed_(part.groups > 1 ? PackedGroups(layer, part, machine.unit.lanes)
+                                : layer.PackedPanels(part.weights.Transposed(ChannelsLast(4)),
+                                                     part.first_channel, panels_)),
         input_(RunsOf(part.input.layout)),
         output_(RunsOf(part.output.layout)),
         residual_(RunsOf(part.residual.layout)),
@@ -52,8 +73,11 @@ class GemmPart {
 
     Matmul matmul = {.depth = table_.depth(),
                      .segments = table_.segments(),
-                     .bounds = layer.bounds,
-                     .prefetch = prefetch_};
+                     .adds_last = layer.added == Residual::kAfterActivation,
+                     .activation = layer.activation,
+                     .prefetch = prefetch_,
+                     .prefetch_left = is_direct_,
+                     .prefetch_result = true};
     if (is_direct_) {
       matmul.left = PixelsFrom<const float>(workspace, part_.input, first, input_.stride);
     } else {
@@ -66,8 +90,9 @@ class GemmPart {
       matmul.panel = packed_ + panels_.Offset(panel, depth_);
       matmul.bias = packed_ + (depth_ * panels_.padded_columns()) + column;
       matmul.result = {output.data + column, output.row_stride};
-      if (layer.adds_first) matmul.addend = {residual.data + column, residual.row_stride};
+      if (layer.added != Residual::kNone) matmul.addend = {residual.data + column, residual.row_stride};
       Multiply(matmul);
+      matmul.prefetch_left = false;
       layer.Finish(matmul.extent, matmul.result, {residual.data + column, residual.row_stride});
     }
   }
@@ -113,7 +138,7 @@ class GemmPart {
 }  // namespace
 
 Routine MakeGemmConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
-  const std::vector<ConvPart> pieces = PartsOf(layer);
+  const std::vector<ConvPart> pieces = PartsOf(layer, machine.unit.lanes);
   const int64_t tasks_wanted =
       DivideUp<int64_t>(machine.threads == 1 ? 1 : 4 * machine.threads, std::ssize(pieces));
   std::vector<GemmPart> parts;

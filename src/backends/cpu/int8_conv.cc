@@ -190,19 +190,20 @@ class Int8Conv {
     for (int panel = first_panel; panel < (by_panel_ ? first_panel + 1 : panels_.count()); ++panel) {
       const int column = panels_.First(panel);
       const MatrixView<const float> addend = {residual.data + column, residual.row_stride};
-      const Int8Matmul matmul = {.extent = {count, panels_.Columns(panel)},
-                                 .depth = depth_,
-                                 .segments = static_cast<int>(offsets_.size()),
-                                 .rows = rows.data(),
-                                 .offsets = offsets_.data(),
-                                 .panel = reinterpret_cast<const int8_t*>(packed_ + (3 * columns)) +
-                                          panels_.Offset(panel, whole_depth()),
-                                 .start = reinterpret_cast<const int32_t*>(packed_) + column,
-                                 .scale = packed_ + columns + column,
-                                 .bias = packed_ + (2 * columns) + column,
-                                 .addend = layer_.adds_first ? addend : MatrixView<const float>{},
-                                 .bounds = layer_.bounds,
-                                 .result = {output.data + column, output.row_stride}};
+      const Int8Matmul matmul = {
+          .extent = {count, panels_.Columns(panel)},
+          .depth = depth_,
+          .segments = static_cast<int>(offsets_.size()),
+          .rows = rows.data(),
+          .offsets = offsets_.data(),
+          .panel =
+              reinterpret_cast<const int8_t*>(packed_ + (3 * columns)) + panels_.Offset(panel, whole_depth()),
+          .start = reinterpret_cast<const int32_t*>(packed_) + column,
+          .scale = packed_ + columns + column,
+          .bias = packed_ + (2 * columns) + column,
+          .addend = layer_.added != Residual::kNone ? addend : MatrixView<const float>{},
+          .bounds = BoundsOf(layer_.activation),
+          .result = {output.data + column, output.row_stride}};
       MultiplyInt8(matmul);
       layer_.Finish(matmul.extent, matmul.result, addend);
     }

@@ -1,24 +1,11 @@
 // Multiplies two computed matrices, as in attention. Each task packs its own panel of the right side.
 
-#include "backends/cpu/routine.h"
+#include "backends/cpu/blocks.h"
 #include "kernels/elementwise.h"
 #include "kernels/multiply.h"
 #include "kernels/panels.h"
 
 namespace assay {
-namespace {
-
-// Returns matrix number `index`, counting through the leading axes.
-template <typename T>
-MatrixView<T> MatrixAt(const Workspace& workspace, const View& view, int64_t index) {
-  const auto& [shape, strides, offset] = view.layout;
-  T* data = workspace.Data(view);
-  for (size_t axis = shape.size() - 2; axis-- > 0; index /= shape[axis])
-    data += index % shape[axis] * strides[axis];
-  return {data, strides[shape.size() - 2], strides.back()};
-}
-
-}  // namespace
 
 Routine MakeMatMul(const Step& step, const Machine& machine) {
   const Shape& shape = step.output.shape();

@@ -6,6 +6,7 @@
 #include "backends/cpu/conv.h"
 #include "base/error.h"
 #include "kernels/elementwise.h"
+#include "kernels/grid_sample.h"
 #include "kernels/reduce.h"
 #include "kernels/resample.h"
 
@@ -26,17 +27,8 @@ struct Lines {
 };
 
 Lines LinesOf(const Step& step, int threads) {
-  const std::vector<View> whole = {step.inputs[0],
-                                   step.output.With(step.output.layout.BroadcastTo(step.inputs[0].shape()))};
-  const int last = step.output.layout.rank() - 1;
-  std::vector<View> views = whole;
-  for (View& view : views) view.layout.shape[last] = 1;
-  views = Coalesced(views);
-  for (size_t i = 0; i < views.size(); ++i) {
-    views[i].layout.shape.push_back(whole[i].shape()[last]);
-    views[i].layout.strides.push_back(whole[i].layout.strides[last]);
-  }
-  if (whole[0].layout.IsContiguousAlong(last))
+  std::vector<View> views = LineViews(step);
+  if (views[0].layout.IsContiguousAlong(views[0].layout.rank() - 1))
     return {Over::kEachRow, Blocks(views, Cut::kKeepRowsWhole, threads)};
   SwapAxes(views, views[0].layout.rank() - 2, views[0].layout.rank() - 1);
   return {Over::kEachColumn, Blocks(views, Cut::kKeepColumnsWhole, threads)};
@@ -69,6 +61,31 @@ struct Maker {
   }
 
   Routine operator()(const MatMulOp& /*matmul*/) const { return MakeMatMul(step, machine); }
+
+  Routine operator()(const AttentionOp& /*attention*/) const { return MakeAttention(step, machine); }
+  Routine operator()(const GatherOp& /*gather*/) const { return MakeGather(step, machine); }
+  Routine operator()(const TopKOp& /*top*/) const { return MakeTopK(step, machine); }
+  Routine operator()(const CumSumOp& /*sum*/) const { return MakeCumSum(step, machine); }
+
+  Routine operator()(const GridSampleOp& grid_sample) const {
+    // Deformable attention has a few points for each of many queries, so a task takes a line of the longer
+    // axis.
+    const AxisOrder order =
+        step.output.shape()[2] > step.output.shape()[3] ? AxisOrder{0, 1, 3, 2} : RowMajor(4);
+    const View result = step.output.With(step.output.layout.Transposed(order));
+    const View grid =
+        step.inputs[1].With(step.inputs[1].layout.Transposed({0, order[2] - 1, order[3] - 1, 3}));
+    const auto run = [=, &step = step](const Workspace& workspace) {
+      const int64_t height = result.shape()[2];
+      workspace.team.ForEach(result.shape()[0] * height, [&](int64_t task, int /*worker*/) {
+        const auto output = workspace.Image<float>(result, task / height);
+        SampleGrid(grid_sample.sampling, workspace.Image<const float>(step.inputs[0], task / height),
+                   MatrixAt<const float>(workspace, grid, task), output.width,
+                   {output.At(static_cast<int>(task % height), 0), output.pixel_stride});
+      });
+    };
+    return {.description = "GridSample", .run = run};
+  }
 
   Routine operator()(const PoolOp& pool) const {
     return {.description = Format("{}Pool {}x{}", pool.kind == PoolKind::kMax ? "Max" : "Average",
@@ -107,7 +124,8 @@ struct Maker {
   }
 
   Routine operator()(const BinaryOp& binary) const {
-    static constexpr std::array kNames = {"Add", "Sub", "Mul", "Div", "Min", "Max", "PRelu"};
+    static constexpr std::array kNames = {"Add",   "Sub",   "Mul",      "Div",  "Min",        "Max",
+                                          "PRelu", "Equal", "NotEqual", "Less", "LessOrEqual"};
     const Blocks blocks(Coalesced({step.output, step.inputs[0], step.inputs[1]}), Cut::kAnywhere,
                         machine.threads);
     return {.description = kNames.at(static_cast<size_t>(binary.kind)),
@@ -116,8 +134,24 @@ struct Maker {
             })};
   }
 
+  Routine operator()(const TernaryOp& ternary) const {
+    const Blocks blocks(Coalesced({step.output, step.inputs[0], step.inputs[1], step.inputs[2]}),
+                        Cut::kAnywhere, machine.threads);
+    const Activation activation = ternary.activation;
+    const bool clamps = activation.kind == Activation::kClamp;
+    std::string description = ternary.kind == TernaryKind::kSelect ? "Where" : "MulAdd";
+    if (activation.kind != Activation::kNone) description += Format(" +{}", NameOf(activation));
+    return {.description = description,
+            .run = ByBlocks(blocks, [=](const Block& block) {
+              ApplyTernary(ternary.kind, block.extent, {block.Input(1), block.Input(2), block.Input(3)},
+                           BoundsOf(activation), block.operands[0]);
+              if (!clamps && activation.kind != Activation::kNone)
+                ApplyEpilogue({activation}, block.extent, block.Input(0), {}, block.operands[0]);
+            })};
+  }
+
   Routine operator()(const ReduceOp& reduce) const {
-    static constexpr std::array kNames = {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin"};
+    static constexpr std::array kNames = {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "Variance"};
     const Lines lines = LinesOf(step, machine.threads);
     return {.description = kNames.at(static_cast<size_t>(reduce.kind)),
             .run = ByBlocks(lines.blocks, [&reduce, over = lines.over](const Block& block) {
@@ -134,8 +168,8 @@ struct Maker {
 
   Routine operator()(const NormalizeOp& normalize) const {
     const NormParameters parameters = {normalize.epsilon, normalize.scale.values<float>().data(),
-                                       normalize.shift.values<float>().data()};
-    return {.description = "LayerNorm",
+                                       normalize.shift.values<float>().data(), normalize.centres};
+    return {.description = normalize.centres ? "LayerNorm" : "RMSNorm",
             .run = ByBlocks(LinesOf(step, machine.threads).blocks, [parameters](const Block& block) {
               NormalizeRows(parameters, block.extent, block.Input(0), block.operands[1]);
             })};

@@ -52,5 +52,10 @@ inline constexpr int kLine = 16;
 // The step and the cache must outlive the routine.
 Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights);
 Routine MakeMatMul(const Step& step, const Machine& machine);
+Routine MakeAttention(const Step& step, const Machine& machine);
+// A gather's routine throws if an index is outside its axis.
+Routine MakeGather(const Step& step, const Machine& machine);
+Routine MakeTopK(const Step& step, const Machine& machine);
+Routine MakeCumSum(const Step& step, const Machine& machine);
 
 }  // namespace assay

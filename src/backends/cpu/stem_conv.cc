@@ -88,7 +88,7 @@ Routine MakeStemConv(const ConvLayer& layer, const Machine& machine) {
                       .stride = window.x.stride,
                       .panel = packed + panels.Offset(panel, depth),
                       .bias = packed + (depth * panels.padded_columns()) + panels.First(panel),
-                      .bounds = layer.bounds,
+                      .activation = layer.activation,
                       .extent = {output.width, panels.Columns(panel)},
                       .result = {output.At(y, 0) + panels.First(panel), output.pixel_stride}});
       }

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "backends/cpu/executable.h"
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/stopwatch.h"
@@ -23,9 +24,17 @@ std::string KeyOf(const Step& step) {
   return HashOf(text).substr(0, 16);
 }
 
-// The layers that share one tuning key, and the candidates that compete for them.
+std::string KeyOf(const Plan& plan, const Chain& chain) {
+  std::string text;
+  for (const Step& step : std::span(plan.steps).subspan(chain.first, chain.end - chain.first))
+    text += std::holds_alternative<ConvOp>(step.operation) ? KeyOf(step) : ToString(step.output.shape());
+  return HashOf(text).substr(0, 16);
+}
+
+// The layers or the chains that share one tuning key, and the candidates that compete for them.
 struct Contest {
   std::vector<size_t> steps;
+  std::optional<Chain> chain;                // If set, a candidate's `block` is its number of bands.
   std::vector<ConvChoice> candidates;        // The estimate's comes first.
   std::vector<std::vector<double>> timings;  // For each candidate.
 
@@ -42,8 +51,8 @@ struct Contest {
 
 class Tuner {
  public:
-  Tuner(const Plan& plan, const Machine& machine, ThreadPool& pool)
-      : plan_(plan), machine_(machine), pool_(pool) {
+  Tuner(const Plan& plan, const Machine& machine, ThreadPool& pool, Choices choices)
+      : plan_(plan), machine_(machine), pool_(pool), settled_(std::move(choices)) {
     for (const Buffer& buffer : plan.buffers) {
       if (buffer.kind != Buffer::kInput && buffer.kind != Buffer::kOutput) continue;
       Tensor& tensor =
@@ -55,6 +64,23 @@ class Tuner {
       Contest& contest = contests_[KeyOf(plan.steps[i])];
       contest.steps.push_back(i);
       contest.candidates = CandidatesFor(plan.steps[i], machine);
+    }
+    for (const Chain& chain : ProposeChains(plan, machine))
+      settled_.Set(plan, {chain.first, chain.end, 0}, machine);
+  }
+
+  // Settles each layer on its best candidate, and makes the chains compete instead.
+  void TurnToChains() {
+    settled_ = Picking(0);
+    contests_.clear();
+    best_.clear();
+    for (const Chain& chain : ProposeChains(plan_, machine_)) {
+      Contest& contest = contests_[KeyOf(plan_, chain)];
+      for (size_t i = chain.first; i < chain.end; ++i) contest.steps.push_back(i);
+      contest.chain = chain;
+      const int fewer = RoundUp(DivideUp(chain.bands, 2), machine_.threads);
+      contest.candidates = {
+          {.block = chain.bands}, {.block = 0}, {.block = 2 * chain.bands}, {.block = fewer}};
     }
   }
 
@@ -82,10 +108,16 @@ class Tuner {
     for (auto& [key, contest] : contests_) contest.Rank();
   }
 
-  Choices Picking(size_t index, Choices choices = {}) const {
-    for (const auto& [key, contest] : contests_)
-      choices.Set(plan_.steps[contest.steps[0]], machine_,
-                  contest.candidates[index % contest.candidates.size()]);
+  Choices Picking(size_t index) const {
+    Choices choices = settled_;
+    for (const auto& [key, contest] : contests_) {
+      const ConvChoice& candidate = contest.candidates[index % contest.candidates.size()];
+      if (contest.chain) {
+        choices.Set(plan_, {contest.chain->first, contest.chain->end, candidate.block}, machine_);
+      } else {
+        choices.Set(plan_.steps[contest.steps[0]], machine_, candidate);
+      }
+    }
     return choices;
   }
 
@@ -122,6 +154,7 @@ class Tuner {
   const Plan& plan_;
   const Machine& machine_;
   ThreadPool& pool_;
+  Choices settled_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
   std::map<std::string, Contest> contests_;
@@ -160,6 +193,16 @@ ConvChoice Choices::For(const Step& step, const Machine& machine) const {
   return CanRun(choice, step) ? choice : ConvChoice{ChooseAlgorithm(step, machine)};
 }
 
+int Choices::BandsFor(const Plan& plan, const Chain& chain, const Machine& machine) const {
+  const auto known = chosen_.find(KeyOf(plan, chain));
+  const bool is_tuned = known != chosen_.end() && known->second.contains(machine.threads);
+  return is_tuned ? known->second.at(machine.threads).block : chain.bands;
+}
+
+void Choices::Set(const Plan& plan, const Chain& chain, const Machine& machine) {
+  chosen_[KeyOf(plan, chain)][machine.threads] = {.block = chain.bands};
+}
+
 void Choices::Set(const Step& step, const Machine& machine, const ConvChoice& choice) {
   chosen_[KeyOf(step)][machine.threads] = choice;
 }
@@ -169,10 +212,17 @@ void Tune(const Plan& plan, const Machine& machine, ThreadPool& pool, double sec
   double flops = 0;
   for (const Step& step : plan.steps) flops += FlopsOf(step);
   if (flops > kMostFlops) return;
-  Tuner tuner(plan, machine, pool);
-  tuner.Round(SIZE_MAX, seconds / 2);
-  tuner.Round(3, seconds / 2);
-  choices = tuner.Picking(0, std::move(choices));
+  Tuner tuner(plan, machine, pool, choices);
+  try {
+    tuner.Round(SIZE_MAX, seconds / 2);
+    tuner.Round(3, seconds / 2);
+    tuner.TurnToChains();
+    tuner.Round(SIZE_MAX, seconds / 2);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    return;  // Made-up inputs can give a gather indices that real ones would not.
+  }
+  choices = tuner.Picking(0);
 }
 
 }  // namespace assay

@@ -2,23 +2,36 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
 
 namespace assay {
 
+// Most layers are smaller than a huge page, so they share slabs. Only the part in use takes memory.
+float* WeightCache::Allocate(int64_t count) {
+  constexpr int64_t kSlabSize = 16 << 20;
+  const int64_t size = RoundUp<int64_t>(count, kAlignment / sizeof(float));
+  if (size > std::ssize(room_)) {
+    const int64_t slab_size = std::max(size, kSlabSize);
+    slabs_.push_back(AllocateResident(slab_size * sizeof(float)));
+    room_ = {static_cast<float*>(slabs_.back().get()), static_cast<size_t>(slab_size)};
+  }
+  float* start = room_.data();
+  room_ = room_.subspan(size);
+  return start;
+}
+
 const float* WeightCache::Get(const std::string& key, int64_t count,
                               const std::function<void(Tensor&)>& pack) {
   std::unique_lock lock(mutex_);
-  auto found = packed_.find(key);
-  if (found == packed_.end()) {
-    lock.unlock();
-    Tensor packed(DataType::kFloat32, {count}, AllocateResident(count * sizeof(float)));
-    std::ranges::fill(packed.values<float>(), 0.0F);
-    pack(packed);
-    lock.lock();
-    found = packed_.emplace(key, packed).first;
-  }
-  return found->second.values<float>().data();
+  if (const auto found = packed_.find(key); found != packed_.end()) return found->second;
+  float* floats = Allocate(count);
+  lock.unlock();
+  std::fill_n(floats, count, 0.0F);
+  Tensor packed = Tensor::Borrow(DataType::kFloat32, {count}, floats);
+  pack(packed);
+  lock.lock();
+  return packed_.emplace(key, floats).first->second;
 }
 
 }  // namespace assay

@@ -3,8 +3,11 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "assay/tensor.h"
 
@@ -17,8 +20,12 @@ class WeightCache {
   const float* Get(const std::string& key, int64_t count, const std::function<void(Tensor&)>& pack);
 
  private:
+  float* Allocate(int64_t count);
+
   std::mutex mutex_;
-  std::map<std::string, Tensor> packed_;
+  std::vector<std::shared_ptr<void>> slabs_;
+  std::span<float> room_;  // The rest of the last slab.
+  std::map<std::string, const float*> packed_;
 };
 
 }  // namespace assay

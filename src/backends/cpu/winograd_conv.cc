@@ -63,8 +63,8 @@ class WinogradStages {
   void TransformOutput(const Workspace& workspace, int64_t first, int64_t end, const Planes& products) const {
     ForEachRun(first, end, [&](int64_t sample, const TileRun& run, int64_t tile) {
       const auto output = workspace.Image<float>(layer_.output, sample);
-      TransformWinogradOutput(products.FromTile(tile), packed_ + (planes() * plane_weights_), layer_.bounds,
-                              run, output);
+      TransformWinogradOutput(products.FromTile(tile), packed_ + (planes() * plane_weights_),
+                              layer_.activation, run, output);
       for (int y = run.y; y < std::min(run.y + tile_size_, output.height); ++y) {
         layer_.FinishPixels(workspace, sample, y, run.x,
                             std::min(run.count * tile_size_, output.width - run.x));

@@ -13,7 +13,7 @@ class DeviceBackend final : public Backend {
   std::string Target() const override { return device_.Name(); }
   bool ComputesInHalf() const override { return true; }
   std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& options) const override;
-  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override;
+  std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override;
 
  private:
   const DeviceWithLibraries& device_;

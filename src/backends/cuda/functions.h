@@ -58,6 +58,18 @@ ASSAY_BOTH inline float Activate(const Activation& activation, float x) {
       return fabsf(x);
     case Activation::kNegate:
       return -x;
+    case Activation::kLog:
+      return logf(x);
+    case Activation::kSin:
+      return sinf(x);
+    case Activation::kCos:
+      return cosf(x);
+    case Activation::kFloor:
+      return floorf(x);
+    case Activation::kCeil:
+      return ceilf(x);
+    case Activation::kTruncate:
+      return truncf(x) + 0.0F;
     case Activation::kQuantize:
       return Clamp(rintf(x / alpha), -beta, 255 - beta) * alpha;
     case Activation::kRound:
@@ -82,6 +94,14 @@ ASSAY_BOTH inline float Combine(BinaryKind kind, float a, float b) {
       return a > b || std::isnan(a) ? a : b;
     case BinaryKind::kPRelu:
       return a < 0 ? a * b : a;
+    case BinaryKind::kEqual:
+      return a == b ? 1 : 0;
+    case BinaryKind::kNotEqual:
+      return a != b ? 1 : 0;
+    case BinaryKind::kLess:
+      return a < b ? 1 : 0;
+    case BinaryKind::kLessOrEqual:
+      return a <= b ? 1 : 0;
   }
   return a;
 }

@@ -76,6 +76,16 @@ struct Axes {
   }
 };
 
+// Lines along the last axis of an input and an output.
+struct LinePairs {
+  Axes axes;  // Of the lines' starts.
+  Operand output;
+  Operand input;
+  uint32_t length = 0;  // Of an input line.
+  int64_t output_step = 0;
+  int64_t input_step = 0;
+};
+
 // One element of a picture. An index counts through channels first, so that neighbouring threads read
 // neighbours.
 struct Element {

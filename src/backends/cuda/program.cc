@@ -67,8 +67,8 @@ std::vector<std::string> DeviceBackend::Unsupported(const Graph& graph, const Co
   return ListUnplannable(prepared);
 }
 
-std::unique_ptr<Program> DeviceBackend::Compile(const Graph& graph, const CompileOptions& options) const {
-  return std::make_unique<DeviceProgram>(device_, graph, options);
+std::unique_ptr<Program> DeviceBackend::Compile(Graph graph, const CompileOptions& options) const {
+  return std::make_unique<DeviceProgram>(device_, std::move(graph), options);
 }
 
 }  // namespace assay::cuda

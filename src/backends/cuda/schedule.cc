@@ -73,8 +73,56 @@ struct Writer {
     Lines({.kind = LineKernel::kNormalize,
            .epsilon = normalize.epsilon,
            .scale = Upload(normalize.scale.values<float>()),
-           .shift = Upload(normalize.shift.values<float>())});
-    return "LayerNorm";
+           .shift = Upload(normalize.shift.values<float>()),
+           .centres = normalize.centres});
+    return normalize.centres ? "LayerNorm" : "RMSNorm";
+  }
+
+  std::string operator()(const TernaryOp& ternary) const {
+    writer.Launch(output.layout.shape, [ternary, four = FourPlaces()](char* block) {
+      const auto& [axes, places] = four;
+      return TernaryKernel{
+          axes,         places[0].In(block), places[1].In(block), places[2].In(block), places[3].In(block),
+          ternary.kind, ternary.activation};
+    });
+    return ternary.kind == TernaryKind::kSelect ? "Where" : "MulAdd";
+  }
+
+  std::string operator()(const GatherOp& gather) const {
+    writer.Launch(output.layout.shape, [gather, four = FourPlaces()](char* block) {
+      const auto& [axes, places] = four;
+      GatherKernel kernel = {
+          axes, places[0].In(block), places[1].In(block), {places[2].In(block), places[3].In(block)}};
+      std::ranges::copy(gather.axes, kernel.indexed);
+      return kernel;
+    });
+    return "Gather";
+  }
+
+  std::string operator()(const TopKOp& top) const {
+    const auto count = static_cast<int>(output.layout.shape.back());
+    ForLines(inputs[0].layout.shape.back(),
+             [top, count](const LinePairs& lines) { return TopKKernel{lines, top.ranking, count}; });
+    return "TopK";
+  }
+
+  std::string operator()(const CumSumOp& sum) const {
+    ForLines(1, [sum](const LinePairs& lines) { return CumSumKernel{lines, sum.exclusive}; });
+    return "CumSum";
+  }
+
+  std::string operator()(const GridSampleOp& sample) const {
+    writer.Launch(output.layout.shape,
+                  [sample, from = inputs[0], grid = inputs[1], to = output](char* block) {
+                    return GridSampleKernel{SizeOf(from), SizeOf(to),     sample.sampling,
+                                            to.In(block), from.In(block), grid.In(block)};
+                  });
+    return "GridSample";
+  }
+
+  // Attention stays two products, for cuBLASLt, and a softmax.
+  std::string operator()(const AttentionOp& /*attention*/) const {
+    ThrowUnsupported("there is no fused attention kernel");
   }
 
   template <typename T>
@@ -83,18 +131,35 @@ struct Writer {
         writer.context().constants.Get(writer.context().stream, std::as_bytes(values)));
   }
 
-  void Lines(LineKernel kernel) const {
+  // Returns the output, then three inputs, the last repeated if there are fewer, along coalesced axes.
+  std::pair<Axes, std::vector<Place>> FourPlaces() const {
+    std::vector<Place> places = {output, inputs[0], inputs[1], inputs.back()};
+    const Axes axes = CoalescePlaces(places);
+    return {axes, places};
+  }
+
+  // make(lines) gives the kernel, which runs `each` times for every line along the last axis.
+  template <typename Make>
+  void ForLines(int64_t each, Make make) const {
     const int last = output.layout.rank() - 1;
-    kernel.length = static_cast<int>(inputs[0].layout.shape[last]);
-    kernel.output_step = output.layout.strides[last];
-    kernel.input_step = inputs[0].layout.strides[last];
     std::vector<Place> starts = {output.With(output.layout.Sliced(last, 0, 1)),
                                  inputs[0].With(inputs[0].layout.Sliced(last, 0, 1))};
-    kernel.axes = CoalescePlaces(starts);
-    writer.Launch(starts[0].layout.shape, [kernel, starts](char* block) {
+    const LinePairs unbound = {.axes = CoalescePlaces(starts),
+                               .length = IndexCount({inputs[0].layout.shape[last]}),
+                               .output_step = output.layout.strides[last],
+                               .input_step = inputs[0].layout.strides[last]};
+    writer.Launch({ElementCount(starts[0].layout.shape), each}, [=](char* block) {
+      LinePairs lines = unbound;
+      lines.output = starts[0].In(block);
+      lines.input = starts[1].In(block);
+      return make(lines);
+    });
+  }
+
+  void Lines(const LineKernel& kernel) const {
+    ForLines(1, [kernel](const LinePairs& lines) {
       LineKernel bound = kernel;
-      bound.output = starts[0].In(block);
-      bound.input = starts[1].In(block);
+      bound.lines = lines;
       return bound;
     });
   }

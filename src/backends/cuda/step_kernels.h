@@ -29,6 +29,28 @@ struct MapKernel {
   }
 };
 
+struct TernaryKernel {
+  static constexpr int kLanes = 1;
+
+  Axes axes;
+  Operand output;
+  Operand first;
+  Operand second;
+  Operand third;
+  TernaryKind kind = TernaryKind::kMulAdd;
+  Activation activation;
+
+  ASSAY_BOTH void operator()(uint32_t index, Lanes /*lanes*/) const {
+    int64_t at[4] = {};
+    axes.Locate(index, {&output, &first, &second, &third}, at);
+    const float a = first.Load(at[1]);
+    const float b = second.Load(at[2]);
+    const float c = third.Load(at[3]);
+    const float selected = a != 0 ? b : c;
+    output.Store(at[0], Activate(activation, kind == TernaryKind::kMulAdd ? (a * b) + c : selected));
+  }
+};
+
 // Any convolution, with a thread for each output element. It serves depthwise and other thin layers, and what
 // cuDNN declines.
 struct ConvKernel {
@@ -180,46 +202,49 @@ struct LineKernel {
 
   Kind kind = kReduce;
   ReduceKind reduction = ReduceKind::kSum;
-  Axes axes;  // Of the lines' starts.
-  Operand output;
-  Operand input;
-  int length = 0;
-  int64_t output_step = 0;
-  int64_t input_step = 0;
+  LinePairs lines;
   float epsilon = 0;
   const float* scale = nullptr;
   const float* shift = nullptr;
+  bool centres = true;
 
   template <typename Term>
   ASSAY_BOTH float Join(BinaryKind by, Lanes lanes, const Term& term) const {
     float total = by == BinaryKind::kAdd ? 0 : (by == BinaryKind::kMax ? -kInfinity : kInfinity);
-    for (int i = lanes.lane; i < length; i += lanes.count) total = Combine(by, total, term(i));
+    for (uint32_t i = lanes.lane; i < lines.length; i += lanes.count) total = Combine(by, total, term(i));
     return lanes.Across(total, [by](float a, float b) { return Combine(by, a, b); });
   }
 
   ASSAY_BOTH void operator()(uint32_t index, Lanes lanes) const {
     int64_t at[2] = {};
-    axes.Locate(index, {&output, &input}, at);
-    const auto value = [&](int i) { return input.Load(at[1] + (i * input_step)); };
-    const auto count = static_cast<float>(length);
+    lines.axes.Locate(index, {&lines.output, &lines.input}, at);
+    const auto store = [&](uint32_t i, float result) {
+      lines.output.Store(at[0] + (i * lines.output_step), result);
+    };
+    const auto value = [&](uint32_t i) { return lines.input.Load(at[1] + (i * lines.input_step)); };
+    const auto count = static_cast<float>(lines.length);
+    const auto variance_around = [&](float mean) {
+      return Join(BinaryKind::kAdd, lanes,
+                  [&](uint32_t i) { return (value(i) - mean) * (value(i) - mean); }) /
+             count;
+    };
     if (kind == kReduce) {
       const BinaryKind by = reduction == ReduceKind::kMax
                                 ? BinaryKind::kMax
                                 : (reduction == ReduceKind::kMin ? BinaryKind::kMin : BinaryKind::kAdd);
-      const float total = Join(by, lanes, value);
-      if (lanes.lane == 0) output.Store(at[0], reduction == ReduceKind::kMean ? total / count : total);
+      float total = Join(by, lanes, value);
+      if (reduction == ReduceKind::kVariance) total = variance_around(total / count);
+      if (lanes.lane == 0) store(0, reduction == ReduceKind::kMean ? total / count : total);
     } else if (kind == kSoftmax) {
       const float peak = Join(BinaryKind::kMax, lanes, value);
-      const float total = Join(BinaryKind::kAdd, lanes, [&](int i) { return expf(value(i) - peak); });
-      for (int i = lanes.lane; i < length; i += lanes.count)
-        output.Store(at[0] + (i * output_step), expf(value(i) - peak) / total);
+      const float total = Join(BinaryKind::kAdd, lanes, [&](uint32_t i) { return expf(value(i) - peak); });
+      for (uint32_t i = lanes.lane; i < lines.length; i += lanes.count)
+        store(i, expf(value(i) - peak) / total);
     } else {
-      const float mean = Join(BinaryKind::kAdd, lanes, value) / count;
-      const float variance =
-          Join(BinaryKind::kAdd, lanes, [&](int i) { return (value(i) - mean) * (value(i) - mean); }) / count;
-      const float factor = 1 / sqrtf(variance + epsilon);
-      for (int i = lanes.lane; i < length; i += lanes.count)
-        output.Store(at[0] + (i * output_step), ((value(i) - mean) * factor * scale[i]) + shift[i]);
+      const float mean = centres ? Join(BinaryKind::kAdd, lanes, value) / count : 0;
+      const float factor = 1 / sqrtf(variance_around(mean) + epsilon);
+      for (uint32_t i = lanes.lane; i < lines.length; i += lanes.count)
+        store(i, ((value(i) - mean) * factor * scale[i]) + shift[i]);
     }
   }
 };

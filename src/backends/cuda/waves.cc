@@ -55,7 +55,7 @@ void DropCopies(Plan& plan) {
     return true;
   });
   MergeSteps(plan, [](const Step& elementwise, Step& copy) {
-    if (!IsOneOf<UnaryOp, BinaryOp>(elementwise) || !IsOneOf<CopyOp>(copy)) return false;
+    if (!IsOneOf<UnaryOp, BinaryOp, TernaryOp>(elementwise) || !IsOneOf<CopyOp>(copy)) return false;
     copy = {elementwise.name, elementwise.operation, elementwise.inputs, copy.output, copy.half};
     return true;
   });

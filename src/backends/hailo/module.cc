@@ -163,7 +163,7 @@ class HailoBackend final : public Backend {
     return {"the engine has no HEF: build it with --backend hailo"};
   }
 
-  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
+  std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override {
     if (!options.precompiled)
       ThrowUnsupported(
           "the back end 'hailo' runs nothing but an engine's HEF: build one with --backend hailo");

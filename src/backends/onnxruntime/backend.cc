@@ -57,7 +57,7 @@ class RuntimeBackend final : public Backend {
     }
   }
 
-  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
+  std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override {
     return ProgramOf(BestRuntime(graph, options.threads));
   }
 };

@@ -81,7 +81,7 @@ class GpuBackend final : public Backend {
     return {};
   }
 
-  std::unique_ptr<Program> Compile(const Graph& given, const CompileOptions& options) const override {
+  std::unique_ptr<Program> Compile(Graph given, const CompileOptions& options) const override {
     Graph graph = std::ranges::any_of(given.nodes, &Node::half)
                       ? InsertCasts(given, options.Fixed(given), Halving::kReal)
                       : given;

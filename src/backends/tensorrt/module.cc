@@ -48,7 +48,7 @@ class TensorRtBackend final : public Backend {
     return ParserErrors(graph, options);
   }
 
-  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
+  std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override {
     // Only loading a plan tells whether it fits.
     try {
       if (!options.cache.empty()) return ProgramOf(graph, options.cache);

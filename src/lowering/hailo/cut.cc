@@ -71,11 +71,10 @@ std::vector<StageInfo> CutForNpu(const BoundModel& model, const std::set<ValueId
   const std::vector<Part> parts = Partition(graph, left_to_host);
   if (parts.empty() || parts[0].is_fallback) return {};
   if (parts.size() == 1) return StagesOn(kHailoBackend, graph, model.signature);
-  const std::set<ValueId> declined = DeclinedByCpu(graph);
   std::vector<StageInfo> stages;
   for (const Part& part : parts) {
     const bool needs_runtime =
-        std::ranges::any_of(part.nodes, [&](const Node* node) { return declined.contains(node->Output()); });
+        part.is_fallback && !DeclinedByCpu(ExtractSubgraph(graph, part.inputs, part.outputs)).empty();
     const char* host = needs_runtime ? "onnxruntime" : "cpu";
     stages.push_back({part.is_fallback ? host : kHailoBackend, NamesOf(graph.Describe(part.inputs)),
                       NamesOf(graph.Describe(part.outputs))});

@@ -94,6 +94,18 @@ double Activate(const Activation& activation, double x) {
       return std::abs(x);
     case Activation::kNegate:
       return -x;
+    case Activation::kLog:
+      return std::log(x);
+    case Activation::kSin:
+      return std::sin(x);
+    case Activation::kCos:
+      return std::cos(x);
+    case Activation::kFloor:
+      return std::floor(x);
+    case Activation::kCeil:
+      return std::ceil(x);
+    case Activation::kTruncate:
+      return std::trunc(x);
     case Activation::kQuantize:
       return std::clamp(std::nearbyint(x / alpha), -beta, 255 - beta) * alpha;
     case Activation::kRound:

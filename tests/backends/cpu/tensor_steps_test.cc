@@ -98,18 +98,21 @@ TEST(Activation, IsAccurateOverTheWholeRangeOfFloats) {
 
 double Combine(BinaryKind kind, double a, double b) {
   if (kind == BinaryKind::kPRelu) return a < 0 ? a * b : a;
+  if (kind >= BinaryKind::kEqual)
+    return std::array{a == b, a != b, a < b, a <= b}[static_cast<int>(kind) - 7] ? 1 : 0;
   if (std::isnan(a) || std::isnan(b)) return NAN;
   return std::array{a + b, a - b, a * b, a / b, std::min(a, b), std::max(a, b)}[static_cast<int>(kind)];
 }
 
 TEST(BinaryStep, BroadcastsEitherOperandAndKeepsNan) {
-  ForEachSeed(80, [](Random& random) {
-    const auto kind = static_cast<BinaryKind>(random.Between(0, 6));
+  ForEachSeed(120, [](Random& random) {
+    const auto kind = static_cast<BinaryKind>(random.Between(0, 10));
     const Shape shape = RandomShape(random);
     const AxisOrder order = ContiguousOrder(random, shape);
     StepTrial trial(random);
     const auto operand = [&] {
       Tensor values = random.Floats(shape);
+      for (float& value : values.values<float>()) value = random.OneIn(3) ? 0.5F : value;
       values.values<float>()[random.Between(0, values.size() - 1)] = NAN;
       return Repeating(random, trial.Input(values, order));
     };
@@ -118,6 +121,31 @@ TEST(BinaryStep, BroadcastsEitherOperandAndKeepsNan) {
     const std::vector<double> right = trial.Read(inputs[1]);
     for (size_t i = 0; i < expected.size(); ++i) expected[i] = Combine(kind, expected[i], right[i]);
     trial.Check({"", BinaryOp{kind}, inputs, trial.Output(shape, order)}, expected, 2e-7);
+  });
+}
+
+TEST(TernaryStep, BroadcastsAnyOperandAndSelectsWithoutArithmetic) {
+  ForEachSeed(60, [](Random& random) {
+    const TernaryOp ternary = {random.Pick({TernaryKind::kMulAdd, TernaryKind::kSelect}),
+                               random.Pick<Activation>({{}, kRelu, {Activation::kTanh}})};
+    const Shape shape = RandomShape(random);
+    const AxisOrder order = ContiguousOrder(random, shape);
+    StepTrial trial(random);
+    const auto operand = [&] {
+      Tensor values = random.Floats(shape);
+      for (float& value : values.values<float>()) value = random.Pick({value, value, value, 0.0F, 0.0F, NAN});
+      return Repeating(random, trial.Input(values, order));
+    };
+    const std::vector<View> inputs = {operand(), operand(), operand()};
+    std::vector<double> expected = trial.Read(inputs[0]);
+    const std::vector<double> b = trial.Read(inputs[1]);
+    const std::vector<double> c = trial.Read(inputs[2]);
+    for (size_t i = 0; double& a : expected) {
+      const double selected = a != 0 ? b[i] : c[i];
+      a = Activate(ternary.activation, ternary.kind == TernaryKind::kSelect ? selected : (a * b[i]) + c[i]);
+      ++i;
+    }
+    trial.Check({"", ternary, inputs, trial.Output(shape, order)}, expected, 1e-6);
   });
 }
 
@@ -153,9 +181,15 @@ void ForEachLine(std::vector<double>& values, int64_t length, const Line& line) 
 
 double SumOf(std::span<const double> values) { return std::accumulate(values.begin(), values.end(), 0.0); }
 
+double MeanSquareAround(double centre, std::span<const double> values) {
+  double sum = 0;
+  for (const double value : values) sum += (value - centre) * (value - centre);
+  return sum / values.size();
+}
+
 TEST(ReduceStep, MatchesTheDefinitionAlongRowsAndColumns) {
   ForEachSeed(80, [](Random& random) {
-    const int kind = random.Between(0, 3);
+    const int kind = random.Between(0, 4);
     Shape shape = RandomShape(random);
     const AxisOrder order = ContiguousOrder(random, shape);
     StepTrial trial(random);
@@ -165,7 +199,8 @@ TEST(ReduceStep, MatchesTheDefinitionAlongRowsAndColumns) {
     std::vector<double> expected;
     ForEachLine(values, shape.back(), [&](std::span<double> line) {
       expected.push_back(std::array{SumOf(line), SumOf(line) / line.size(), std::ranges::max(line),
-                                    std::ranges::min(line)}[kind]);
+                                    std::ranges::min(line),
+                                    MeanSquareAround(SumOf(line) / line.size(), line)}[kind]);
     });
     shape.back() = 1;
     trial.Check({"", ReduceOp{static_cast<ReduceKind>(kind)}, {input}, trial.Output(shape, order)}, expected,
@@ -197,14 +232,14 @@ TEST(NormalizeStep, MatchesTheDefinitionFarFromZero) {
   ForEachSeed(30, [](Random& random) {
     const Shape shape = RandomShape(random);
     const AxisOrder order = RowMajor(static_cast<int>(shape.size()));
-    const NormalizeOp normalize = {0.1F, random.Floats({shape.back()}), random.Floats({shape.back()})};
+    const NormalizeOp normalize = {0.1F, random.Floats({shape.back()}), random.Floats({shape.back()}),
+                                   !random.OneIn(3)};
     StepTrial trial(random);
     const View input = trial.Input(random.Floats(shape, 3, 300), order);
     std::vector<double> expected = trial.Read(input);
     ForEachLine(expected, shape.back(), [&](std::span<double> line) {
-      const double mean = SumOf(line) / line.size();
-      double variance = 0;
-      for (const double value : line) variance += (value - mean) * (value - mean) / line.size();
+      const double mean = normalize.centres ? SumOf(line) / line.size() : 0;
+      const double variance = MeanSquareAround(mean, line);
       for (size_t i = 0; i < line.size(); ++i) {
         const double unit = (line[i] - mean) / std::sqrt(variance + normalize.epsilon);
         line[i] = (unit * normalize.scale.values<float>()[i]) + normalize.shift.values<float>()[i];

@@ -9,7 +9,7 @@ target_link_libraries(assay_hosted PRIVATE host_device)
 
 assay_tests(backends/cuda assay_tensorrt_core host_device)
 set_property(TARGET backends_cuda_test PROPERTY SOURCES choice_test.cc graphs_test.cc pictures_test.cc tensorrt_test.cc
-                                                       ../random_graph.cc)
+                                                       ../random_attention.cc ../random_graph.cc ../random_operator.cc)
 
 # The stand-in for NVIDIA's driver. cuDNN plans for a GPU that is only described to it from version 9.11 on.
 if(TARGET assay_cuda)

@@ -19,7 +19,8 @@ void ExpectReferenceAnswers(const Graph& graph, Random& random, Accepts accepts,
   const std::vector<Tensor> actual =
       RunSession(*DeviceBackend(device).Compile(graph, OptionsFor(inputs))->NewSession(), inputs);
   for (size_t i = 0; i < expected.size(); ++i)
-    EXPECT_TRUE(IsClose(actual.at(i), expected[i], tolerance)) << "output " << i;
+    EXPECT_TRUE(IsClose(actual.at(i), expected[i], expected[i].type() == DataType::kFloat32 ? tolerance : 0))
+        << "output " << i;
 }
 
 Accepts AnyLibraries(Random& random) {
@@ -43,6 +44,15 @@ Graph Network(int64_t batch) {
 TEST(CudaGraphs, RandomOnesGiveTheReferenceAnswersWhateverTheLibrariesAccept) {
   ForEachSeed(1200, [](Random& random) {
     ExpectReferenceAnswers(RandomGraph(random), random, AnyLibraries(random), 1e-4);
+  });
+}
+
+TEST(CudaGraphs, TheOperatorsOfTransformersAndDetectorsGiveTheReferenceAnswers) {
+  ForEachSeed(600, [](Random& random) {
+    ExpectReferenceAnswers(RandomOperator(random), random, AnyLibraries(random), 1e-4);
+  });
+  ForEachSeed(100, [](Random& random) {
+    ExpectReferenceAnswers(RandomAttention(random), random, AnyLibraries(random), 1e-4);
   });
 }
 

@@ -58,7 +58,7 @@ class MockBackend final : public Backend {
     return CpuBackend().Unsupported(graph, options);
   }
 
-  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
+  std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override {
     return std::make_unique<MockProgram>(*this, CpuBackend().Compile(WithGraphFault(graph), options));
   }
 

@@ -96,7 +96,7 @@ class MockBackend final : public Backend {
     return errors.empty() ? CpuBackend().Unsupported(graph, options) : errors;
   }
 
-  std::unique_ptr<Program> Compile(const Graph& graph, const CompileOptions& options) const override {
+  std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override {
     const bool fits = options.cache.starts_with(FirstLine());
     return std::make_unique<MockPlan>(fits ? options.cache : BuildPlan(graph, options));
   }

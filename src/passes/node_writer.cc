@@ -1,0 +1,78 @@
+#include "passes/node_writer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace assay {
+
+ValueId NodeWriter::Constant(const Tensor& tensor) {
+  return graph_.AddConstant(Format("{} {}", original_.name, graph_.values.size()), tensor);
+}
+
+ValueId NodeWriter::Add(std::string op, std::vector<ValueId> inputs, const Shape& shape,
+                        std::map<std::string, Attribute, std::less<>> attributes) {
+  const ValueId output =
+      graph_.AddValue({Format("{} {}", original_.name, graph_.values.size()), DataType::kFloat32, shape});
+  nodes_.push_back({.name = original_.name,
+                    .op = std::move(op),
+                    .inputs = std::move(inputs),
+                    .outputs = {output},
+                    .attributes = std::move(attributes),
+                    .half = original_.half});
+  return output;
+}
+
+ValueId NodeWriter::Elementwise(std::string op, std::vector<ValueId> inputs) {
+  Shape shape;
+  for (const ValueId input : inputs) shape = Broadcast(shape, ShapeOf(input));
+  return Add(std::move(op), std::move(inputs), shape);
+}
+
+ValueId NodeWriter::Reshape(ValueId value, const Shape& shape) {
+  if (ShapeOf(value) == shape) return value;
+  const Tensor* constant = graph_.ConstantOf(value);
+  return constant == nullptr ? Add("Reshape", {value}, shape) : Constant(constant->Reshaped(shape));
+}
+
+ValueId NodeWriter::Transpose(ValueId value, const AxisOrder& order) {
+  if (std::ranges::is_sorted(order)) return value;
+  const Layout layout = Layout::Dense(ShapeOf(value)).Transposed(order);
+  if (const Tensor* constant = graph_.ConstantOf(value)) return Constant(Materialize(*constant, layout));
+  return Add("Transpose", {value}, layout.shape,
+             {{"perm", std::vector<int64_t>(order.begin(), order.end())}});
+}
+
+ValueId NodeWriter::MatMul(ValueId left, ValueId right) {
+  Shape rows = ShapeOf(left);
+  Shape columns = ShapeOf(right);
+  rows.back() = columns[columns.size() - 2] = 1;
+  return Add("MatMul", {left, right}, Broadcast(rows, columns));
+}
+
+std::vector<Node> NodeWriter::Finish(ValueId result) && {
+  Add("Identity", {result}, ShapeOf(result));
+  nodes_.back().outputs = {original_.outputs[0]};
+  if (nodes_.size() > 1 && nodes_.end()[-2].outputs[0] == result) {
+    nodes_.pop_back();
+    nodes_.back().outputs = {original_.outputs[0]};
+  }
+  return std::move(nodes_);
+}
+
+void ExpandNodes(Graph& graph, const std::function<ValueId(NodeWriter&, const Node&)>& expand) {
+  std::vector<Node> nodes;
+  for (const Node& node : graph.nodes) {
+    NodeWriter writer(graph, node);
+    const ValueId result = WithContext(node.Describe(), [&] { return expand(writer, node); });
+    if (result == kNoValue || graph.values[result].shape != graph.values[node.outputs[0]].shape) {
+      nodes.push_back(node);
+    } else {
+      std::ranges::move(std::move(writer).Finish(result), std::back_inserter(nodes));
+    }
+  }
+  graph.nodes = std::move(nodes);
+  RemoveDeadNodes(graph);
+}
+
+}  // namespace assay
