@@ -12,7 +12,7 @@ void NestConcats(Graph& graph) {
     if (editor.node(id).op != "Concat" || editor.node(id).Output() == kNoValue) return;
     Node node = editor.node(id);
     Key key = {node.Int("axis", 0), node.inputs};
-    if (node.inputs.size() > 1) joined.emplace(key, node.outputs[0]);
+    joined.emplace(key, node.outputs[0]);
     key.second.pop_back();
     const auto earlier = joined.find(key);
     if (earlier == joined.end()) return;

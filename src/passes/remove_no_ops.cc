@@ -23,6 +23,7 @@ bool IsNoOp(const Editor& editor, const Node& node) {
            std::ranges::all_of(PaddingOf(graph, node),
                                [](const Padding& padding) { return padding == Padding{}; });
   }
+  if (node.op == "Concat") return node.inputs.size() == 1;
   if (node.op == "Mul" || node.op == "Div" || node.op == "Pow") return ScalarOf(graph, node.inputs[1]) == 1;
   return IsReshape(node) || node.op == "Cast" || node.op == "CastLike" || node.op == "Expand";
 }
