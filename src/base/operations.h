@@ -127,10 +127,11 @@ struct IndexedAxis {
   int64_t stride = 0;
 };
 
-// The order of a TopK. NaN comes first, so that it is not lost.
+// The order of a TopK or an ArgMax.
 struct Ranking {
   bool largest_first = true;
   bool ties_go_to_last = false;
+  bool nan_first = true;  // Or else last.
 };
 
 // How GridSample reads a picture at coordinates from -1 to 1.

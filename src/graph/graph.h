@@ -61,6 +61,9 @@ inline constexpr std::string_view kGroupNormOp =
     "assay::GroupNorm";  // Of "groups", then its epilogue's activation.
 inline constexpr std::string_view kAttentionOp = "assay::Attention";  // See passes/fuse_attention.cc.
 
+// An attribute that marks a cast between FP16 and integers, once FP16 has been widened.
+inline constexpr std::string_view kNeedsHalfRounding = "assay::needs_half_rounding";
+
 // Conv, ConvTranspose and Linear share their operands' positions.
 inline constexpr size_t kWeightsOperand = 1;
 inline constexpr size_t kBiasOperand = 2;

@@ -13,7 +13,8 @@ uint64_t RankOf(Ranking ranking, float value, uint32_t index) {
   constexpr uint32_t kSign = 0x80000000;
   const auto bits =
       std::bit_cast<uint32_t>((ranking.largest_first ? value : -value) + 0.0F);  // -0 ties with 0.
-  const uint32_t ordered = std::isnan(value) ? UINT32_MAX : bits ^ ((bits & kSign) != 0 ? UINT32_MAX : kSign);
+  const uint32_t of_nan = ranking.nan_first ? UINT32_MAX : 0;
+  const uint32_t ordered = std::isnan(value) ? of_nan : bits ^ ((bits & kSign) != 0 ? UINT32_MAX : kSign);
   return (uint64_t{ordered} << 32) | (ranking.ties_go_to_last ? index : ~index);
 }
 

@@ -71,7 +71,12 @@ ValueId ExpandAttention(NodeWriter& writer, const Node& node) {
   if (mask != kNoValue) scores = Masked(writer, scores, mask);
   if (node.Int("is_causal", 0) != 0)
     scores = Masked(writer, scores, writer.Constant(CausalMask(shape[2], key_count)));
-  const ValueId result = writer.MatMul(writer.Elementwise("Softmax", {scores}), values);
+  ValueId weights = writer.Elementwise("Softmax", {scores});
+  if (mask != kNoValue) {  // A query whose keys are all masked gives zeros.
+    const ValueId is_nan = writer.IsNan(weights);
+    weights = writer.Elementwise("Where", {is_nan, writer.Scalar(0), weights});
+  }
+  const ValueId result = writer.MatMul(weights, values);
   if (writer.ShapeOf(node.inputs[0]).size() == 4) return result;
   return writer.Reshape(writer.Transpose(result, {0, 2, 1, 3}),
                         {shape[0], shape[2], shape[1] * writer.ShapeOf(values)[3]});

@@ -152,10 +152,14 @@ class AttentionMatcher {
     return scores;
   }
 
-  // A mask cannot be scaled.
+  // A mask that is added cannot be scaled.
   std::optional<Scores> ScaledScores(ValueId input, float factor) const {
     std::optional<Scores> scores = ScoresOf(input);
-    if (!scores || !scores->masks.empty()) return std::nullopt;
+    if (!scores) return std::nullopt;
+    for (MaskOperand& operand : scores->masks) {
+      if (operand.mask.kind == ScoreMask::kAdd) return std::nullopt;
+      operand.mask.fill *= factor;
+    }
     scores->scale *= factor;
     return scores;
   }

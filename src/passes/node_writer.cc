@@ -29,6 +29,12 @@ ValueId NodeWriter::Elementwise(std::string op, std::vector<ValueId> inputs) {
   return Add(std::move(op), std::move(inputs), shape);
 }
 
+ValueId NodeWriter::IsNan(ValueId value) {
+  const ValueId result = Elementwise("IsNaN", {value});
+  graph_.values[result].type = DataType::kBool;
+  return result;
+}
+
 ValueId NodeWriter::Reshape(ValueId value, const Shape& shape) {
   if (ShapeOf(value) == shape) return value;
   const Tensor* constant = graph_.ConstantOf(value);

@@ -23,6 +23,7 @@ class NodeWriter {
               std::map<std::string, Attribute, std::less<>> attributes = {});
   // For an operator that broadcasts its inputs.
   ValueId Elementwise(std::string op, std::vector<ValueId> inputs);
+  ValueId IsNan(ValueId value);
   ValueId Reshape(ValueId value, const Shape& shape);
   ValueId Transpose(ValueId value, const AxisOrder& order);
   // Both have the same rank, of at least 2.

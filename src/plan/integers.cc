@@ -62,8 +62,10 @@ Range IntegerRanges::Of(ValueId value) const {
 Range IntegerRanges::Small(ValueId value) const {
   const Range range = Of(value);
   if (!IsSmall(range)) {
-    ThrowUnsupported("the integers in '{}' could be beyond {}, the limit for exact arithmetic",
-                     graph_.values[value].name, kLargestExactInteger);
+    ThrowUnsupported(
+        "the integers in '{}' could be beyond {}, the limit for exact arithmetic: clamp them in the model "
+        "first, or make a mask a bool or a float",
+        graph_.values[value].name, kLargestExactInteger);
   }
   return range;
 }
@@ -134,13 +136,13 @@ void IntegerRanges::Follow(const Node& node) {
   const ValueId output = node.outputs[0];
   const DataType type = graph_.values[output].type;
   if (IsAnyOf(node, {"ArgMax", "ArgMin", "TopK"})) {
-    RequireExact(node.inputs[0]);
     const Shape& shape = graph_.ShapeOf(node.inputs[0]);
     const int axis =
         NormalizeAxis(node.Int("axis", node.op == "TopK" ? -1 : 0), static_cast<int>(shape.size()));
     if (node.op == "TopK") ranges_[output] = Of(node.inputs[0]);
     if (node.outputs.back() != kNoValue)
       ranges_[node.outputs.back()] = {0, static_cast<double>(shape[axis] - 1)};
+    RequireExact(node.inputs[0]);
     return;
   }
   if (IsAnyOf(node, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}) &&

@@ -9,7 +9,7 @@
 namespace assay {
 namespace {
 
-bool IsFloat(const Planner& planner, ValueId value) {
+bool HoldsFloats(const Planner& planner, ValueId value) {
   return planner.graph().values[value].type == DataType::kFloat32;
 }
 
@@ -92,7 +92,7 @@ void LowerBinary(Planner& planner, const Node& node) {
   std::vector<ValueId> operands = node.inputs;
   if (node.op.starts_with("Greater")) std::ranges::reverse(operands);
   // An integer product is whole already, but could be -0.
-  const bool truncates = (node.op == "Div" || node.op == "Mul") && !IsFloat(planner, node.outputs[0]);
+  const bool truncates = (node.op == "Div" || node.op == "Mul") && !HoldsFloats(planner, node.outputs[0]);
   View result = planner.Read(operands[0]);
   for (size_t i = 1; i < operands.size(); ++i) {
     const ValueId target = i + 1 == operands.size() && !truncates ? node.outputs[0] : kNoValue;
@@ -102,7 +102,7 @@ void LowerBinary(Planner& planner, const Node& node) {
 }
 
 void LowerMod(Planner& planner, const Node& node) {
-  if (IsFloat(planner, node.outputs[0])) ThrowUnsupported("there is no float32 kernel for this operator");
+  if (HoldsFloats(planner, node.outputs[0])) ThrowUnsupported("there is no float32 kernel for this operator");
   const View dividend = planner.Read(node.inputs[0]);
   const View divisor = planner.Read(node.inputs[1]);
   const View quotient = planner.Unary({node.Int("fmod", 0) != 0 ? Activation::kTruncate : Activation::kFloor},
@@ -157,10 +157,12 @@ void LowerBatchNorm(Planner& planner, const Node& node) {
 
 // Most casts need no step, because the plan holds every type as floats.
 void LowerCast(Planner& planner, const Node& node) {
+  if (node.Has(kNeedsHalfRounding))
+    ThrowUnsupported("a cast between float16 and integers depends on float16's own rounding");
   const View input = planner.Read(node.inputs[0]);
   if (planner.graph().values[node.outputs[0]].type == DataType::kBool) {
     planner.Binary(BinaryKind::kNotEqual, input, planner.Scalar(0), node.outputs[0]);
-  } else if (IsFloat(planner, node.inputs[0]) && !IsFloat(planner, node.outputs[0])) {
+  } else if (HoldsFloats(planner, node.inputs[0]) && !HoldsFloats(planner, node.outputs[0])) {
     planner.Unary({Activation::kTruncate}, input, node.outputs[0]);
   } else {
     planner.Define(node.outputs[0], input);

@@ -141,7 +141,8 @@ void LowerTopK(Planner& planner, const Node& node) {
   const int64_t count = planner.graph().ShapeOf(node.outputs[0])[axis];
   if (count < 1 || count > input.shape()[axis])
     ThrowUnsupported("it takes {} elements of {}", count, input.shape()[axis]);
-  const View indices = Rank(planner, node, axis, count, {.largest_first = node.Int("largest", 1) != 0});
+  const bool largest = node.Int("largest", 1) != 0;
+  const View indices = Rank(planner, node, axis, count, {.largest_first = largest, .nan_first = largest});
   if (node.Output(1) != kNoValue) planner.Define(node.outputs[1], indices);
   planner.Define(node.outputs[0], TakeAlongAxis(planner, input, axis, indices));
 }

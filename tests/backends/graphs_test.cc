@@ -120,6 +120,35 @@ TEST(CpuGraphs, ADenseBlockCostsNoCopy) {
   EXPECT_EQ(std::ranges::count(StepsOnCpu(graph), "Copy"), 0);
 }
 
+TEST(CpuGraphs, OnnxsAttentionGivesZerosWhereEveryKeyIsMasked) {
+  GraphBuilder builder(23);
+  const ValueId x = builder.Input({1, 1, 2, 1});
+  Tensor mask(DataType::kBool, {2, 2});
+  mask.values<bool>()[1] = true;
+  const Graph graph = builder.Finish({builder.Add("Attention", {x, x, x, builder.Constant(mask)})});
+  EXPECT_THAT(FloatsOf(RunOnCpu(graph, {Tensor::From<float>({1, 1, 2, 1}, {3, 5})})[0]),
+              testing::ElementsAre(5, 0));
+}
+
+TEST(CpuGraphs, TheSmallestAreNeverNan) {
+  GraphBuilder builder;
+  const Graph graph = builder.Finish(
+      builder.AddWithOutputs(2, "TopK", {builder.Input({4}), builder.List({2})}, {{"largest", int64_t{0}}}));
+  EXPECT_THAT(FloatsOf(RunOnCpu(graph, {Tensor::From<float>({4}, {1, NAN, 3, 0})})[1]),
+              testing::ElementsAre(3, 0));
+}
+
+TEST(CpuGraphs, ACastBetweenFp16AndIntegersIsDeclined) {
+  for (const auto& [from, to] :
+       {std::pair(DataType::kFloat16, DataType::kInt64), std::pair(DataType::kInt64, DataType::kFloat16)}) {
+    GraphBuilder builder;
+    const Graph graph =
+        builder.Finish({builder.Add("Cast", {builder.Input({3}, from)}, {{"to", static_cast<int64_t>(to)}})});
+    EXPECT_THAT(CpuBackend().Unsupported(graph, OptionsFor({Tensor(from, {3})})),
+                testing::ElementsAre(testing::HasSubstr("float16's own rounding")));
+  }
+}
+
 TEST(CpuGraphs, AnIndexOutsideItsAxisIsAnError) {
   GraphBuilder builder;
   const ValueId indices = builder.Input({2}, DataType::kInt64);

@@ -63,6 +63,7 @@ class AttentionMaker : GraphBuilder {
   }
 
   ValueId Masked(ValueId scores) {
+    if (dice_.OneIn(8)) return Add("Div", {Add("Where", {Allowed({keys_}), scores, Scalar(-5)}), Scalar(3)});
     if (dice_.OneIn(2)) scores = Add("Add", {scores, Weights({1, kHeads, queries_, keys_})});
     const int masking = dice_.Between(0, 4);
     if (masking == 0) return Add("Where", {Allowed({kBatch, 1, 1, keys_}), scores, Scalar(-kInfinity)});

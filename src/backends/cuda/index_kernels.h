@@ -40,7 +40,7 @@ struct TopKKernel {
   int count = 0;
 
   ASSAY_BOTH bool Precedes(float value, uint32_t place, float other, uint32_t other_place) const {
-    if (std::isnan(value) != std::isnan(other)) return std::isnan(value);
+    if (std::isnan(value) != std::isnan(other)) return std::isnan(value) == ranking.nan_first;
     if (value < other || value > other) return (value > other) == ranking.largest_first;
     return ranking.ties_go_to_last ? place > other_place : place < other_place;
   }

@@ -36,11 +36,11 @@ TEST(GatherStep, TakesElementsOrRowsByOneOrTwoIndices) {
   });
 }
 
-TEST(TopKStep, RanksNanFirstAndBreaksTiesByIndex) {
+TEST(TopKStep, RanksNanAtOneEndAndBreaksTiesByIndex) {
   ForEachSeed(60, [](Random& random) {
     const Shape shape = {random.Between(1, 4), random.Pick({1, 2, 9, 3000})};
     const int64_t count = random.OneIn(3) ? 1 : random.Between(1, std::min<int64_t>(shape[1], 300));
-    const Ranking ranking = {random.OneIn(2), random.OneIn(2)};
+    const Ranking ranking = {random.OneIn(2), random.OneIn(2), random.OneIn(2)};
     Tensor scores = random.Floats(shape, 20);
     for (float& score : scores.values<float>())
       score = random.OneIn(20) ? random.Pick({NAN, kInfinity, -kInfinity, -0.0F, 0.0F}) : std::round(score);
@@ -53,7 +53,8 @@ TEST(TopKStep, RanksNanFirstAndBreaksTiesByIndex) {
       if (ranking.ties_go_to_last) std::ranges::reverse(order);
       std::ranges::stable_sort(order, {}, [&](int64_t index) {
         const float score = scores.values<float>()[(row * shape[1]) + index];
-        return std::isnan(score) ? std::pair(0, 0.0F) : std::pair(1, ranking.largest_first ? -score : score);
+        return std::isnan(score) ? std::pair(ranking.nan_first ? 0 : 2, 0.0F)
+                                 : std::pair(1, ranking.largest_first ? -score : score);
       });
       expected.insert(expected.end(), order.begin(), order.begin() + count);
     }
