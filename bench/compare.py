@@ -75,7 +75,7 @@ class Contender:
     def objection(self, reference: "Contender", ranks: bool) -> str | None:
         """Why its time must not count.
 
-        Where the model `ranks` its results, scores that nearly tie change places, so only the deciles are compared.
+        Where the model `ranks` its results, near ties change places, so only deciles are compared.
         """
         if not self.is_ready:
             return (

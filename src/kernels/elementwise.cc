@@ -158,16 +158,15 @@ void Copy(Extent extent, MatrixView<const float> from, MatrixView<float> to) {
     CopyRows(extent, from, to);
   } else if (to.column_stride == 1 && from.column_stride == 0) {
     ForEachPair(extent, from, from, to, [&](Vector x, Vector /*same*/) { return x; });
-  } else if (to.column_stride != 1 || from.row_stride != 1) {
-    CopyOneByOne({}, extent, from, to);
-  } else if (extent.columns == 3 && to.row_stride == 3) {
+  } else if (to.column_stride == 1 && from.row_stride == 1 && extent.columns == 3 && to.row_stride == 3) {
     Interleave3(extent.rows, from, to);
-  } else if (extent.rows < 4 || extent.columns < 4) {
+  } else if (to.column_stride != 1 || from.row_stride != 1 || extent.rows < 4 || extent.columns < 4) {
     CopyOneByOne({}, extent, from, to);
-  } else if (extent.columns < kLanes) {
-    Transpose(hn::FixedTag<float, 4>(), extent, from, to);
   } else {
-    Transpose(Tag(), extent, from, to);
+    if constexpr (kLanes > 4) {
+      if (extent.columns >= kLanes) return Transpose(Tag(), extent, from, to);
+    }
+    Transpose(hn::FixedTag<float, 4>(), extent, from, to);
   }
 }
 

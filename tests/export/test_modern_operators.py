@@ -1,10 +1,10 @@
 """What PyTorch's two exporters write for transformers and DETRs runs wholly on our own kernels."""
 
-import assay
 import json
 import subprocess
 from pathlib import Path
 
+import assay
 import numpy as np
 import pytest
 import torch

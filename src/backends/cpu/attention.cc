@@ -46,7 +46,9 @@ class AttentionTasks {
     };
     float* keys = scratch + kLine;
     float* values = keys + (key_count_ * key_size_);
-    if (std::memcmp(scratch, &head, sizeof(head)) != 0) {
+    int64_t packed_head = 0;
+    std::memcpy(&packed_head, scratch, sizeof(packed_head));
+    if (packed_head != head) {
       CopyMatrix({key_count_, key_size_}, input(1), {keys, key_size_});
       CopyMatrix({key_count_, value_size_}, input(2), {values, value_size_});
       std::memcpy(scratch, &head, sizeof(head));
