@@ -105,7 +105,8 @@ TEST(Chains, GiveTheSameAnswersToTheBitInAnyNumberOfBands) {
 
 TEST(Chains, AreNotProposedWhereABandWouldReadRowsThatOthersAlsoNeed) {
   GraphBuilder builder;
-  const ValueId wide = builder.Add("Conv", {builder.Input({1, 8, 400, 200}), builder.Weights({64, 8, 1, 1})});
+  const ValueId wide = builder.Add(
+      "Conv", {builder.Input({1, 8, 400, NearCacheBytes() / 16384}), builder.Weights({64, 8, 1, 1})});
   const ValueId pooled = builder.Add("MaxPool", {wide}, {{"kernel_shape", Ints{3, 3}}, {"pads", Ints(4, 1)}});
   const auto chains_the_pool = [&](const std::vector<ValueId>& outputs) {
     Graph graph = builder.Finish(outputs);
