@@ -14,7 +14,7 @@ namespace {
 bool IsPointwise(const Graph& graph, const Node& node) {
   return node.op == "Conv" && IsLayer(graph, node) && graph.ShapeOf(node.outputs[0]).size() == 4 &&
          node.Int("group", 1) == 1 && WindowOf(graph, node) == Window{} && !node.input_quant &&
-         !graph.values[node.inputs[kWeightsOperand]].quantized;
+         node.epilogue.residual == Residual::kNone && !graph.values[node.inputs[kWeightsOperand]].quantized;
 }
 
 // Whether the Resize makes at least four times the pixels, with parameters that serve for any number of
@@ -34,18 +34,20 @@ ValueId Rewritten(NodeWriter& writer, const Node& conv, const Node& concat, size
   const Tensor weights = ConstantOperand(writer.graph(), conv, kWeightsOperand);
   const Shape shape = writer.ShapeOf(conv.outputs[0]);
   const auto convolve = [&](size_t index, ValueId input, ValueId bias) {
-    Shape result = writer.ShapeOf(input);
-    const int64_t first = index == 0 ? 0 : weights.shape()[1] - result[1];
+    Shape size = writer.ShapeOf(input);
+    const int64_t first = index == 0 ? 0 : weights.shape()[1] - size[1];
     const ValueId share =
-        writer.Constant(Materialize(weights, Layout::Dense(weights.shape()).Sliced(1, first, result[1])));
-    result[1] = shape[1];
-    return writer.Add("Conv", {input, share, bias}, result);
+        writer.Constant(Materialize(weights, Layout::Dense(weights.shape()).Sliced(1, first, size[1])));
+    size[1] = shape[1];
+    return writer.Add("Conv", {input, share, bias}, size);
   };
   std::vector<ValueId> operands = resize.inputs;
   operands[0] = convolve(part, resize.inputs[0], writer.Constant(Tensor(DataType::kFloat32, {shape[1]})));
   const ValueId enlarged = writer.Add("Resize", operands, shape, resize.attributes);
-  return writer.Add("Add", {convolve(1 - part, concat.inputs[1 - part], conv.inputs[kBiasOperand]), enlarged},
-                    shape);
+  const ValueId result = convolve(1 - part, concat.inputs[1 - part], conv.inputs[kBiasOperand]);
+  writer.last().SetInput(kResidualOperand, enlarged);
+  writer.last().epilogue = {conv.epilogue.activation, Residual::kBeforeActivation};
+  return result;
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ class NodeWriter {
   NodeWriter(Graph& graph, const Node& original) : graph_(graph), original_(original) {}
 
   const Graph& graph() const { return graph_; }
+  Node& last() { return nodes_.back(); }
   Shape ShapeOf(ValueId value) const { return graph_.ShapeOf(value); }
 
   ValueId Constant(const Tensor& tensor);

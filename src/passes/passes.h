@@ -20,7 +20,7 @@ void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluato
 
 // The passes below need fixed shapes, and leave a graph for a planner, not for ONNX.
 
-// Runs all the passes below but the last, in the right order.
+// Runs all the passes below but the last two, in the right order.
 void Simplify(Graph& graph);
 
 // Widens FP16 tensors to FP32, and marks the nodes that made them as `half`.
@@ -45,15 +45,16 @@ void FoldPadding(Graph& graph);
 void FuseQuantization(Graph& graph);
 // Moves batch norm, and other constant scaling and shifting by channel, into the layer or norm before it.
 void FoldAffine(Graph& graph);
-// Moves the share of a 1x1 convolution that reads an upsampled picture to before the upsampling.
-void ConvolveBeforeUpsampling(Graph& graph);
 // Moves an activation and a residual Add into the layer that feeds them.
 void FuseEpilogues(Graph& graph);
 // Joins a product, a sum and an activation that no layer has taken in into one node.
 void FuseElementwise(Graph& graph);
 
-// Makes one node of attention's two products and all between them. It is not part of Simplify: a back end
-// that can run an AttentionOp calls it afterwards.
+// The two passes below are not part of Simplify. The cpu back end runs them afterwards.
+
+// Moves the share of a 1x1 convolution that reads an upsampled picture to before the upsampling.
+void ConvolveBeforeUpsampling(Graph& graph);
+// Makes one node of attention's two products and all between them.
 void FuseAttention(Graph& graph);
 
 }  // namespace assay

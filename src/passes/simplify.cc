@@ -14,7 +14,6 @@ void Simplify(Graph& graph) {
   FoldPadding(graph);
   FuseQuantization(graph);
   FoldAffine(graph);
-  ConvolveBeforeUpsampling(graph);
   FuseEpilogues(graph);
   FuseElementwise(graph);
 }

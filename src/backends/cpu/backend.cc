@@ -18,6 +18,7 @@ Graph Prepared(Graph graph, std::span<const Shape> shapes, const Evaluator& eval
 }
 
 Plan PlanFor(Graph graph) {
+  ConvolveBeforeUpsampling(graph);
   FuseAttention(graph);
   Plan plan = MakePlan(graph);
   FeedPlanesToStems(plan);
