@@ -57,12 +57,8 @@ ValueId NodeWriter::MatMul(ValueId left, ValueId right) {
 }
 
 std::vector<Node> NodeWriter::Finish(ValueId result) && {
-  Add("Identity", {result}, ShapeOf(result));
+  if (nodes_.empty() || nodes_.back().outputs[0] != result) Add("Identity", {result}, ShapeOf(result));
   nodes_.back().outputs = {original_.outputs[0]};
-  if (nodes_.size() > 1 && nodes_.end()[-2].outputs[0] == result) {
-    nodes_.pop_back();
-    nodes_.back().outputs = {original_.outputs[0]};
-  }
   return std::move(nodes_);
 }
 

@@ -30,6 +30,14 @@ struct Rows {
   bool operator==(const Rows&) const = default;
 };
 
+// Returns the window along the rows of a convolution or a pool, and null for any other step. The step may be
+// const.
+auto* VerticalWindow(auto& step) {
+  if (auto* conv = std::get_if<ConvOp>(&step.operation)) return &conv->window.y;
+  auto* pool = std::get_if<PoolOp>(&step.operation);
+  return pool == nullptr ? nullptr : &pool->window.y;
+}
+
 // Returns the step with operands [N, C, rows, W], if its rows depend only on rows nearby.
 std::optional<Step> StepByRows(const Step& step);
 

@@ -9,12 +9,6 @@
 namespace assay {
 namespace {
 
-WindowAxis* VerticalWindowIn(Operation& operation) {
-  if (auto* conv = std::get_if<ConvOp>(&operation)) return &conv->window.y;
-  auto* pool = std::get_if<PoolOp>(&operation);
-  return pool == nullptr ? nullptr : &pool->window.y;
-}
-
 // Returns the step for some rows of one sample. Operand i starts buffer i, and the result the next buffer.
 Step StepForRows(Step step, Rows written) {
   const Step whole = step;
@@ -27,7 +21,7 @@ Step StepForRows(Step step, Rows written) {
   for (size_t i = 0; i < step.inputs.size(); ++i)
     cut(step.inputs[i], i, ChainRows::RowsRead(whole, i, written));
   cut(step.output, step.inputs.size(), written);
-  if (WindowAxis* window = VerticalWindowIn(step.operation))
+  if (WindowAxis* window = VerticalWindow(step))
     window->pad_before = std::max(-window->Start(static_cast<int>(written.first)), 0);
   return step;
 }
@@ -36,10 +30,10 @@ Step StepForRows(Step step, Rows written) {
 
 const Routine& ChainRoutine::RoutineFor(size_t index, Step step, const ConvChoice& choice,
                                         const Machine& machine, WeightCache& weights) {
-  const WindowAxis* window = VerticalWindowIn(step.operation);
+  const WindowAxis* window = VerticalWindow(step);
   for (Variant& variant : variants_) {
     if (variant.index == index && variant.step.inputs == step.inputs && variant.step.output == step.output &&
-        (window == nullptr || *window == *VerticalWindowIn(variant.step.operation))) {
+        (window == nullptr || *window == *VerticalWindow(variant.step))) {
       return variant.routine;
     }
   }

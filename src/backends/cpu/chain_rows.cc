@@ -6,12 +6,6 @@
 namespace assay {
 namespace {
 
-const WindowAxis* VerticalWindow(const Step& step) {
-  if (const auto* conv = std::get_if<ConvOp>(&step.operation)) return &conv->window.y;
-  const auto* pool = std::get_if<PoolOp>(&step.operation);
-  return pool == nullptr ? nullptr : &pool->window.y;
-}
-
 Rows Hull(Rows a, Rows b) {
   return a.count() == 0 ? b : Rows{std::min(a.first, b.first), std::max(a.end, b.end)};
 }

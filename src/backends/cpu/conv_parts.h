@@ -21,6 +21,6 @@ struct ConvPart {
 };
 
 // Groups that are narrower than `lanes` output channels are put side by side in one part.
-std::vector<ConvPart> PartsOf(const ConvLayer& layer, int lanes = 1);
+std::vector<ConvPart> PartsOf(const ConvLayer& layer, int lanes);
 
 }  // namespace assay

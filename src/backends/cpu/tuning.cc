@@ -52,7 +52,11 @@ struct Contest {
 class Tuner {
  public:
   Tuner(const Plan& plan, const Machine& machine, ThreadPool& pool, Choices choices)
-      : plan_(plan), machine_(machine), pool_(pool), settled_(std::move(choices)) {
+      : plan_(plan),
+        machine_(machine),
+        pool_(pool),
+        chains_(ProposeChains(plan, machine)),
+        settled_(std::move(choices)) {
     for (const Buffer& buffer : plan.buffers) {
       if (buffer.kind != Buffer::kInput && buffer.kind != Buffer::kOutput) continue;
       Tensor& tensor =
@@ -65,8 +69,7 @@ class Tuner {
       contest.steps.push_back(i);
       contest.candidates = CandidatesFor(plan.steps[i], machine);
     }
-    for (const Chain& chain : ProposeChains(plan, machine))
-      settled_.Set(plan, {chain.first, chain.end, 0}, machine);
+    for (const Chain& chain : chains_) settled_.Set(plan, {chain.first, chain.end, 0}, machine);
   }
 
   // Settles each layer on its best candidate, and makes the chains compete instead.
@@ -74,7 +77,7 @@ class Tuner {
     settled_ = Picking(0);
     contests_.clear();
     best_.clear();
-    for (const Chain& chain : ProposeChains(plan_, machine_)) {
+    for (const Chain& chain : chains_) {
       Contest& contest = contests_[KeyOf(plan_, chain)];
       for (size_t i = chain.first; i < chain.end; ++i) contest.steps.push_back(i);
       contest.chain = chain;
@@ -154,6 +157,7 @@ class Tuner {
   const Plan& plan_;
   const Machine& machine_;
   ThreadPool& pool_;
+  std::vector<Chain> chains_;
   Choices settled_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
