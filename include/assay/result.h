@@ -15,7 +15,7 @@
 
 namespace assay {
 
-enum class Task { kTensor, kClassify, kDetect, kSegment, kPolicy };
+enum class Task { kTensor, kClassify, kDetect, kSegment, kPolicy, kInstances, kPose, kObb, kDepth, kEmbed };
 
 // As a recipe spells it, such as "detect".
 std::string_view NameOf(Task task);
@@ -27,8 +27,10 @@ struct TaskTraits {
   bool has_mask = false;
   bool has_tensors = false;
   bool has_state = false;  // It remembers earlier steps, so assay::Policy runs it, and there is no Result.
+  bool has_depth = false;
+  bool has_embedding = false;
 
-  bool draws() const { return has_classes || has_boxes || has_mask; }
+  bool draws() const { return has_classes || has_boxes || has_mask || has_depth; }
 };
 
 TaskTraits TraitsOf(Task task);
@@ -39,11 +41,45 @@ struct ClassScore {
   float score = 0;    // A probability.
 };
 
+// The pixels of one object, as COCO stores them: the lengths of runs down each column of the picture, from
+// the left. Runs of background and of the object alternate, and the first is background.
+struct InstanceMask {
+  int width = 0;  // The picture's.
+  int height = 0;
+  std::vector<uint32_t> runs;
+
+  bool operator==(const InstanceMask&) const = default;
+};
+
+struct Keypoint {
+  float x = 0;  // In the picture's pixels.
+  float y = 0;
+  float score = 1;  // The probability that it is visible, or 1 if the model does not say.
+};
+
+using Point = std::array<float, 2>;
+
+// A rectangle that is turned about its centre: clockwise on the screen, in radians.
+struct RotatedBox {
+  float x = 0;
+  float y = 0;
+  float width = 0;
+  float height = 0;
+  float angle = 0;
+};
+
+inline constexpr int kNoTrack = -1;
+
 struct Box {
   int index = 0;
   std::string label;
   float score = 0;
-  std::array<float, 4> xyxy{};  // Left, top, right and bottom, in the picture's pixels.
+  std::array<float, 4> xyxy{};        // Left, top, right and bottom, in the picture's pixels.
+  InstanceMask mask;                  // kInstances.
+  std::vector<Keypoint> keypoints;    // kPose.
+  std::optional<RotatedBox> rotated;  // kObb. `xyxy` then encloses it.
+  std::optional<int> track;           // Set by a Tracker: the object's number, or kNoTrack.
+  std::vector<Point> trail;           // Set by a Tracker: the box's latest centres, oldest first.
 };
 
 // A class for each pixel of the picture. With one output channel, 0 is background and 1 foreground.
@@ -52,6 +88,14 @@ struct Mask {
   int height = 0;
   int class_count = 0;  // Counting the background, so at least 2.
   std::vector<uint8_t> classes;
+};
+
+// A value for each pixel of the picture, in rows, in the model's own units.
+struct DepthMap {
+  int width = 0;
+  int height = 0;
+  bool is_inverse = false;  // The values are disparities, which are greater for what is nearer.
+  std::vector<float> values;
 };
 
 // Where the picture went in the network's input: network_x = picture_x * scale_x + offset_x.
@@ -69,10 +113,12 @@ struct Transform {
 struct Result {
   Task task = Task::kTensor;
   std::vector<ClassScore> classes;  // kClassify: best first.
-  std::vector<Box> boxes;           // kDetect: best first.
+  std::vector<Box> boxes;           // kDetect, kInstances, kPose and kObb: best first.
   Mask mask;                        // kSegment.
-  NamedTensors tensors;             // kTensor: the raw outputs.
+  NamedTensors tensors;             // The raw outputs: for kTensor, and where the recipe keeps them.
   Transform transform;
+  DepthMap depth;                // kDepth.
+  std::vector<float> embedding;  // kEmbed.
 };
 
 inline constexpr int kAllClasses = 0;
@@ -86,6 +132,7 @@ struct RunOptions {
   // If set, it is given the network's part of the work, and must call it. Threads that take turns here
   // prepare and decode their pictures while another's are in the network.
   std::function<void(const std::function<void()>&)> schedule;
+  std::vector<int> classes;  // Only boxes of these classes are returned. Empty: all.
 };
 
 // A copy of the picture with the boxes, the mask or the best classes drawn on it.

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "recipe/picture_keys.h"
 #include "recipe/recipe.h"
 #include "tasks/keys.h"
 #include "tasks/task.h"
@@ -32,13 +33,6 @@ std::string Heading(std::string_view kind, const std::string& name) {
   return Format("\n[{}s.{}]\n", kind, bare ? name : Quoted(name));
 }
 
-template <typename T>
-std::string PerChannelLine(std::string_view key, const std::array<T, 3>& values, int channels) {
-  if (channels == 1 || (values[0] == values[1] && values[0] == values[2]))
-    return Format("{} = {}\n", key, values[0]);
-  return Format("{} = [{}, {}, {}]\n", key, values[0], values[1], values[2]);
-}
-
 std::string LabelLines(std::span<const std::string> labels) {
   constexpr size_t kLineLength = 100;
   std::string text = "labels = [";
@@ -53,21 +47,6 @@ std::string LabelLines(std::span<const std::string> labels) {
     length += item.size();
   }
   return text + "\n]\n";
-}
-
-std::string PictureLines(const PictureRecipe& input) {
-  const int channels = ChannelsOf(input);
-  std::string text = ChoiceLine("color", input.color) + ChoiceLine("layout", input.layout);
-  if (input.size) text += Format("size = [{}, {}]\n", input.size->height, input.size->width);
-  text += ChoiceLine("fit", input.fit);
-  if (input.fit == Fit::kLetterbox || input.fit == Fit::kFitHeight) {
-    text += PerChannelLine("pad", input.pad, channels) + ChoiceLine("align", input.align);
-  }
-  if (input.fit == Fit::kCenterCrop && input.resize_to != 0)
-    text += Format("resize_to = {}\n", input.resize_to);
-  if (input.across_first && input.filter != Filter::kOpenCvLinear) text += "across_first = true\n";
-  text += ChoiceLine("filter", input.filter) + Format("divide_by = {}\n", input.divide_by);
-  return text + PerChannelLine("mean", input.mean, channels) + PerChannelLine("std", input.std, channels);
 }
 
 std::string ValueLines(const InputRecipe& input) {

@@ -1,6 +1,7 @@
 // ParseRecipe: TOML to a Recipe, refusing whatever would otherwise be silently ignored.
 #include "base/file_kind.h"
 #include "base/npz.h"
+#include "recipe/picture_keys.h"
 #include "recipe/recipe.h"
 #include "tasks/keys.h"
 #include "tasks/scores.h"
@@ -9,16 +10,13 @@
 namespace assay {
 namespace {
 
-constexpr int kLongestSide = 1 << 15;
-
 using Keys = std::vector<std::string>;
 using Section = Keys RecipeKeys::*;
 
 // Returns the task's own keys for that kind of table, after those that every task has.
 Keys KeysOf(Task task, Section section) {
   const RecipeKeys shared = {.top = {"task", "labels", "input", "inputs", "output", "outputs"},
-                             .input = {"color", "layout", "fit", "filter", "across_first", "pad", "align",
-                                       "resize_to", "divide_by", "mean", "std", "size"}};
+                             .input = PictureKeys()};
   Keys keys = shared.*section;
   std::ranges::copy(RunnerOf(task).keys().*section, std::back_inserter(keys));
   return keys;
@@ -51,46 +49,6 @@ void RefuseUnknownKeys(const Setting& table, Task task, Section section) {
     member.AllowOnlyIf(tasks.empty(), Format("task = {}", Join(tasks, " or ")));
     RequireKnownKey(member, KeysOf(task, section));
   }
-}
-
-template <typename T, typename Read>
-void ReadPerChannel(const Setting& setting, int channels, std::array<T, 3>& values, const Read& read) {
-  if (!setting) return;
-  const std::vector<Setting> items = setting.Items();
-  if (items.size() != 1 && items.size() != values.size()) setting.Need("one number, or a list of three");
-  for (size_t i = 0; i < values.size(); ++i) values[i] = read(items[i % items.size()]);
-  if (channels == 1 && (values[0] != values[1] || values[0] != values[2]))
-    setting.Need("one number for a gray input");
-}
-
-PictureRecipe ReadPictureRecipe(const Setting& table) {
-  PictureRecipe input;
-  table["color"].Choose(input.color);
-  table["layout"].Choose(input.layout);
-  table["fit"].Choose(input.fit);
-  table["filter"].Choose(input.filter);
-  table["align"].Choose(input.align);
-
-  const bool pads = input.fit == Fit::kLetterbox || input.fit == Fit::kFitHeight;
-  for (const char* key : {"pad", "align"})
-    table[key].AllowOnlyIf(pads, R"(fit = "letterbox" or "fit_height")");
-  table["resize_to"].AllowOnlyIf(input.fit == Fit::kCenterCrop, R"(fit = "center_crop")");
-
-  const int channels = ChannelsOf(input);
-  ReadPerChannel(table["pad"], channels, input.pad, [](const Setting& item) { return item.Whole(0, 255); });
-  ReadPerChannel(table["mean"], channels, input.mean, [](const Setting& item) { return item.Number(); });
-  ReadPerChannel(table["std"], channels, input.std, [](const Setting& item) { return item.Positive(); });
-  table["across_first"].AllowOnlyIf(input.filter != Filter::kOpenCvLinear, "a Pillow filter");
-  if (const Setting order = table["across_first"]) input.across_first = order.Flag();
-  if (const Setting side = table["resize_to"]) input.resize_to = side.Whole(1, kLongestSide);
-  if (const Setting divisor = table["divide_by"]) input.divide_by = divisor.Positive();
-  if (const Setting size = table["size"]) {
-    const std::vector<Setting> sides = size.Items();
-    if (sides.empty() || sides.size() > 2) size.Need("[height, width]");
-    input.size =
-        Size{.height = sides.front().Whole(1, kLongestSide), .width = sides.back().Whole(1, kLongestSide)};
-  }
-  return input;
 }
 
 // TOML reads [inputs.observation.state] as one table in another, but it means the name "observation.state".
