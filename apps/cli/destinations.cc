@@ -218,6 +218,30 @@ std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, TaskT
   return destinations;
 }
 
+std::vector<fs::path> ChooseTrackFiles(std::span<const fs::path> names, const fs::path& mot) {
+  if (mot.empty()) return {};
+  std::vector<fs::path> files;
+  if (NamesFile(mot)) {
+    if (LowerExtension(mot) != ".txt")
+      Refuse("cannot write tracks to '{}': give a folder or a .txt file", mot.string());
+    if (names.size() != 1) {
+      Refuse("'{}' names one file, but there are {} videos or folders to track; give --mot a folder",
+             mot.string(), names.size());
+    }
+    files.push_back(mot);
+  } else {
+    std::set<fs::path> taken;
+    for (const fs::path& name : names) {
+      const std::string stem = Escaped(name.string(), "%");
+      fs::path file = mot / (stem + ".txt");
+      for (int count = 2; !taken.insert(file).second; ++count) file = mot / Format("{}-{}.txt", stem, count);
+      files.push_back(file);
+    }
+  }
+  for (const fs::path& file : files) MotWriter::Check(file);
+  return files;
+}
+
 std::string LowerExtension(const fs::path& path) {
   std::string extension = path.extension();
   for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));

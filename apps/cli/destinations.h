@@ -31,6 +31,11 @@ std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, TaskT
                                                       const std::filesystem::path& output,
                                                       const std::filesystem::path& engine, bool json);
 
+// Returns a file for each name's tracks. `mot` is a folder, or for one name a .txt file, or empty for no
+// files. Throws if one is there and is not ours.
+std::vector<std::filesystem::path> ChooseTrackFiles(std::span<const std::filesystem::path> names,
+                                                    const std::filesystem::path& mot);
+
 std::string LowerExtension(const std::filesystem::path& path);
 
 // Absolute and without links, so that two spellings of one file compare equal. It need not exist.

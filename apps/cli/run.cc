@@ -3,12 +3,14 @@
 
 #include "assay/engine.h"
 #include "assay/video.h"
+#include "cli/class_list.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/destinations.h"
 #include "cli/json.h"
 #include "cli/run.h"
 #include "cli/run_table.h"
+#include "cli/sequences.h"
 #include "cli/signals.h"
 
 namespace assay::cli {
@@ -25,6 +27,10 @@ struct Request {
   RunOptions options;
   LoadOptions load = {.warn = PrintWarning};
   bool json = false;
+  std::vector<std::string> classes;
+  int stride = 1;
+  bool track = false;
+  fs::path mot;
 };
 
 std::vector<Flag> FlagsOf(Request& request) {
@@ -47,6 +53,18 @@ std::vector<Flag> FlagsOf(Request& request) {
        fraction(request.options.confidence)},
       {"--iou", "P", "The overlap above which the weaker box of a class is dropped (default: the recipe's)",
        fraction(request.options.iou)},
+      {.names = "--classes",
+       .value = "LIST",
+       .help = "Give only boxes of these classes: names or numbers, such as person,car or 0,2",
+       .take = [&](const std::string& text) { request.classes.push_back(text); },
+       .repeats = true},
+      {"--stride", "N", "Run every Nth frame of a video, or picture of a folder (default: 1)",
+       [&](const std::string& text) { request.stride = ParseWhole(text, 1); }},
+      {"--track", "", "Number each object, and follow it through a video or a folder of frames",
+       Sets(request.track)},
+      {"--mot", "PATH",
+       "Track, and write MOTChallenge's text format: to a .txt file, or one each in a folder",
+       Into(request.mot)},
       {"--actions", "FILE.csv", "For a policy: the action that was executed after each frame",
        Into(request.actions)},
       {"--recipe", "FILE|PRESET", "For a TensorRT plan: a TOML file or a preset (default: the plan's header)",
@@ -108,6 +126,18 @@ void WarnOfIdleFlags(const Request& request, TaskTraits traits, std::string_view
   warn_if(request.top && !traits.has_classes, "--top");
   warn_if(request.options.confidence && !traits.has_boxes && !traits.has_mask, "--confidence");
   warn_if(request.options.iou && !traits.has_boxes, "--iou");
+  warn_if(!request.classes.empty() && !traits.has_boxes, "--classes");
+}
+
+// Returns the tracker's options, with --track, and lowers the engine's threshold to let the weak boxes
+// through.
+std::optional<TrackerOptions> PrepareTracking(Request& request, const EngineInfo& engine) {
+  if (!request.track && request.mot.empty()) return std::nullopt;
+  const TrackerOptions options = TrackerOptionsFor(engine, request.options.confidence);
+  request.options.confidence = options.weak_confidence;
+  if (request.mot.empty() && LowerExtension(request.output) == ".txt" && !IsFolder(request.output))
+    std::swap(request.mot, request.output);
+  return options;
 }
 
 void WarnOfVideosIn(const fs::path& folder) {
@@ -127,6 +157,7 @@ bool IsEarlierResult(const fs::path& picture) {
 
 std::vector<Job> ListJobs(const Request& request) {
   std::vector<Job> jobs;
+  int folders = 0;
   for (const fs::path& input : request.inputs) {
     if (!IsFolder(input)) {
       jobs.push_back({.input = input, .name = input.filename()});
@@ -143,8 +174,9 @@ std::vector<Job> ListJobs(const Request& request) {
     if (pictures.empty())
       Refuse("the folder '{}' holds no pictures: name one with JPEG, PNG, WebP, BMP, TIFF, GIF or PPM files",
              input.string());
+    ++folders;
     for (const fs::path& picture : pictures)
-      jobs.push_back({.input = picture, .name = picture.lexically_relative(input)});
+      jobs.push_back({.input = picture, .name = picture.lexically_relative(input), .group = folders});
   }
   return jobs;
 }
@@ -176,7 +208,9 @@ void PrintSummary(const Request& request, int64_t done, int64_t failed, double m
   std::string summary = Format("{} in {:.2f} s", Counted(done, "input"), milliseconds / 1000);
   if (failed > 0) summary += Format("; {} failed", failed);
   if (!request.output.empty()) summary += Format("; results are in {}", request.output.string());
-  if (request.output.empty() && !request.json) summary += "; -o writes the results to files";
+  if (!request.mot.empty()) summary += Format("; tracks are in {}", request.mot.string());
+  if (request.output.empty() && request.mot.empty() && !request.json)
+    summary += "; -o writes the results to files";
   PrintProgress(summary);
 }
 
@@ -191,11 +225,13 @@ ExitStatus RunCommand(Words words) {
   request.options.top = request.top.value_or(request.options.top);
 
   const Engine engine(request.engine, request.load);
+  const std::optional<TrackerOptions> tracker = PrepareTracking(request, engine.info());
   const EpisodeRequest episode = {request.inputs, request.actions, request.output, request.json};
   const bool is_video = TakesVideo(request, engine.info());
   const std::optional<Task>& task = engine.info().task;
   if (task && TraitsOf(*task).has_state && IsEpisode(engine, episode)) {
     WarnOfIdleFlags(request, TraitsOf(*task), NameOf(*task));
+    if (request.stride > 1) Refuse("a policy needs every frame of its episode: leave out --stride");
     const UnwindOnSignal unwinding;
     return RunEpisode(engine, episode);
   }
@@ -204,8 +240,14 @@ ExitStatus RunCommand(Words words) {
   const bool tensors = !is_video && TakesTensors(request, engine.info());
   const TaskTraits traits = tensors ? TaskTraits{.has_tensors = true} : TraitsOf(task.value());
   WarnOfIdleFlags(request, traits, tensors ? "tensor" : NameOf(task.value()));
-  if (is_video)
-    return RunVideos(engine, {request.inputs, request.output, request.engine, request.options, request.json});
+  if (tensors && (tracker || request.stride > 1))
+    Refuse("{} is for videos and pictures, not for an .npz file: leave it out",
+           tracker ? "tracking" : "--stride");
+  if (traits.has_boxes) request.options.classes = ParseClasses(request.classes, engine.info().labels);
+  if (is_video) {
+    return RunVideos(engine, {request.inputs, request.output, request.engine, request.options, request.json,
+                              request.stride, tracker, request.mot});
+  }
 
   std::vector<Job> jobs = ListJobs(request);
   if (!request.output.empty()) {
@@ -213,6 +255,10 @@ ExitStatus RunCommand(Words words) {
   } else if (request.json) {
     ChooseTemporaryDestinations(jobs, traits);
   }
+  // Only now, so that no result takes the name of a picture that is skipped.
+  jobs = SplitIntoSequences(std::move(jobs), request.stride);
+  std::optional<Tracking> tracking;
+  if (tracker) tracking = {*tracker, ChooseTrackFiles(SequenceNames(jobs), request.mot)};
 
   const UnwindOnSignal unwinding;
   RunTable table(jobs, engine.info().labels);
@@ -232,7 +278,7 @@ ExitStatus RunCommand(Words words) {
   if (tensors) {
     report(jobs.front(), RunTensors(engine, jobs.front()));
   } else {
-    RunPictures(engine, request.options, jobs, report);
+    RunPictures(engine, request.options, jobs, tracking, report);
   }
   if (failed < std::ssize(jobs))
     PrintSummary(request, std::ssize(jobs) - failed, failed, stopwatch.Milliseconds());

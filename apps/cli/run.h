@@ -13,6 +13,7 @@
 #include "assay/engine.h"
 #include "assay/policy.h"
 #include "assay/result.h"
+#include "assay/tracker.h"
 #include "cli/console.h"
 
 namespace assay::cli {
@@ -27,7 +28,14 @@ struct Destination {
 struct FramePlace {
   int64_t index = 0;
   double seconds = 0;
-  int64_t dropped = 0;  // Since the last frame that was run.
+  int64_t dropped = 0;  // Since the last frame that was run, not counting those that --stride skips.
+};
+
+// Where a picture stands among those of its folder.
+struct SequencePlace {
+  size_t sequence = 0;
+  int64_t index = 0;  // Pictures that --stride skips count.
+  bool is_last = false;
 };
 
 struct Job {
@@ -35,6 +43,8 @@ struct Job {
   std::filesystem::path name;  // Its path below the folder that the user gave, or else its file name.
   Destination destination;
   std::optional<FramePlace> frame;  // Of a video.
+  int group = 0;  // Which of the user's folders it was found in, from 1, or 0 if it was named.
+  SequencePlace place;
 };
 
 struct Outcome {
@@ -55,12 +65,17 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+struct Tracking {
+  TrackerOptions options;
+  std::vector<std::filesystem::path> files;  // With --mot: one for each video or folder.
+};
+
 using Report = std::function<void(const Job&, const Outcome&)>;
 
 // Calls `report` for each job in order, once its files are written. A picture that cannot be read or run
 // has an error in its outcome, and the rest go on. A file that cannot be written throws.
 void RunPictures(const Engine& engine, const RunOptions& options, std::span<const Job> jobs,
-                 const Report& report);
+                 const std::optional<Tracking>& tracking, const Report& report);
 
 void WriteFiles(const Destination& destination, PictureView picture, const Result& result);
 
@@ -70,6 +85,9 @@ struct VideoRequest {
   std::filesystem::path engine;
   RunOptions options;
   bool json = false;
+  int stride = 1;
+  std::optional<TrackerOptions> tracker;
+  std::filesystem::path mot;
 };
 
 // Runs the videos one after another. A broken one is reported, and the rest are done.

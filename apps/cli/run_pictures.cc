@@ -1,10 +1,15 @@
 #include "cli/run.h"
 
 #include <algorithm>
+#include <map>
+#include <memory>
+#include <utility>
 
 #include "cli/batch_queue.h"
 #include "cli/console.h"
+#include "cli/sequences.h"
 #include "cli/signals.h"
+#include "cli/ticket_queue.h"
 
 namespace assay::cli {
 namespace {
@@ -35,10 +40,34 @@ void Run(const BatchQueue& queue, std::span<Loaded> batch) {
   }
 }
 
-std::vector<Outcome> Process(const BatchQueue& queue, std::span<const Job> jobs) {
+// A tracker for each folder that has begun and not ended. A subfolder's pictures may come between its
+// parent's.
+class FolderTrackers {
+ public:
+  explicit FolderTrackers(const Tracking& tracking) : tracking_(tracking) {}
+
+  void Track(const Job& job, Outcome& outcome) {
+    const auto& [sequence, index, is_last] = job.place;
+    SequenceTracker& tracker = open_.try_emplace(sequence, tracking_, sequence).first->second;
+    outcome.error ? tracker.Skip() : tracker.Track(index, outcome.result);
+    if (!is_last) return;
+    tracker.Finish();
+    open_.erase(sequence);
+  }
+
+ private:
+  const Tracking& tracking_;
+  std::map<size_t, SequenceTracker> open_;
+};
+
+// Is given the outcomes of a batch's jobs from `first` to before `end`, before their files are written.
+using Amend = std::function<void(std::span<Outcome> outcomes, size_t first, size_t end)>;
+
+std::vector<Outcome> Process(const BatchQueue& queue, std::span<const Job> jobs, const Amend& amend) {
   std::vector<Outcome> outcomes(jobs.size());
   std::vector<Loaded> waiting;
   size_t bytes = 0;
+  size_t first = 0;
   for (size_t i = 0; i < jobs.size(); ++i) {
     const Stopwatch stopwatch;
     try {
@@ -47,8 +76,9 @@ std::vector<Outcome> Process(const BatchQueue& queue, std::span<const Job> jobs)
       outcomes[i].error = error.what();
     }
     outcomes[i].load_ms = stopwatch.Milliseconds();
-    if (waiting.empty() || (bytes < Executor::kMostBatchBytes && i + 1 < jobs.size())) continue;
-    Run(queue, waiting);
+    if (bytes < Executor::kMostBatchBytes && i + 1 < jobs.size()) continue;
+    if (!waiting.empty()) Run(queue, waiting);
+    amend(outcomes, std::exchange(first, i + 1), i + 1);
     for (const Loaded& loaded : waiting) {
       if (!loaded.outcome.error) WriteFiles(loaded.job.destination, loaded.picture, loaded.outcome.result);
     }
@@ -67,15 +97,25 @@ void WriteFiles(const Destination& destination, PictureView picture, const Resul
 }
 
 void RunPictures(const Engine& engine, const RunOptions& options, std::span<const Job> jobs,
-                 const Report& report) {
+                 const std::optional<Tracking>& tracking, const Report& report) {
+  std::optional<FolderTrackers> trackers;
+  if (tracking) trackers.emplace(*tracking);
+  TicketQueue order;
   const BatchQueue queue(engine, options, std::ssize(jobs));
   queue.Run([&]() -> BatchQueue::Work {
     CatchSignals::ThrowIfCaught();
     const auto batch = jobs.first(std::min<size_t>(engine.info().batch.max, jobs.size()));
     jobs = jobs.subspan(batch.size());
     if (batch.empty()) return nullptr;
-    return [&, batch] {
-      return [&, batch, outcomes = Process(queue, batch)] {
+    const auto ticket = tracking ? std::make_shared<TicketQueue::Ticket>(order) : nullptr;
+    return [&, batch, ticket] {
+      const Amend track = [&](std::span<Outcome> outcomes, size_t first, size_t end) {
+        if (!ticket) return;
+        ticket->Wait();
+        for (size_t i = first; i < end; ++i) trackers->Track(batch[i], outcomes[i]);
+        if (end == batch.size()) ticket->Pass();
+      };
+      return [&, batch, outcomes = Process(queue, batch, track)] {
         for (size_t i = 0; i < batch.size(); ++i) report(batch[i], outcomes[i]);
       };
     };

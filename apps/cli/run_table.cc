@@ -21,6 +21,7 @@ std::vector<std::string> BoxLines(const std::vector<Box>& boxes) {
     const auto [left, top, right, bottom] = box.xyxy;
     const std::string corners = Format("[{:.0f}, {:.0f}, {:.0f}, {:.0f}]", left, top, right, bottom);
     lines.push_back(Format("{:.3f}  {}", box.score, table.Line({box.label, corners})));
+    if (box.track.value_or(kNoTrack) != kNoTrack) lines.back() += Format("  track {}", *box.track);
   }
   return lines;
 }

@@ -10,7 +10,9 @@
 #include "cli/destinations.h"
 #include "cli/json.h"
 #include "cli/run_table.h"
+#include "cli/sequences.h"
 #include "cli/signals.h"
+#include "cli/ticket_queue.h"
 
 namespace assay::cli {
 namespace {
@@ -46,16 +48,17 @@ Picture Fitted(Picture overlay, Size size) {
 class VideoRun {
  public:
   VideoRun(const Engine& engine, const VideoRequest& request, VideoReader& reader,
-           VideoDestination destination)
+           VideoDestination destination, SequenceTracker* tracker)
       : engine_(engine),
         request_(request),
         reader_(reader),
         info_(reader.info()),
         destination_(std::move(destination)),
+        tracker_(tracker),
         table_(std::vector{Job{.input = info_.name, .frame = FramePlace{kManyFrames}}}, engine.info().labels),
         bar_(std::in_place, Expected(), Prints()) {
     if (!destination_.video.empty())
-      writer_.emplace(destination_.video, info_.frames_per_second, info_.pixel_aspect);
+      writer_.emplace(destination_.video, info_.frames_per_second / request.stride, info_.pixel_aspect);
     destination_.RemoveEarlierFrames();
   }
 
@@ -72,11 +75,13 @@ class VideoRun {
       throw;
     }
     if (writer_) writer_->Finish();
+    if (tracker_ != nullptr) tracker_->Finish();
     bar_.reset();
     const double seconds = stopwatch.Milliseconds() / 1000;
     std::string summary = Format("{} in {:.2f} s", Counted(done_, "frame"), seconds);
-    if (info_.is_live) summary += Format("; {} stale ones were dropped", next_index_ - done_);
+    if (info_.is_live) summary += Format("; {} stale ones were dropped", dropped_);
     if (writer_) summary += Format("; wrote {}", destination_.video.string());
+    if (!request_.mot.empty()) summary += Format("; tracks are in {}", request_.mot.string());
     PrintProgress(summary);
     return problem_;
   }
@@ -84,14 +89,19 @@ class VideoRun {
  private:
   static constexpr int64_t kManyFrames = 99'999;
 
-  int64_t Expected() const { return std::llround(info_.seconds * info_.frames_per_second); }
-  bool Prints() const { return request_.json || request_.output.empty(); }
+  int64_t Expected() const { return std::llround(info_.seconds * info_.frames_per_second / request_.stride); }
+  bool Prints() const { return request_.json || (request_.output.empty() && request_.mot.empty()); }
 
   std::optional<Frame> Read() {
     try {
-      CatchSignals::ThrowIfCaught();
       const Interruptible interruptible(CatchSignals::ThrowIfCaught);
-      return reader_.Next();
+      while (true) {
+        CatchSignals::ThrowIfCaught();
+        std::optional<Frame> frame = reader_.Next();
+        if (frame && frame->index < next_to_read_) continue;
+        if (frame) next_to_read_ = frame->index + request_.stride;
+        return frame;
+      }
     } catch (const std::exception& error) {
       if (!CatchSignals::HasCaught()) problem_ = error.what();
       return std::nullopt;
@@ -110,18 +120,24 @@ class VideoRun {
       items->push_back({.frame = std::move(*frame), .outcome = {.load_ms = stopwatch.Milliseconds()}});
     }
     if (items->empty()) return nullptr;
-    return [this, &queue, items] {
-      Process(queue, *items);
+    const auto ticket = tracker_ != nullptr ? std::make_shared<TicketQueue::Ticket>(order_) : nullptr;
+    return [this, &queue, items, ticket] {
+      Process(queue, *items, ticket.get());
       return [this, items] {
         for (Item& item : *items) Report(item);
       };
     };
   }
 
-  void Process(const BatchQueue& queue, std::span<Item> items) const {
+  void Process(const BatchQueue& queue, std::span<Item> items, const TicketQueue::Ticket* ticket) const {
     std::vector<PictureView> views;
     for (const Item& item : items) views.push_back(item.frame.picture);
     std::vector<Outcome> outcomes = queue.RunBatch(views);
+    if (ticket != nullptr) {
+      ticket->Wait();
+      for (size_t i = 0; i < items.size(); ++i) tracker_->Track(items[i].frame.index, outcomes[i].result);
+      ticket->Pass();
+    }
     for (size_t i = 0; Item& item : items) {
       outcomes[i].load_ms = item.outcome.load_ms;
       item.outcome = std::move(outcomes[i++]);
@@ -135,7 +151,8 @@ class VideoRun {
 
   void Report(Item& item) {
     const int64_t index = item.frame.index;
-    const int64_t dropped = index - std::exchange(next_index_, index + 1);
+    const int64_t dropped = index - std::exchange(next_index_, index + request_.stride);
+    dropped_ += dropped;
     item.job.frame = {index, item.frame.seconds, dropped};
     // First, so that whoever stops us on seeing a line finds its frame in the video.
     is_writing_ = true;
@@ -148,7 +165,7 @@ class VideoRun {
       table_.Print(item.job, item.outcome);
     }
     ++done_;
-    bar_->Update(done_, next_index_ - done_);
+    bar_->Update(done_, dropped_);
   }
 
   const Engine& engine_;
@@ -156,6 +173,8 @@ class VideoRun {
   VideoReader& reader_;
   const VideoInfo& info_;
   VideoDestination destination_;
+  SequenceTracker* tracker_;  // Null without --track.
+  TicketQueue order_;
   RunTable table_;
   std::optional<ProgressBar> bar_;
   std::optional<VideoWriter> writer_;
@@ -164,11 +183,14 @@ class VideoRun {
   bool has_ended_ = false;
   std::optional<std::string> problem_;
   int64_t done_ = 0;
-  int64_t next_index_ = 0;
+  int64_t dropped_ = 0;
+  int64_t next_to_read_ = 0;
+  int64_t next_index_ = 0;  // To report.
 };
 
 std::optional<std::string> RunVideo(const Engine& engine, const VideoRequest& request, const Job& job,
-                                    const VideoDestination& destination) {
+                                    const VideoDestination& destination,
+                                    const std::optional<Tracking>& tracking, size_t sequence) {
   std::optional<VideoReader> reader;
   try {
     const Interruptible interruptible(CatchSignals::ThrowIfCaught);
@@ -176,7 +198,9 @@ std::optional<std::string> RunVideo(const Engine& engine, const VideoRequest& re
   } catch (const std::exception& error) {
     return CatchSignals::HasCaught() ? std::nullopt : std::optional<std::string>(error.what());
   }
-  return VideoRun(engine, request, *reader, destination).Run();
+  std::optional<SequenceTracker> tracker;
+  if (tracking) tracker.emplace(*tracking, sequence);
+  return VideoRun(engine, request, *reader, destination, tracker ? &*tracker : nullptr).Run();
 }
 
 }  // namespace
@@ -187,12 +211,17 @@ ExitStatus RunVideos(const Engine& engine, const VideoRequest& request) {
     const std::filesystem::path shown = WithoutPassword(source);
     jobs.push_back({.input = source, .name = shown.has_filename() ? shown.filename() : "stream"});
   }
+  std::vector<std::filesystem::path> names;
+  for (const Job& job : jobs) names.push_back(job.name.stem());
+  std::optional<Tracking> tracking;
+  if (request.tracker) tracking = {*request.tracker, ChooseTrackFiles(names, request.mot)};
   const std::vector<VideoDestination> destinations = ChooseVideoDestinations(
       jobs, TraitsOf(engine.info().task.value()), request.output, request.engine, request.json);
   const CatchSignals signals;
   ExitStatus status = kFine;
   for (size_t i = 0; i < jobs.size() && !CatchSignals::HasCaught(); ++i) {
-    const std::optional<std::string> problem = RunVideo(engine, request, jobs[i], destinations[i]);
+    const std::optional<std::string> problem =
+        RunVideo(engine, request, jobs[i], destinations[i], tracking, i);
     if (!problem) continue;
     PrintError(*problem);
     if (request.json) PrintJson(Job{.input = WithoutPassword(jobs[i].input)}, {.error = problem});

@@ -15,5 +15,6 @@
 #include "assay/result.h"
 #include "assay/server.h"
 #include "assay/tensor.h"
+#include "assay/tracker.h"
 #include "assay/verdict.h"
 #include "assay/video.h"

@@ -15,6 +15,7 @@ from .engine import Engine, draw, list_pictures
 from .errors import CheckError, Error, InvalidError, UnavailableError, UnsupportedError
 from .exporting import export
 from .policy import Policy
+from .tracking import Tracker
 
 # The `onnxruntime-gpu` that this interpreter would import is the first that the native code tries.
 _set_package_folders([folder for folder in _sys.path if isinstance(folder, str)])
@@ -33,6 +34,7 @@ __all__ = [
     "Result",
     "Sensitivity",
     "TensorInfo",
+    "Tracker",
     "Transform",
     "UnavailableError",
     "UnsupportedError",

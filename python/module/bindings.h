@@ -45,5 +45,6 @@ std::function<void(const std::string&)> Listener(nb::handle function);
 void BindValues(nb::module_& module);
 void BindBuilding(nb::module_& module);
 void BindRunning(nb::module_& module);
+void BindTracking(nb::module_& module);
 
 }  // namespace assay::python
