@@ -14,15 +14,27 @@ namespace assay {
 
 enum class Color { kRgb, kBgr, kGray };
 enum class PictureLayout { kNchw, kNhwc };
-enum class Fit { kStretch, kLetterbox, kFitHeight, kCenterCrop };
+enum class Fit { kStretch, kLetterbox, kFitHeight, kCenterCrop, kPad };
 enum class Align { kCenter, kTopLeft };
-enum class Filter { kOpenCvLinear, kPillowBilinear, kPillowBicubic };
+enum class Filter { kOpenCvLinear, kPillowBilinear, kPillowBicubic, kTorchBilinear, kTorchBicubic };
+// How half of a centre crop's margin becomes whole pixels: torchvision rounds, and transformers floors.
+enum class CropOffset { kRound, kFloor };
 
 constexpr auto WordsFor(Color) { return WordList("rgb", "bgr", "gray"); }
 constexpr auto WordsFor(PictureLayout) { return WordList("nchw", "nhwc"); }
-constexpr auto WordsFor(Fit) { return WordList("stretch", "letterbox", "fit_height", "center_crop"); }
+constexpr auto WordsFor(Fit) { return WordList("stretch", "letterbox", "fit_height", "center_crop", "pad"); }
 constexpr auto WordsFor(Align) { return WordList("center", "top_left"); }
-constexpr auto WordsFor(Filter) { return WordList("opencv_linear", "pillow_bilinear", "pillow_bicubic"); }
+constexpr auto WordsFor(Filter) {
+  return WordList("opencv_linear", "pillow_bilinear", "pillow_bicubic", "torch_bilinear", "torch_bicubic");
+}
+constexpr auto WordsFor(CropOffset) { return WordList("round", "floor"); }
+
+constexpr bool IsPillow(Filter filter) {
+  return filter == Filter::kPillowBilinear || filter == Filter::kPillowBicubic;
+}
+constexpr bool IsTorch(Filter filter) {
+  return filter == Filter::kTorchBilinear || filter == Filter::kTorchBicubic;
+}
 
 // Resize, pad or crop, then (pixel / divide_by - mean) / std.
 // Per-channel values are in the order of `color`; a grey input uses the first.
@@ -40,6 +52,11 @@ struct PictureRecipe {
   std::array<float, 3> std = {1, 1, 1};
   std::optional<Size> size;   // The default, where the model has a dynamic height and width.
   bool across_first = false;  // Always resize the width first, as Pillow did before version 13.
+  CropOffset crop_offset = CropOffset::kRound;
+  bool squash = false;  // Before a crop, both sides become `resize_to`.
+  // For Fit::kPad: the short side's length, and a limit on the long side. 0: only the input limits it.
+  int shortest_edge = 0;
+  int longest_edge = 0;
 
   bool operator==(const PictureRecipe&) const = default;
 };

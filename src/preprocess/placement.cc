@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace assay {
 namespace {
@@ -15,24 +16,54 @@ double PaddingBefore(int64_t length, int room, Align align) {
   return static_cast<double>(before);
 }
 
-double CropOffset(int64_t length, int room) {
+double OffsetOfCrop(int64_t length, int room, CropOffset rule) {
   if (length <= room) return PaddingBefore(length, room, Align::kCenter);
-  return static_cast<double>(-std::llrint(static_cast<double>(length - room) / 2));
+  const int64_t margin = length - room;
+  const int64_t before =
+      rule == CropOffset::kFloor ? margin / 2 : std::llrint(static_cast<double>(margin) / 2);
+  return static_cast<double>(-before);
 }
 
-void Crop(int resize_to, Transform& transform) {
+void Crop(const PictureRecipe& input, Transform& transform) {
+  const int resize_to = input.resize_to;
   const int64_t width = transform.picture_width;
   const int64_t height = transform.picture_height;
   const Size least =
       resize_to > 0 ? Size{resize_to, resize_to} : Size{transform.network_height, transform.network_width};
   // One side gets its length exactly, and the other is truncated.
   const bool by_height = least.height * width >= least.width * height;
-  const int64_t new_width = by_height ? least.height * width / height : least.width;
-  const int64_t new_height = by_height ? least.height : least.width * height / width;
+  const int64_t new_width = by_height && !input.squash ? least.height * width / height : least.width;
+  const int64_t new_height = by_height || input.squash ? least.height : least.width * height / width;
   transform.scale_x = static_cast<double>(new_width) / transform.picture_width;
   transform.scale_y = static_cast<double>(new_height) / transform.picture_height;
-  transform.offset_x = CropOffset(new_width, transform.network_width);
-  transform.offset_y = CropOffset(new_height, transform.network_height);
+  transform.offset_x = OffsetOfCrop(new_width, transform.network_width, input.crop_offset);
+  transform.offset_y = OffsetOfCrop(new_height, transform.network_height, input.crop_offset);
+}
+
+// Returns the lengths that transformers gives the short and the long side. Its order of operations in double
+// decides which way a whole number is truncated.
+std::pair<double, double> ByEdges(double short_side, double long_side, const PictureRecipe& input) {
+  double wanted = input.shortest_edge;
+  if (input.longest_edge > 0 && long_side / short_side * wanted > input.longest_edge)
+    wanted = input.longest_edge * short_side / long_side;
+  if (std::rint(wanted) == short_side) return {short_side, long_side};
+  return {std::rint(wanted), std::floor(wanted * long_side / short_side)};
+}
+
+// Resizes by the recipe's edges. Without them, or if the result is too large, it just fits into the input.
+void ResizeForPadding(const PictureRecipe& input, Transform& transform) {
+  const double width = transform.picture_width;
+  const double height = transform.picture_height;
+  auto [new_height, new_width] = ByEdges(std::min(height, width), std::max(height, width), input);
+  if (width < height) std::swap(new_height, new_width);
+  if (input.shortest_edge == 0 || new_height > transform.network_height ||
+      new_width > transform.network_width) {
+    const double scale = std::min(transform.scale_x, transform.scale_y);
+    new_height = std::floor(height * scale);
+    new_width = std::floor(width * scale);
+  }
+  transform.scale_x = std::max(new_width, 1.0) / width;
+  transform.scale_y = std::max(new_height, 1.0) / height;
 }
 
 }  // namespace
@@ -45,7 +76,9 @@ Transform PlacePicture(Size picture, Size network, const PictureRecipe& input) {
                          .scale_x = static_cast<double>(network.width) / picture.width,
                          .scale_y = static_cast<double>(network.height) / picture.height};
   if (input.fit == Fit::kCenterCrop) {
-    Crop(input.resize_to, transform);
+    Crop(input, transform);
+  } else if (input.fit == Fit::kPad) {
+    ResizeForPadding(input, transform);
   } else if (input.fit != Fit::kStretch) {
     // The scale is kept as it was before the sides were rounded: Ultralytics maps boxes back by it.
     transform.scale_x = std::min(transform.scale_x, transform.scale_y);

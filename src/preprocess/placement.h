@@ -14,7 +14,8 @@ struct Extent {
   int64_t offset = 0;  // Negative for a crop.
 };
 
-// With the rounding of Ultralytics for letterbox, and of torchvision for center_crop.
+// With the rounding of Ultralytics for letterbox, of torchvision for center_crop, and of transformers for
+// pad.
 Transform PlacePicture(Size picture, Size network, const PictureRecipe& input);
 
 // The whole pixels that the picture takes up.

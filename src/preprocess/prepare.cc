@@ -28,8 +28,10 @@ std::array<int, 3> SourceOffsets(PixelFormat format, Color color) {
   return offsets;
 }
 
-// torchvision pads with black where a picture is narrower than the crop.
+// torchvision pads with black where a picture is narrower than the crop. transformers pads after it has
+// normalised.
 float PaddingOf(const PictureRecipe& input, int channel) {
+  if (input.fit == Fit::kPad) return 0;
   return Normalize(input.fit == Fit::kCenterCrop ? 0 : input.pad[channel], input, channel);
 }
 

@@ -1,4 +1,4 @@
-// 8-bit resizing that equals OpenCV's and Pillow's bit for bit.
+// 8-bit resizing that equals OpenCV's, Pillow's and PyTorch's bit for bit.
 //
 // One grey level changes some of a model's answers, so "close" is not enough. Only a window of the
 // result is computed, and it is handed over a row at a time, while the row is still in the cache.
@@ -28,7 +28,7 @@ using RowSink = std::function<void(int row, const uint8_t* pixels)>;
 void ResizeAsOpenCv(PictureView source, ResizeAxis columns, ResizeAxis rows, const RowSink& sink,
                     std::pmr::memory_resource* memory);
 
-// Image.resize with BILINEAR or BICUBIC.
+// Image.resize with BILINEAR or BICUBIC, or PyTorch's antialiased resize of uint8, which derives from it.
 void ResizeAsPillow(PictureView source, ResizeAxis columns, ResizeAxis rows, const PictureRecipe& input,
                     const RowSink& sink, std::pmr::memory_resource* memory);
 

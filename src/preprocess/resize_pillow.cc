@@ -1,5 +1,6 @@
 // Pillow's resize: a filter that widens as the picture shrinks, along one axis and then the other,
 // with the values rounded to 8 bits in between. The order therefore shows in the result.
+// PyTorch resizes uint8 tensors in the same way, but with 16-bit weights, and always across first.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -20,31 +21,75 @@ double Cubic(double distance) {
   return 0;
 }
 
+// The filter along one axis, before its weights are rounded.
+class ExactFilter {
+ public:
+  ExactFilter(int source_length, int64_t length, Filter filter)
+      : source_length_(source_length),
+        length_(length),
+        is_cubic_(filter == Filter::kPillowBicubic || filter == Filter::kTorchBicubic),
+        step_(source_length / static_cast<double>(length)),
+        widening_(std::max(step_, 1.0)),
+        reach_((is_cubic_ ? 2 : 1) * widening_) {}
+
+  size_t MostTaps() const { return 2 * static_cast<size_t>(std::ceil(reach_)) + 1; }
+
+  // Sets the weights of one pixel of the result, which sum to 1. Returns the first source pixel that they
+  // weigh.
+  int Weigh(int64_t index, std::pmr::vector<double>& weights) const {
+    const double centre = (static_cast<double>(index) + 0.5) * step_;
+    const int first = std::max(static_cast<int>(std::floor(centre - reach_ + 0.5)), 0);
+    const int end = std::min(static_cast<int>(std::floor(centre + reach_ + 0.5)), source_length_);
+    weights.clear();
+    for (int at = first; at < end; ++at) {
+      const double distance = std::abs((at - centre + 0.5) * (1 / widening_));
+      weights.push_back(is_cubic_ ? Cubic(distance) : Triangle(distance));
+    }
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights) weight /= total;
+    return first;
+  }
+
+  // Returns the most fractional bits with which every weight of the whole axis fits an int16.
+  int BitsForInt16(std::pmr::vector<double>& scratch) const {
+    // When enlarging, the first pixel has a weight of at least 1, and no weight reaches 2.
+    if (length_ >= source_length_) return 14;
+    double largest = 0;
+    for (int64_t index = 0; index < length_; ++index) {
+      Weigh(index, scratch);
+      largest = std::max(largest, std::ranges::max(scratch));
+    }
+    int bits = 0;
+    while (bits < kFilterBits && largest * (2 << bits) + 0.5 < (1 << 15)) ++bits;
+    return bits;
+  }
+
+ private:
+  int source_length_;
+  int64_t length_;
+  bool is_cubic_;
+  double step_;
+  double widening_;
+  double reach_;
+};
+
 class AxisFilter {
  public:
   AxisFilter(int source_length, ResizeAxis axis, Filter filter, std::pmr::memory_resource* memory)
       : weights_(memory), taps_(memory) {
-    const bool cubic = filter == Filter::kPillowBicubic;
-    const double step = source_length / static_cast<double>(axis.length);
-    const double widening = std::max(step, 1.0);
-    const double reach = (cubic ? 2 : 1) * widening;
-    const size_t most_taps = 2 * static_cast<size_t>(std::ceil(reach)) + 1;
+    const ExactFilter unrounded(source_length, axis.length, filter);
+    const size_t most_taps = unrounded.MostTaps();
     weights_.resize(most_taps * axis.count);
 
     std::pmr::vector<double> exact(memory);
+    // Coarser weights, scaled up to kFilterBits, give the same pixels as they would in their own arithmetic.
+    const int bits = IsTorch(filter) ? unrounded.BitsForInt16(exact) : kFilterBits;
     for (int i = 0; i < axis.count; ++i) {
-      const double centre = (static_cast<double>(axis.first + i) + 0.5) * step;
-      const int first = std::max(static_cast<int>(std::floor(centre - reach + 0.5)), 0);
-      const int end = std::min(static_cast<int>(std::floor(centre + reach + 0.5)), source_length);
-      exact.clear();
-      for (int at = first; at < end; ++at) {
-        const double distance = std::abs((at - centre + 0.5) * (1 / widening));
-        exact.push_back(cubic ? Cubic(distance) : Triangle(distance));
-      }
-      const double total = std::accumulate(exact.begin(), exact.end(), 0.0);
+      const int first = unrounded.Weigh(axis.first + i, exact);
       const std::span<int32_t> fixed = std::span(weights_).subspan(i * most_taps, exact.size());
       std::ranges::transform(exact, fixed.begin(), [&](double weight) {
-        return static_cast<int32_t>(weight / total * (1 << kFilterBits) + std::copysign(0.5, weight));
+        return static_cast<int32_t>(weight * (1 << bits) + std::copysign(0.5, weight)) *
+               (1 << (kFilterBits - bits));
       });
       taps_.push_back({.first = first, .weights = fixed});
     }
@@ -105,7 +150,8 @@ void ResizeDownThenAcross(PictureView source, ResizeAxis columns, ResizeAxis row
 // Pillow 13's choice. Earlier versions nearly always go across first.
 bool GoesDownFirst(PictureView source, ResizeAxis columns, ResizeAxis rows, const PictureRecipe& input) {
   const int64_t rows_lost = source.height - rows.length;
-  return !input.across_first && rows_lost > 0 && rows_lost > 2 * (source.width - columns.length);
+  return IsPillow(input.filter) && !input.across_first && rows_lost > 0 &&
+         rows_lost > 2 * (source.width - columns.length);
 }
 
 FilterAxis AsTable(int source_length, ResizeAxis axis, Filter filter) {

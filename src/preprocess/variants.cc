@@ -50,7 +50,8 @@ std::vector<RecipeVariant> SingleVariants(const PictureRecipe& input) {
   Collector all(input);
   if (input.color != Color::kGray)
     all.AddChoice("color", &PictureRecipe::color, input.color == Color::kRgb ? Color::kBgr : Color::kRgb);
-  for (const Filter filter : {Filter::kOpenCvLinear, Filter::kPillowBilinear, Filter::kPillowBicubic}) {
+  for (const Filter filter : {Filter::kOpenCvLinear, Filter::kPillowBilinear, Filter::kPillowBicubic,
+                              Filter::kTorchBilinear, Filter::kTorchBicubic}) {
     all.AddChoice("filter", &PictureRecipe::filter, filter);
   }
 
@@ -68,6 +69,12 @@ std::vector<RecipeVariant> SingleVariants(const PictureRecipe& input) {
                   input.align == Align::kCenter ? Align::kTopLeft : Align::kCenter);
     for (const int level : {0, 114, 128})
       all.Add(Format("pad = {}", level), [&](PictureRecipe& one) { one.pad.fill(level); });
+  }
+  if (input.fit == Fit::kCenterCrop) {
+    all.AddChoice("crop_offset", &PictureRecipe::crop_offset,
+                  input.crop_offset == CropOffset::kRound ? CropOffset::kFloor : CropOffset::kRound);
+    if (input.resize_to > 0)
+      all.Add(Format("squash = {}", !input.squash), [](PictureRecipe& one) { one.squash = !one.squash; });
   }
   if (input.fit == Fit::kCenterCrop && input.size) {
     const int side = std::min(input.size->height, input.size->width);

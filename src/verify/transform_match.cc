@@ -105,7 +105,7 @@ std::optional<std::string> FindScaling(const TransformExample& example, const Pi
 // Mistakes come together, such as OpenCV's filter with its colour order. The fewest changes are tried first.
 std::optional<std::string> FindSettings(const TransformExample& example, const PictureRecipe& recipe,
                                         double allowed) {
-  constexpr size_t kMostTried = 150;
+  constexpr size_t kMostTried = 250;
   const auto joined = [](const std::string& a, const std::string& b) {
     return a.empty() || b.empty() ? a + b : Format("{}, and {}", a, b);
   };
@@ -113,7 +113,7 @@ std::optional<std::string> FindSettings(const TransformExample& example, const P
   for (size_t i = 0; i < std::min(queue.size(), kMostTried); ++i) {
     const RecipeVariant tried = queue[i];
     std::optional<std::string> scaling = FindScaling(example, tried.input, allowed);
-    if (!scaling && tried.input.filter != Filter::kOpenCvLinear)
+    if (!scaling && IsPillow(tried.input.filter))
       scaling = FindScaling(example, InOtherOrder(tried.input), allowed);
     if (scaling) return joined(tried.settings, *scaling);
     for (const RecipeVariant& next : SingleVariants(tried.input)) {
@@ -143,12 +143,21 @@ Finding MatchTransform(std::span<const TransformExample> examples, const std::st
     const double levels = Mismatch(example, recipe);
     if (levels <= kSameLevel) continue;
     // Training itself would differ so much after an upgrade of Pillow.
-    if (Mismatch(example, InOtherOrder(recipe)) <= kSameLevel) {
+    const double in_other_order = Mismatch(example, InOtherOrder(recipe));
+    if (in_other_order <= kSameLevel) {
       caveat = Format(", but for the order of Pillow's two passes, which across_first = {} matches too",
                       !recipe.across_first);
       continue;
     }
     std::optional<std::string> settings = FindSettings(example, recipe, kSameLevel);
+    // Models that were exported with such a recipe must still build.
+    if (settings && std::min(levels, in_other_order) <= kNextLevel &&
+        settings->starts_with(R"(filter = "torch_)")) {
+      return Warn(
+          "the recipe's '{}' is within one pixel level of the recorded transform, which resizes a tensor: it "
+          "matches exactly with {}",
+          input, *settings);
+    }
     if (!settings) settings = FindSettings(example, recipe, kNextLevel);
     if (settings && settings->empty()) {
       return Warn(

@@ -45,6 +45,25 @@ TEST(PrepareTest, PadsAndCrops) {
   EXPECT_THAT(fitted(5000, Fit::kCenterCrop, Align::kCenter, 2), ElementsAre(7, 7, 7, 7));
 }
 
+TEST(PrepareTest, ACropsOffsetIsRoundedOrFloored) {
+  const Picture picture = {4, 1, PixelFormat::kGray, {1, 2, 3, 4}};
+  PictureRecipe input = {.color = Color::kGray, .fit = Fit::kCenterCrop, .divide_by = 1};
+  EXPECT_THAT(Prepared(picture, input, 1, 1), ElementsAre(3));
+  input.crop_offset = CropOffset::kFloor;
+  EXPECT_THAT(Prepared(picture, input, 1, 1), ElementsAre(2));
+}
+
+TEST(PrepareTest, PadResizesByTheEdgesAndPadsWithZeroAfterNormalizing) {
+  const Picture picture = {4, 2, PixelFormat::kGray, std::vector<uint8_t>(8, 7)};
+  PictureRecipe input = {
+      .color = Color::kGray, .fit = Fit::kPad, .divide_by = 1, .mean = {2, 2, 2}, .shortest_edge = 1};
+  EXPECT_THAT(Prepared(picture, input, 2, 4), ElementsAre(5, 5, 0, 0, 0, 0, 0, 0));
+  input.shortest_edge = 50;  // Too large for the input, so the picture just fits.
+  EXPECT_THAT(Prepared(picture, input, 3, 2), ElementsAre(5, 5, 0, 0, 0, 0));
+  input.longest_edge = 2;
+  EXPECT_THAT(Prepared(picture, input, 2, 4), ElementsAre(5, 5, 0, 0, 0, 0, 0, 0));
+}
+
 TEST(PrepareTest, EveryInstructionSetAndPixelFormatGivesTheSameValues) {
   constexpr int kWidth = 53;
   constexpr int kHeight = 31;
@@ -60,7 +79,8 @@ TEST(PrepareTest, EveryInstructionSetAndPixelFormatGivesTheSameValues) {
   }
   const PictureView bottom_up = {&bgra[bgra.size() - kStride], kWidth, kHeight, -kStride, PixelFormat::kBgra};
 
-  for (const Filter filter : {Filter::kOpenCvLinear, Filter::kPillowBilinear, Filter::kPillowBicubic}) {
+  for (const Filter filter :
+       {Filter::kOpenCvLinear, Filter::kPillowBilinear, Filter::kPillowBicubic, Filter::kTorchBicubic}) {
     for (const auto& [color, height, width] :
          {std::tuple(Color::kRgb, 47, 19), {Color::kRgb, 9, 70}, {Color::kGray, 47, 19}}) {
       const PictureRecipe input = {.color = color, .filter = filter};
