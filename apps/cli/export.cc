@@ -12,7 +12,8 @@ ExitStatus ExportCommand(Words words) {
   GateRequest request;
   std::filesystem::path onnx;
   std::vector<Flag> flags = {
-      {"CHECKPOINT", "", "An Ultralytics .pt, timm:NAME, a .pt2, or a state dict or checkpoint",
+      {"CHECKPOINT", "",
+       "An Ultralytics .pt, timm:NAME, hf:OWNER/NAME or its folder, a .pt2, or a state dict or checkpoint",
        Into(request.model)},
       {.names = "-o,--output",
        .value = "MODEL.onnx",

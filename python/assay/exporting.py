@@ -48,7 +48,11 @@ def _draft(
         job.has_recipe = options.get("recipe") is not None
         write_draft(job, path)
     except errors.Refusal as refusal:
-        kinds = {errors.FailedCheck: CheckError, errors.MissingPackage: UnavailableError}
+        kinds = {
+            errors.FailedCheck: CheckError,
+            errors.MissingPackage: UnavailableError,
+            errors.Unavailable: UnavailableError,
+        }
         raise kinds.get(type(refusal), InvalidError)(str(refusal)) from refusal.__cause__
 
 
@@ -66,6 +70,7 @@ def export(
     `model` is a torch.nn.Module, or what `assay export` takes. `example_inputs` is a tensor, a tuple, or a
     mapping by name; it may be None for timm, Ultralytics and checkpoints. `transform` is the training code's
     preprocessing: if it is given, the recipe must match it on `pictures` and on some synthetic pictures.
+    A transformers model needs no example if `transform` is its image processor, which also gives the recipe.
 
     Raises CheckError if a check fails.
     """

@@ -39,9 +39,10 @@ def main() -> int:
     from assay_export.errors import Refusal, describe, require
 
     try:
-        require(
-            "torch", "numpy", "onnx", later=["onnxscript", *["timm"] * request.source.startswith("timm:")]
-        )
+        later = ["onnxscript", *["timm"] * request.source.startswith("timm:")]
+        if request.source.startswith("hf:") or Path(request.source).is_dir():
+            later += ["transformers", "PIL"]
+        require("torch", "numpy", "onnx", later=later)
         import torch
 
         from assay_export.draft import write_draft

@@ -10,6 +10,7 @@ from .calling import Tensors
 from .errors import Refusal, describe
 from .evidence import write_evidence
 from .from_timm import add_timm_recipe
+from .from_transformers import adapt_transformers, is_from_transformers
 from .from_ultralytics import draft_ultralytics
 from .job import Job
 from .runs import as_function
@@ -64,4 +65,6 @@ def write_draft(job: Job, path: Path) -> None:
         return
     if hasattr(job.model, "pretrained_cfg"):
         add_timm_recipe(job)
+    elif job.example is None and is_from_transformers(job.model, "PreTrainedModel"):
+        adapt_transformers(job)
     _draft_module(job, path)

@@ -26,6 +26,12 @@ class MissingPackage(Refusal):
     status = 4
 
 
+class Unavailable(Refusal):
+    """The network, or something else that is not the input's fault."""
+
+    status = 5
+
+
 def require(*modules: str, later: Iterable[str] = ()) -> None:
     """Raises MissingPackage if a module is absent. Its pip command also lists any of `later` that are."""
     if not all(map(importlib.util.find_spec, modules)):

@@ -11,7 +11,7 @@ class Job:
     example: Any = None
     output_names: Sequence[str] | None = None
     opset: int | None = None
-    size: tuple[int, int] | None = None  # Height and width, for timm and Ultralytics models.
+    size: tuple[int, int] | None = None  # Height and width, for timm, transformers and Ultralytics.
     fixed_batch: int | None = None  # 0 keeps the example's batch size. None makes it dynamic.
     recipe: Mapping[str, Any] | None = None
     has_recipe: bool = False  # The user gave a recipe, which replaces the model's own.

@@ -16,11 +16,12 @@ from typing import Any, BinaryIO
 
 import torch
 
-from . import calling, weights
+from . import calling, hub, weights
 from .errors import Refusal, describe, refusing
 from .from_timm import load_timm
 from .from_ultralytics import load_ultralytics
 from .job import Job
+from .load_transformers import load_transformers
 from .tracing import DEFAULT_OPSET
 
 
@@ -141,6 +142,13 @@ def _open(request: argparse.Namespace) -> Job:
         if request.model_class or request.factory:
             raise Refusal("a timm model needs no --model-class or --factory: leave them out")
         return Job(load_timm(request.source.removeprefix("timm:")))
+    if path.is_dir() or (request.source.startswith(hub.PREFIX) and not path.is_file()):
+        if request.model_class or request.factory or request.input or request.strip_prefix:
+            raise Refusal(
+                "a Hugging Face model needs no --model-class, --factory, --input or --strip-prefix: leave "
+                "them out, and choose its size with --size"
+            )
+        return load_transformers(request.source, has_recipe=request.has_recipe)
     if request.model_class or request.factory:
         return _from_state(path, request)
     members = _members(path)

@@ -15,11 +15,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kTimmPrefix = "timm:";
+constexpr std::string_view kHubPrefix = "hf:";
 
 // As assay_export/__main__.py exits.
 constexpr int kRefused = 2;
 constexpr int kFailedCheck = 3;
 constexpr int kPackageMissing = 4;
+constexpr int kUnavailable = 5;
 
 // build/ of a checkout, the root of an archive, or the `assay` folder of the Python package.
 fs::path Installation() { return LibraryFolder().parent_path(); }
@@ -68,15 +70,20 @@ std::vector<std::string> FlagsFor(const BuildOptions& options) {
 bool IsCheckpoint(const fs::path& model) {
   if (model.string().starts_with(kTimmPrefix)) return true;
   std::error_code ignored;
-  if (!fs::is_regular_file(model, ignored)) return false;
+  if (!fs::is_regular_file(model, ignored))
+    return model.string().starts_with(kHubPrefix) || fs::exists(model / "config.json", ignored);
   const FileKind kind = KindOfFile(model);
   return kind == FileKind::kCheckpoint || kind == FileKind::kSafetensors ||
          (kind == FileKind::kZip && ExtensionOf(model) == ".pt2");
 }
 
 std::string OnnxNameFor(const std::string& source) {
-  if (!source.starts_with(kTimmPrefix)) return fs::path(source).stem().string() + ".onnx";
-  return source.substr(source.find_last_of(":/") + 1) + ".onnx";
+  if (source.starts_with(kTimmPrefix) || source.starts_with(kHubPrefix)) {
+    const std::string name = source.substr(0, source.find('@'));
+    return name.substr(name.find_last_of(":/") + 1) + ".onnx";
+  }
+  return (fs::is_directory(source) ? fs::canonical(source).filename() : fs::path(source).stem()).string() +
+         ".onnx";
 }
 
 void DraftInPython(const std::string& source, const fs::path& draft, const std::string& name,
@@ -99,6 +106,7 @@ void DraftInPython(const std::string& source, const fs::path& draft, const std::
   const std::string cause = fs::exists(draft / "error.txt") ? ReadFile(draft / "error.txt") : "";
   if (status == kRefused && !cause.empty()) ThrowInvalid("{}", cause);
   if (status == kFailedCheck && !cause.empty()) ThrowFailedCheck("{}", cause);
+  if (status == kUnavailable && !cause.empty()) ThrowUnavailable("{}", cause);
   if (status == kPackageMissing && !cause.empty()) {
     const bool is_checkout = fs::exists(Installation().parent_path() / "python/environment.yml");
     ThrowUnavailable("{}\nOr name another Python with --python{}.", cause,
