@@ -55,6 +55,20 @@ void RequireKnownFlags(const Usage& usage, const CLI::App& app) {
 
 Flag JsonFlag(bool& json) { return {"--json", "", "Print JSON, one object a line", Sets(json)}; }
 
+void AddTileFlags(std::optional<Tiling>& tiling, std::vector<Flag>& flags) {
+  const auto own = [&tiling]() -> Tiling& { return tiling ? *tiling : tiling.emplace(); };
+  flags.insert(
+      flags.end(),
+      {{"--tile", "", "Run a large picture as overlapping tiles, and join their boxes or masks",
+        [own](const std::string&) { own(); }},
+       {"--tile-size", "N", "Tile, with this longer side in the picture's pixels (default: the network's)",
+        [own](const std::string& text) { own().size = ParseWhole(text, 32); }},
+       {"--tile-overlap", "25%", "Tile, with this overlap (default: 25%)", [own](const std::string& text) {
+          own().overlap = static_cast<float>(ParseShare(text));
+          if (own().overlap > 0.75F) Refuse("'{}' is above 75%", text);
+        }}});
+}
+
 Flag ThreadsFlag(int& threads) {
   constexpr int kMostThreads = 1024;
   return {"--threads", "N", "Threads to compute on (default, or 0: the cores that this process may use)",

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,6 +46,7 @@ struct Usage {
 
 Flag JsonFlag(bool& json);
 Flag ThreadsFlag(int& threads);
+void AddTileFlags(std::optional<Tiling>& tiling, std::vector<Flag>& flags);
 
 // Returns false if the words asked for help, which has then been printed. Throws on bad usage.
 [[nodiscard]] bool ParseFlags(const Usage& usage, const std::vector<Flag>& flags, Words words);

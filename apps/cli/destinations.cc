@@ -25,7 +25,8 @@ bool NamesFrame(const fs::path& path) {
   const std::string name = path.filename();
   const size_t digits = name.find_first_not_of("0123456789");
   return digits >= kFrameDigits && digits != std::string::npos &&
-         (name.substr(digits) == "_mask.png" || name.substr(digits) == "_outputs.npz");
+         (name.substr(digits) == "_mask.png" || name.substr(digits) == "_outputs.npz" ||
+          name.substr(digits) == "_depth.npy");
 }
 
 // Returns the file, or a frame in that folder, if it is there and is not ours. A data set's labels, for one,
@@ -47,8 +48,8 @@ class Claims {
 
   // Claims all of the destination's files, or none.
   bool TryAdd(const Destination& destination) {
-    std::vector<fs::path> files = {destination.overlay, destination.mask, destination.tensors};
-    std::erase(files, fs::path());
+    std::vector<fs::path> files;
+    std::ranges::remove_copy(destination.All(), std::back_inserter(files), fs::path());
     if (std::ranges::any_of(files, [&](const fs::path& file) { return Has(file); })) return false;
     for (const fs::path& file : files) Add(file);
     return true;
@@ -68,23 +69,25 @@ bool NamesFile(const fs::path& output) {
 }
 
 Destination WithSuffixes(const std::string& stem, TaskTraits traits) {
-  if (!traits.draws()) return {.tensors = stem + "_outputs.npz"};
-  return {.overlay = stem + "_overlay.jpg", .mask = traits.has_mask ? stem + "_mask.png" : ""};
+  const auto named = [&](bool is_written, const char* suffix) { return is_written ? stem + suffix : ""; };
+  return {named(traits.draws(), "_overlay.jpg"), named(traits.has_mask, "_mask.png"),
+          named(traits.has_tensors, "_outputs.npz"), named(traits.has_depth, "_depth.npy")};
 }
 
 Destination InFile(const fs::path& file, TaskTraits traits) {
   const std::string extension = LowerExtension(file);
-  if (!traits.draws()) {
-    if (extension != ".npz")
-      Refuse("cannot write tensors to '{}': give a folder or an .npz file", file.string());
-    return {.tensors = file};
-  }
+  if (traits.has_tensors && extension == ".npz") return {.tensors = file};
+  if (traits.has_depth && extension == ".npy") return {.depth = file};
+  if (!traits.draws() && !traits.has_embedding)
+    Refuse("cannot write tensors to '{}': give a folder or an .npz file", file.string());
   if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
     Refuse(
         "cannot write a picture to '{}': give a folder, a .png or a .jpg file. For JSON lines, give --json > "
         "FILE",
         file.string());
   }
+  if (traits.has_depth)
+    return {.overlay = file, .depth = WithSuffixes(fs::path(file).replace_extension(), traits).depth};
   if (!traits.has_mask) return {.overlay = file};
   if (extension == ".png") return {.mask = file};
   return {.overlay = file, .mask = WithSuffixes(fs::path(file).replace_extension(), traits).mask};
@@ -98,7 +101,7 @@ void InFolder(std::span<Job> jobs, const Naming& naming, const fs::path& folder,
     // Escaped, because a name that is not UTF-8 could not be told to the caller in JSON.
     const std::string stem = Escaped(fs::path(job.name).replace_extension().string() + tag, "%");
     job.destination = naming(folder / stem);
-    for (const fs::path& path : {job.destination.mask, job.destination.overlay, job.destination.tensors}) {
+    for (const fs::path& path : job.destination.All()) {
       const std::optional<fs::path> foreign = FindForeign(path);
       if (!foreign) continue;
       if (!std::exchange(has_warned, true))
@@ -126,7 +129,7 @@ Naming PictureNaming(TaskTraits traits) {
   return [traits](const std::string& stem) { return WithSuffixes(stem, traits); };
 }
 
-bool HasFiles(TaskTraits traits) { return traits.has_mask || traits.has_tensors; }
+bool HasFiles(TaskTraits traits) { return traits.has_mask || traits.has_tensors || traits.has_depth; }
 
 fs::path NewTemporaryFolder() {
   std::string folder = fs::temp_directory_path() / "assay-XXXXXX";
@@ -166,8 +169,25 @@ void ChooseDestinations(std::span<Job> jobs, TaskTraits traits, const fs::path& 
   if (!claims.TryAdd(destination)) {
     Refuse("the mask '{}' would overwrite an input; give another name", destination.mask.string());
   }
-  if (destination.mask != output && FindForeign(destination.mask))
-    Refuse("'{}' is not Assay's, and may be a label: give -o another name", destination.mask.string());
+  for (const fs::path& beside : {destination.mask, destination.depth}) {
+    if ((beside != output || beside == destination.depth) && FindForeign(beside))
+      Refuse("'{}' is not Assay's, and may be a label: give -o another name", beside.string());
+  }
+}
+
+fs::path ChooseEmbeddingsFile(const fs::path& output) {
+  std::error_code ignored;
+  if (output.empty() || (NamesFile(output) && LowerExtension(output) != ".npz" && LooksLikePicture(output)))
+    return {};
+  if (NamesFile(output) ? LowerExtension(output) != ".npz"
+                        : fs::exists(output, ignored) && !fs::is_directory(output, ignored))
+    Refuse(
+        "cannot write embeddings to '{}': give a folder or an .npz file. For JSON lines, give --json > FILE",
+        output.string());
+  const fs::path file = NamesFile(output) ? output : output / "embeddings.npz";
+  if (FindForeign(file))
+    Refuse("'{}' is not Assay's, and the embeddings would replace it: give -o another name", file.string());
+  return file;
 }
 
 void ChooseTemporaryDestinations(std::span<Job> jobs, TaskTraits traits) {
@@ -202,6 +222,8 @@ std::vector<VideoDestination> ChooseVideoDestinations(std::span<Job> jobs, TaskT
         "lines, give --json > FILE",
         output.string());
   }
+  if (traits.has_embedding && !output.empty())
+    Refuse("a video's embeddings go to JSON lines: give --json > FILE, and leave out -o");
   if (is_file && !traits.draws()) Refuse("raw tensors cannot be drawn on a video: give -o a folder");
   const bool is_folder = !output.empty() && !is_file;
   const bool has_frames = HasFiles(traits) && (is_folder || json);

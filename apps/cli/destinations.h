@@ -13,8 +13,12 @@ namespace assay::cli {
 void ChooseDestinations(std::span<Job> jobs, TaskTraits traits, const std::filesystem::path& output,
                         const std::filesystem::path& engine);
 
-// Masks and tensors do not fit in a line of JSON, so without -o they go to a new temporary folder,
-// which is left for the caller. For other results this does nothing.
+// Returns the one file for all pictures' embeddings, or an empty path if `output` is empty or names a
+// picture.
+std::filesystem::path ChooseEmbeddingsFile(const std::filesystem::path& output);
+
+// Masks, depth maps and tensors do not fit in a line of JSON, so without -o they go to a new temporary
+// folder, which is left for the caller. For other results this does nothing.
 void ChooseTemporaryDestinations(std::span<Job> jobs, TaskTraits traits);
 
 struct VideoDestination {

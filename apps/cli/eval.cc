@@ -27,9 +27,12 @@ Flag LimitFlag(const std::string& name, const std::string& help, std::vector<Lim
 void ApplyLimits(const std::vector<Limit>& limits, Evaluation& evaluation) {
   const std::map<std::string, double>& metrics = evaluation.report.metrics;
   for (const auto& [metric, limit, is_least] : limits) {
-    if (!metrics.contains(metric))
-      Refuse("this engine has no metric '{}', only {} and {}", metric, metrics.begin()->first,
-             metrics.rbegin()->first);
+    if (!metrics.contains(metric)) {
+      std::string names;
+      for (const auto& [name, value] : metrics)
+        names += (names.empty() ? "" : name == metrics.rbegin()->first ? " and " : ", ") + name;
+      Refuse("this engine has no metric '{}', only {}", metric, names);
+    }
     const double value = metrics.at(metric);
     if (!(is_least ? value >= limit : value <= limit))
       evaluation.failures.push_back(
@@ -38,6 +41,7 @@ void ApplyLimits(const std::vector<Limit>& limits, Evaluation& evaluation) {
 }
 
 void PrintScores(std::string_view title, const std::vector<NamedScore>& scores) {
+  if (scores.empty()) return;
   std::vector<Row> rows;
   rows.reserve(scores.size());
   for (const auto& [name, score] : scores) rows.push_back({Format("{:.4f}", score), name});
@@ -72,25 +76,27 @@ ExitStatus EvalCommand(Words words) {
   std::vector<Limit> limits;
   bool compares = false;
   bool json = false;
-  const std::vector<Flag> flags = {
+  std::optional<Tiling> tiling;
+  std::vector<Flag> flags = {
       {"ENGINE", "", "The engine to score", Into(path)},
       {"DATASET", "",
        "A folder of labelled pictures or of episodes, a data.yaml, a labels.txt, or COCO's JSON",
        Into(data_set)},
       {"--compare", "", "Score the source model too", Sets(compares)},
       LimitFlag("--min", "Fail if the metric is lower", limits),
-      LimitFlag("--max", "Fail if it is higher: for a policy's error", limits),
+      LimitFlag("--max", "Fail if it is higher: for a policy's error, or a depth model's abs_rel", limits),
       ThreadsFlag(load.threads),
       JsonFlag(json)};
+  AddTileFlags(tiling, flags);
   if (!ParseFlags({"assay eval", "Scores an engine on a labelled data set.",
                    "yolo.assay labelled/ --compare --min map=0.35"},
                   flags, words))
     return kFine;
 
-  Evaluation evaluation = {Evaluate(Engine(path, load), data_set)};
+  Evaluation evaluation = {Evaluate(Engine(path, load), data_set, tiling)};
   ApplyLimits(limits, evaluation);
   load.as_source = true;
-  if (compares) evaluation.source = Evaluate(Engine(path, load), data_set);
+  if (compares) evaluation.source = Evaluate(Engine(path, load), data_set, tiling);
   for (const std::string& warning : evaluation.report.warnings) PrintWarning(warning);
   json ? PrintJson(evaluation) : Print(evaluation);
   if (evaluation.failures.empty()) return kFine;

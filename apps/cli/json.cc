@@ -170,6 +170,7 @@ void PrintJson(const Job& job, const Outcome& outcome) {
 
   const Destination& files = job.destination;
   if (!files.mask.empty()) line["mask"] = files.mask.string();
+  if (!files.depth.empty()) line["depth"] = files.depth.string();
   if (!files.overlay.empty()) line["overlay"] = files.overlay.string();
   if (!files.tensors.empty()) line["tensors"] = files.tensors.string();
   line["load_ms"] = Rounded(outcome.load_ms);

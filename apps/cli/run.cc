@@ -37,14 +37,14 @@ std::vector<Flag> FlagsOf(Request& request) {
   const auto fraction = [](std::optional<float>& target) {
     return [&target](const std::string& text) { target = static_cast<float>(ParseNumber(text, 0, 1)); };
   };
-  return {
+  std::vector<Flag> flags = {
       {"ENGINE", "", "An engine file, or a TensorRT plan", Into(request.engine)},
       {.names = "INPUT",
        .help = "Pictures and folders; videos, cameras and stream addresses; or one .npz file",
        .take = [&](const std::string& text) { request.inputs.emplace_back(text); },
        .repeats = true},
       {"-o,--output", "PATH",
-       "A folder for overlays and masks; for one input, also a .png, .jpg, .mp4 or .npz file",
+       "A folder for the results; for one input, also a .png, .jpg, .mp4, .npy or .npz file",
        Into(request.output)},
       {"--top", "N|all", Format("How many classes to give (default: {})", request.options.top),
        [&](const std::string& text) { request.top = ParseTop(text); }},
@@ -72,6 +72,8 @@ std::vector<Flag> FlagsOf(Request& request) {
       ThreadsFlag(request.load.threads),
       JsonFlag(request.json),
   };
+  AddTileFlags(request.options.tiling, flags);
+  return flags;
 }
 
 bool IsFolder(const fs::path& path) {
@@ -204,6 +206,19 @@ Outcome RunTensors(const Engine& engine, const Job& job) {
   return outcome;
 }
 
+// The embeddings of all pictures, if they are to go to a file.
+struct EmbeddingRows {
+  fs::path file;
+  std::vector<std::string> names;
+  std::vector<float> values;
+
+  void Add(const Job& job, const Result& result) {
+    if (file.empty()) return;
+    names.push_back(Escaped(job.input.string(), "%"));
+    values.insert(values.end(), result.embedding.begin(), result.embedding.end());
+  }
+};
+
 void PrintSummary(const Request& request, int64_t done, int64_t failed, double milliseconds) {
   std::string summary = Format("{} in {:.2f} s", Counted(done, "input"), milliseconds / 1000);
   if (failed > 0) summary += Format("; {} failed", failed);
@@ -238,7 +253,12 @@ ExitStatus RunCommand(Words words) {
   if (!request.actions.empty())
     Refuse("--actions is for a policy, and '{}' is none: leave it out", request.engine.string());
   const bool tensors = !is_video && TakesTensors(request, engine.info());
-  const TaskTraits traits = tensors ? TaskTraits{.has_tensors = true} : TraitsOf(task.value());
+  TaskTraits traits = tensors ? TaskTraits{.has_tensors = true} : TraitsOf(engine.info());
+  if (request.options.tiling) {
+    if (!traits.has_boxes && !traits.has_mask)
+      Refuse("--tile joins boxes or masks, and these results have neither: leave it out");
+    traits.has_tensors = false;
+  }
   WarnOfIdleFlags(request, traits, tensors ? "tensor" : NameOf(task.value()));
   if (tensors && (tracker || request.stride > 1))
     Refuse("{} is for videos and pictures, not for an .npz file: leave it out",
@@ -246,11 +266,12 @@ ExitStatus RunCommand(Words words) {
   if (traits.has_boxes) request.options.classes = ParseClasses(request.classes, engine.info().labels);
   if (is_video) {
     return RunVideos(engine, {request.inputs, request.output, request.engine, request.options, request.json,
-                              request.stride, tracker, request.mot});
+                              request.stride, tracker, request.mot, traits});
   }
 
   std::vector<Job> jobs = ListJobs(request);
-  if (!request.output.empty()) {
+  EmbeddingRows embeddings = {traits.has_embedding ? ChooseEmbeddingsFile(request.output) : fs::path()};
+  if (!request.output.empty() && embeddings.file.empty()) {
     ChooseDestinations(jobs, traits, request.output, request.engine);
   } else if (request.json) {
     ChooseTemporaryDestinations(jobs, traits);
@@ -268,6 +289,7 @@ ExitStatus RunCommand(Words words) {
       PrintError(*outcome.error);
       ++failed;
     }
+    if (!outcome.error) embeddings.Add(job, outcome.result);
     if (request.json) {
       PrintJson(job, outcome);
     } else if (!outcome.error) {
@@ -280,6 +302,7 @@ ExitStatus RunCommand(Words words) {
   } else {
     RunPictures(engine, request.options, jobs, tracking, report);
   }
+  if (!embeddings.names.empty()) WriteEmbeddings(embeddings.file, embeddings.names, embeddings.values);
   if (failed < std::ssize(jobs))
     PrintSummary(request, std::ssize(jobs) - failed, failed, stopwatch.Milliseconds());
   return failed == 0 ? kFine : kBadInput;

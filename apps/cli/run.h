@@ -2,6 +2,7 @@
 // that it takes besides tensors: pictures, video, and a policy's episode.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <filesystem>
 #include <functional>
@@ -23,6 +24,9 @@ struct Destination {
   std::filesystem::path overlay;
   std::filesystem::path mask;
   std::filesystem::path tensors;
+  std::filesystem::path depth;
+
+  std::array<std::filesystem::path, 4> All() const { return {overlay, mask, tensors, depth}; }
 };
 
 struct FramePlace {
@@ -88,6 +92,7 @@ struct VideoRequest {
   int stride = 1;
   std::optional<TrackerOptions> tracker;
   std::filesystem::path mot;
+  TaskTraits traits;  // Of the results.
 };
 
 // Runs the videos one after another. A broken one is reported, and the rest are done.

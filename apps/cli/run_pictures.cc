@@ -92,6 +92,7 @@ std::vector<Outcome> Process(const BatchQueue& queue, std::span<const Job> jobs,
 
 void WriteFiles(const Destination& destination, PictureView picture, const Result& result) {
   if (!destination.mask.empty()) WriteMask(destination.mask, result.mask);
+  if (!destination.depth.empty()) WriteDepth(destination.depth, result.depth);
   if (!destination.overlay.empty()) WritePicture(destination.overlay, DrawResult(picture, result));
   if (!destination.tensors.empty()) WriteNpz(destination.tensors, result.tensors);
 }

@@ -1,6 +1,9 @@
 #include "cli/run_table.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <numbers>
 
 #include "cli/describe.h"
 
@@ -21,6 +24,8 @@ std::vector<std::string> BoxLines(const std::vector<Box>& boxes) {
     const auto [left, top, right, bottom] = box.xyxy;
     const std::string corners = Format("[{:.0f}, {:.0f}, {:.0f}, {:.0f}]", left, top, right, bottom);
     lines.push_back(Format("{:.3f}  {}", box.score, table.Line({box.label, corners})));
+    if (box.rotated)
+      lines.back() += Format("  turned by {:.0f} degrees", box.rotated->angle * 180 / std::numbers::pi);
     if (box.track.value_or(kNoTrack) != kNoTrack) lines.back() += Format("  track {}", *box.track);
   }
   return lines;
@@ -47,14 +52,28 @@ std::string MaskLine(const Mask& mask, const std::vector<std::string>& labels) {
   return line;
 }
 
+std::string DepthLine(const DepthMap& depth) {
+  float least = INFINITY;
+  float greatest = -INFINITY;
+  for (const float value : depth.values) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
+  return Format("{} from {:.3g} to {:.3g}", depth.is_inverse ? "inverse depth" : "depth", least, greatest);
+}
+
 std::vector<std::string> ResultLines(const Result& result, const std::vector<std::string>& labels) {
   std::vector<std::string> lines = BoxLines(result.boxes);
   for (const ClassScore& entry : result.classes)
     lines.push_back(Format("{:.3f}  {}", entry.score, entry.label));
   if (TraitsOf(result.task).has_mask) lines.push_back(MaskLine(result.mask, labels));
+  if (TraitsOf(result.task).has_depth) lines.push_back(DepthLine(result.depth));
+  if (!result.embedding.empty())
+    lines.push_back(Format("an embedding of {} values", result.embedding.size()));
+  if (lines.empty() && (TraitsOf(result.task).draws() || result.tensors.empty()))
+    lines.emplace_back("nothing found");
   for (const auto& [name, tensor] : result.tensors)
     lines.push_back(Describe({name, tensor.type(), tensor.shape()}));
-  if (lines.empty()) lines.emplace_back("nothing found");
   return lines;
 }
 

@@ -143,7 +143,7 @@ class VideoRun {
       item.outcome = std::move(outcomes[i++]);
       const Result& result = item.outcome.result;
       item.job = {.input = info_.name,
-                  .destination = destination_.OfFrame(item.frame.index, TraitsOf(result.task))};
+                  .destination = destination_.OfFrame(item.frame.index, request_.traits)};
       WriteFiles(item.job.destination, item.frame.picture, result);
       item.frame.picture = writer_ ? DrawResult(item.frame.picture, result) : Picture();
     }
@@ -215,8 +215,8 @@ ExitStatus RunVideos(const Engine& engine, const VideoRequest& request) {
   for (const Job& job : jobs) names.push_back(job.name.stem());
   std::optional<Tracking> tracking;
   if (request.tracker) tracking = {*request.tracker, ChooseTrackFiles(names, request.mot)};
-  const std::vector<VideoDestination> destinations = ChooseVideoDestinations(
-      jobs, TraitsOf(engine.info().task.value()), request.output, request.engine, request.json);
+  const std::vector<VideoDestination> destinations =
+      ChooseVideoDestinations(jobs, request.traits, request.output, request.engine, request.json);
   const CatchSignals signals;
   ExitStatus status = kFine;
   for (size_t i = 0; i < jobs.size() && !CatchSignals::HasCaught(); ++i) {

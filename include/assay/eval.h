@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,9 @@ struct NamedScore {
 struct EvalReport {
   int samples = 0;
   std::string settings;  // How the data set was read, and how it was scored.
-  // "top1" and "top5", "map" and "map50", or "dice" and "iou". Each is from 0 to 1. A policy has
-  // "error", in the robot's units, for which higher is worse.
+  // "top1" and "top5", "map" and "map50", or "dice" and "iou". docs/eval.md has the others. Each is from 0 to
+  // 1, and higher is better, but for a depth model's "abs_rel", and a policy's "error", which is in the
+  // robot's units.
   std::map<std::string, double> metrics;
   std::vector<NamedScore> worst_classes;  // Worst first, by the first of those metrics.
   std::vector<NamedScore> worst_samples;
@@ -29,5 +31,8 @@ struct EvalReport {
 
 // Recognises the data set by the engine's task. A bad label is an error that names its file and line.
 EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set);
+// The same, with each picture run in tiles.
+EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set,
+                    const std::optional<Tiling>& tiling);
 
 }  // namespace assay

@@ -53,8 +53,8 @@ std::vector<std::filesystem::path> ListPictures(const std::filesystem::path& fol
 // Writes PNG or JPEG, by the path's extension. The file appears whole or not at all.
 void WritePicture(const std::filesystem::path& path, PictureView picture);
 
-// Whether it is a picture, a mask, an .mp4 or an .npz file just as Assay wrote it, which a comment in the
-// file says.
+// Whether it is a picture, a mask, or an .mp4, .npy or .npz file, just as Assay wrote it, which a comment in
+// the file says.
 bool IsWrittenByAssay(const std::filesystem::path& path);
 
 }  // namespace assay

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +34,11 @@ struct TaskTraits {
   bool draws() const { return has_classes || has_boxes || has_mask || has_depth; }
 };
 
+struct EngineInfo;
+
 TaskTraits TraitsOf(Task task);
+// Those of its task, and has_tensors too if its recipe keeps them, or it has no recipe.
+TaskTraits TraitsOf(const EngineInfo& engine);
 
 struct ClassScore {
   int index = 0;
@@ -123,6 +128,12 @@ struct Result {
 
 inline constexpr int kAllClasses = 0;
 
+// How a picture that is far larger than the network's input is cut into tiles. docs/tasks.md has the method.
+struct Tiling {
+  int size = 0;           // A tile's longer side, in the picture's pixels. 0: the network's own.
+  float overlap = 0.25F;  // The share of a tile that its neighbour sees too.
+};
+
 // What is not set here comes from the recipe.
 struct RunOptions {
   int top = 5;                      // How many classes to return, or kAllClasses.
@@ -132,10 +143,11 @@ struct RunOptions {
   // If set, it is given the network's part of the work, and must call it. Threads that take turns here
   // prepare and decode their pictures while another's are in the network.
   std::function<void(const std::function<void()>&)> schedule;
-  std::vector<int> classes;  // Only boxes of these classes are returned. Empty: all.
+  std::vector<int> classes;      // Only boxes of these classes are returned. Empty: all.
+  std::optional<Tiling> tiling;  // For boxes and masks. The result then has no raw tensors.
 };
 
-// A copy of the picture with the boxes, the mask or the best classes drawn on it.
+// A copy of the picture with the result drawn on it.
 Picture DrawResult(PictureView picture, const Result& result);
 
 // One JSON object, with those keys of `assay run --json` that name no file.
@@ -146,5 +158,22 @@ std::string EncodeMask(const Mask& mask);
 
 // Writes a PNG: grey 0 and 255 for two classes; otherwise class indices, with a palette.
 void WriteMask(const std::filesystem::path& path, const Mask& mask);
+
+// Returns the four corners, in Ultralytics' order.
+std::array<Point, 4> CornersOf(const RotatedBox& box);
+
+// Returns the picture's pixels in rows: 1 on the object, and 0 elsewhere.
+std::vector<uint8_t> PixelsOf(const InstanceMask& mask);
+
+// Returns the runs as the text that pycocotools has under "counts".
+std::string EncodeRuns(const InstanceMask& mask);
+
+// Returns a NumPy .npy file of float32 [height, width].
+std::string EncodeDepth(const DepthMap& depth);
+void WriteDepth(const std::filesystem::path& path, const DepthMap& depth);
+
+// Writes an .npz file with `embeddings`, float32 [names, length], and `files`, which holds the names as text.
+void WriteEmbeddings(const std::filesystem::path& path, std::span<const std::string> names,
+                     std::span<const float> rows);
 
 }  // namespace assay

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -19,6 +19,7 @@ from ._core import EngineInfo, Result
 from .errors import InvalidError
 
 Arrays = dict[str, NDArray[Any]]
+_PICTURE_KEYWORDS = ("color", "top", "confidence", "iou", "classes", "tile", "tile_overlap")
 
 
 class Engine:
@@ -62,6 +63,9 @@ class Engine:
         top: int | None = ...,
         confidence: float | None = ...,
         iou: float | None = ...,
+        classes: Iterable[int | str] | int | str | None = ...,
+        tile: bool | int = ...,
+        tile_overlap: float = ...,
     ) -> list[Result]: ...
     @overload
     def __call__(
@@ -73,6 +77,9 @@ class Engine:
         top: int | None = ...,
         confidence: float | None = ...,
         iou: float | None = ...,
+        classes: Iterable[int | str] | int | str | None = ...,
+        tile: bool | int = ...,
+        tile_overlap: float = ...,
     ) -> Result: ...
     @overload
     def __call__(self, /, **arrays: Any) -> Arrays: ...
@@ -81,6 +88,8 @@ class Engine:
 
         A picture is a path, a file's bytes, a Pillow image, or a uint8 array whose `color` is stated. `top`
         is how many classes to return, or None for all. `confidence` and `iou` replace the recipe's.
+        `classes` are the labels or numbers of the boxes to keep. With `tile`, a large picture is run as
+        overlapping tiles: True gives them the network's size, and a number is their longer side.
 
         Named arrays, in a mapping or as keywords, skip the recipe. They have the samples along the first
         axis, and give the model's outputs by name.
@@ -91,8 +100,8 @@ class Engine:
             return self._run_arrays({**(source[0] if source else {}), **keywords})
         if self.info.task is None and is_array(source[0]):
             raise InvalidError(f"the engine has no recipe, so it takes arrays by name: {self._usage()}")
-        if unknown := keywords.keys() - {"color", "top", "confidence", "iou"}:
-            raise TypeError(f"a picture takes color, top, confidence and iou, not {', '.join(unknown)}")
+        if unknown := keywords.keys() - _PICTURE_KEYWORDS:
+            raise TypeError(f"a picture takes {', '.join(_PICTURE_KEYWORDS)}, not {', '.join(unknown)}")
         if isinstance(source[0], list | tuple) or (is_array(source[0]) and len(source[0].shape) == 4):
             return self._run_pictures(source[0], **keywords)
         return self._run_pictures(source, **keywords)[0]
@@ -121,21 +130,42 @@ class Engine:
         top: int | None = 5,
         confidence: float | None = None,
         iou: float | None = None,
+        classes: Iterable[int | str] | int | str | None = None,
+        tile: bool | int = False,
+        tile_overlap: float = 0.25,
     ) -> list[Result]:
         if not isinstance(top, Integral | None):
             raise TypeError(f"top must be a whole number, or None for all classes, not {top!r}")
         if any(isinstance(share, str) for share in (confidence, iou)):
             raise TypeError("confidence and iou must be numbers from 0 to 1, not text")
+        if not isinstance(tile, Integral | None):
+            raise TypeError(f"tile must be True, or a tile's longer side in pixels, not {tile!r}")
+        tiling = (0 if tile is True else int(tile), tile_overlap) if tile else None
+        indices = [] if classes is None else self._class_indices(classes)
         results = []
         most = self.info.batch[2]  # A long list of paths is never decoded all at once.
         for first in range(0, len(pictures), most):
             frames = [to_frame(picture, color) for picture in pictures[first : first + most]]
-            results += self._native.run_pictures(frames, top or 0, confidence, iou)
+            results += self._native.run_pictures(frames, top or 0, confidence, iou, indices, tiling)
         return results
+
+    def _class_indices(self, classes: Iterable[int | str] | int | str) -> list[int]:
+        labels = self.info.labels
+        indices: list[int] = []
+        for one in classes if isinstance(classes, Iterable) and not isinstance(classes, str) else [classes]:
+            if isinstance(one, Integral) and (not labels or 0 <= int(one) < len(labels)):
+                indices.append(int(one))
+            elif one in labels:
+                indices += [index for index, label in enumerate(labels) if label == one]
+            else:
+                raise InvalidError(f"the engine has no class {one!r}: engine.info.labels lists its classes")
+        if not indices:
+            raise InvalidError("classes is empty, so no box could be kept: give None to keep all")
+        return indices
 
 
 def draw(picture: Any, result: Result, *, color: Color | None = None) -> NDArray[np.uint8]:
-    """An RGB copy of the picture, with the boxes, the mask or the best classes drawn on it."""
+    """An RGB copy of the picture, with the result drawn on it."""
     if not isinstance(result, Result):
         raise TypeError(f"draw takes one picture and its Result, not a {type(result).__name__}")
     return _core.draw(to_frame(picture, color), result)

@@ -31,14 +31,21 @@ except ImportError as error:
     raise UnavailableError(f'assay.ray needs Ray Data ({error}): pip install "ray[data]"') from error
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif")
+_FLOATS = pa.list_(pa.float32())
 _SCORED = [("index", pa.int32()), ("label", pa.string()), ("score", pa.float32())]
 
 # By what a result holds. The types are stated, so that a block of nothing but errors has the others' schema.
 _COLUMNS = {
     "classes": pa.list_(pa.struct(_SCORED)),
-    "boxes": pa.list_(pa.struct([*_SCORED, ("xyxy", pa.list_(pa.float32()))])),
     "mask": pa.binary(),
     "tensors": pa.binary(),
+    "depth": pa.binary(),
+    "embedding": _FLOATS,
+}
+_BOX_FIELDS = {
+    "instances": [("rle", pa.struct([("size", pa.list_(pa.int32())), ("counts", pa.string())]))],
+    "pose": [("keypoints", pa.list_(_FLOATS))],
+    "obb": [("polygon", pa.list_(_FLOATS)), ("xywhr", _FLOATS)],
 }
 
 
@@ -47,25 +54,40 @@ def _text(value: object) -> str:
     return os.fsencode(str(value)).decode(errors="replace")
 
 
-def _column_for(result: Result) -> str:
-    if result.mask is not None:
-        return "mask"
-    return "classes" if result.classes else "tensors" if result.tensors else "boxes"
+def _box_fields(result: Result) -> list[tuple[str, Any]]:
+    return [*_SCORED, ("xyxy", _FLOATS), *_BOX_FIELDS.get(result.task, [])]
+
+
+def _columns_for(result: Result) -> dict[str, Any]:
+    """Returns the name and the type of each column that such results fill."""
+    held = [name for name in ("mask", "depth", "embedding") if getattr(result, name) is not None]
+    held += [name for name in ("classes", "tensors") if getattr(result, name)]
+    columns = {name: _COLUMNS[name] for name in held}
+    if result.has_boxes:
+        columns["boxes"] = pa.list_(pa.struct(_box_fields(result)))
+    return columns
 
 
 def _cell(result: Result, column: str) -> Any:
     if column == "classes":
         return [{"index": one.index, "label": one.label, "score": one.score} for one in result.classes]
     if column == "boxes":
-        return [
-            {"index": one.index, "label": one.label, "score": one.score, "xyxy": one.xyxy}
-            for one in result.boxes
-        ]
+        names = [name for name, _ in _box_fields(result)]
+        return [{name: _plain(getattr(one, name)) for name in names} for one in result.boxes]
     if column == "mask":
         return _core.encode_mask(result)
+    if column == "embedding":
+        return result.embedding
     file = io.BytesIO()
-    np.savez(file, allow_pickle=False, **result.tensors)
+    if result.depth is not None and column == "depth":
+        np.save(file, result.depth)
+    else:
+        np.savez(file, allow_pickle=False, **result.tensors)
     return file.getvalue()
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _locate(place: AnyPath) -> tuple[Any, str]:
@@ -107,7 +129,7 @@ class Predictor:
         self.column, self.filesystem = column, filesystem
         self.options: dict[str, Any] = options | {"color": color}
         # A wrong option must fail the job, and not each of its rows.
-        self._result_column = _column_for(self.engine(np.zeros((8, 8, 3), np.uint8), color="rgb", **options))
+        self._result_columns = _columns_for(self.engine(np.zeros((8, 8, 3), np.uint8), color="rgb", **options))
 
     def __call__(self, batch: Mapping[str, Any] | pa.Table) -> pa.Table:
         names = batch.column_names if isinstance(batch, pa.Table) else list(batch)
@@ -115,7 +137,7 @@ class Predictor:
             raise InvalidError(
                 f"there is no column '{self.column}', only {', '.join(names)}: name one of those"
             )
-        if taken := {self._result_column, "error"}.intersection(names):
+        if taken := {*self._result_columns, "error"}.intersection(names):
             raise InvalidError(f"the results would replace the column '{taken.pop()}': rename it")
         given = batch[self.column]
         pictures = given.to_pylist() if isinstance(batch, pa.Table) else list(given)
@@ -130,9 +152,11 @@ class Predictor:
     def _columns(self, pictures: list[Any]) -> dict[str, Any]:
         most = self.engine.info.batch[2]
         rows = [row for at in range(0, len(pictures), most) for row in self._run(pictures[at : at + most])]
-        name, kind = self._result_column, _COLUMNS[self._result_column]
-        cells, errors = [cell for cell, _ in rows], [error for _, error in rows]
-        return {name: pa.array(cells, kind), "error": pa.array(errors, pa.string())}
+        columns = {
+            name: pa.array([cells and cells[name] for cells, _ in rows], kind)
+            for name, kind in self._result_columns.items()
+        }
+        return columns | {"error": pa.array([error for _, error in rows], pa.string())}
 
     def _read(self, picture: Any) -> Any:
         if picture is None:
@@ -146,7 +170,7 @@ class Predictor:
         """A result or an error for each. One bad picture does not cost the others theirs."""
         try:
             results = self.engine([self._read(one) for one in pictures], **self.options)
-            return [(_cell(result, self._result_column), None) for result in results]
+            return [({name: _cell(one, name) for name in self._result_columns}, None) for one in results]
         except (InvalidError, UnsupportedError, FileNotFoundError, PermissionError) as error:
             if len(pictures) == 1:
                 return [(None, _text(error))]

@@ -17,6 +17,7 @@ from .errors import Refusal, refusing, require
 from .evidence import write_evidence
 from .job import Job
 
+_STRETCHED_TASKS = ("depth",)
 _OPSET = 12
 _OPSET_FOR_DETR = 16  # The first with GridSample.
 
@@ -44,7 +45,8 @@ def _transform(metadata: dict[str, str], size: tuple[int, int], channels: int) -
         return None
     if metadata.get("task") == "classify":
         return classify_transforms(size)  # type: ignore[no-any-return]
-    letterbox = LetterBox(size, auto=False, scale_fill="RTDETR" in metadata.get("head", ""))
+    stretches = "RTDETR" in metadata.get("head", "") or metadata.get("task") in _STRETCHED_TASKS
+    letterbox = LetterBox(size, auto=False, scale_fill=stretches)
     return lambda picture: letterbox(image=np.asarray(picture)).transpose(2, 0, 1) / 255
 
 

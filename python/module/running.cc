@@ -52,11 +52,15 @@ void BindPictures(nb::module_& module) {
 }
 
 std::vector<Result> RunPictures(const Executor& executor, const std::vector<Frame>& frames, int top,
-                                std::optional<float> confidence, std::optional<float> iou) {
+                                std::optional<float> confidence, std::optional<float> iou,
+                                const std::vector<int>& classes,
+                                std::optional<std::pair<int, float>> tiling) {
   std::vector<PictureView> views;
   views.reserve(frames.size());
   for (const Frame& frame : frames) views.push_back(ViewOf(frame));
-  return Interruptibly([&] { return executor.Run(views, {top, confidence, iou}, executor.CurrentDemand()); });
+  RunOptions options = {.top = top, .confidence = confidence, .iou = iou, .classes = classes};
+  if (tiling) options.tiling = {tiling->first, tiling->second};
+  return Interruptibly([&] { return executor.Run(views, options, executor.CurrentDemand()); });
 }
 
 std::map<std::string, ArrayOut> RunTensors(const Executor& executor,
@@ -99,7 +103,7 @@ void BindRunning(nb::module_& module) {
                    [](const Executor& executor) -> const EngineInfo& { return executor.engine().info(); })
       .def_prop_ro("threads", [](const Executor& executor) { return executor.engine().threads(); })
       .def("run_pictures", RunPictures, nb::arg("frames"), nb::arg("top"), nb::arg("confidence").none(),
-           nb::arg("iou").none())
+           nb::arg("iou").none(), nb::arg("classes"), nb::arg("tiling").none())
       .def("run_tensors", RunTensors);
   nb::class_<Policy>(module, "Policy")
       .def_static(

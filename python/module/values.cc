@@ -72,6 +72,46 @@ void BindEngineInfo(nb::module_& module) {
           {"model", "backend", "precision", "task", "batch", "inputs", "outputs"});
 }
 
+std::optional<ArrayOut> MaskOf(const Box& box) {
+  if (box.mask.runs.empty()) return std::nullopt;
+  const auto pixels = std::make_shared<std::vector<uint8_t>>(PixelsOf(box.mask));
+  return python::ToArray(Tensor(DataType::kBool, {box.mask.height, box.mask.width}, {pixels, pixels->data()}));
+}
+
+std::optional<nb::dict> RleOf(const Box& box) {
+  if (box.mask.runs.empty()) return std::nullopt;
+  nb::dict rle;
+  rle["size"] = std::array{box.mask.height, box.mask.width};
+  rle["counts"] = EncodeRuns(box.mask);
+  return rle;
+}
+
+std::optional<ArrayOut> KeypointsOf(const Box& box) {
+  if (box.keypoints.empty()) return std::nullopt;
+  return python::ToArray(Tensor::FromBytes(DataType::kFloat32, {std::ssize(box.keypoints), 3},
+                                   std::as_bytes(std::span(box.keypoints))));
+}
+
+std::optional<std::array<float, 5>> XywhrOf(const Box& box) {
+  if (!box.rotated) return std::nullopt;
+  const auto [x, y, width, height, angle] = *box.rotated;
+  return std::array{x, y, width, height, angle};
+}
+
+using FloatArray = nb::ndarray<nb::numpy, float>;
+
+std::optional<FloatArray> DepthOf(Result& result) {
+  if (!TraitsOf(result.task).has_depth) return std::nullopt;
+  return FloatArray(result.depth.values.data(),
+                    {static_cast<size_t>(result.depth.height), static_cast<size_t>(result.depth.width)},
+                    nb::find(result));
+}
+
+std::optional<FloatArray> EmbeddingOf(Result& result) {
+  if (!TraitsOf(result.task).has_embedding) return std::nullopt;
+  return FloatArray(result.embedding.data(), {result.embedding.size()}, nb::find(result));
+}
+
 void BindResult(nb::module_& module) {
   AddRepr(nb::class_<ClassScore>(module, "ClassScore")
               .def_ro("index", &ClassScore::index)
@@ -82,7 +122,20 @@ void BindResult(nb::module_& module) {
               .def_ro("index", &Box::index)
               .def_ro("label", &Box::label)
               .def_ro("score", &Box::score)
-              .def_ro("xyxy", &Box::xyxy, "Left, top, right and bottom, in the picture's pixels."),
+              .def_ro("xyxy", &Box::xyxy, "Left, top, right and bottom, in the picture's pixels.")
+              .def_prop_ro("mask", MaskOf, nb::rv_policy::reference,
+                           "True on the object, at the picture's size. It is decoded at each call.")
+              .def_prop_ro("rle", RleOf, "The same mask as pycocotools encodes it.")
+              .def_prop_ro("keypoints", KeypointsOf, nb::rv_policy::reference,
+                           "A row of x, y and score for each point.")
+              .def_prop_ro(
+                  "polygon",
+                  [](const Box& box) {
+                    return box.rotated ? std::optional(CornersOf(*box.rotated)) : std::nullopt;
+                  },
+                  "An oriented box's four corners.")
+              .def_prop_ro("xywhr", XywhrOf, "An oriented box's centre, size and angle, in radians.")
+              .def_ro("track", &Box::track, "The number that a Tracker gave it, or -1 if it has none yet."),
           {"index", "label", "score", "xyxy"});
   AddRepr(nb::class_<Transform>(module, "Transform", "network_x = picture_x * scale_x + offset_x")
               .def_ro("scale_x", &Transform::scale_x)
@@ -97,16 +150,19 @@ void BindResult(nb::module_& module) {
                      {static_cast<size_t>(result.mask.height), static_cast<size_t>(result.mask.width)},
                      nb::find(result));
   };
-  AddRepr(nb::class_<Result>(module, "Result", "What an engine finds in a picture.")
-              .def_prop_ro("task", [](const Result& result) { return NameOf(result.task); })
-              .def_ro("classes", &Result::classes, nb::rv_policy::copy, "Best first.")
-              .def_ro("boxes", &Result::boxes, nb::rv_policy::copy, "Best first.")
-              .def_prop_ro("mask", mask, nb::rv_policy::reference, "A class for each pixel of the picture.")
-              .def_prop_ro(
-                  "tensors", [](const Result& result) { return ToArrays(result.tensors); },
-                  nb::rv_policy::reference)
-              .def_ro("transform", &Result::transform),
-          {"task", "classes", "boxes"});
+  AddRepr(
+      nb::class_<Result>(module, "Result", "What an engine finds in a picture.")
+          .def_prop_ro("task", [](const Result& result) { return NameOf(result.task); })
+          .def_ro("classes", &Result::classes, nb::rv_policy::copy, "Best first.")
+          .def_ro("boxes", &Result::boxes, nb::rv_policy::copy, "Best first.")
+          .def_prop_ro("mask", mask, nb::rv_policy::reference, "A class for each pixel of the picture.")
+          .def_prop_ro(
+              "tensors", [](const Result& result) { return ToArrays(result.tensors); },
+              nb::rv_policy::reference)
+          .def_prop_ro("depth", DepthOf, nb::rv_policy::reference, "A value for each pixel of the picture.")
+          .def_prop_ro("embedding", EmbeddingOf, nb::rv_policy::reference)
+          .def_ro("transform", &Result::transform),
+      {"task", "classes", "boxes"});
 }
 
 }  // namespace

@@ -9,6 +9,9 @@ namespace assay {
 // The largest camera sensors stay just below this.
 inline constexpr int64_t kMostPixels = 201'000'000;
 
+// Of one picture. The largest makes about 7000 tiles of 224 pixels.
+inline constexpr uint64_t kMostTiles = 20'000;
+
 // Of a progressive JPEG. Encoders write about ten, and each is a pass over the whole picture.
 inline constexpr int kMostJpegScans = 100;
 

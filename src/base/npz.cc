@@ -119,14 +119,13 @@ Tensor DecodeArray(std::string_view bytes) {
   return header.column_major ? ToRowMajor(tensor) : tensor;
 }
 
-std::string EncodeHeader(DataType type, const Shape& shape) {
-  const auto* known = std::ranges::find(kTypeCodes, type, &TypeCode::type);
-  if (known == kTypeCodes.end()) ThrowInvalid("it has no element type");
+// `description` is the element type as NumPy spells it, such as "<f4".
+std::string EncodeHeader(std::string_view description, const Shape& shape) {
   if (shape.size() > kMostDimensions) ThrowUnsupported("it has more dimensions than NumPy allows");
   std::string dimensions;
   for (const int64_t dimension : shape) dimensions += Format("{},", dimension);
-  std::string header = Format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}",
-                              SizeOf(type) == 1 ? '|' : '<', known->code, dimensions);
+  std::string header =
+      Format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", description, dimensions);
 
   // The format pads the header so that the elements start at a multiple of 64 bytes.
   constexpr size_t kBlock = 64;
@@ -136,6 +135,26 @@ std::string EncodeHeader(DataType type, const Shape& shape) {
   std::string bytes(kSignature);
   bytes += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
   return bytes + header;
+}
+
+std::string EncodeHeader(DataType type, const Shape& shape) {
+  const auto* known = std::ranges::find(kTypeCodes, type, &TypeCode::type);
+  if (known == kTypeCodes.end()) ThrowInvalid("it has no element type");
+  return EncodeHeader(Format("{}{}", SizeOf(type) == 1 ? '|' : '<', known->code), shape);
+}
+
+// NumPy holds text as UTF-32, padded with zeros to the longest.
+std::string EncodeTexts(std::span<const std::string> texts) {
+  std::vector<std::u32string> wide;
+  size_t longest = 1;
+  for (const std::string& text : texts)
+    longest = std::max(longest, wide.emplace_back(std::filesystem::path(text).u32string()).size());
+  std::string bytes = EncodeHeader(Format("<U{}", longest), {std::ssize(texts)});
+  for (std::u32string& text : wide) {
+    text.resize(longest);
+    bytes.append(reinterpret_cast<const char*>(text.data()), longest * sizeof(char32_t));
+  }
+  return bytes;
 }
 
 std::string EncodeArray(const Tensor& tensor) {
@@ -175,10 +194,22 @@ NamedTensors ParseNpz(std::string_view bytes, const std::string& name) {
 }
 
 Tensor ReadNpy(const std::filesystem::path& path) {
-  const std::string bytes = ReadFile(path);
+  std::string bytes = ReadFile(path);
+  if (bytes.ends_with(kOwnMark)) bytes.resize(bytes.size() - kOwnMark.size());
   return WithContext(path.string(), [&] {
     return WithAdvice("save it again with numpy.save", [&] { return DecodeArray(bytes); });
   });
+}
+
+std::string EncodeNpy(const Tensor& tensor) { return EncodeArray(tensor).append(kOwnMark); }
+
+void WriteNpzWithTexts(const std::filesystem::path& path, const std::string& tensor_name,
+                       const Tensor& tensor, const std::string& texts_name,
+                       std::span<const std::string> texts) {
+  const std::array arrays = {EncodeArray(tensor), EncodeTexts(texts)};
+  const std::vector<ZipMember> members = {{tensor_name + std::string(kExtension), arrays[0]},
+                                          {texts_name + std::string(kExtension), arrays[1]}};
+  WriteZip(path, members, kOwnMark);
 }
 
 void WriteStreamedNpz(const std::filesystem::path& path, std::span<const StreamedArray> arrays) {

@@ -17,6 +17,14 @@ NamedTensors ParseNpz(std::string_view bytes, const std::string& name);
 // The one array of an .npy file.
 Tensor ReadNpy(const std::filesystem::path& path);
 
+// Returns an .npy file. Our mark follows the elements, where NumPy ignores it.
+std::string EncodeNpy(const Tensor& tensor);
+
+// Writes an .npz file of one tensor and one array of texts, which are UTF-8.
+void WriteNpzWithTexts(const std::filesystem::path& path, const std::string& tensor_name,
+                       const Tensor& tensor, const std::string& texts_name,
+                       std::span<const std::string> texts);
+
 // An array that is too large for memory. `row(i)` returns slice i along the first axis.
 struct StreamedArray {
   TensorInfo info;

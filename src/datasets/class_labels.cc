@@ -203,4 +203,30 @@ DataSet ReadClassLabels(const fs::path& path, const Classes& classes) {
   return {};
 }
 
+DataSet ReadIdentityLabels(const fs::path& path) {
+  std::set<std::string> names;
+  std::vector<fs::path> lists = {path};
+  if (fs::is_directory(path)) {
+    lists = {FindFile(path, "labels.txt"), FindFile(path, "labels.csv")};
+    for (const fs::path& picture : ListPictures(path)) {
+      for (const fs::path& part : picture.lexically_relative(path).parent_path()) {
+        if (SplitNamed(part.native()) == DataSplit::kNone && part != "images") names.insert(part);
+      }
+    }
+  }
+  for (const fs::path& list : lists) {
+    if (list.empty() || DescribesDataSet(list)) continue;
+    for (const std::string& line : LinesOf(list)) {
+      const std::vector<std::string> fields = FieldsOf(line);
+      // A header has no dot, as a file's name does.
+      if (fields.size() >= 2 && (line.find('.') != std::string::npos || !names.empty()))
+        names.insert(fields.back());
+    }
+  }
+  const Classes classes = {{names.begin(), names.end()}};
+  DataSet set = ReadClassLabels(path, classes);
+  set.class_names = classes.labels;
+  return set;
+}
+
 }  // namespace assay

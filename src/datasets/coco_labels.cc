@@ -8,6 +8,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "datasets/layout.h"
+#include "media/pixels.h"
+#include "media/run_lengths.h"
 
 namespace assay {
 namespace {
@@ -82,7 +84,46 @@ std::map<Json, size_t> AddPictures(const fs::path& file, const Json& images, Dat
   return places;
 }
 
-void AddAnnotations(const fs::path& file, const Json& json, const Classes& classes, DataSet& set) {
+// Outlines, or runs of pixels as numbers or as text.
+void ReadSegmentation(const Json& annotation, TrueBox& box) {
+  const Json given = annotation.value("segmentation", Json());
+  if (given.empty()) ThrowInvalid("it has no segmentation: export the labels with their outlines or masks");
+  if (given.is_array()) {
+    given.get_to(box.outlines);
+    if (std::ranges::any_of(box.outlines, [](const auto& outline) { return outline.size() % 2 != 0; }))
+      ThrowInvalid("an outline has an odd count of numbers: correct it");
+    return;
+  }
+  const auto [height, width] = given.at("size").get<std::array<int, 2>>();
+  RequirePictureSize(width, height);
+  const Json& counts = given.at("counts");
+  box.mask = {
+      width, height,
+      counts.is_string() ? DecodeRuns(counts.get<std::string>()) : counts.get<std::vector<uint32_t>>()};
+  ObjectRuns(box.mask);
+}
+
+void ReadKeypoints(const Json& annotation, TrueBox& box) {
+  if (!annotation.contains("keypoints"))
+    ThrowInvalid("it has no keypoints: name the file that has them, such as person_keypoints_val2017.json");
+  const auto numbers = annotation.at("keypoints").get<std::vector<float>>();
+  if (numbers.size() % 3 != 0)
+    ThrowInvalid("its keypoints are not an x, a y and a visibility each: correct them");
+  for (size_t i = 0; i < numbers.size(); i += 3)
+    box.keypoints.push_back({numbers[i], numbers[i + 1], numbers[i + 2]});
+  if (const Json area = annotation.value("area", Json()); area.is_number() && area > 0)
+    box.area = area.get<double>();
+}
+
+void ReadShape(const Json& annotation, LabelKind kind, TrueBox& box) {
+  if (kind == LabelKind::kKeypoints) ReadKeypoints(annotation, box);
+  if (kind == LabelKind::kOutlines || kind == LabelKind::kRotated) ReadSegmentation(annotation, box);
+  if (kind == LabelKind::kRotated && (box.outlines.size() != 1 || box.outlines[0].size() != 8))
+    ThrowInvalid("its segmentation is not the four corners of an oriented box: correct it");
+}
+
+void AddAnnotations(const fs::path& file, const Json& json, const Classes& classes, LabelKind kind,
+                    DataSet& set) {
   const std::map<Json, size_t> places = AddPictures(file, json.at("images"), set);
   if (json.at("annotations").empty()) ThrowInvalid("it holds no boxes: name the file of instances");
   const std::map<Json, std::string> names = CategoriesOf(json);
@@ -103,7 +144,8 @@ void AddAnnotations(const fs::path& file, const Json& json, const Classes& class
                    category.dump());
     const auto [x, y, width, height] = annotation.at("bbox").get<std::array<float, 4>>();
     const Json crowd = annotation.value("iscrowd", Json(0));
-    const TrueBox box = {indices.at(category), {x, y, x + width, y + height}, crowd == 1 || crowd == true};
+    TrueBox box = {indices.at(category), {x, y, x + width, y + height}, crowd == 1 || crowd == true};
+    if (box.index != kUnknownClass) WithContext(place, [&] { ReadShape(annotation, kind, box); });
     box.index == kUnknownClass ? void(++unknown[names.at(category)])
                                : set.items[image->second].boxes.push_back(box);
   }
@@ -122,7 +164,7 @@ void Parse(const fs::path& file, const std::function<void(const Json&)>& read) {
 
 }  // namespace
 
-fs::path FindCocoFile(const fs::path& folder, std::vector<std::string>& warnings) {
+fs::path FindCocoFile(const fs::path& folder, std::vector<std::string>& warnings, LabelKind kind) {
   // By the split in its name or its folder's; and COCO's own files of key points hold boxes too.
   std::map<std::pair<DataSplit, bool>, std::vector<fs::path>> ranked;
   std::vector<fs::path> places = {folder, folder / "annotations"};
@@ -134,7 +176,8 @@ fs::path FindCocoFile(const fs::path& folder, std::vector<std::string>& warnings
       if (ExtensionOf(file) != ".json") continue;
       const DataSplit split =
           std::min(SplitNamed(LastWordOf(file)), SplitNamed(place.lexically_relative(folder).native()));
-      ranked[{split, file.filename().native().starts_with("person_keypoints")}].push_back(file);
+      const bool has_keypoints = file.filename().native().find("keypoints") != std::string::npos;
+      ranked[{split, has_keypoints != (kind == LabelKind::kKeypoints)}].push_back(file);
     }
   }
   for (auto rank = ranked.begin(); rank != ranked.end(); ++rank) {
@@ -165,16 +208,16 @@ std::vector<std::string> CocoCategories(const fs::path& file) {
   return names;
 }
 
-DataSet ReadCocoLabels(const fs::path& path, const Classes& classes) {
+DataSet ReadCocoLabels(const fs::path& path, const Classes& classes, LabelKind kind) {
   DataSet set;
-  const fs::path file = fs::is_directory(path) ? FindCocoFile(path, set.warnings) : path;
+  const fs::path file = fs::is_directory(path) ? FindCocoFile(path, set.warnings, kind) : path;
   if (file.empty() || IsYamlFile(file)) return {};
   if (ExtensionOf(file) != ".json")
     ThrowInvalid("'{}' is not COCO's JSON: for YOLO labels, give the data.yaml or the pictures' folder",
                  file.string());
   set.layout = Format("the COCO annotations of {}",
                       (fs::is_directory(path) ? file.lexically_relative(path) : file.filename()).string());
-  Parse(file, [&](const Json& json) { AddAnnotations(file, json, classes, set); });
+  Parse(file, [&](const Json& json) { AddAnnotations(file, json, classes, kind, set); });
   return set;
 }
 

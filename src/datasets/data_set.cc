@@ -26,12 +26,16 @@ std::vector<fs::path> PicturesOfDataSet(const fs::path& path) {
   pictures = ListPictures(path);
   // A folder named "masks" may as well hold photographs of masks.
   std::set<fs::path> names;
+  const auto is_label = [&](const fs::path& picture) {
+    return IsMaskFile(path, picture) || IsDepthFile(path, picture);
+  };
   for (const fs::path& picture : pictures) {
-    if (!IsMaskFile(path, picture)) names.insert(picture.stem());
+    if (!is_label(picture)) names.insert(picture.stem());
   }
   std::erase_if(pictures, [&](const fs::path& picture) {
     return picture.stem().native().ends_with("_mask") ||
-           (IsMaskFile(path, picture) && names.contains(picture.stem()));
+           (is_label(picture) &&
+            (picture.stem().native().ends_with("_depth") || names.contains(picture.stem())));
   });
   return pictures;
 }

@@ -24,7 +24,15 @@ struct TrueBox {
   int index = 0;
   std::array<float, 4> xyxy{};
   bool is_crowd = false;  // COCO's iscrowd: a detection of it is neither right nor wrong.
+  // These are read only where LabelKind asks for them.
+  std::vector<std::vector<double>> outlines;  // Each is x and y in turn.
+  InstanceMask mask;                          // Where the labels have runs of pixels in place of outlines.
+  std::vector<Keypoint> keypoints;            // A score of 0 means that the point is not labelled.
+  std::optional<double> area;                 // Of the object itself, if the labels state it.
 };
+
+// What each label must have besides its box. kRotated is one outline of four corners.
+enum class LabelKind : uint8_t { kBoxes, kOutlines, kKeypoints, kRotated };
 
 // What the values in a data set's masks mean.
 struct MaskLegend {
@@ -39,14 +47,16 @@ struct Labelled {
   std::vector<TrueBox> boxes;
   bool has_fractions = false;  // The boxes are in fractions of the picture's sides.
   Size labelled_size;          // The picture's size when its boxes were drawn, if the labels state it.
-  std::filesystem::path mask;
+  std::filesystem::path mask;  // Or a depth map.
   std::shared_ptr<const MaskLegend> legend;  // Null: as a default one.
+  double depth_scale = 1000;                 // The value in a depth map's PNG that stands for one unit.
 };
 
 struct DataSet {
   std::string layout;  // "class folders"
   std::vector<Labelled> items;
   std::vector<std::string> warnings;
+  std::vector<std::string> class_names;  // Where the classes are the data set's own, and not the engine's.
 };
 
 struct Classes {
@@ -71,9 +81,14 @@ void NoteUnknownClasses(const std::map<std::string, int>& counts, DataSet& set);
 // One reader for each format, in the file of its name. Each returns no items if it finds no labels in its
 // format, and throws if the labels are wrong.
 DataSet ReadClassLabels(const std::filesystem::path& path, const Classes& classes);
-DataSet ReadYoloLabels(const std::filesystem::path& path, const Classes& classes);
-DataSet ReadCocoLabels(const std::filesystem::path& path, const Classes& classes);
+DataSet ReadYoloLabels(const std::filesystem::path& path, const Classes& classes,
+                       LabelKind kind = LabelKind::kBoxes);
+DataSet ReadCocoLabels(const std::filesystem::path& path, const Classes& classes,
+                       LabelKind kind = LabelKind::kBoxes);
 DataSet ReadMaskLabels(const std::filesystem::path& folder, const Classes& classes);
+DataSet ReadDepthLabels(const std::filesystem::path& path);
+// As ReadClassLabels, for a model that has no classes: whatever the data set names is one.
+DataSet ReadIdentityLabels(const std::filesystem::path& path);
 
 // Returns a data set's pictures, labelled or not, and without its masks. Of one that has a data.yaml, they
 // are those of the split that would be scored.
@@ -86,5 +101,8 @@ bool DescribesDataSet(const std::filesystem::path& file);
 // Reads the item's mask: grey levels, palette indices or colours, as its legend says. Pixels to ignore are
 // 255.
 Mask ReadMask(const Labelled& item, int class_count);
+
+// Returns the item's depth map as float32 [height, width].
+Tensor ReadDepthMap(const Labelled& item);
 
 }  // namespace assay

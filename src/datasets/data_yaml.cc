@@ -2,6 +2,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -71,6 +72,12 @@ DataYaml ParseDataYaml(const fs::path& file, const std::string& text) {
     if (points < 1 || values < 2 || values > 3)
       ThrowInvalid("its kpt_shape is not [POINTS, 2] or [POINTS, 3]: correct it");
     yaml.keypoint_values = points * values;
+    yaml.values_per_keypoint = values;
+  }
+  if (const YAML::Node scale = document["depth_scale"]) {
+    yaml.depth_scale = scale.as<double>();
+    if (!std::isnormal(*yaml.depth_scale) || *yaml.depth_scale < 0)
+      ThrowInvalid("its depth_scale is not above 0: correct it");
   }
   const fs::path root = PortablePath(document["path"].as<std::string>("."));
   std::set<std::string> keys;

@@ -24,6 +24,8 @@ struct DataYaml {
   std::filesystem::path file;
   std::vector<std::string> names;
   int keypoint_values = 0;  // That follow each box.
+  int values_per_keypoint = 0;
+  std::optional<double> depth_scale;
   struct Entry {
     std::string key;
     std::vector<std::filesystem::path> sources;  // Folders of pictures, or text files that list them.
@@ -45,12 +47,16 @@ std::optional<DataYaml> FindDataYaml(const std::filesystem::path& path);
 std::filesystem::path FindNamesFile(const std::filesystem::path& folder);
 
 // Returns the COCO file of a data set's folder, or an empty path.
-std::filesystem::path FindCocoFile(const std::filesystem::path& folder, std::vector<std::string>& warnings);
+std::filesystem::path FindCocoFile(const std::filesystem::path& folder, std::vector<std::string>& warnings,
+                                   LabelKind kind = LabelKind::kBoxes);
 // Returns its categories' names, in the order of their ids.
 std::vector<std::string> CocoCategories(const std::filesystem::path& file);
 
 // Whether a picture below `root` is a mask, by its name or its folder's.
 bool IsMaskFile(const std::filesystem::path& root, const std::filesystem::path& picture);
+
+// Whether a picture below `root` is a depth map, likewise.
+bool IsDepthFile(const std::filesystem::path& root, const std::filesystem::path& picture);
 
 // Returns a folder's entries that are not hidden, sorted, or nothing if there is no such folder.
 std::vector<std::filesystem::path> EntriesOf(const std::filesystem::path& folder);

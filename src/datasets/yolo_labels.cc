@@ -28,6 +28,7 @@ struct Description {
   fs::path file;  // Empty if it says nothing.
   std::vector<std::string> names;
   std::optional<int> keypoint_values;
+  int values_per_keypoint = 3;
 };
 
 fs::path WithTextExtension(fs::path path) {
@@ -88,9 +89,12 @@ Description Describe(const fs::path& picture, const fs::path& given, std::option
     is_usual = is_usual && (name == "images" || name == "data" || SplitNamed(name) != DataSplit::kNone);
     ++levels_up;
   }
-  const std::optional<int> keypoint_values = yaml ? std::optional(yaml->keypoint_values) : std::nullopt;
-  if (yaml && !yaml->names.empty()) return {yaml->file, yaml->names, keypoint_values};
-  return {names_file, names_file.empty() ? std::vector<std::string>() : LinesOf(names_file), keypoint_values};
+  Description description = {names_file};
+  if (yaml && !yaml->names.empty()) description = {yaml->file, yaml->names};
+  if (description.names.empty() && !names_file.empty()) description.names = LinesOf(names_file);
+  if (yaml) description.keypoint_values = yaml->keypoint_values;
+  if (yaml) description.values_per_keypoint = yaml->values_per_keypoint;
+  return description;
 }
 
 void AddRows(const fs::path& file, size_t item, std::vector<Row>& rows) {
@@ -167,16 +171,46 @@ std::array<float, 4> BoxOf(const Row& row, size_t keypoint_values) {
   return box;
 }
 
+// Returns the label, without its class.
+TrueBox LabelOf(const Row& row, LabelKind kind, size_t keypoint_values, size_t values_per_keypoint) {
+  TrueBox box = {.xyxy = BoxOf(row, keypoint_values)};
+  const std::vector<float>& numbers = row.numbers;
+  const auto refuse = [&](std::string_view wanted) {
+    ThrowInvalid("{}: there are {} values, but this engine is scored on {}: give labels of that kind",
+                 row.place, numbers.size() + 1, wanted);
+  };
+  if (kind == LabelKind::kKeypoints) {
+    if (keypoint_values == 0) refuse("a class, a box and the key points of a data.yaml's kpt_shape");
+    for (size_t i = kBoxValues; i < numbers.size(); i += values_per_keypoint) {
+      const bool is_placed = numbers[i] >= 0 && numbers[i + 1] >= 0 && numbers[i] + numbers[i + 1] > 0;
+      box.keypoints.push_back({numbers[i], numbers[i + 1],
+                               values_per_keypoint == 3 ? numbers[i + 2] : static_cast<float>(is_placed)});
+      if (box.keypoints.back().score > 0 && !(std::abs(numbers[i]) <= 2 && std::abs(numbers[i + 1]) <= 2))
+        ThrowInvalid(
+            "{}: a key point is not in shares of the picture, from 0 to 1: divide by its width and height",
+            row.place);
+    }
+  } else if (kind != LabelKind::kBoxes) {
+    if (kind == LabelKind::kRotated && (numbers.size() != 2 * kBoxValues || keypoint_values > 0))
+      refuse("a class and four corners");
+    if (numbers.size() == kBoxValues || keypoint_values > 0) refuse("a class and the corners of an outline");
+    box.outlines.emplace_back(numbers.begin(), numbers.end());
+  }
+  return box;
+}
+
 void AddBoxes(const std::vector<Row>& rows, const Description& description, const Classes& classes,
-              DataSet& set) {
-  const auto& [file, names, stated_values] = description;
+              LabelKind kind, DataSet& set) {
+  const auto& [file, names, stated_values, values_per_keypoint] = description;
   const std::vector<int> indices = classes.Match(names, file, set.warnings);
-  const int keypoint_values = stated_values ? *stated_values : KeypointValuesIn(rows);
+  const bool has_outlines = kind == LabelKind::kOutlines || kind == LabelKind::kRotated;
+  const int keypoint_values = stated_values ? *stated_values : has_outlines ? 0 : KeypointValuesIn(rows);
   std::map<std::string, int> unknown;
   for (const Row& row : rows) {
-    const std::array<float, 4> xyxy = BoxOf(row, keypoint_values);
+    TrueBox box = LabelOf(row, kind, keypoint_values, values_per_keypoint);
     if (names.empty()) {
-      set.items[row.item].boxes.push_back({classes.Require(row.label, row.place), xyxy});
+      box.index = classes.Require(row.label, row.place);
+      set.items[row.item].boxes.push_back(std::move(box));
       continue;
     }
     // A number is a position in the list, even where the names are numbers too.
@@ -185,13 +219,15 @@ void AddBoxes(const std::vector<Row>& rows, const Description& description, cons
     if (own < 0 || own >= std::ssize(names))
       ThrowInvalid("{}: the class {} is out of range: '{}' names those from 0 to {}; correct one of them",
                    row.place, row.label, file.string(), names.size() - 1);
-    indices[own] == kUnknownClass ? void(++unknown[names[own]])
-                                  : set.items[row.item].boxes.push_back({indices[own], xyxy});
+    box.index = indices[own];
+    box.index == kUnknownClass ? void(++unknown[names[own]])
+                               : set.items[row.item].boxes.push_back(std::move(box));
   }
   NoteUnknownClasses(unknown, set);
   set.layout += names.empty() ? ", with the engine's own class numbers, as it names no classes"
                               : Format(", with the class names of {}", file.filename().string());
-  if (keypoint_values > 0) set.layout += ", of whose labels only the boxes count, and not the key points";
+  if (keypoint_values > 0 && kind == LabelKind::kBoxes)
+    set.layout += ", of whose labels only the boxes count, and not the key points";
 }
 
 void RequireNoStrays(const std::set<fs::path>& expected) {
@@ -213,7 +249,7 @@ void RequireNoStrays(const std::set<fs::path>& expected) {
 
 }  // namespace
 
-DataSet ReadYoloLabels(const fs::path& path, const Classes& classes) {
+DataSet ReadYoloLabels(const fs::path& path, const Classes& classes, LabelKind kind) {
   const std::optional<DataYaml> yaml = FindDataYaml(path);
   if (!yaml && !fs::is_directory(path)) return {};
   DataSet set;
@@ -244,7 +280,7 @@ DataSet ReadYoloLabels(const fs::path& path, const Classes& classes) {
   AddBoxes(rows,
            Describe(fs::absolute(pictures[0]).lexically_normal(),
                     fs::is_directory(path) ? path : fs::absolute(path).parent_path(), yaml),
-           classes, set);
+           classes, kind, set);
   set.layout += Format(", where {} pictures have none", backgrounds);
   return set;
 }

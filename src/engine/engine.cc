@@ -15,6 +15,7 @@
 #include "engine/replay.h"
 #include "recipe/recipe.h"
 #include "tasks/decode.h"
+#include "tasks/tiles.h"
 
 namespace assay {
 namespace {
@@ -160,6 +161,11 @@ std::vector<Result> Engine::Run(std::span<const PictureView> pictures, const Run
   if (HasState(&*state_->recipe))
     ThrowInvalid("the engine is a policy, which remembers its past: run it with assay::Policy");
   ValidateOptions(options);
+  if (options.tiling) {
+    return RunInTiles(
+        *state_->recipe, pictures, options, info().batch.max,
+        [this](std::span<const PictureView> tiles, const RunOptions& own) { return Run(tiles, own); });
+  }
   std::vector<Result> results;
   const size_t most = info().batch.max;
   for (size_t first = 0; first < pictures.size(); first += most) {

@@ -134,8 +134,7 @@ NamedTensors GenerateTensors(std::span<const TensorInfo> inputs, const Recipe* r
   Dice dice(seed);
   NamedTensors tensors;
   for (const TensorInfo& input : inputs) {
-    if (IsConstantInput(recipe, input.name)) {
-      const std::vector<float>& values = recipe->inputs.at(input.name).values;
+    if (const std::vector<float> values = OwnValues(recipe, input.name); !values.empty()) {
       Tensor constant = Tensor::Uninitialized(DataType::kFloat32, input.shape);
       for (size_t i = 0; float& value : constant.values<float>()) value = values[i++ % values.size()];
       tensors[input.name] = constant.As(input.type);

@@ -6,8 +6,8 @@
 #include "base/thread_pool.h"
 #include "engine/batching.h"
 #include "engine/generate.h"
-#include "preprocess/prepare.h"
 #include "tasks/decode.h"
+#include "tasks/picture_inputs.h"
 #include "tasks/scoring.h"
 
 namespace assay {
@@ -37,6 +37,8 @@ bool AreSame(const Result& a, const Result& b) {
     return AreIdentical(one.second, other.second);
   };
   return FormatJson(a) == FormatJson(b) && a.mask.classes == b.mask.classes &&
+         std::ranges::equal(std::as_bytes(std::span(a.depth.values)),
+                            std::as_bytes(std::span(b.depth.values))) &&
          std::ranges::equal(a.tensors, b.tensors, same_tensor);
 }
 
@@ -44,9 +46,8 @@ bool AreSame(const Result& a, const Result& b) {
 
 std::vector<Result> RunPicturesOnHost(const Recipe& bound, const Pipeline& pipeline,
                                       std::span<const PictureView> pictures, const RunOptions& options) {
-  const TensorInfo& input = pipeline.signature().inputs.at(0);
   std::vector<Transform> transforms;
-  const NamedTensors inputs = {{input.name, PrepareInput(input, SolePicture(bound), pictures, &transforms)}};
+  const NamedTensors inputs = PrepareInputs(bound, pipeline.signature().inputs, pictures, transforms);
   NamedTensors outputs;
   Schedule(options, [&] { outputs = pipeline.RunInBatches(inputs); });
   return DecodeEach(pipeline.signature(), bound, outputs, std::ssize(pictures), transforms, options);
@@ -55,7 +56,7 @@ std::vector<Result> RunPicturesOnHost(const Recipe& bound, const Pipeline& pipel
 std::optional<std::vector<Result>> RunPicturesOnDevice(const Recipe& bound, const Pipeline& pipeline,
                                                        std::span<const PictureView> pictures,
                                                        const RunOptions& options) {
-  if (!pipeline.MayTakePictures()) return std::nullopt;
+  if (!pipeline.MayTakePictures() || bound.inputs.size() > 1) return std::nullopt;
   const Signature& signature = pipeline.signature();
   std::vector<Transform> transforms(pictures.size());
   std::vector<PictureWork> work;

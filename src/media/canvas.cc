@@ -1,6 +1,7 @@
 #include "media/canvas.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace assay {
 
@@ -17,6 +18,32 @@ void Fill(Rectangle area, Rgb color, Picture& picture) {
   for (int y = std::max(area.top, 0); y < std::min(area.bottom, picture.height); ++y) {
     for (int x = std::max(area.left, 0); x < std::min(area.right, picture.width); ++x) {
       std::ranges::copy(color, PixelAt(picture, x, y));
+    }
+  }
+}
+
+void DrawLine(Point from, Point to, float thickness, Rgb color, Picture& picture) {
+  const double reach = (thickness + 1) / 2;
+  const double across = double{to[0]} - from[0];
+  const double down = double{to[1]} - from[1];
+  if (!std::isfinite(across + down)) return;
+  const double squared_length = std::max((across * across) + (down * down), 1e-12);
+  const auto within = [](double value, int side) {
+    return static_cast<int>(std::clamp<double>(value, 0, side));
+  };
+  const int bottom = within(std::max(from[1], to[1]) + reach + 1, picture.height);
+  for (int y = within(std::min(from[1], to[1]) - reach, picture.height); y < bottom; ++y) {
+    const double below = y + 0.5 - from[1];
+    // The ends of the part of the line that is near this row.
+    const auto x_at = [&](double side) {
+      return from[0] + (across * std::clamp(down == 0 ? side : (below + (side * reach)) / down, 0.0, 1.0));
+    };
+    const int right = within(std::max(x_at(-1), x_at(1)) + reach + 1, picture.width);
+    for (int x = within(std::min(x_at(-1), x_at(1)) - reach, picture.width); x < right; ++x) {
+      const double beside = x + 0.5 - from[0];
+      const double along = std::clamp(((beside * across) + (below * down)) / squared_length, 0.0, 1.0);
+      const double cover = reach - std::hypot(beside - (along * across), below - (along * down));
+      if (cover > 0) Blend(color, static_cast<int>(255 * std::min(cover, 1.0)), PixelAt(picture, x, y));
     }
   }
 }

@@ -26,11 +26,20 @@ int TextSize(const Picture& picture);
 void Blend(Rgb color, int opacity, uint8_t* pixel);
 void Fill(Rectangle area, Rgb color, Picture& picture);
 
+// Draws a smooth line with round ends. A line of no length is a disc.
+void DrawLine(Point from, Point to, float thickness, Rgb color, Picture& picture);
+
 // Draws text on a patch of colour, moved left if it would run off the picture. `top` is not negative.
 void DrawTag(Font& font, const std::string& text, int left, int top, Rgb color, Picture& picture);
 
 // Never black, and far from the colours of neighbouring indices. The first 256 are all different.
 Rgb ColorOfClass(int index);
+
+// From dark blue at 0, through cyan, green and yellow, to dark red at 1.
+Rgb ColorOfShare(float share);
+
+// Throws, calling the result `what`, unless it has the picture's size.
+void RequireSameSize(std::string_view what, int width, int height, const Picture& picture);
 
 // Throws unless the mask has a class for each of its pixels.
 void ValidateMask(const Mask& mask);

@@ -22,6 +22,21 @@ Rgb ColorOfClass(int index) {
   return color;
 }
 
+Rgb ColorOfShare(float share) {
+  Rgb color;
+  for (int channel = 0; channel < 3; ++channel) {
+    const double distance = std::abs((4.0 * share) - 3 + channel);
+    color[channel] = static_cast<uint8_t>(255 * std::clamp(1.5 - distance, 0.0, 1.0));
+  }
+  return color;
+}
+
+void RequireSameSize(std::string_view what, int width, int height, const Picture& picture) {
+  if (width == picture.width && height == picture.height) return;
+  ThrowInvalid("the {} is {} by {} pixels, but the picture is {} by {}: draw it on the picture that was run",
+               what, width, height, picture.width, picture.height);
+}
+
 void ValidateMask(const Mask& mask) {
   if (mask.width < 1 || mask.height < 1 || std::ssize(mask.classes) != int64_t{mask.width} * mask.height) {
     ThrowInvalid("the mask is {} by {} pixels, but holds {} values", mask.width, mask.height,

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "assay/picture.h"
+#include "assay/tensor.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "media/pixels.h"
@@ -21,6 +22,9 @@ Picture DecodePng(std::string_view file);
 Picture DecodePnm(std::string_view file);
 Picture DecodeTiff(std::string_view file);
 Picture DecodeWebp(std::string_view file);
+
+// Returns uint16 [height, width], as the file stores it. Throws unless the PNG is grey, of 16 bits.
+Tensor DecodeWidePng(std::string_view file);
 
 // Both take RGB or grey. With a palette, grey values are indices into it.
 std::string EncodeJpeg(PictureView picture);

@@ -41,6 +41,25 @@ class PngReader {
     return Upright(std::move(picture), OrientationFrom(Exif(), Xmp()));
   }
 
+  Tensor ReadLevels() {
+    Run([&] { png_read_info(png_, info_); });
+    if (png_get_bit_depth(png_, info_) != 16 || png_get_color_type(png_, info_) != PNG_COLOR_TYPE_GRAY)
+      ThrowInvalid("it is not a grey PNG of 16 bits: save the values so, or as an .npy file");
+    const int64_t width = png_get_image_width(png_, info_);
+    const int64_t height = png_get_image_height(png_, info_);
+    RequirePictureSize(width, height);
+    Tensor levels(DataType::kUint16, {height, width});
+    uint16_t* first = levels.values<uint16_t>().data();
+    Run([&] {
+      png_set_swap(png_);
+      const int passes = png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+      for (int64_t row = 0; row < passes * height; ++row)
+        png_read_row(png_, reinterpret_cast<png_bytep>(first + (row % height * width)), nullptr);
+    });
+    return levels;
+  }
+
  private:
   // Errors come back by longjmp, so `calls` must have no local that needs a destructor.
   template <typename Calls>
@@ -91,6 +110,8 @@ class PngReader {
 }  // namespace
 
 Picture DecodePng(std::string_view file) { return PngReader(file).Read(); }
+
+Tensor DecodeWidePng(std::string_view file) { return PngReader(file).ReadLevels(); }
 
 std::string EncodePng(PictureView picture, std::span<const Rgb> palette) {
   png_image image = {.version = PNG_IMAGE_VERSION,

@@ -29,8 +29,9 @@ bool IsWrittenByAssay(const std::filesystem::path& path) {
   constexpr std::streamoff kEndOfOthersMark = 256;
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
-  // An editor that keeps a picture's comment moves it. An archive and an MP4 file have theirs at the end.
-  const bool is_at_end = ExtensionOf(path) == ".npz" || ExtensionOf(path) == ".mp4";
+  // An editor that keeps a picture's comment moves it. NumPy's files and MP4 have theirs at the end.
+  const bool is_at_end =
+      ExtensionOf(path) == ".npz" || ExtensionOf(path) == ".npy" || ExtensionOf(path) == ".mp4";
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   file.seekg(is_at_end ? std::max<std::streamoff>(0, file.tellg() - kEndOfOthersMark) : 0);
   std::string part(is_at_end ? kEndOfOthersMark : kEndOfPicturesMark, '\0');

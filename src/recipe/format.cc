@@ -59,6 +59,7 @@ std::string ValueLines(const InputRecipe& input) {
 std::string FormatRecipe(const Recipe& recipe) {
   const TaskRunner& runner = RunnerOf(recipe.task);
   std::string text = Format("task = \"{}\"\n", NameOf(recipe.task)) + runner.FormatSettings(recipe);
+  if (recipe.keep_tensors) text += Format("keep_tensors = {}\n", *recipe.keep_tensors);
   if (!recipe.labels.empty()) text += LabelLines(recipe.labels);
   for (const auto& [camera, frames] : recipe.cameras) {
     text += Heading("input", camera);

@@ -54,14 +54,30 @@ PythonLiteral ByIndex(PythonLiteral names) {
   return names;
 }
 
+bool MeansPreset(const std::string& name) {
+  const auto first_presets = WordList("imagenet", "yolo", "unet", "raw-nhwc");
+  std::error_code ignored;
+  const bool is_file =
+      std::filesystem::exists(name, ignored) && !std::filesystem::is_directory(name, ignored);
+  return Presets().contains(name) && (!is_file || std::ranges::count(first_presets, name) > 0);
+}
+
+// A recipe is given, among other reasons, because the model's own cannot be read.
+std::optional<Recipe> IfReadable(const std::function<std::optional<Recipe>()>& own) {
+  try {
+    return own();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Recipe LoadRecipe(const std::string& file_or_preset) {
+  if (MeansPreset(file_or_preset)) return ParseRecipe(Presets().at(file_or_preset), file_or_preset);
   std::vector<std::string> names;
-  for (const auto& [name, preset] : Presets()) {
-    if (name == file_or_preset) return ParseRecipe(preset, name);
-    names.push_back(name);
-  }
+  for (const auto& [name, preset] : Presets()) names.push_back(name);
   std::error_code ignored;
   if (!std::filesystem::exists(file_or_preset, ignored)) {
     ThrowInvalid("the recipe '{}' does not exist as a file or a preset{}; the presets are {}", file_or_preset,
@@ -79,7 +95,10 @@ std::optional<Recipe> ChooseRecipe(const std::string& given,
                                    const std::function<std::optional<Recipe>()>& own) {
   if (given.empty()) return own();
   Recipe recipe = LoadRecipe(given);
-  if (const auto known = given == "yolo" ? own() : std::nullopt; known && known->task == recipe.task) {
+  const std::optional<Recipe> known = IfReadable(own);
+  if (!known || known->task != recipe.task) return recipe;
+  if (!recipe.keep_tensors) recipe.keep_tensors = known->keep_tensors;
+  if (MeansPreset(given) && (given.starts_with("yolo") || given == "rtdetr")) {
     recipe.labels = known->labels;
     if (const auto size = SolePicture(*known).size) recipe.inputs.begin()->second.picture.size = size;
   }

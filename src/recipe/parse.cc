@@ -18,6 +18,7 @@ Keys KeysOf(Task task, Section section) {
   const RecipeKeys shared = {.top = {"task", "labels", "input", "inputs", "output", "outputs"},
                              .input = PictureKeys()};
   Keys keys = shared.*section;
+  if (section == &RecipeKeys::top && TraitsOf(task).draws()) keys.emplace_back("keep_tensors");
   std::ranges::copy(RunnerOf(task).keys().*section, std::back_inserter(keys));
   return keys;
 }
@@ -113,8 +114,10 @@ std::vector<float> ReadConstant(const std::string& name, const Setting& table) {
 
 // For an input that is no picture.
 InputRecipe ReadValueInput(const std::string& name, const Setting& table, Feed feed) {
-  const Keys keys = feed == Feed::kTensor ? Keys{"feed", "mean", "std"}
-                                          : Keys{"feed", feed == Feed::kHistory ? "rest" : "value"};
+  Keys keys = {"feed"};
+  if (feed == Feed::kTensor) keys.insert(keys.end(), {"mean", "std"});
+  if (feed == Feed::kHistory) keys.emplace_back("rest");
+  if (feed == Feed::kConstant) keys.emplace_back("value");
   for (const Setting& member : table.Members()) RequireKnownKey(member, keys);
   InputRecipe input = {.feed = feed, .normalization = ReadNormalization(table)};
   if (feed == Feed::kHistory) input.values = table["rest"] ? table["rest"].Numbers() : std::vector{0.0F};
@@ -122,14 +125,23 @@ InputRecipe ReadValueInput(const std::string& name, const Setting& table, Feed f
   return input;
 }
 
+Feed ReadFeed(const Setting& table, Task task) {
+  std::vector<Feed> feeds = RunnerOf(task).keys().feeds;
+  if (feeds.empty() || !table["feed"]) return Feed::kPicture;
+  feeds.insert(feeds.begin(), Feed::kPicture);
+  std::vector<std::string_view> words;
+  words.reserve(feeds.size());
+  for (const Feed feed : feeds) words.push_back(WordFor(feed));
+  return feeds[table["feed"].IndexIn(words)];
+}
+
 void ReadInput(const std::string& name, const Setting& table, Recipe& recipe) {
   const auto add = [&](const std::string& tensor, const InputRecipe& input) {
     if (!recipe.inputs.emplace(tensor, input).second)
       table.Refuse(Format("input '{}' is fed twice: list it in one table only", tensor));
   };
-  Feed feed = Feed::kPicture;
-  if (std::ranges::count(KeysOf(recipe.task, &RecipeKeys::input), "feed") > 0) {
-    table["feed"].Choose(feed);
+  const Feed feed = ReadFeed(table, recipe.task);
+  if (HasState(&recipe)) {
     for (const Setting& list : {table["mean"], table["std"]}) {
       if (!table["feed"] && list && list.Items().size() != 1 && list.Items().size() != 3)
         table.Refuse(
@@ -166,8 +178,9 @@ Recipe ParseRecipe(std::string_view toml, std::string_view source_name, bool is_
   const TaskRunner& runner = RunnerOf(recipe.task);
   if (const Setting labels = top["labels"]) recipe.labels = ReadLabelsSetting(labels);
   recipe.settings = runner.ReadSettings(top);
+  if (const Setting keeps = top["keep_tensors"]) recipe.keep_tensors = keeps.Flag();
   for (const auto& [name, table] : TensorTables(top["input"], top["inputs"])) ReadInput(name, table, recipe);
-  if (recipe.inputs.empty() && !HasState(&recipe)) recipe.inputs[kSoleTensor] = {};
+  if (!HasFeed(recipe, Feed::kPicture) && !HasState(&recipe)) recipe.inputs[kSoleTensor] = {};
   for (const auto& [name, table] : TensorTables(top["output"], top["outputs"])) {
     RefuseUnknownKeys(table, recipe.task, &RecipeKeys::output);
     recipe.outputs.emplace(name, runner.ReadOutput(table, recipe));

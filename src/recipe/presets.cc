@@ -15,6 +15,16 @@ const std::map<std::string, std::string>& Presets() {
       {"yolo", R"(task = "detect"
                   input = {size = 640, fit = "letterbox", pad = 114}
                   output.values = "probabilities")"},
+      {"yolo-seg", R"(task = "instances"
+                      input = {size = 640, fit = "letterbox", pad = 114})"},
+      {"yolo-pose", R"(task = "pose"
+                       input = {size = 640, fit = "letterbox", pad = 114})"},
+      {"yolo-obb", R"(task = "obb"
+                      input = {size = 640, fit = "letterbox", pad = 114})"},
+      {"rtdetr", R"(task = "detect"
+                    head = "detr"
+                    input.size = 640
+                    output.values = "probabilities")"},
       {"unet", R"(task = "segment"
                   input.filter = "pillow_bicubic"
                   output.values = "logits")"},

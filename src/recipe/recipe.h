@@ -19,7 +19,8 @@ Recipe ParseRecipe(std::string_view toml, std::string_view source_name, bool is_
 // as those from ParseRecipe, ReadLabels and RecipeFromMetadata are.
 std::string FormatRecipe(const Recipe& recipe);
 
-// A preset's name means the preset; write "./yolo" for a file of that name.
+// The name of one of the first release's presets means that preset; write "./yolo" for a file of that name.
+// Later presets give way to a file.
 Recipe LoadRecipe(const std::string& file_or_preset);
 
 inline constexpr const char* kRecipeKey = "assay.recipe";
@@ -28,15 +29,19 @@ inline constexpr const char* kRecipeKey = "assay.recipe";
 // `outputs` are the model's as it declares them, which tell the task where the metadata does not.
 std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata, std::span<const TensorInfo> outputs = {});
 
-// Returns nothing unless Ultralytics exported the model. Heads that we cannot decode (segment, pose, obb)
-// give a `tensor` recipe, which still prepares pictures.
+// Returns nothing unless Ultralytics exported the model. A task that we cannot decode gives a `tensor`
+// recipe, which still prepares pictures.
 std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<const TensorInfo> outputs);
+
+// Returns the task that Ultralytics' metadata names, if it is one that we cannot decode.
+std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata);
 
 // Returns each preset's TOML, by the name that `--recipe` takes.
 const std::map<std::string, std::string>& Presets();
 
-// `given` is as LoadRecipe takes it. If it is empty, the model's own recipe is used. The preset "yolo" says
-// how to decode, and leaves the classes and the size to the model's own recipe.
+// `given` is as LoadRecipe takes it. If it is empty, the model's own recipe is used. The presets for
+// Ultralytics' models say how to decode, and leave the classes and the size to the model's own recipe. So
+// does any recipe that does not state `keep_tensors`, for that key.
 std::optional<Recipe> ChooseRecipe(const std::string& given,
                                    const std::function<std::optional<Recipe>()>& own);
 

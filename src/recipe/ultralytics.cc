@@ -33,6 +33,16 @@ bool HasNms(const PythonLiteral& arguments) {
   return std::ranges::count(arguments.keys, "nms") > 0 && arguments.At("nms").text == "True";
 }
 
+std::string KeypointsLine(const PythonLiteral& shape) {
+  if (shape.items.size() != 2) ThrowInvalid("it is not [POINTS, VALUES]");
+  return Format("keypoints = [{}, {}]\n", WholeNumber(shape.items[0].text, 1),
+                WholeNumber(shape.items[1].text, 1));
+}
+
+bool IsFromUltralytics(const Metadata& metadata) {
+  return metadata.contains("names") && (metadata.contains("stride") || metadata.contains("imgsz"));
+}
+
 // RT-DETR's task is "detect" too, but it stretches its pictures and has a head of its own.
 bool IsDetr(const Metadata& metadata) {
   // The description is "Ultralytics NAME model trained on PATH".
@@ -43,7 +53,8 @@ bool IsDetr(const Metadata& metadata) {
   return text.find("rtdetr") != std::string::npos;
 }
 
-// Returns all of the recipe but its labels, size and colours.
+// Returns all of the recipe but its labels, size and colours. It keeps the raw tensors of the tasks that the
+// first release left undecoded, since programs may rely on them.
 std::string TomlForTask(const Metadata& metadata, std::span<const TensorInfo> outputs) {
   // YOLOv5 records no task. Its classifiers give [batch, classes], and its segmenters add prototypes.
   if (!metadata.contains("task") && outputs.size() == 1 && outputs[0].shape.size() == 2) {
@@ -51,27 +62,56 @@ std::string TomlForTask(const Metadata& metadata, std::span<const TensorInfo> ou
               input = {size = 224, fit = "center_crop", mean = [0.485, 0.456, 0.406], std = [0.229, 0.224, 0.225]})";
   }
   const bool has_prototypes = outputs.size() == 2 && outputs[1].shape.size() == 4;
-  const std::string task = metadata.contains("task") ? metadata.at("task")
-                           : has_prototypes          ? "segment"
-                                                     : "detect";
+  const std::string task = !Lookup(metadata, "task").empty() ? metadata.at("task")
+                           : has_prototypes                  ? "segment"
+                                                             : "detect";
   if (task == "classify") {
     return R"(task = "classify"
               input = {size = 640, fit = "center_crop", filter = "pillow_bilinear"}
               output.values = "probabilities")";
   }
-  if (task != "detect" || IsDetr(metadata))
-    return Format("task = 'tensor'\ninput = {{size = 640, fit = '{}'}}",
-                  IsDetr(metadata) ? "stretch" : "letterbox");
+  if (IsDetr(metadata)) {
+    // The form with a class index has the shape that two classes had before it. Those exports name no head.
+    const bool has_index = metadata.contains("head") && outputs.size() == 1 && outputs[0].shape.size() == 3 &&
+                           outputs[0].shape[2] == 6;
+    return "keep_tensors = true\n" + (has_index ? R"(task = "detect"
+                                                    head = "end_to_end"
+                                                    input.size = 640
+                                                    output = {units = "fractions", box_format = "center"})"
+                                                : Presets().at("rtdetr"));
+  }
+  if (task == "depth")
+    return "task = 'depth'\nkeep_tensors = true\ninterpolation = 'align_corners'\ninput.size = 640";
+  if (task == "semantic") {
+    const bool has_argmax = outputs.size() == 1 && outputs[0].shape.size() == 3;
+    return Format(
+        "task = 'segment'\nkeep_tensors = true\ninput = {{size = 640, fit = 'letterbox'}}\noutput.values = "
+        "'{}'",
+        std::string_view(has_argmax ? "indices" : "logits"));
+  }
+  if (UnknownUltralyticsTask(metadata)) return "task = 'tensor'\ninput = {size = 640, fit = 'letterbox'}";
+
   const bool is_end_to_end = Lookup(metadata, "end2end") == "True" ||
                              (metadata.contains("args") && ReadEntry(metadata, "args", HasNms));
-  return (is_end_to_end ? "head = 'end_to_end'\n" : "") + Presets().at("yolo");
+  const std::string head = is_end_to_end ? "head = 'end_to_end'\n" : "";
+  if (task == "detect") return head + Presets().at("yolo");
+  const std::string keypoints =
+      task == "pose" && metadata.contains("kpt_shape") ? ReadEntry(metadata, "kpt_shape", KeypointsLine) : "";
+  return head + keypoints + "keep_tensors = true\n" +
+         Presets().at(task == "segment" ? "yolo-seg" : "yolo-" + task);
 }
 
 }  // namespace
 
+std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata) {
+  const auto known = WordList("", "classify", "detect", "segment", "pose", "obb", "depth", "semantic");
+  const std::string task = Lookup(metadata, "task");
+  return IsFromUltralytics(metadata) && std::ranges::count(known, task) == 0 ? std::optional(task)
+                                                                             : std::nullopt;
+}
+
 std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<const TensorInfo> outputs) {
-  if (!metadata.contains("names") || !(metadata.contains("stride") || metadata.contains("imgsz")))
-    return std::nullopt;
+  if (!IsFromUltralytics(metadata)) return std::nullopt;
   const std::string channels = Lookup(metadata, "channels");
   if (!channels.empty() && channels != "1" && channels != "3") return std::nullopt;  // Multispectral.
 

@@ -18,13 +18,17 @@ Number Parse(const std::string& key, const std::string& text, Number least, Numb
   return *value;
 }
 
-std::string Describe(const std::string& name, bool has_overlay, PictureView picture, const Result& result) {
+std::string Describe(const std::string& name, bool has_overlay, bool has_tensors, PictureView picture,
+                     const Result& result) {
   std::vector<std::string> members = {R"("input":)" + Quoted(name)};
   if (const std::string json = FormatJson(result); json != "{}")
     members.push_back(json.substr(1, json.size() - 2));
   if (TraitsOf(result.task).has_mask)
     members.push_back(R"("mask":"data:image/png;base64,)" + ToBase64(EncodeMask(result.mask)) + '"');
-  if (TraitsOf(result.task).has_tensors) {
+  if (TraitsOf(result.task).has_depth)
+    members.push_back(R"("depth":"data:application/x-npy;base64,)" + ToBase64(EncodeDepth(result.depth)) +
+                      '"');
+  if (has_tensors && !result.tensors.empty()) {
     std::vector<std::string> tensors;
     for (const auto& [output, tensor] : result.tensors)
       tensors.push_back(Quoted(output) + ':' + FormatElements(tensor));
@@ -46,21 +50,22 @@ PictureTask TaskFor(std::string_view file, const Request& request, const EngineI
   PictureTask task = {file};
   std::string name = request.file_name;
   bool has_overlay = false;
+  bool has_tensors = true;
   for (const auto& [key, text] : request.query) {
     if (key == "top") {
       task.options.top = text == "all" ? kAllClasses : Parse(key, text, 1, INT32_MAX);
     } else if (key == "confidence" || key == "iou") {
       (key == "iou" ? task.options.iou : task.options.confidence) = Parse(key, text, 0.0F, 1.0F);
-    } else if (key == "overlay") {
-      has_overlay = text != "0" && text != "false";
+    } else if (key == "overlay" || key == "tensors") {
+      (key == "overlay" ? has_overlay : has_tensors) = text != "0" && text != "false";
     } else if (key == "name") {
       name = text;
     } else {
-      ThrowInvalid("there is no parameter '{}', only top, confidence, iou, overlay and name", key);
+      ThrowInvalid("there is no parameter '{}', only top, confidence, iou, overlay, tensors and name", key);
     }
   }
   task.name = name;
-  task.describe = std::bind_front(Describe, name, has_overlay);
+  task.describe = std::bind_front(Describe, name, has_overlay, has_tensors);
   return task;
 }
 

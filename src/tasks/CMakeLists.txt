@@ -5,5 +5,5 @@ target_compile_options(assay_tasks PRIVATE -ffp-contract=off)
 # tests/tasks/toy replaces this one object file with a longer list.
 set_source_files_properties(list.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Their loops over pixels and scores rely on the vectoriser.
-set_source_files_properties(detect/boxes.cc scores.cc segment/masks.cc
+set_source_files_properties(depth/depth_map.cc detect/boxes.cc embed/scorer.cc instances/masks.cc scores.cc segment/masks.cc
                             PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "preprocess/picture_recipe.h"
+#include "tasks/picture_inputs.h"
 #include "tasks/task.h"
 
 namespace assay {
@@ -29,20 +30,31 @@ const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& 
 }
 
 void BindSolePicture(Recipe& recipe, std::span<const TensorInfo> inputs) {
+  std::vector<TensorInfo> pictures(inputs.begin(), inputs.end());
   for (const auto& [name, input] : recipe.inputs) {
-    if (name != kSoleTensor) Named(inputs, name, "input");
+    if (name == kSoleTensor && input.feed == Feed::kPicture) continue;
+    if (name == kSoleTensor) ThrowInvalid("[input] is for the picture: put that feed under [inputs.NAME]");
+    const TensorInfo& tensor = Named(inputs, name, "input");
+    if (input.feed == Feed::kPicture) continue;
+    CheckPictureFeed(input.feed, tensor);
+    std::erase(pictures, tensor);
   }
-  if (inputs.size() != 1) {
+  if (pictures.size() != 1) {
     ThrowInvalid(
-        "a recipe feeds one picture to a model's only input, but this model takes {}; set task = \"policy\", "
+        "a recipe feeds one picture to a model's only input, but this model takes {}; {}set task = "
+        "\"policy\", "
         "or build without a recipe and run tensors",
-        QuotedList(NamesOf(inputs)));
+        QuotedList(NamesOf(inputs)),
+        RunnerOf(recipe.task).keys().feeds.empty()
+            ? ""
+            : R"(give the other feed = "picture_size" or "picture_mask" under [inputs.NAME], )");
   }
-  const TensorInfo& tensor = inputs.front();
+  const TensorInfo& tensor = pictures.front();
   const PictureRecipe* found = FindPictureInput(&recipe, tensor.name);
   InputRecipe input = {.picture = found != nullptr ? *found : PictureRecipe()};
   BindPicture(input.picture, tensor, /*may_stack=*/false);
-  recipe.inputs = {{tensor.name, input}};
+  recipe.inputs.erase(kSoleTensor);
+  recipe.inputs[tensor.name] = input;
 }
 
 std::vector<TensorInfo> BindOutputs(Recipe& recipe, std::span<const TensorInfo> outputs, size_t count,

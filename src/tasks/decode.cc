@@ -42,7 +42,10 @@ void RequireFraction(std::string_view name, std::optional<float> value) {
 }  // namespace
 
 Tensor WithBatchAxis(const OutputRecipe& output, const Tensor& tensor) {
-  return output.is_squeezed && tensor.shape().size() < 2 ? tensor.Reshaped({1, tensor.size()}) : tensor;
+  const Shape& shape = tensor.shape();
+  if (!output.is_squeezed) return tensor;
+  if (output.role == Role::kBoxes && shape.size() == 2) return tensor.Reshaped({1, shape[0], shape[1]});
+  return shape.size() < 2 ? tensor.Reshaped({1, tensor.size()}) : tensor;
 }
 
 std::string NotFinite(std::string_view output) {
@@ -56,13 +59,16 @@ void ValidateOptions(const RunOptions& options) {
   if (options.top < 0) ThrowInvalid("top must be a number of classes, not {}", options.top);
   RequireFraction("confidence", options.confidence);
   RequireFraction("iou", options.iou);
+  if (const auto wrong = std::ranges::find_if(options.classes, [](int index) { return index < 0; });
+      wrong != options.classes.end())
+    ThrowInvalid("classes are numbered from 0, so there is no class {}", *wrong);
 }
 
 Result DecodeResult(const Recipe& bound, const NamedTensors& outputs, const Transform& transform,
                     const RunOptions& options) {
   ValidateOptions(options);
   Result result = {.task = bound.task, .transform = transform};
-  if (TraitsOf(bound.task).has_tensors) result.tensors = outputs;
+  if (TraitsOf(bound.task).has_tensors || bound.keep_tensors.value_or(false)) result.tensors = outputs;
   if (ScorerOf(&bound) == nullptr) return result;
 
   const NamedTensors floats = DecodedOutputs(bound, outputs);
@@ -88,7 +94,7 @@ std::optional<std::string> CheckOutputValues(const Recipe& bound, const NamedTen
 PictureWork DescribeWork(const Recipe& bound, std::span<const TensorInfo> outputs, PictureView picture,
                          const RunOptions& options, Transform& transform) {
   PictureWork work = {DescribePreparation(picture, SolePicture(bound), transform)};
-  if (bound.outputs.size() != 1) return work;
+  if (bound.outputs.size() != 1 || bound.keep_tensors.value_or(false)) return work;
   const auto output = std::ranges::find(outputs, bound.outputs.begin()->first, &TensorInfo::name);
   work.output = output - outputs.begin();
   if (IsFloat(output->type) && output->shape.size() >= 3 &&

@@ -13,6 +13,7 @@ OutputRecipe ReadScoresOutput(const Setting& table, OutputRecipe output, bool ta
   table["values"].Choose(output.values);
   table["role"].Choose(output.role);
   table["units"].Choose(output.units);
+  if (const Setting format = table["box_format"]) format.Choose(output.box_format.emplace());
   if (output.values == Values::kIndices && !takes_indices) {
     table["values"].Refuse(R"(values = "indices" is only for task = "segment")");
   }
@@ -27,11 +28,13 @@ std::string FormatScoresOutput(const OutputRecipe& output, const OutputRecipe& u
   std::string text;
   if (output.role != usual.role) text += ChoiceLine("role", output.role);
   if (is_mask || output.layout != usual.layout) text += ChoiceLine("layout", output.layout);
-  if (output.role != Role::kBoxes || output.values != usual.values)
+  if (output.role == Role::kWhole || output.role == Role::kScores || output.values != usual.values)
     text += ChoiceLine("values", output.values);
   if (is_mask || output.threshold != usual.threshold) text += Format("threshold = {}\n", output.threshold);
   if (output.multi_label) text += "multi_label = true\n";
-  if (output.role == Role::kBoxes || output.units != usual.units) text += ChoiceLine("units", output.units);
+  if (output.role == Role::kBoxes || output.box_format || output.units != usual.units)
+    text += ChoiceLine("units", output.units);
+  if (output.box_format) text += ChoiceLine("box_format", *output.box_format);
   if (output.background) text += Format("background = {}\n", *output.background);
   return text;
 }

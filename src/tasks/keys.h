@@ -29,7 +29,8 @@ std::string ChoiceLine(std::string_view key, Choice choice) {
 // Throws, suggesting the nearest name, if the model has no such tensor. `kind` is "input" or "output".
 const TensorInfo& Named(std::span<const TensorInfo> tensors, const std::string& name, std::string_view kind);
 
-// Binds the recipe's picture to the model's input. Throws if the model has several.
+// Binds the recipe's picture to the one input of the model that has no other feed. Throws if there are
+// several.
 void BindSolePicture(Recipe& recipe, std::span<const TensorInfo> inputs);
 
 // Makes the recipe name `count` of the model's outputs, and returns them. If it names fewer, and there are

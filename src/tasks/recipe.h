@@ -17,17 +17,22 @@
 
 namespace assay {
 
-// Where an input's values come from. kTensor is the caller.
-enum class Feed { kPicture, kTensor, kHistory, kConstant };
+// Where an input's values come from. kTensor is the caller. kPictureSize is the picture's width and
+// height, and kPictureMask is 1 where the picture lies in the network's input, and 0 on its padding.
+enum class Feed { kPicture, kTensor, kHistory, kConstant, kPictureSize, kPictureMask };
 // kIndices is for a segmentation model that has already chosen each pixel's class.
 enum class Values { kLogits, kProbabilities, kIndices };
-// Which half of a `corners` head an output is. Every other head has one output, of kWhole.
-enum class Role { kWhole, kBoxes, kScores };
+// Which part of a detector's head an output is. A head of one output has kWhole.
+enum class Role { kWhole, kBoxes, kScores, kLabels, kPrototypes };
+enum class BoxFormat { kCorners, kCenter };
 enum class Units { kPixels, kFractions };
 
-constexpr auto WordsFor(Feed) { return WordList("picture", "tensor", "history", "constant"); }
+constexpr auto WordsFor(Feed) {
+  return WordList("picture", "tensor", "history", "constant", "picture_size", "picture_mask");
+}
 constexpr auto WordsFor(Values) { return WordList("logits", "probabilities", "indices"); }
-constexpr auto WordsFor(Role) { return WordList("whole", "boxes", "scores"); }
+constexpr auto WordsFor(Role) { return WordList("whole", "boxes", "scores", "labels", "prototypes"); }
+constexpr auto WordsFor(BoxFormat) { return WordList("corners", "center"); }
 constexpr auto WordsFor(Units) { return WordList("pixels", "fractions"); }
 
 // The model's value is (raw - mean) / std. Each list has one number, or one for each place on the last axis.
@@ -55,10 +60,11 @@ struct OutputRecipe {
   float threshold = 0.5F;    // The probability above which a one-channel mask is foreground.
   bool multi_label = false;  // The classes do not exclude each other: sigmoid, not softmax.
   Role role = Role::kWhole;
-  Units units = Units::kPixels;   // Of boxes.
-  std::optional<int> background;  // A class that is never reported.
-  Normalization normalization;    // Of an action.
-  std::vector<float> low;         // Limits on the raw action. Empty for none.
+  Units units = Units::kPixels;         // Of boxes.
+  std::optional<BoxFormat> box_format;  // Unset: the head's own.
+  std::optional<int> background;        // A class that is never reported.
+  Normalization normalization;          // Of an action.
+  std::vector<float> low;               // Limits on the raw action. Empty for none.
   std::vector<float> high;
   bool is_squeezed = false;  // Set by binding, if a Squeeze takes the batch's axis from one picture's output.
 };
@@ -74,7 +80,8 @@ struct Recipe {
   // Where the task keeps state: for each camera, the inputs that hold its last frames, oldest first. One
   // input may stack several frames.
   std::map<std::string, std::vector<std::string>> cameras;
-  std::any settings;  // The task's own top-level keys, in a struct that only its folder knows.
+  std::any settings;                 // The task's own top-level keys, in a struct that only its folder knows.
+  std::optional<bool> keep_tensors;  // Whether a decoded result holds the raw outputs too.
 };
 
 // Names the recipe's tensors as the model does, and checks all that shapes can show. The inputs' height and
@@ -90,13 +97,22 @@ const PictureRecipe* FindPictureInput(const Recipe* recipe, const std::string& n
 std::map<std::string, PictureRecipe> PictureInputs(const Recipe& recipe);
 
 // For a task without state, whose model takes one picture.
+const std::string& SolePictureName(const Recipe& recipe);
 inline const PictureRecipe& SolePicture(const Recipe& recipe) {
-  return recipe.inputs.begin()->second.picture;
+  return recipe.inputs.at(SolePictureName(recipe)).picture;
 }
 inline Size InputSize(const Recipe& bound) { return SolePicture(bound).size.value_or(Size{}); }
 
+bool HasFeed(const Recipe& recipe, Feed feed);
+
+// Returns the values that the recipe itself gives an input, to be repeated until they fill it: a constant's,
+// or the size or the mask of a picture that fills the network's input. Returns none for any other input.
+std::vector<float> OwnValues(const Recipe* recipe, const std::string& name);
+
 // Both are false for a null recipe.
-bool IsConstantInput(const Recipe* recipe, const std::string& name);
+inline bool HasOwnValues(const Recipe* recipe, const std::string& name) {
+  return !OwnValues(recipe, name).empty();
+}
 inline bool HasState(const Recipe* recipe) { return recipe != nullptr && TraitsOf(recipe->task).has_state; }
 
 }  // namespace assay

@@ -48,8 +48,9 @@ struct Distance {
 };
 
 struct ScoringTraits {
-  std::string_view results;       // What messages call the results: "masks".
-  std::string_view sample_score;  // What messages call the value that Metric::Add returns: "Dice".
+  std::string_view results;  // What messages call the results: "masks".
+  // What messages call the value that Metric::Add returns: "Dice". Empty if one picture alone has no score.
+  std::string_view sample_score;
   std::string_view data_formats;  // The labels that ReadDataSet takes, for the error when there are none.
   double fp16_distance = 2e-2;    // The greatest Distance that FP16 may cause.
   RunOptions options = {.top = kAllClasses};  // They keep all the results that the metric needs.

@@ -16,11 +16,13 @@ namespace assay {
 class Setting;
 class TaskScorer;
 
-// The keys that a task's recipes may have, besides `task`, `labels` and those that prepare a picture.
+// The keys that a task's recipes may have, besides `task`, `labels`, `keep_tensors` and those that prepare a
+// picture.
 struct RecipeKeys {
   std::vector<std::string> top;
   std::vector<std::string> input;
   std::vector<std::string> output;
+  std::vector<Feed> feeds;  // Besides a picture.
 };
 
 class TaskRunner {

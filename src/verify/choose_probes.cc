@@ -65,7 +65,7 @@ double Aim(const Outcome& right, const Outcome& wrong, Probe& probe) {
 std::vector<std::string> InputsThatVary(const BoundModel& model, const std::set<std::string>& constants) {
   std::vector<std::string> names = NamesOf(model.signature.inputs);
   std::erase_if(names, [&](const std::string& name) {
-    return constants.contains(name) || IsConstantInput(model.recipe_or_null(), name);
+    return constants.contains(name) || HasOwnValues(model.recipe_or_null(), name);
   });
   return names;
 }

@@ -92,7 +92,7 @@ Mistakes InputMistakes(const BoundModel& model, const Sample& sample) {
     for (const RecipeVariant& variant : SingleVariants(SolePicture(model.recipe.value()))) {
       mistakes.push_back(
           {Format("the recipe has {}", variant.settings), [&model, &sample, variant](NamedTensors& all) {
-             all.begin()->second = PrepareAgain(model, sample, variant.input);
+             all.at(SolePictureName(model.recipe.value())) = PrepareAgain(model, sample, variant.input);
            }});
     }
     return mistakes;

@@ -5,6 +5,7 @@
 
 #include "engine/pictures.h"
 #include "preprocess/picture_recipe.h"
+#include "tasks/keys.h"
 #include "tasks/scoring.h"
 
 namespace assay {
@@ -45,7 +46,7 @@ std::vector<Alternative> AlternativesTo(const PictureRecipe& own, DataType type)
 double ScoreOf(const CheckContext& context, const PictureRecipe& input, Metric& metric, const Labelled& item,
                PictureView picture) {
   Recipe recipe = context.model.recipe.value();
-  recipe.inputs.begin()->second.picture = input;
+  recipe.inputs.at(SolePictureName(recipe)).picture = input;
   const std::vector<Result> results =
       RunPicturesOnHost(recipe, context.pipeline, {&picture, 1}, ScorerOf(&recipe)->traits().options);
   return metric.Add(item, results[0]);
@@ -55,6 +56,8 @@ std::optional<Finding> Compare(const CheckContext& context) {
   const Recipe& recipe = context.model.recipe.value();
   const Signature& signature = context.model.signature;
   const TaskScorer& scorer = *ScorerOf(&recipe);
+  if (scorer.traits().sample_score.empty()) return std::nullopt;
+  const TensorInfo& input = Named(signature.inputs, SolePictureName(recipe), "input");
   const PictureRecipe& own = SolePicture(recipe);
   const DataSet set = scorer.ReadDataSet(context.samples.folder, ClassesOf(recipe, signature.outputs));
   const size_t count =
@@ -63,7 +66,7 @@ std::optional<Finding> Compare(const CheckContext& context) {
 
   const std::unique_ptr<Metric> metric = scorer.NewMetric(recipe);
   const std::unique_ptr<Metric> spare = scorer.NewMetric(recipe);
-  std::vector<Alternative> alternatives = AlternativesTo(own, signature.inputs[0].type);
+  std::vector<Alternative> alternatives = AlternativesTo(own, input.type);
   double total = 0;
   for (size_t i = 0; i < count && (i < kFirstLook || !alternatives.empty()); ++i) {
     const Labelled& item = set.items[i * set.items.size() / count];
@@ -95,7 +98,7 @@ std::optional<Finding> Compare(const CheckContext& context) {
              "the one that training used",
              best.variant.settings, scorer.traits().sample_score, total / scored,
              (total / scored) + best.Gain(), scored)
-      .About(signature.inputs[0].name);
+      .About(input.name);
 }
 
 }  // namespace

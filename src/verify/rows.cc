@@ -17,8 +17,7 @@ NamedTensors DistinctRows(const BoundModel& model, const Samples& samples, int c
     return std::ranges::none_of(chosen, [&](const NamedTensors& other) {
       return std::ranges::any_of(model.signature.input_batch_axes, [&](const auto& batched) {
         const std::string& name = batched.first;
-        return !IsConstantInput(model.recipe_or_null(), name) &&
-               AreIdentical(sample.at(name), other.at(name));
+        return !HasOwnValues(model.recipe_or_null(), name) && AreIdentical(sample.at(name), other.at(name));
       });
     });
   };

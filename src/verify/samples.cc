@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "base/element_type.h"
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
@@ -13,6 +14,8 @@
 #include "engine/batching.h"
 #include "engine/generate.h"
 #include "preprocess/prepare.h"
+#include "tasks/keys.h"
+#include "tasks/picture_inputs.h"
 #include "tasks/scoring.h"
 #include "verify/episodes.h"
 
@@ -89,15 +92,29 @@ NamedTensors AnswersFor(const Signature& signature, const NamedTensors& answers,
   return selected;
 }
 
-Tensor Prepare(const TensorInfo& input, const PictureRecipe& recipe,
-               const std::vector<std::filesystem::path>& paths) {
+std::vector<Picture> ReadPictures(const std::vector<std::filesystem::path>& paths) {
   std::vector<Picture> pictures;
   pictures.reserve(paths.size());
   for (const std::filesystem::path& path : paths) pictures.push_back(ReadPicture(path));
+  return pictures;
+}
+
+Tensor Prepare(const TensorInfo& input, const PictureRecipe& recipe,
+               const std::vector<std::filesystem::path>& paths) {
+  const std::vector<Picture> pictures = ReadPictures(paths);
   return PrepareInput(input, recipe, std::vector<PictureView>(pictures.begin(), pictures.end()));
 }
 
-// A policy's frames are pictures that follow each other. Its other inputs are generated.
+// Returns what `assay run` would give the model for the sample's pictures.
+NamedTensors InputsOfPictures(const BoundModel& model, const Sample& sample) {
+  const std::vector<Picture> pictures = ReadPictures(sample.pictures);
+  std::vector<Transform> transforms;
+  return PrepareInputs(model.recipe.value(), model.signature.inputs,
+                       std::vector<PictureView>(pictures.begin(), pictures.end()), transforms);
+}
+
+// A policy's frames are pictures that follow each other. Its other inputs are generated. A picture's size is
+// the network's own, since that is where the gate compares results.
 Sample SampleAt(const BoundModel& model, const std::vector<std::filesystem::path>& paths, size_t next,
                 uint32_t seed) {
   if (!model.recipe || PictureInputs(*model.recipe).empty()) {
@@ -107,7 +124,7 @@ Sample SampleAt(const BoundModel& model, const std::vector<std::filesystem::path
   const Recipe& recipe = *model.recipe;
   const std::vector<TensorInfo> inputs = model.fixed.Describe(model.fixed.inputs);
   Sample sample = {Format("'{}'", paths[next].filename().string())};
-  if (HasState(&recipe)) sample.inputs = GenerateTensors(inputs, &recipe, seed);
+  if (HasState(&recipe) || inputs.size() > 1) sample.inputs = GenerateTensors(inputs, &recipe, seed);
   for (const TensorInfo& input : inputs) {
     const PictureRecipe* picture = FindPictureInput(&recipe, input.name);
     if (picture == nullptr) continue;
@@ -116,6 +133,7 @@ Sample SampleAt(const BoundModel& model, const std::vector<std::filesystem::path
     sample.inputs[input.name] = Prepare(input, *picture, own);
     if (!HasState(&recipe)) sample.pictures = own;
   }
+  if (HasFeed(recipe, Feed::kPictureMask)) sample.inputs = InputsOfPictures(model, sample);
   return sample;
 }
 
@@ -185,24 +203,6 @@ Samples FromPictures(const BoundModel& model, const std::vector<std::filesystem:
   return samples;
 }
 
-void AddRecords(const BoundModel& model, NamedTensors arrays, int64_t pictures, Samples& samples) {
-  if (samples.items[0].pictures.empty())
-    ThrowInvalid("a policy's recorded samples must be an .npz file by itself");
-  const Signature& signature = model.signature;
-  const NamedTensors answers = TakeAnswers(signature, arrays);
-  if (!arrays.empty()) arrays = BindInputs(signature, arrays);
-  if (!arrays.empty() && CountSamples(signature, arrays) != pictures) {
-    ThrowInvalid("it has {}, but the folder has {}: save a row for each picture, in their order",
-                 Counted(CountSamples(signature, arrays), "row"), Counted(pictures, "picture"));
-  }
-  for (size_t i = 0; const std::vector<int64_t>& rows : Spread(model, pictures)) {
-    Sample& sample = samples.items[i++];
-    sample.answers = AnswersFor(signature, answers, pictures, rows);
-    if (!arrays.empty())
-      sample.recorded_input = SelectSamples(signature, arrays, rows).begin()->second.Clone();
-  }
-}
-
 // The recipe's constants need not be in the file.
 void AddConstants(const BoundModel& model, NamedTensors& arrays) {
   const Signature& signature = model.signature;
@@ -211,9 +211,32 @@ void AddConstants(const BoundModel& model, NamedTensors& arrays) {
   const int64_t count =
       counted == arrays.end() || counted->second.shape().empty() ? 1 : counted->second.shape()[0];
   for (TensorInfo input : signature.inputs) {
-    if (!IsConstantInput(model.recipe_or_null(), input.name) || arrays.contains(input.name)) continue;
+    if (!HasOwnValues(model.recipe_or_null(), input.name) || arrays.contains(input.name)) continue;
     if (signature.input_batch_axes.contains(input.name)) input.shape[0] = count;
     arrays.merge(GenerateTensors({&input, 1}, model.recipe_or_null(), 0));
+  }
+}
+
+void AddRecords(const BoundModel& model, NamedTensors arrays, int64_t pictures, Samples& samples) {
+  if (samples.items[0].pictures.empty())
+    ThrowInvalid("a policy's recorded samples must be an .npz file by itself");
+  const Signature& signature = model.signature;
+  const NamedTensors answers = TakeAnswers(signature, arrays);
+  if (!arrays.empty()) {
+    AddConstants(model, arrays);
+    arrays = BindInputs(signature, arrays);
+  }
+  if (!arrays.empty() && CountSamples(signature, arrays) != pictures) {
+    ThrowInvalid("it has {}, but the folder has {}: save a row for each picture, in their order",
+                 Counted(CountSamples(signature, arrays), "row"), Counted(pictures, "picture"));
+  }
+  for (size_t i = 0; const std::vector<int64_t>& rows : Spread(model, pictures)) {
+    Sample& sample = samples.items[i++];
+    sample.answers = AnswersFor(signature, answers, pictures, rows);
+    if (sample.inputs.size() > 1) sample.inputs = InputsOfPictures(model, sample);
+    if (!arrays.empty())
+      sample.recorded_input =
+          SelectSamples(signature, arrays, rows).at(SolePictureName(model.recipe.value())).Clone();
   }
 }
 
@@ -247,8 +270,14 @@ std::string DescribeLabels(const BoundModel& model, const std::filesystem::path&
     const DataSet set = scorer->ReadDataSet(path, ClassesOf(model.recipe.value(), model.signature.outputs));
     for (const Labelled& item : set.items) {
       text += Format("\n{} {} {}", item.index, item.labelled_size.height, item.labelled_size.width);
-      for (const auto& [index, xyxy, is_crowd] : item.boxes)
-        text += Format(" {} {} {} {} {} {}", index, xyxy[0], xyxy[1], xyxy[2], xyxy[3], is_crowd);
+      for (const TrueBox& box : item.boxes) {
+        text += Format(" {} {} {} {} {} {}", box.index, box.xyxy[0], box.xyxy[1], box.xyxy[2], box.xyxy[3],
+                       box.is_crowd);
+        for (const std::vector<double>& outline : box.outlines)
+          text += HashOf(BytesOf(Tensor::From({std::ssize(outline)}, outline)));
+        for (const auto& [x, y, visibility] : box.keypoints) text += Format(" {} {} {}", x, y, visibility);
+        text += EncodeRuns(box.mask);
+      }
       if (!item.mask.empty()) text += HashOf(ReadFile(item.mask));
     }
     if (set.items.empty() || !set.items[0].legend) return text;
@@ -279,7 +308,8 @@ std::string Samples::Describe(size_t count) const {
 }
 
 Tensor PrepareAgain(const BoundModel& model, const Sample& sample, const PictureRecipe& recipe) {
-  return Prepare(model.signature.inputs[0], recipe, sample.pictures);
+  return Prepare(Named(model.signature.inputs, SolePictureName(model.recipe.value()), "input"), recipe,
+                 sample.pictures);
 }
 
 Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path) {

@@ -1,47 +1,49 @@
 #include "tasks/detect/average_precision.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace assay {
 
-double OverlapOf(const std::array<float, 4>& a, const std::array<float, 4>& b, bool is_crowd) {
-  const auto area = [](const std::array<float, 4>& box) {
-    return std::max(0.0, double{box[2]} - box[0]) * std::max(0.0, double{box[3]} - box[1]);
-  };
-  const double shared =
-      area({std::max(a[0], b[0]), std::max(a[1], b[1]), std::min(a[2], b[2]), std::min(a[3], b[3])});
-  return shared > 0 ? shared / (is_crowd ? area(a) : area(a) + area(b) - shared) : 0;
-}
-
-void AveragePrecision::Add(std::span<const Box> found, std::span<const TrueBox> truth) {
-  constexpr int kMostOfAClass = 100;
-  for (const TrueBox& box : truth) classes_[box.index].truths += box.is_crowd ? 0 : 1;
+AveragePrecision::AveragePrecision(std::span<const Box> found, std::span<const TrueBox> truth,
+                                   const Matching& matching) {
+  for (const TrueBox& box : truth) classes_[box.index].truths += matching.Counts(box) ? 1 : 0;
   std::vector<std::array<bool, kThresholds>> taken(truth.size());
+  std::vector<double> overlaps(truth.size());
   std::map<int, int> counts;
   for (const Box& box : found) {
-    if (++counts[box.index] > kMostOfAClass) continue;
+    if (++counts[box.index] > matching.most_of_a_class) continue;
     Found& own = classes_[box.index].found.emplace_back(box.score);
+    for (size_t i = 0; i < truth.size(); ++i)
+      overlaps[i] = truth[i].index == box.index ? matching.overlap(box, truth[i]) : 0;
     for (int threshold = 0; threshold < kThresholds; ++threshold) {
-      const double least = 0.5 + (0.05 * threshold);
-      std::optional<std::pair<double, size_t>> best;
+      const double least =
+          0.5 + (threshold * ((0.95 - 0.5) / (kThresholds - 1)));  // As NumPy's linspace has it.
+      std::optional<std::tuple<bool, double, size_t>>
+          best;  // A label that counts goes before one that does not.
       for (size_t i = 0; i < truth.size(); ++i) {
-        if (truth[i].index != box.index || taken[i][threshold]) continue;
-        const double overlap = OverlapOf(box.xyxy, truth[i].xyxy, truth[i].is_crowd);
-        if (overlap >= least && truth[i].is_crowd) own.matches[threshold] = Match::kCrowd;
-        if (overlap >= least && !truth[i].is_crowd)
-          best = std::max(best, std::optional(std::pair(overlap, i)));
+        if (overlaps[i] >= least && (truth[i].is_crowd || !taken[i][threshold]))
+          best = std::max(best, std::optional(std::tuple(matching.Counts(truth[i]), overlaps[i], i)));
       }
       if (!best) continue;
-      taken[best->second][threshold] = true;
-      own.matches[threshold] = Match::kTrue;
+      taken[std::get<size_t>(*best)][threshold] = true;
+      own.matches[threshold] = std::get<bool>(*best) ? Match::kTrue : Match::kIgnored;
     }
+  }
+}
+
+void AveragePrecision::Add(const AveragePrecision& other) {
+  for (const auto& [index, theirs] : other.classes_) {
+    Class& own = classes_[index];
+    own.truths += theirs.truths;
+    own.found.insert(own.found.end(), theirs.found.begin(), theirs.found.end());
   }
 }
 
 double AveragePrecision::AtThreshold(const Class& sorted, int threshold) {
   std::vector<double> precisions;  // At each true box, in order.
   for (int counted = 0; const Found& found : sorted.found) {
-    if (found.matches[threshold] != Match::kCrowd) ++counted;
+    if (found.matches[threshold] != Match::kIgnored) ++counted;
     if (found.matches[threshold] == Match::kTrue)
       precisions.push_back(static_cast<double>(precisions.size() + 1) / counted);
   }

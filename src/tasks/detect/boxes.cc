@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "tasks/geometry.h"
 #include "tasks/scores.h"
 
 namespace assay {
@@ -37,9 +38,15 @@ std::vector<float> HighestScores(const AnchorTable& scores) {
   return highest;
 }
 
-std::vector<Candidate> FindCandidates(const Recipe& bound, const HeadOutputs& head, float confidence) {
+std::vector<Candidate> FindCandidates(const Recipe& bound, const HeadOutputs& head,
+                                      const RunOptions& options) {
+  const float confidence = options.confidence.value_or(Detector(bound).confidence);
   OutputRecipe output = bound.outputs.at(head.scores_name);
-  if (Detector(bound).head != Head::kCorners) output.multi_label = true;  // YOLO's classes are independent.
+  const Head kind = Detector(bound).head;
+  // As in transformers, such a query gives a box for each of its classes.
+  const bool takes_every_class = kind == Head::kDetr && output.multi_label && output.role == Role::kScores;
+  if (kind != Head::kCorners && kind != Head::kDetr)
+    output.multi_label = true;  // YOLO's classes are independent.
   const bool logits = output.values == Values::kLogits;
   const bool has_objectness = head.objectness.fields > 0;
   const std::vector<float> highest =
@@ -60,11 +67,15 @@ std::vector<Candidate> FindCandidates(const Recipe& bound, const HeadOutputs& he
     Candidate best = {.anchor = anchor, .index = -1, .score = confidence};
     for (int field = 0; field < head.scores.fields; ++field) {
       const int index = head.indices.fields > 0 ? static_cast<int>(head.indices.at(anchor, 0)) : field;
-      if (index != output.background && objectness * scores[field] > best.score)
-        best = {anchor, index, objectness * scores[field]};
+      if (index == output.background || objectness * scores[field] <= best.score) continue;
+      (takes_every_class ? candidates.emplace_back() : best) =
+          Candidate{anchor, index, objectness * scores[field]};
     }
     if (best.index >= 0) candidates.push_back(best);
   }
+  if (!options.classes.empty())
+    std::erase_if(candidates,
+                  [&](const Candidate& one) { return std::ranges::count(options.classes, one.index) == 0; });
   std::ranges::stable_sort(candidates, std::ranges::greater(), &Candidate::score);
   candidates.resize(std::min(candidates.size(), kMostCandidates));
   return candidates;
@@ -88,30 +99,35 @@ Corners FromGrid(Corners raw, int64_t anchor, std::span<const int> strides, Size
                input.height, input.width);
 }
 
-// Reads boxes as corners in the network's pixels.
+// Reads boxes as corners in the network's pixels, before any rotation.
 class BoxReader {
  public:
-  BoxReader(const Recipe& bound, const HeadOutputs& head, Size input)
+  BoxReader(const Recipe& bound, const HeadOutputs& head, const Transform& transform)
       : head_(Detector(bound).head),
-        units_(bound.outputs.at(head.boxes_name).units),
+        has_centers_(HasCenters(bound, head.boxes_name)),
+        unit_(UnitOf(bound, head.boxes_name, transform)),
         boxes_(head.boxes),
-        input_(input),
-        strides_(PyramidStrides(head.boxes.anchors, input)) {}
+        input_{.height = transform.network_height, .width = transform.network_width},
+        strides_(PyramidStrides(head.boxes.anchors, input_)) {
+    if (HasFeed(bound, Feed::kPictureMask) && bound.outputs.at(head.boxes_name).units == Units::kFractions)
+      origin_ = {static_cast<float>(transform.offset_x), static_cast<float>(transform.offset_y)};
+  }
 
   Corners At(int64_t anchor) const {
     Corners box = {boxes_.at(anchor, 0), boxes_.at(anchor, 1), boxes_.at(anchor, 2), boxes_.at(anchor, 3)};
     if (head_ == Head::kYoloX) box = FromGrid(box, anchor, strides_, input_);
-    if (units_ == Units::kFractions) {
-      for (size_t i = 0; i < box.size(); ++i)
-        box[i] *= static_cast<float>(i % 2 == 0 ? input_.width : input_.height);
-    }
-    if (head_ == Head::kCorners || head_ == Head::kEndToEnd) return box;
-    return {box[0] - box[2] / 2, box[1] - box[3] / 2, box[0] + box[2] / 2, box[1] + box[3] / 2};
+    for (size_t i = 0; i < box.size(); ++i) box[i] *= unit_[i % 2];
+    if (has_centers_)
+      box = {box[0] - box[2] / 2, box[1] - box[3] / 2, box[0] + box[2] / 2, box[1] + box[3] / 2};
+    for (size_t i = 0; i < box.size(); ++i) box[i] += origin_[i % 2];
+    return box;
   }
 
  private:
   Head head_;
-  Units units_;
+  bool has_centers_;
+  Point unit_;
+  Point origin_{};
   AnchorTable boxes_;
   Size input_;
   std::vector<int> strides_;
@@ -125,45 +141,110 @@ float IntersectionOverUnion(const Corners& a, const Corners& b) {
   return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared);
 }
 
-Corners InPicture(const Corners& box, const Transform& transform) {
-  const auto back = [](float value, double offset, double scale, int limit) {
-    return std::clamp((value - static_cast<float>(offset)) / static_cast<float>(scale), 0.0F,
-                      static_cast<float>(limit));
-  };
-  const auto x = [&](float value) {
-    return back(value, transform.offset_x, transform.scale_x, transform.picture_width);
-  };
-  const auto y = [&](float value) {
-    return back(value, transform.offset_y, transform.scale_y, transform.picture_height);
-  };
-  return {x(box[0]), y(box[1]), x(box[2]), y(box[3])};
+// A rotated box as the normal distribution that has its centre and its second moments.
+struct Gaussian {
+  double x = 0;
+  double y = 0;
+  double xx = 0;
+  double yy = 0;
+  double xy = 0;
+
+  Gaussian(const Corners& box, double angle) : x((box[0] + box[2]) / 2), y((box[1] + box[3]) / 2) {
+    const double along = std::pow(box[2] - box[0], 2) / 12;
+    const double across = std::pow(box[3] - box[1], 2) / 12;
+    xx = std::lerp(along, across, std::pow(std::sin(angle), 2));
+    yy = along + across - xx;
+    xy = (along - across) * std::cos(angle) * std::sin(angle);
+  }
+  double Determinant() const { return std::max(0.0, (xx * yy) - (xy * xy)); }
+};
+
+// Whether the Bhattacharyya distance is below the limit. Its first term alone settles most pairs.
+bool AreNearer(const Gaussian& a, const Gaussian& b, double limit) {
+  const double xx = a.xx + b.xx;
+  const double yy = a.yy + b.yy;
+  const double xy = a.xy + b.xy;
+  const double determinant = (xx * yy) - (xy * xy);
+  const double x = a.x - b.x;
+  const double y = a.y - b.y;
+  const double apart = ((xx * y * y) + (yy * x * x) - (2 * xy * x * y)) / (4 * determinant);
+  return apart < limit &&
+         apart + (std::log(determinant / (4 * std::sqrt(a.Determinant() * b.Determinant()))) / 2) < limit;
+}
+
+// Takes boxes best first, and says which are to be dropped for a better one of their class.
+class Suppressor {
+ public:
+  explicit Suppressor(float iou) : iou_(iou), distance_(-std::log(1 - std::pow(1 - double{iou}, 2))) {}
+
+  bool Drops(int index, const Corners& box) {
+    std::vector<Corners>& kept = upright_[index];
+    if (std::ranges::any_of(kept,
+                            [&](const Corners& better) { return IntersectionOverUnion(better, box) > iou_; }))
+      return true;
+    kept.push_back(box);
+    return false;
+  }
+
+  // Ultralytics measures rotated boxes by ProbIoU, and lets a box that was dropped still drop others.
+  bool Drops(int index, const Gaussian& box) {
+    std::vector<Gaussian>& seen = rotated_[index];
+    const bool drops =
+        iou_ < 1 &&
+        std::ranges::any_of(seen, [&](const Gaussian& better) { return AreNearer(better, box, distance_); });
+    seen.push_back(box);
+    return drops;
+  }
+
+ private:
+  float iou_;
+  double distance_;  // The Bhattacharyya distance at which ProbIoU is `iou_`.
+  std::map<int, std::vector<Corners>> upright_;
+  std::map<int, std::vector<Gaussian>> rotated_;
+};
+
+// Where the picture was stretched, the box keeps its area and the direction of its width.
+RotatedBox RotatedInPicture(const Corners& box, float angle, const Transform& transform) {
+  const auto [x, y] = InPicture({(box[0] + box[2]) / 2, (box[1] + box[3]) / 2}, transform);
+  const double across = std::cos(double{angle}) / transform.scale_x;
+  const double down = std::sin(double{angle}) / transform.scale_y;
+  const double growth = std::hypot(across, down);
+  return {x, y, static_cast<float>((box[2] - box[0]) * growth),
+          static_cast<float>((box[3] - box[1]) / (growth * transform.scale_x * transform.scale_y)),
+          transform.scale_x == transform.scale_y ? angle : static_cast<float>(std::atan2(down, across))};
 }
 
 }  // namespace
 
-std::vector<Box> DecodeBoxes(const Recipe& bound, const NamedTensors& outputs, const Transform& transform,
-                             const RunOptions& options) {
+std::vector<Detection> DecodeBoxes(const Recipe& bound, const NamedTensors& outputs,
+                                   const Transform& transform, const RunOptions& options) {
+  const DetectSettings& settings = Detector(bound);
   const HeadOutputs head = SplitHead(bound, outputs, 0);
   if (const auto problem = CheckClassIndices(bound, head)) ThrowInvalid("{}", *problem);
-  const BoxReader reader(bound, head, {.height = transform.network_height, .width = transform.network_width});
-  const float iou = options.iou.value_or(Detector(bound).iou);
+  const BoxReader reader(bound, head, transform);
+  Suppressor suppressor(options.iou.value_or(settings.iou));
 
-  std::vector<Box> boxes;
-  for (const Candidate& candidate :
-       FindCandidates(bound, head, options.confidence.value_or(Detector(bound).confidence))) {
-    if (std::ssize(boxes) == Detector(bound).max_boxes) break;
-    const Corners corners = reader.At(candidate.anchor);
-    const auto suppresses = [&](const Box& better) {
-      return better.index == candidate.index && IntersectionOverUnion(better.xyxy, corners) > iou;
-    };
-    if (Detector(bound).head != Head::kEndToEnd && std::ranges::any_of(boxes, suppresses)) continue;
-    boxes.push_back({.index = candidate.index,
-                     .label = LabelOf(bound.labels, candidate.index),
-                     .score = candidate.score,
-                     .xyxy = corners});
+  std::vector<Detection> detections;
+  for (const auto& [anchor, index, score] : FindCandidates(bound, head, options)) {
+    if (std::ssize(detections) == settings.max_boxes) break;
+    const Corners corners = reader.At(anchor);
+    const float angle = settings.is_rotated ? head.extras.at(anchor, 0) : 0;
+    if (NeedsSuppression(settings.head) &&
+        (settings.is_rotated ? suppressor.Drops(index, Gaussian(corners, angle))
+                             : suppressor.Drops(index, corners)))
+      continue;
+    auto& [box, extras] = detections.emplace_back(Box{index, LabelOf(bound.labels, index), score});
+    for (int64_t field = 0; field < head.extras.fields; ++field)
+      extras.push_back(head.extras.at(anchor, field));
+    if (settings.is_rotated) {
+      box.xyxy = Enclosing(box.rotated.emplace(RotatedInPicture(corners, angle, transform)));
+    } else {
+      const auto [left, top] = WithinPicture({corners[0], corners[1]}, transform);
+      const auto [right, bottom] = WithinPicture({corners[2], corners[3]}, transform);
+      box.xyxy = {left, top, right, bottom};
+    }
   }
-  for (Box& box : boxes) box.xyxy = InPicture(box.xyxy, transform);
-  return boxes;
+  return detections;
 }
 
 }  // namespace assay

@@ -40,8 +40,9 @@ std::optional<std::string> CheckBoxes(const Recipe& bound, const HeadOutputs& he
 
   // Anchors cover the whole input, so some of their boxes must lie far from its corner.
   const Size input = InputSize(bound);
-  const bool covers_input =
-      Detector(bound).head == Head::kCorners || IsAnchorCount(head.boxes.anchors, input);
+  const bool covers_input = bound.outputs.at(head.boxes_name).role == Role::kBoxes ||
+                            !NeedsSuppression(Detector(bound).head) ||
+                            IsAnchorCount(head.boxes.anchors, input);
   const float reach = static_cast<float>(std::max(input.height, input.width)) / 4;
   const bool huddled = covers_input && greatest > 0 && greatest < std::min(reach, kSurelyPixels);
   // YOLOv5 squares its sizes.
@@ -54,15 +55,64 @@ std::optional<std::string> CheckBoxes(const Recipe& bound, const HeadOutputs& he
   return std::nullopt;
 }
 
+// A size has no reason to exceed its centre in every one of many boxes that are spread over the picture.
+std::optional<std::string> CheckSizesAreNoCorners(const Recipe& bound, const HeadOutputs& head) {
+  constexpr int64_t kMany = 20;
+  if (NeedsSuppression(Detector(bound).head) || head.boxes.anchors < kMany) return std::nullopt;
+  Range places;
+  for (int64_t anchor = 0; anchor < head.boxes.anchors; ++anchor) {
+    const auto field = [&](int index) { return head.boxes.at(anchor, index); };
+    if (field(2) <= field(0) || field(3) <= field(1)) return std::nullopt;
+    places.Add(field(0));
+  }
+  const float width = bound.outputs.at(head.boxes_name).units == Units::kFractions
+                          ? 1
+                          : static_cast<float>(InputSize(bound).width);
+  if (places.greatest - places.least < width / 2) return std::nullopt;
+  return Format(
+      R"(each of the {} boxes in '{}' has a size above its centre, so they look like corners: set box_format = "corners" for that output)",
+      head.boxes.anchors, head.boxes_name);
+}
+
+// What a DETR's class scores say of how they are to be read.
+std::optional<std::string> CheckDetrScores(const Recipe& bound, const HeadOutputs& head, Range range) {
+  const OutputRecipe& output = bound.outputs.at(head.scores_name);
+  const int64_t last = head.scores.fields - 1;
+  bool are_whole = output.role == Role::kWhole && last == 1 && range.greatest >= 1;
+  int64_t last_leads = 0;  // In a trained DETR, most queries are sure that they see no object.
+  for (int64_t query = 0; query < head.scores.anchors; ++query) {
+    const float score = head.scores.at(query, last);
+    are_whole = are_whole && score == std::trunc(score);
+    float others = -INFINITY;
+    for (int64_t field = 0; field < last; ++field) others = std::max(others, head.scores.at(query, field));
+    if (score > 3 && score > others + 3) ++last_leads;
+  }
+  if (are_whole)
+    return Format(
+        R"(the last field of '{}' holds class indices: set head = "end_to_end", with units = "fractions" and box_format = "center")",
+        head.scores_name);
+  if (output.values != Values::kLogits) return std::nullopt;
+  if (range.least >= 0 && range.greatest <= 1 && range.greatest > 0)
+    return Format(
+        R"(the scores in '{}' all lie between 0 and 1, but the recipe reads them as logits; set values = "probabilities")",
+        head.scores_name);
+  if (last > 0 && output.background != last && 2 * last_leads > head.scores.anchors)
+    return Format(
+        "the last class of '{}' leads in most queries, as the class for no object does: set background = {}, "
+        "without multi_label",
+        head.scores_name, last);
+  return std::nullopt;
+}
+
 // An end-to-end head fills its rows up with weak boxes of any shape, so only its confident ones count.
 std::optional<std::string> CheckCornersAreOrdered(const Recipe& bound, const HeadOutputs& head) {
   constexpr float kConfident = 0.25F;
   const Head kind = Detector(bound).head;
-  if (kind != Head::kCorners && kind != Head::kEndToEnd) return std::nullopt;
+  if (HasCenters(bound, head.boxes_name)) return CheckSizesAreNoCorners(bound, head);
   int64_t counted = 0;
   int64_t inverted = 0;
   for (int64_t anchor = 0; anchor < head.boxes.anchors; ++anchor) {
-    if (kind == Head::kEndToEnd && head.scores.at(anchor, 0) < kConfident) continue;
+    if (head.indices.fields > 0 && head.scores.at(anchor, 0) < kConfident) continue;
     const auto field = [&](int index) { return head.boxes.at(anchor, index); };
     ++counted;
     if (std::min(field(2), field(3)) > 0 && (field(2) < field(0) || field(3) < field(1))) ++inverted;
@@ -70,8 +120,7 @@ std::optional<std::string> CheckCornersAreOrdered(const Recipe& bound, const Hea
   if (inverted == 0 || 3 * inverted < counted) return std::nullopt;
   return Format(
       "read as corners, {} of the {} boxes in '{}' end before they start, so they look like centres and "
-      "sizes, which the {} head does not decode: convert them to corners in the model, or set task = "
-      "\"tensor\"",
+      "sizes, which the {} head does not expect: set box_format = \"center\" for that output",
       inverted, counted, head.boxes_name, WordFor(kind));
 }
 
@@ -84,13 +133,16 @@ std::optional<std::string> CheckClassIndices(const Recipe& bound, const HeadOutp
     // Some exports mark their unused rows with -1.
     const float index = head.indices.at(anchor, 0);
     if (index != std::trunc(index) || index < -1) {
+      if (Detector(bound).head == Head::kDecoded)
+        return Format("'{}' holds {:.4g}, which is no class index: check the role of each output",
+                      head.indices_name, index);
       return Format(
           R"(the last field of '{}' holds {:.4g}, where the end_to_end head has a class index; a one-class YOLOv5 has the same shape, and needs head = "yolov5")",
           head.scores_name, index);
     }
     if (index >= limit) {
       return Format("'{}' reports class {}, but there are only {} labels: give one label for each class",
-                    head.scores_name, index, bound.labels.size());
+                    head.indices_name, index, bound.labels.size());
     }
   }
   return std::nullopt;
@@ -119,8 +171,23 @@ std::optional<std::string> CheckDetectorValues(const Recipe& bound, const NamedT
     return CheckClassScores(head.scores_name, output, outputs.at(head.scores_name).values<float>(),
                             head.scores.fields);
   }
-  return output.values == Values::kProbabilities ? CheckProbabilities(head.scores_name, scores)
-                                                 : std::nullopt;
+  if (Detector(bound).head == Head::kDetr) {
+    if (auto problem = CheckDetrScores(bound, head, scores)) return problem;
+  }
+  std::optional<std::string> problem =
+      output.values == Values::kProbabilities ? CheckProbabilities(head.scores_name, scores) : std::nullopt;
+  if (problem && bound.labels.empty() && NeedsSuppression(Detector(bound).head))
+    *problem += ". Or key points, an angle or mask coefficients follow the scores: check the recipe's task";
+  return problem;
+}
+
+Range RangeOfExtras(const Recipe& bound, const NamedTensors& outputs, int first, int step) {
+  Range range;
+  for (int64_t sample = 0; sample < outputs.begin()->second.shape()[0]; ++sample) {
+    const AnchorTable extras = SplitHead(bound, outputs, sample).extras;
+    for (int field = first; field < extras.fields; field += step) AddAll(extras.Fields(field, 1), range);
+  }
+  return range;
 }
 
 }  // namespace assay

@@ -5,6 +5,10 @@
 //   yolox       [batch, anchors, 5 + classes]   the same, but offsets from a grid, and log sizes
 //   end_to_end  [batch, boxes, 6]               corners, score, class; needs no suppression
 //   corners     [batch, anchors, 4] and [batch, anchors, classes]
+//   detr        the same two, or both in one   centre and size as fractions, logits; needs no suppression
+//   decoded     [batch, boxes, 4], and [batch, boxes] of scores and of labels; needs no suppression
+//
+// For instances, pose and obb, each row of the first four ends in extra fields.
 #pragma once
 
 #include <cstdint>
@@ -16,17 +20,39 @@
 #include "assay/result.h"
 #include "tasks/detect/detect.h"
 #include "tasks/recipe.h"
+#include "tasks/scores.h"
 
 namespace assay {
 
 inline constexpr int kBoxFields = 4;
 
-// Settles the recipe's head and its outputs' roles, and checks them against `outputs`, which are
-// the ones that the recipe names. The recipe's input must have its size.
-void BindHead(Recipe& recipe, std::span<const TensorInfo> outputs);
+// Settles a head of one output, and checks it. The recipe's input must have its size.
+void BindHead(Recipe& recipe, const TensorInfo& output);
 
 // Does only BindHead's checks, for a bound recipe.
-void CheckHeadShapes(const Recipe& bound, std::span<const TensorInfo> outputs);
+void CheckHeadShape(const Recipe& bound, const TensorInfo& output);
+
+void RequireThreeAxes(const TensorInfo& output);
+
+// Returns the defaults of the head's outputs.
+OutputRecipe DetectorOutput(Head head);
+
+// Returns the outputs' names. Older YOLOv5 exports also expose the raw grids, with 5 axes, that their first
+// output is made from, and those are left out.
+std::vector<std::string> OutputsWithoutGrids(std::span<const TensorInfo> outputs);
+
+// Binds the recipe's outputs for the heads that have several, or may have.
+void BindSplitHead(Recipe& recipe, std::span<const TensorInfo> outputs);
+void CheckSplitHeadShapes(const Recipe& bound, std::span<const TensorInfo> outputs);
+
+// Throws unless the labels and the background suit that many classes.
+void CheckClassCount(const Recipe& recipe, const TensorInfo& output, int64_t classes);
+
+// Whether that output's boxes are centres and sizes.
+bool HasCenters(const Recipe& bound, const std::string& name);
+
+// Returns what turns a coordinate of the output `name` into the network's pixels, for x and for y.
+Point UnitOf(const Recipe& bound, const std::string& name, const Transform& transform);
 
 // Whether the output is [batch, fields, anchors].
 bool HasFieldsFirst(const Recipe& recipe, const std::string& name);
@@ -58,8 +84,10 @@ struct HeadOutputs {
   AnchorTable objectness;
   AnchorTable scores;
   AnchorTable indices;
+  AnchorTable extras;
   std::string boxes_name;
   std::string scores_name;
+  std::string indices_name;
 };
 
 // The tables point into `outputs`, which must be floats of the shapes that BindHead accepts.
@@ -68,12 +96,15 @@ HeadOutputs SplitHead(const Recipe& bound, const NamedTensors& outputs, int64_t 
 // `outputs` are finite floats, of any number of samples.
 std::optional<std::string> CheckDetectorValues(const Recipe& bound, const NamedTensors& outputs);
 
-// What is wrong with an end-to-end head's class field, if anything.
+// Returns the range of every `step`th extra field from `first` on, over all samples.
+Range RangeOfExtras(const Recipe& bound, const NamedTensors& outputs, int first, int step);
+
+// What is wrong with a head's class indices, if anything.
 std::optional<std::string> CheckClassIndices(const Recipe& bound, const HeadOutputs& head);
 
 // As Ultralytics does it: each anchor's best class if it scores above the confidence, greedy
 // suppression within each class, then back to the picture and clipped to it.
-std::vector<Box> DecodeBoxes(const Recipe& bound, const NamedTensors& outputs, const Transform& transform,
-                             const RunOptions& options);
+std::vector<Detection> DecodeBoxes(const Recipe& bound, const NamedTensors& outputs,
+                                   const Transform& transform, const RunOptions& options);
 
 }  // namespace assay

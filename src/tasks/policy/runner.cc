@@ -102,7 +102,9 @@ void BindValue(InputRecipe& value, const TensorInfo& input, const Normalization&
 class PolicyRunner final : public TensorRunner {
   TaskTraits traits() const override { return {.has_state = true}; }
   RecipeKeys keys() const override {
-    return {.input = {"feed", "frames"}, .output = {"mean", "std", "low", "high"}};
+    return {.input = {"feed", "frames"},
+            .output = {"mean", "std", "low", "high"},
+            .feeds = {Feed::kTensor, Feed::kHistory, Feed::kConstant}};
   }
 
   OutputRecipe ReadOutput(const Setting& table, const Recipe& recipe) const override {

@@ -5,67 +5,13 @@
 #include <vector>
 
 #include "base/error.h"
-#include "preprocess/placement.h"
+#include "tasks/grid.h"
 #include "tasks/scores.h"
 
 namespace assay {
 namespace {
 
 constexpr int kMostClasses = 256;  // A mask has a byte for each pixel.
-
-// One sample's scores, in either layout.
-struct ScoreGrid {
-  int64_t channels = 1;
-  int64_t height = 0;
-  int64_t width = 0;
-  int64_t channel_step = 1;
-  int64_t cell_step = 1;
-};
-
-ScoreGrid GridOf(const Shape& shape, PictureLayout layout) {
-  if (shape.size() == 3) return {.height = shape[1], .width = shape[2]};
-  if (layout == PictureLayout::kNhwc)
-    return {.channels = shape[3], .height = shape[1], .width = shape[2], .cell_step = shape[3]};
-  return {.channels = shape[1], .height = shape[2], .width = shape[3], .channel_step = shape[2] * shape[3]};
-}
-
-// Whether the grid has the input's proportions, give or take the cells that strides and unpadded
-// convolutions lose.
-bool HasProportions(const ScoreGrid& grid, Size input) {
-  const double stretch =
-      static_cast<double>(grid.height * input.width) / static_cast<double>(grid.width * input.height);
-  return stretch > 0.8 && stretch < 1.25;
-}
-
-// The two cells on either side of a pixel's centre, along one axis.
-struct Neighbours {
-  int pixel = 0;
-  int64_t before = 0;
-  int64_t after = 0;
-  float fraction = 0;
-};
-
-// Leaves out the pixels that were cropped. Cells that hold only padding are never used.
-std::vector<Neighbours> NeighboursAlong(int pixels, Extent extent, int network, int64_t cells, bool nearest) {
-  const int64_t first = std::max<int64_t>(extent.offset, 0) * cells / network;
-  const int64_t last = (std::min<int64_t>(extent.offset + extent.length, network) * cells - 1) / network;
-  std::vector<Neighbours> all;
-  for (int pixel = 0; pixel < pixels; ++pixel) {
-    const double in_network =
-        (pixel + 0.5) * static_cast<double>(extent.length) / pixels + static_cast<double>(extent.offset);
-    if (in_network < 0 || in_network >= network) continue;
-    const double in_grid = in_network * static_cast<double>(cells) / network;
-    const double position = std::clamp(nearest ? std::floor(in_grid) : in_grid - 0.5,
-                                       static_cast<double>(first), static_cast<double>(last));
-    const auto before = static_cast<int64_t>(position);
-    const auto fraction = static_cast<float>(position - static_cast<double>(before));
-    all.push_back({.pixel = pixel,
-                   .before = before,
-                   .after = fraction > 0 ? before + 1 : before,
-                   .fraction = fraction});
-  }
-  return all;
-}
 
 std::optional<std::string> CheckIndices(const Recipe& bound, std::span<const float> values) {
   const auto limit = static_cast<float>(bound.labels.empty() ? kMostClasses : bound.labels.size());
@@ -81,9 +27,9 @@ float CutFor(Values values, double threshold) {
   return static_cast<float>(values == Values::kLogits ? std::log(threshold / (1 - threshold)) : threshold);
 }
 
-std::vector<ResizeTap> TapsAlong(int pixels, Extent extent, int network, int64_t cells) {
-  std::vector<ResizeTap> taps(pixels, {.low = -1});
-  for (const Neighbours& one : NeighboursAlong(pixels, extent, network, cells, false)) {
+std::vector<ResizeTap> TapsAlong(const GridAxis& axis) {
+  std::vector<ResizeTap> taps(axis.pixels, {.low = -1});
+  for (const Neighbours& one : axis.AllNeighbours()) {
     taps[one.pixel] = {static_cast<int>(one.before), static_cast<int>(one.after), one.fraction};
   }
   return taps;
@@ -177,15 +123,7 @@ void CheckSegmenterShape(const Recipe& recipe, const TensorInfo& output) {
   if (std::count(shape.begin() + 1, shape.end(), kOpen) > 0) return;
 
   const ScoreGrid grid = GridOf(shape, settings.layout);
-  const PictureLayout other =
-      settings.layout == PictureLayout::kNchw ? PictureLayout::kNhwc : PictureLayout::kNchw;
-  const Size input = InputSize(recipe);
-  if (!HasProportions(grid, input) && HasProportions(GridOf(shape, other), input)) {
-    ThrowInvalid(
-        R"(output '{}' is {}: as {}, that is a {}x{} mask for a {}x{} input; set layout = "{}" for the output)",
-        output.name, ToString(shape), WordFor(settings.layout), grid.height, grid.width, input.height,
-        input.width, WordFor(other));
-  }
+  RequireGridLayout(recipe, output, "mask");
   if (std::max(grid.channels, std::ssize(recipe.labels)) > kMostClasses) {
     ThrowInvalid(
         "output '{}' is {}, with {}; a mask holds at most {} classes: set task = \"tensor\" for the raw "
@@ -225,10 +163,8 @@ Mask DecodeMask(const Recipe& bound, const Tensor& scores, const Transform& tran
                .class_count = std::max(2, static_cast<int>(classes))};
   mask.classes.resize(static_cast<size_t>(mask.width) * mask.height);
   const Chooser chooser(values, grid, output.values, threshold.value_or(output.threshold));
-  const std::vector<Neighbours> columns =
-      NeighboursAlong(mask.width, ExtentAcross(transform), transform.network_width, grid.width, indices);
-  for (const Neighbours& row :
-       NeighboursAlong(mask.height, ExtentDown(transform), transform.network_height, grid.height, indices)) {
+  const std::vector<Neighbours> columns = AxisAcross(transform, grid).AllNeighbours(indices);
+  for (const Neighbours& row : AxisDown(transform, grid).AllNeighbours(indices)) {
     chooser.ChooseRow(row, columns, &mask.classes[static_cast<size_t>(row.pixel) * mask.width]);
   }
   return mask;
@@ -243,10 +179,8 @@ MaskChoice DescribeMask(const Recipe& bound, const Shape& shape, const Transform
           .class_step = grid.channel_step,
           .cell_step = grid.cell_step,
           .cut = CutFor(output.values, threshold.value_or(output.threshold)),
-          .rows = TapsAlong(transform.picture_height, ExtentDown(transform), transform.network_height,
-                            grid.height),
-          .columns = TapsAlong(transform.picture_width, ExtentAcross(transform), transform.network_width,
-                               grid.width)};
+          .rows = TapsAlong(AxisDown(transform, grid)),
+          .columns = TapsAlong(AxisAcross(transform, grid))};
 }
 
 std::optional<std::string> CheckSegmenterValues(const Recipe& bound, const Tensor& scores) {

@@ -34,11 +34,7 @@ class SegmentRunner final : public TaskRunner {
   void Draw(const Result& result, Picture& picture) const override {
     const Mask& mask = result.mask;
     ValidateMask(mask);
-    if (mask.width != picture.width || mask.height != picture.height) {
-      ThrowInvalid(
-          "the mask is {} by {} pixels, but the picture is {} by {}: draw it on the picture that was run",
-          mask.width, mask.height, picture.width, picture.height);
-    }
+    RequireSameSize("mask", mask.width, mask.height, picture);
     constexpr int kTint = 115;
     std::array<Rgb, 256> colors{};
     for (int index = 0; index < std::ssize(colors); ++index) colors[index] = ColorOfClass(index);

@@ -1,6 +1,7 @@
 // The tensor task: a picture is prepared, and the outputs come back as they are.
 #pragma once
 
+#include "tasks/result.h"
 #include "tasks/task.h"
 
 namespace assay {
@@ -20,7 +21,9 @@ class TensorRunner : public TaskRunner {
     return {};
   }
   void Draw(const Result& /*result*/, Picture& /*picture*/) const override {}
-  void AddJson(const Result& result, nlohmann::ordered_json& json) const override;
+  void AddJson(const Result& result, nlohmann::ordered_json& json) const override {
+    AddTensorsJson(result, json);
+  }
 };
 
 TaskParts TensorTask();

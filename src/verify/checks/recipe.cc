@@ -3,6 +3,7 @@
 
 #include "base/difference.h"
 #include "base/text.h"
+#include "recipe/recipe.h"
 #include "tasks/decode.h"
 #include "tasks/scoring.h"
 #include "verify/checks/checks.h"
@@ -23,14 +24,15 @@ const Node* LastOperator(const Graph& graph, ValueId value) {
 
 std::optional<Finding> AgainstLastOperator(const BoundModel& model, const std::string& name,
                                            const OutputRecipe& output) {
+  const TaskTraits traits = TraitsOf(model.recipe.value().task);
+  if (traits.has_depth || traits.has_embedding) return std::nullopt;  // They have no scores.
   const Node* last = LastOperator(model.fixed, model.fixed.Find(name));
   if (output.values == Values::kLogits && output.role != Role::kBoxes && MakesProbabilities(last)) {
     return Fail(
         R"('{}' comes from {}, so it holds probabilities, but the recipe reads it as logits: set values = "probabilities")",
         name, last->Describe());
   }
-  if (output.values == Values::kProbabilities && !TraitsOf(model.recipe.value().task).has_boxes &&
-      last != nullptr && IsHeavy(*last)) {
+  if (output.values == Values::kProbabilities && !traits.has_boxes && last != nullptr && IsHeavy(*last)) {
     return Warn(
         R"('{}' comes straight from {}, with no sigmoid or softmax: if it holds logits, set values = "logits")",
         name, last->Describe());
@@ -104,7 +106,7 @@ Findings AgainstExportsTransform(const ExportRecord& record, const Recipe& recip
 Findings Proof(CheckContext& context, const Recipe& recipe) {
   const Sample& first = context.samples.items[0];
   if (first.recorded_input)
-    return {AgainstSamplesTransform(context.samples, recipe.inputs.begin()->first, SolePicture(recipe))};
+    return {AgainstSamplesTransform(context.samples, SolePictureName(recipe), SolePicture(recipe))};
   if (const std::optional<ExportRecord>& record = context.model.record;
       record && !record->transforms.empty()) {
     if (Findings findings = AgainstExportsTransform(*record, recipe); !findings.empty()) return findings;
@@ -127,6 +129,12 @@ Findings CheckRecipe(CheckContext& context) {
   const Recipe& recipe = *context.model.recipe;
   Findings findings;
   if (ScorerOf(&recipe) != nullptr) CheckOutputs(context, recipe, findings);
+  if (const auto task = UnknownUltralyticsTask(context.model.metadata);
+      task && TraitsOf(recipe.task).has_tensors)
+    findings.push_back(
+        Warn("the model's task is '{}', which Assay cannot decode: the engine prepares pictures, and returns "
+             "raw tensors",
+             *task));
   for (const auto& [name, input] : PictureInputs(recipe)) {
     if (const auto fault = FindScalingFault(context, name, input))
       findings.push_back(Fail("for '{}', {}", name, *fault).About(name));

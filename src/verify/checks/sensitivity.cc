@@ -39,7 +39,7 @@ std::vector<Part> PartsOf(const BoundModel& model) {
       parts.push_back({Format("frame {} of '{}'", i, name), Format("{}[{}]", name, i), {name}, frames[i]});
     }
     if (frames.empty()) parts.push_back({Format("'{}'", name), name, {name}});
-    if (!IsConstantInput(model.recipe_or_null(), name)) together.inputs.push_back(name);
+    if (!HasOwnValues(model.recipe_or_null(), name)) together.inputs.push_back(name);
   }
   if (parts.size() > 1 && !together.inputs.empty()) parts.push_back(together);
   return parts;
@@ -118,7 +118,7 @@ class Prober {
       if (!AreEqual(changed, Inputs(base))) return changed;
     }
     const BoundModel& model = context_.model;
-    const bool is_constant = IsConstantInput(model.recipe_or_null(), part.inputs[0]);
+    const bool is_constant = HasOwnValues(model.recipe_or_null(), part.inputs[0]);
     const auto seed = static_cast<uint32_t>(count + base + 1);
     return WithPartOf(Inputs(base), part,
                       GenerateTensors(model.fixed.Describe(model.fixed.inputs),

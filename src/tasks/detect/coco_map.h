@@ -1,0 +1,38 @@
+// The metric of every task that finds boxes.
+#pragma once
+
+#include "tasks/detect/average_precision.h"
+#include "tasks/detect/detect.h"
+#include "tasks/scoring.h"
+
+namespace assay {
+
+inline constexpr float kEvalConfidence = 0.001F;
+
+// "map", by the overlap of upright boxes.
+Matching MatchingOfBoxes();
+
+// Each matching gives a metric, and one of the same name and "50". The last ranks the classes and the
+// pictures. The labels that they get are in the picture's pixels.
+class CocoMap : public Metric {
+ public:
+  CocoMap(DetectSettings settings, std::vector<Matching> matchings)
+      : settings_(std::move(settings)), matchings_(std::move(matchings)), precisions_(matchings_.size()) {}
+
+ protected:
+  // Makes a label ready for the matchings, or throws if it does not suit the engine.
+  virtual void Prepare(TrueBox& /*box*/, const Transform& /*transform*/) const {}
+
+ private:
+  double Score(const Labelled& truth, const Result& result) override;
+  void Finish(EvalReport& report, std::map<int, double>& by_class) const override;
+  // Returns what turns the labels' x and y into the picture's pixels.
+  std::array<float, 2> ScalesOf(const Labelled& truth, const Transform& transform);
+
+  DetectSettings settings_;
+  std::vector<Matching> matchings_;
+  std::vector<AveragePrecision> precisions_;
+  int resized_ = 0;
+};
+
+}  // namespace assay
