@@ -76,7 +76,7 @@ ExitStatus EvalCommand(Words words) {
   std::vector<Limit> limits;
   bool compares = false;
   bool json = false;
-  std::optional<Tiling> tiling;
+  EvalOptions options;
   std::vector<Flag> flags = {
       {"ENGINE", "", "The engine to score", Into(path)},
       {"DATASET", "",
@@ -85,18 +85,20 @@ ExitStatus EvalCommand(Words words) {
       {"--compare", "", "Score the source model too", Sets(compares)},
       LimitFlag("--min", "Fail if the metric is lower", limits),
       LimitFlag("--max", "Fail if it is higher: for a policy's error, or a depth model's abs_rel", limits),
+      {"--confidence", "P", "The score that a box must exceed (default: 0.001), or a pixel of a one-class mask",
+       [&](const std::string& text) { options.confidence = static_cast<float>(ParseNumber(text, 0, 1)); }},
       ThreadsFlag(load.threads),
       JsonFlag(json)};
-  AddTileFlags(tiling, flags);
+  AddTileFlags(options.tiling, flags);
   if (!ParseFlags({"assay eval", "Scores an engine on a labelled data set.",
                    "yolo.assay labelled/ --compare --min map=0.35"},
                   flags, words))
     return kFine;
 
-  Evaluation evaluation = {Evaluate(Engine(path, load), data_set, tiling)};
+  Evaluation evaluation = {Evaluate(Engine(path, load), data_set, options)};
   ApplyLimits(limits, evaluation);
   load.as_source = true;
-  if (compares) evaluation.source = Evaluate(Engine(path, load), data_set, tiling);
+  if (compares) evaluation.source = Evaluate(Engine(path, load), data_set, options);
   for (const std::string& warning : evaluation.report.warnings) PrintWarning(warning);
   json ? PrintJson(evaluation) : Print(evaluation);
   if (evaluation.failures.empty()) return kFine;

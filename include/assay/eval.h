@@ -29,10 +29,13 @@ struct EvalReport {
   std::vector<NamedScore> joints;  // For a policy: each joint's mean absolute error, in the action's order.
 };
 
+struct EvalOptions {
+  std::optional<float> confidence;  // As in RunOptions. Unset: 0.001 for boxes, and else the recipe's.
+  std::optional<Tiling> tiling;
+};
+
 // Recognises the data set by the engine's task. A bad label is an error that names its file and line.
 EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set);
-// The same, with each picture run in tiles.
-EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set,
-                    const std::optional<Tiling>& tiling);
+EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set, const EvalOptions& options);
 
 }  // namespace assay

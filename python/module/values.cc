@@ -135,6 +135,7 @@ void BindResult(nb::module_& module) {
                   },
                   "An oriented box's four corners.")
               .def_prop_ro("xywhr", XywhrOf, "An oriented box's centre, size and angle, in radians.")
+              .def_ro("trail", &Box::trail, "A tracked box's latest centres, oldest first.")
               .def_ro("track", &Box::track, "The number that a Tracker gave it, or -1 if it has none yet."),
           {"index", "label", "score", "xyxy"});
   AddRepr(nb::class_<Transform>(module, "Transform", "network_x = picture_x * scale_x + offset_x")
@@ -159,6 +160,7 @@ void BindResult(nb::module_& module) {
           .def_prop_ro(
               "tensors", [](const Result& result) { return ToArrays(result.tensors); },
               nb::rv_policy::reference)
+          .def_prop_ro("has_boxes", [](const Result& result) { return TraitsOf(result.task).has_boxes; }, "Whether its task finds boxes.")
           .def_prop_ro("depth", DepthOf, nb::rv_policy::reference, "A value for each pixel of the picture.")
           .def_prop_ro("embedding", EmbeddingOf, nb::rv_policy::reference)
           .def_ro("transform", &Result::transform),

@@ -10,11 +10,11 @@
 namespace assay {
 
 EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set) {
-  return Evaluate(engine, data_set, std::nullopt);
+  return Evaluate(engine, data_set, {});
 }
 
 EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set,
-                    const std::optional<Tiling>& tiling) {
+                    const EvalOptions& given) {
   const EngineInfo& info = engine.info();
   const Recipe recipe = info.task ? ParseRecipe(info.recipe, "its recipe") : Recipe();
   if (HasState(&recipe)) return EvaluateEpisodes(engine, data_set);
@@ -31,7 +31,8 @@ EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set,
 
   const std::unique_ptr<Metric> metric = scorer->NewMetric(recipe);
   RunOptions options = scorer->traits().options;
-  options.tiling = tiling;
+  options.tiling = given.tiling;
+  if (given.confidence) options.confidence = given.confidence;
   for (size_t first = 0; first < set.items.size(); first += info.batch.opt) {
     const auto batch =
         std::span(set.items).subspan(first, std::min<size_t>(info.batch.opt, set.items.size() - first));
@@ -41,8 +42,8 @@ EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set,
         engine.Run(std::vector<PictureView>(pictures.begin(), pictures.end()), options);
     for (size_t i = 0; i < batch.size(); ++i) metric->Add(batch[i], results[i]);
   }
-  EvalReport report = metric->Report(set.class_names.empty() ? recipe.labels : set.class_names);
-  report.settings = set.layout + report.settings + (tiling ? ", in each tile" : "");
+  EvalReport report = metric->Report(set.class_names.empty() ? recipe.labels : set.class_names, options);
+  report.settings = set.layout + report.settings + (given.tiling ? ", in each tile" : "");
   report.warnings.insert(report.warnings.begin(), set.warnings.begin(), set.warnings.end());
   if (const auto own = std::ranges::count_if(set.items, IsWrittenByAssay, &Labelled::mask); own > 0) {
     report.warnings.push_back(Format(

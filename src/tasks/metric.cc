@@ -19,12 +19,13 @@ double Metric::Add(const Labelled& truth, const Result& result) {
   return samples_.back().score;
 }
 
-EvalReport Metric::Report(std::span<const std::string> labels) const {
+EvalReport Metric::Report(std::span<const std::string> labels, const RunOptions& options) const {
   EvalReport report = {.samples = static_cast<int>(samples_.size()), .worst_samples = Worst(samples_)};
   for (const auto& [name, mean] : metrics_) report.metrics[name] = mean.value();
   std::map<int, double> by_class;
   for (const auto& [index, mean] : by_class_) by_class[index] = mean.value();
   Finish(report, by_class);
+  if (options.confidence) report.settings += Format(", above a confidence of {}", *options.confidence);
   for (const auto& [index, score] : by_class) report.worst_classes.push_back({LabelOf(labels, index), score});
   report.worst_classes = Worst(report.worst_classes);
 

@@ -25,8 +25,8 @@ class Metric {
 
   // Returns the picture's own score, from 0 to 1, such as the probability of its class.
   double Add(const Labelled& truth, const Result& result);
-  // Its `settings` continue a sentence that names the data set's format.
-  EvalReport Report(std::span<const std::string> labels) const;
+  // Its `settings` continue a sentence that names the data set's format. `options` are those of the runs.
+  EvalReport Report(std::span<const std::string> labels, const RunOptions& options = {}) const;
 
  protected:
   // Adds the picture to the members below, and returns its own score.

@@ -7,8 +7,6 @@
 
 namespace assay {
 
-inline constexpr float kEvalConfidence = 0.001F;
-
 // "map", by the overlap of upright boxes.
 Matching MatchingOfBoxes();
 

@@ -157,7 +157,7 @@ ScoringTraits DetectScorer::traits() const {
   return {.results = "best hundred boxes",
           .sample_score = "a picture's mAP",
           .data_formats = "a data.yaml, YOLO text files in labels/ or beside the pictures, or COCO's JSON",
-          .options = {.confidence = kEvalConfidence}};
+          .options = {.confidence = 0.001F}};
 }
 
 Distance DetectScorer::Compare(const Recipe& bound, const NamedTensors& expected,
