@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/constant_pool.h"
 
 namespace assay {
 
@@ -48,6 +49,8 @@ ValueId Graph::AddValue(Value value) {
 }
 
 ValueId Graph::AddConstant(std::string name, Tensor tensor, std::optional<QuantizedTensor> quantized) {
+  if (pool) tensor = pool->Share(tensor);
+  if (pool && quantized) quantized->integers = pool->Share(quantized->integers);
   return AddValue({std::move(name), tensor.type(), tensor.shape(), tensor, {}, std::move(quantized)});
 }
 

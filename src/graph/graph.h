@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@
 #include "base/operations.h"
 
 namespace assay {
+
+class ConstantPool;
 
 using ValueId = int;
 inline constexpr ValueId kNoValue = -1;  // An optional operand that was left out.
@@ -101,7 +104,8 @@ struct Graph {
   std::vector<Node> nodes;  // In topological order.
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  std::map<std::string, int> opsets;  // By domain. ONNX's own is "".
+  std::map<std::string, int> opsets;   // By domain. ONNX's own is "".
+  std::shared_ptr<ConstantPool> pool;  // If set, the constants that passes compute are shared through it.
 
   int opset() const { return opsets.at(""); }
 

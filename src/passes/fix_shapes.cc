@@ -4,6 +4,7 @@
 #include "base/difference.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "graph/constant_pool.h"
 #include "graph/onnx.h"
 #include "graph/operands.h"
 #include "graph/schema.h"
@@ -134,7 +135,7 @@ void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluato
     for (size_t i = 0; i < results.size(); ++i) {
       Value& value = graph.values[node.outputs[i]];
       value.shape = results[i].shape();
-      value.constant = results[i];
+      value.constant = graph.pool ? graph.pool->Share(results[i]) : results[i];
       if (results[i].size() > 0) value.quantized = QuantizedOutput(graph, node, i);
     }
     if (results.empty()) remaining.push_back(node);
