@@ -21,6 +21,7 @@
 namespace assay {
 
 class Backend;
+class SharedCpuMemory;
 class ThreadPool;
 
 // A tensor in host memory if `device` is null. Otherwise its pointer is valid only on that back end's device.
@@ -89,6 +90,7 @@ struct CompileOptions {
   bool tunes = false;                // Whether compiling may spend some seconds on timing kernels.
   std::shared_ptr<ThreadPool> pool;  // Has `threads` threads. Null: the program makes its own pool.
   std::shared_ptr<const Precompiled> precompiled;  // The engine's vendor-compiled stage, if any.
+  std::shared_ptr<SharedCpuMemory> cpu_memory;     // Set if the engine has several input sizes.
 
   // Returns the graph after FixShapes at `input_shapes`.
   Graph Fixed(Graph graph) const {

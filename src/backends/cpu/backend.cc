@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/executable.h"
+#include "backends/cpu/shared_memory.h"
 #include "backends/cpu/tuning.h"
 #include "base/error.h"
 
@@ -40,23 +41,27 @@ class CpuProgram final : public Program {
         evaluator_(options.evaluator),
         machine_{.threads = options.threads},
         pool_(options.pool ? options.pool : std::make_shared<ThreadPool>(options.threads)),
-        choices_(options.cache) {
+        choices_(options.cache),
+        shared_(options.cpu_memory) {
+    if (shared_) choices_.Keep(shared_->algorithms());
     if (options.tunes) TuneFor(options);
     // The graph's weights are needed again only to plan another batch size.
     const bool has_one_size =
         std::ranges::all_of(graph_.inputs, [&](ValueId id) { return graph_.values[id].HasFixedShape(); });
-    memory_bytes_ = Compile(has_one_size ? std::exchange(graph_, {}) : graph_, options.input_shapes)
-                        .executable.memory_bytes();
+    usual_ = &Compile(has_one_size ? std::exchange(graph_, {}) : graph_, options.input_shapes);
   }
 
   // Single-threaded runs never wait for each other, but each needs its own arena.
-  bool RunsSideBySide() const override { return memory_bytes_ * machine_.threads <= int64_t{256} << 20; }
+  bool RunsSideBySide() const override {
+    return usual_->executable.memory_bytes() * machine_.threads <= int64_t{256} << 20;
+  }
 
   std::string Cache() const override { return choices_.Format(); }
 
   std::unique_ptr<Session> NewSession() const override;
 
   ThreadPool& pool() const { return *pool_; }
+  SharedCpuMemory* shared() const { return shared_.get(); }
 
   const Compiled& For(const std::vector<Shape>& shapes) const {
     const std::scoped_lock lock(mutex_);
@@ -73,7 +78,9 @@ class CpuProgram final : public Program {
     Simplify(graph);
     Plan plan =
         PlanFor(std::move(graph));  // So that each layer's folded weights are freed as they are packed.
-    std::unique_ptr<Compiled> compiled(new Compiled{{std::move(plan), machine_, weights_, choices_}, types});
+    std::unique_ptr<Compiled> compiled(new Compiled{{std::move(plan), machine_, choices_}, types});
+    shared_ ? shared_->Add(compiled->executable, machine_.threads)
+            : Executable::Pack({&compiled->executable}, weights_, machine_.threads);
     return *(compiled_[shapes] = std::move(compiled));
   }
 
@@ -90,8 +97,9 @@ class CpuProgram final : public Program {
   Machine machine_;
   std::shared_ptr<ThreadPool> pool_;
   Choices choices_;
-  int64_t memory_bytes_ = 0;
-  mutable std::mutex mutex_;  // For the two below.
+  std::shared_ptr<SharedCpuMemory> shared_;  // If set, it takes the place of `weights_`.
+  const Compiled* usual_ = nullptr;          // At the profile's `opt`.
+  mutable std::mutex mutex_;                 // For the two below.
   mutable WeightCache weights_;
   mutable std::map<std::vector<Shape>, std::unique_ptr<Compiled>> compiled_;
 };
@@ -108,7 +116,7 @@ class CpuSession final : public Session {
     std::vector<Tensor> results;
     for (const Shape& shape : compiled.executable.output_shapes())
       results.push_back(Tensor::Uninitialized(DataType::kFloat32, shape));
-    compiled.executable.Run(floats, results, program_.pool(), memory_, profile);
+    Execute(compiled.executable, floats, results, profile);
 
     std::vector<DeviceTensor> outputs;
     for (size_t i = 0; i < results.size(); ++i) outputs.push_back({results[i].As(compiled.output_types[i])});
@@ -119,11 +127,19 @@ class CpuSession final : public Session {
     const Executable& executable = For(inputs).executable;
     Expect(std::ranges::equal(outputs, executable.output_shapes(), {}, &Tensor::shape),
            "outputs of the plan's shapes");
-    executable.Run(inputs, outputs, program_.pool(), memory_, nullptr);
+    Execute(executable, inputs, outputs, nullptr);
     return true;
   }
 
  private:
+  void Execute(const Executable& executable, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+               std::vector<StepTime>* profile) {
+    SharedCpuMemory* shared = program_.shared();
+    if (shared != nullptr) memory_ = shared->BorrowArena();
+    executable.Run(inputs, outputs, program_.pool(), memory_, profile);
+    if (shared != nullptr) shared->GiveBack(std::exchange(memory_, {}));
+  }
+
   const CpuProgram::Compiled& For(std::span<const Tensor> inputs) {
     if (last_ != nullptr && std::ranges::equal(inputs, last_shapes_, {}, &Tensor::shape)) return *last_;
     std::vector<Shape> shapes;

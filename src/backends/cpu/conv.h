@@ -61,6 +61,9 @@ class ConvLayer {
   const float* Packed(const std::string& packing, int64_t count,
                       const std::function<void(Tensor&)>& pack) const;
 
+  // For what is cached under a key of its own.
+  WeightCache& cache() const { return weights_; }
+
   // Packs the panels that Multiply reads, then the bias from `first_channel` on. `weights` is a view of the
   // layer's weights: output channels first, then the other axes in the order that the kernel sums them.
   const float* PackedPanels(const Layout& weights, int64_t first_channel, const Panels& panels) const;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <future>
 #include <limits>
+#include <map>
 #include <numeric>
 
 #include "base/arithmetic.h"
@@ -43,48 +44,85 @@ void ShareOut(size_t count, int threads, const std::function<void(size_t)>& body
 }  // namespace
 
 Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices)
-    : plan_(std::move(plan)) {
+    : Executable(std::move(plan), machine, choices) {
+  Pack({this}, weights, machine.threads);
+}
+
+Executable::Executable(Plan plan, const Machine& machine, const Choices& choices)
+    : plan_(std::move(plan)), machine_(machine) {
   Expect(std::ranges::count(plan_.buffers, DataType::kFloat32, &Buffer::type) == std::ssize(plan_.buffers),
          "only float32 buffers on the CPU");
-  std::vector<ConvChoice> chosen;
   for (const Step& step : plan_.steps)
-    chosen.push_back(std::holds_alternative<ConvOp>(step.operation) ? choices.For(step, machine)
-                                                                    : ConvChoice{});
-  routines_.resize(chosen.size());
-  for (size_t i = 0; i < chosen.size(); ++i) {
-    if (SkipRounding(plan_, i, chosen))
+    chosen_.push_back(std::holds_alternative<ConvOp>(step.operation) ? choices.For(step, machine)
+                                                                     : ConvChoice{});
+  routines_.resize(chosen_.size());
+  for (size_t i = 0; i < chosen_.size(); ++i) {
+    if (SkipRounding(plan_, i, chosen_))
       routines_[i] = {.description = "Quantize, done by the next layer",
                       .run = [](const Workspace& /*workspace*/) {}};
   }
-  const std::vector<size_t> times = MakeChains(machine, weights, choices, chosen);
+  proposed_ = ProposeChains(plan_, machine);
+  for (Chain& chain : proposed_) chain.bands = choices.BandsFor(plan_, chain, machine);
+}
+
+LayerAlgorithms Executable::Algorithms() const {
+  LayerAlgorithms algorithms;
+  for (size_t i = 0; i < chosen_.size(); ++i) {
+    if (std::holds_alternative<ConvOp>(plan_.steps[i].operation))
+      algorithms.emplace(LayerKey(plan_.steps[i]), chosen_[i].algorithm);
+  }
+  return algorithms;
+}
+
+void Executable::Pack(const std::vector<Executable*>& executables, WeightCache& weights, int threads) {
+  // The steps of one layer go to one thread, or two threads would both miss the cache and pack it twice.
+  std::vector<std::vector<std::pair<Executable*, size_t>>> layers;
+  std::map<const void*, size_t> by_weights;
+  for (Executable* one : executables) {
+    one->MakeChains(weights);
+    for (size_t i = 0; i < one->plan_.steps.size(); ++i) {
+      const auto* conv = std::get_if<ConvOp>(&one->plan_.steps[i].operation);
+      const size_t layer =
+          conv == nullptr ? layers.size()
+                          : by_weights.try_emplace(conv->weights.bytes().data(), layers.size()).first->second;
+      if (layer == layers.size()) layers.emplace_back();
+      layers[layer].emplace_back(one, i);
+    }
+  }
   // Packing the weights is most of an engine's loading.
-  ShareOut(routines_.size(), machine.threads, [&](size_t i) {
-    Step& step = plan_.steps[i];
-    auto* conv = std::get_if<ConvOp>(&step.operation);
-    if (chains_[times[i]] == nullptr && !routines_[i].run)
-      routines_[i] =
-          conv == nullptr ? MakeRoutine(step, machine, weights) : MakeConv(step, chosen[i], machine, weights);
-    if (conv != nullptr) ForgetWeights(*conv);
+  ShareOut(layers.size(), threads, [&](size_t layer) {
+    for (const auto& [one, index] : layers[layer]) one->PackStep(index, weights);
   });
+  for (Executable* one : executables) one->LayOutMemory();
+  ReturnFreedMemory(SIZE_MAX);
+}
+
+void Executable::MakeChains(WeightCache& weights) {
+  starts_.resize(plan_.steps.size());
+  std::iota(starts_.begin(), starts_.end(), 0);
+  chains_.resize(starts_.size());
+  for (const Chain& chain : proposed_) {
+    chains_[chain.first] = ChainRoutine::Make(plan_, chain, chosen_, machine_, weights);
+    for (size_t i = chain.first; chains_[chain.first] && i < chain.end; ++i) starts_[i] = chain.first;
+  }
+}
+
+void Executable::PackStep(size_t index, WeightCache& weights) {
+  Step& step = plan_.steps[index];
+  auto* conv = std::get_if<ConvOp>(&step.operation);
+  if (chains_[starts_[index]] == nullptr && !routines_[index].run) {
+    routines_[index] = conv == nullptr ? MakeRoutine(step, machine_, weights)
+                                       : MakeConv(step, chosen_[index], machine_, weights);
+  }
+  if (conv != nullptr) ForgetWeights(*conv);
+}
+
+void Executable::LayOutMemory() {
   for (size_t i = 0; i < routines_.size(); ++i) {
     const int64_t scratch_size = chains_[i] ? chains_[i]->scratch_size() : routines_[i].scratch_size;
     scratch_size_ = std::max(scratch_size_, RoundUp(scratch_size, kLine));
   }
-  LayOutArena(plan_, times);  // Steps now read other buffers than they were planned with.
-  ReturnFreedMemory(SIZE_MAX);
-}
-
-std::vector<size_t> Executable::MakeChains(const Machine& machine, WeightCache& weights,
-                                           const Choices& choices, std::span<const ConvChoice> chosen) {
-  std::vector<size_t> starts(plan_.steps.size());
-  std::iota(starts.begin(), starts.end(), 0);
-  chains_.resize(starts.size());
-  for (Chain chain : ProposeChains(plan_, machine)) {
-    chain.bands = choices.BandsFor(plan_, chain, machine);
-    chains_[chain.first] = ChainRoutine::Make(plan_, chain, chosen, machine, weights);
-    for (size_t i = chain.first; chains_[chain.first] && i < chain.end; ++i) starts[i] = chain.first;
-  }
-  return starts;
+  LayOutArena(plan_, starts_);  // Steps now read other buffers than they were planned with.
 }
 
 // A chain's time is shared between its steps as the workers' time was.

@@ -21,8 +21,15 @@ struct RunMemory {
 class Executable {
  public:
   Executable(Plan plan, const Machine& machine, WeightCache& weights, const Choices& choices);
+  // Chooses the algorithms, and leaves the rest to Pack, which must come before anything but Algorithms.
+  Executable(Plan plan, const Machine& machine, const Choices& choices);
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
+
+  // Makes the routines of several plans, a layer at a time, so that weights that they share are freed early.
+  static void Pack(const std::vector<Executable*>& executables, WeightCache& weights, int threads);
+
+  LayerAlgorithms Algorithms() const;
 
   const std::vector<Shape>& output_shapes() const { return plan_.output_shapes; }
 
@@ -33,14 +40,18 @@ class Executable {
            RunMemory& memory, std::vector<StepTime>* profile) const;
 
  private:
-  // Returns, for each step, the first step of its chain, or the step itself.
-  std::vector<size_t> MakeChains(const Machine& machine, WeightCache& weights, const Choices& choices,
-                                 std::span<const ConvChoice> chosen);
+  void MakeChains(WeightCache& weights);
+  void PackStep(size_t index, WeightCache& weights);
+  void LayOutMemory();
   // Runs one step, or the chain that starts with it.
   void Profile(size_t first, const Workspace& workspace, int threads, std::vector<StepTime>& profile) const;
 
   Plan plan_;
+  Machine machine_;
+  std::vector<Chain> proposed_;  // With their tuned numbers of bands.
   // Each has an entry for each step. A chain stands at its first step, and its steps have no routines.
+  std::vector<ConvChoice> chosen_;
+  std::vector<size_t> starts_;  // The first step of its chain, or the step itself.
   std::vector<Routine> routines_;
   std::vector<std::unique_ptr<ChainRoutine>> chains_;
   int64_t scratch_size_ = 0;

@@ -5,7 +5,9 @@
 
 #include "backends/cpu/conv.h"
 #include "backends/cpu/pixel_runs.h"
+#include "base/element_type.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "kernels/multiply_int8.h"
 #include "kernels/panels.h"
 
@@ -79,7 +81,8 @@ class Int8Conv {
                            channels_);
       }
     }
-    packed_ = Pack();
+    packed_ = PackColumns();
+    weights_ = PackPanels();
 
     const int64_t pixels = ElementCount(layer.output.shape()) / layer.output.shape()[1];
     const bool has_more_weights = layer.output.shape()[1] * window.Taps() > pixels;
@@ -114,40 +117,55 @@ class Int8Conv {
     return reinterpret_cast<uint8_t*>(workspace.scratch) + (line * across_.length * channels_);
   }
 
-  // Packs the accumulators' initial values, the scales and the bias, and then the weight panels.
-  const float* Pack() const {
-    const int64_t columns = panels_.padded_columns();
-    const std::string packing = Format("int8 {} {} {}", quant_.scale, quant_.zero, layer_.op.weight_parts);
-    return layer_.Packed(packing, columns * (3 + (whole_depth() / 4)), [&](Tensor& packed) {
-      const ConvOp& op = layer_.op;
-      float* floats = packed.values<float>().data();
+  // The panels do not depend on the input's scale or on the bias, so sizes that were calibrated apart share
+  // them.
+  const float* PackPanels() const {
+    const ConvOp& op = layer_.op;
+    const Tensor& stored = op.quantized_weights.value().integers;
+    const std::string key = Format("int8 {} {} {} {}", HashOf(BytesOf(stored)), NameOf(stored.type()),
+                                   ToString(op.weights.shape()), op.weight_parts);
+    return layer_.cache().Get(key, panels_.padded_columns() * (whole_depth() / 4), [&](Tensor& packed) {
       const Tensor by_tap = IntegersByTap(op);
       const std::span<const int16_t> integers = by_tap.values<int16_t>();
       const int64_t depth = whole_depth() / op.weight_parts;
       for (int panel = 0; panel < panels_.count(); ++panel) {
         auto* packed_panel =
-            reinterpret_cast<int8_t*>(floats + (3 * columns)) + panels_.Offset(panel, whole_depth());
+            reinterpret_cast<int8_t*>(packed.bytes().data()) + panels_.Offset(panel, whole_depth());
         const int64_t width = panels_.Width(panel);
         for (int64_t i = 0; i < panels_.Columns(panel); ++i) {
           const int64_t column = panels_.First(panel) + i;
-          int32_t start = 0;
-          int peak = 1;
           for (int part = 0; part < op.weight_parts; ++part) {
             for (int64_t k = 0; k < depth; ++k) {
-              const int whole = integers[(column * depth) + k];
-              const int integer = PartOf(whole, part, op.weight_parts);
-              peak = std::max(peak, std::abs(whole));
               packed_panel[(((((part * depth) + k) / 4 * width) + i) * 4) + (k % 4)] =
-                  static_cast<int8_t>(integer);
-              start -= integer * quant_.zero;
+                  static_cast<int8_t>(PartOf(integers[(column * depth) + k], part, op.weight_parts));
             }
           }
-          std::memcpy(floats + column, &start, sizeof start);
-          // Multiplying and dividing by `peak` rounds the scale as released engines had it.
-          const float largest = op.quantized_weights.value().RowScale(column) * static_cast<float>(peak);
-          floats[columns + column] = largest / static_cast<float>(peak) * quant_.scale;
-          floats[(2 * columns) + column] = op.bias.values<float>()[column];
         }
+      }
+    });
+  }
+
+  // Packs the accumulators' initial values, the scales and the bias.
+  const float* PackColumns() const {
+    const int64_t columns = panels_.padded_columns();
+    const std::string packing = Format("int8 {} {}", quant_.scale, quant_.zero);
+    return layer_.Packed(packing, 3 * columns, [&](Tensor& packed) {
+      const ConvOp& op = layer_.op;
+      float* floats = packed.values<float>().data();
+      const Tensor integers = op.quantized_weights.value().integers.As(DataType::kInt16);
+      const int64_t depth = integers.size() / op.weights.shape()[0];
+      for (int64_t column = 0; column < op.weights.shape()[0]; ++column) {
+        int32_t start = 0;
+        int peak = 1;
+        for (const int integer : integers.values<int16_t>().subspan(column * depth, depth)) {
+          peak = std::max(peak, std::abs(integer));
+          start -= integer * quant_.zero;
+        }
+        std::memcpy(floats + column, &start, sizeof start);
+        // Multiplying and dividing by `peak` rounds the scale as released engines had it.
+        const float largest = op.quantized_weights.value().RowScale(column) * static_cast<float>(peak);
+        floats[columns + column] = largest / static_cast<float>(peak) * quant_.scale;
+        floats[(2 * columns) + column] = op.bias.values<float>()[column];
       }
     });
   }
@@ -196,8 +214,7 @@ class Int8Conv {
           .segments = static_cast<int>(offsets_.size()),
           .rows = rows.data(),
           .offsets = offsets_.data(),
-          .panel =
-              reinterpret_cast<const int8_t*>(packed_ + (3 * columns)) + panels_.Offset(panel, whole_depth()),
+          .panel = reinterpret_cast<const int8_t*>(weights_) + panels_.Offset(panel, whole_depth()),
           .start = reinterpret_cast<const int32_t*>(packed_) + column,
           .scale = packed_ + columns + column,
           .bias = packed_ + (2 * columns) + column,
@@ -221,6 +238,7 @@ class Int8Conv {
   int depth_ = 0;
   std::vector<ptrdiff_t> offsets_;
   const float* packed_ = nullptr;
+  const float* weights_ = nullptr;
   bool by_panel_ = false;
   int64_t blocks_in_run_ = 1;
   int64_t blocks_ = 1;

@@ -68,6 +68,10 @@ class Tuner {
       Contest& contest = contests_[KeyOf(plan.steps[i])];
       contest.steps.push_back(i);
       contest.candidates = CandidatesFor(plan.steps[i], machine);
+      if (const std::optional<ConvAlgorithm> kept = settled_.KeptFor(plan.steps[i])) {
+        std::erase_if(contest.candidates, [&](const ConvChoice& one) { return one.algorithm != *kept; });
+        if (contest.candidates.empty()) contest.candidates.push_back({*kept});
+      }
     }
     for (const Chain& chain : chains_) settled_.Set(plan, {chain.first, chain.end, 0}, machine);
   }
@@ -188,7 +192,23 @@ std::string Choices::Format() const {
   return text;
 }
 
+std::string LayerKey(const Step& step) {
+  const auto& conv = std::get<ConvOp>(step.operation);
+  return Format("{} {} {}", step.name, ToString(conv.weights.shape()), conv.weight_parts);
+}
+
+std::optional<ConvAlgorithm> Choices::KeptFor(const Step& step) const {
+  const auto found = kept_.empty() ? kept_.end() : kept_.find(LayerKey(step));
+  return found != kept_.end() && CanRun({found->second}, step) ? std::optional(found->second) : std::nullopt;
+}
+
 ConvChoice Choices::For(const Step& step, const Machine& machine) const {
+  const ConvChoice choice = TunedFor(step, machine);
+  const ConvAlgorithm algorithm = KeptFor(step).value_or(choice.algorithm);
+  return algorithm == choice.algorithm ? choice : ConvChoice{algorithm};
+}
+
+ConvChoice Choices::TunedFor(const Step& step, const Machine& machine) const {
   const auto known = chosen_.find(KeyOf(step));
   if (known == chosen_.end()) return {ChooseAlgorithm(step, machine)};
   const auto same = known->second.find(machine.threads);

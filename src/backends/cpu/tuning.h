@@ -5,11 +5,17 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "backends/cpu/chain.h"
 
 namespace assay {
+
+// By a key that is the same for a layer at every input size.
+using LayerAlgorithms = std::map<std::string, ConvAlgorithm>;
+std::string LayerKey(const Step& step);
 
 // Tuning results, keyed by a layer's shapes and the thread count, so equal layers share one choice.
 class Choices {
@@ -24,10 +30,17 @@ class Choices {
   // Returns the tuned number of bands, or else the proposed one.
   int BandsFor(const Plan& plan, const Chain& chain, const Machine& machine) const;
 
+  // Makes those layers keep their algorithms, where they can. Only their schedules are then tuned.
+  void Keep(LayerAlgorithms algorithms) { kept_ = std::move(algorithms); }
+  std::optional<ConvAlgorithm> KeptFor(const Step& step) const;
+
   void Set(const Step& step, const Machine& machine, const ConvChoice& choice);
   void Set(const Plan& plan, const Chain& chain, const Machine& machine);
 
  private:
+  ConvChoice TunedFor(const Step& step, const Machine& machine) const;
+
+  LayerAlgorithms kept_;
   std::map<std::string, std::map<int, ConvChoice>> chosen_;
 };
 

@@ -1,4 +1,4 @@
-// Packed weights, shared between the plans for different batch sizes.
+// Packed weights, shared between the plans for different batches and input sizes.
 #pragma once
 
 #include <functional>
