@@ -22,6 +22,8 @@ struct BoundModel {
   Graph graph;           // As the file has it, with the signature's input shapes.
   Graph fixed;           // With every shape inferred, for a batch of `sample_batch`.
   int sample_batch = 1;  // The smallest batch that the model itself takes.
+  bool takes_recorded_samples =
+      true;  // False if a folder's samples.npz is for another of the engine's sizes.
 
   // Returns the outputs that the task reads, or all of them if it takes them raw. `of` is `graph`, or a
   // rewrite of it.

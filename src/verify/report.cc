@@ -149,6 +149,17 @@ std::string FormatReport(const EngineInfo& info, CheckContext* context) {
   return html + "</body></html>\n";
 }
 
+std::string JoinReports(std::span<const std::pair<std::string, std::string>> headings_and_pages) {
+  constexpr std::string_view kBody = "<body>";
+  std::string html;
+  for (const auto& [heading, page] : headings_and_pages) {
+    const size_t start = page.find(kBody) + kBody.size();
+    html += html.empty() ? page.substr(0, start) : "<hr>";
+    html += Format("<h2>{}</h2>{}", EscapeHtml(heading), page.substr(start, page.rfind("</body>") - start));
+  }
+  return html + "</body></html>\n";
+}
+
 bool IsReplaceableByReport(const std::filesystem::path& file) {
   const std::string start = ReadFileStart(file, kHead.find("body {"));
   return start.empty() || start == kHead.substr(0, kHead.find("body {"));

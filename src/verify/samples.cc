@@ -318,7 +318,8 @@ Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path) 
     const std::vector<std::filesystem::path> pictures = PicturesIn(path);
     Samples samples = FromPictures(model, pictures);
     samples.folder = path;
-    if (const std::filesystem::path records = path / kRecordsName; std::filesystem::exists(records)) {
+    if (const std::filesystem::path records = path / kRecordsName;
+        model.takes_recorded_samples && std::filesystem::exists(records)) {
       NamedTensors arrays = ReadNpz(records);
       WithContext(records.string(),
                   [&] { AddRecords(model, std::move(arrays), std::ssize(pictures), samples); });
