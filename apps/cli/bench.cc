@@ -66,6 +66,8 @@ ExitStatus BenchCommand(Words words) {
       {"ENGINE", "", "An engine file, or a TensorRT plan", Into(path)},
       {"--batch", "N", "Samples in each run (default: the profile's OPT)",
        [&](const std::string& text) { options.batch = ParseWhole(text, 1); }},
+      {"--size", "N|HxW", "Which of the engine's several sizes to time (default: the first)",
+       [&](const std::string& text) { options.size = ParseSize(text); }},
       {"--layers", "", "Also time each step", Sets(options.layers)},
       {"--compare", "", "Also time the engine's own model on ONNX Runtime, in turns", Sets(compares)},
       {"--seconds", "S", Format("How long to go on timing (default: {})", options.seconds),

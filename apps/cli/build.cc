@@ -22,7 +22,8 @@ void PrintReport(const BuildReport& report, const std::filesystem::path& path,
   } else {
     const std::string use =
         engine.task ? Format("task {}", NameOf(*engine.task)) : "no recipe, so it takes only tensors";
-    PrintLine(Format("wrote {}: batch {}, {}", path.string(), Describe(engine.batch), use));
+    const std::string sizes = engine.sizes.empty() ? "" : Format("sizes {}; ", Describe(engine.sizes));
+    PrintLine(Format("wrote {}: {}batch {}, {}", path.string(), sizes, Describe(engine.batch), use));
   }
 }
 

@@ -39,6 +39,13 @@ std::string Describe(const BatchProfile& batch) {
                                 : Format("{},{},{}", batch.min, batch.opt, batch.max);
 }
 
+std::string Describe(const std::vector<SizeInfo>& sizes) {
+  std::string text;
+  for (const SizeInfo& one : sizes)
+    text += Format("{}{}x{}", text.empty() ? "" : ", ", one.size.height, one.size.width);
+  return text;
+}
+
 std::string Describe(const TensorInfo& tensor) {
   return Format("{} {} {}", tensor.name, NameOf(tensor.type), ToString(tensor.shape));
 }

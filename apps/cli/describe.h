@@ -15,5 +15,7 @@ std::string Describe(const BatchProfile& batch);
 
 // "output float32 [1, 1000]"
 std::string Describe(const TensorInfo& tensor);
+// "384x640, 640x640"
+std::string Describe(const std::vector<SizeInfo>& sizes);
 
 }  // namespace assay::cli

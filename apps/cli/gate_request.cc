@@ -22,6 +22,14 @@ void AddShape(BuildOptions& options, const std::string& text) {
   if (!is_new) Refuse("'{}' is given twice: give it once", entry->first);
 }
 
+void AddSize(BuildOptions& options, Size size) {
+  if (options.size) {
+    options.sizes.push_back(size);
+  } else {
+    options.size = size;
+  }
+}
+
 Flag ListFlag(const std::string& name, const std::string& value, const std::string& help,
               std::vector<std::string>& list) {
   const auto take = [&list](const std::string& text) {
@@ -43,7 +51,7 @@ void GateRequest::AddModelFlags(std::vector<Flag>& flags) {
           {"--labels", "FILE", "Class names, one a line", Into(options.labels)},
           {"--no-dynamic", "", "Fix the batch", Sets(options.dynamic, false)},
           {"--size", "N|HxW", "Height x width, where the model's are dynamic",
-           [this](const std::string& text) { options.size = ParseSize(text); }},
+           [this](const std::string& text) { AddSize(options, ParseSize(text)); }},
           ListFlag("--allow", "CHECK[:NAME]", "Waive a failed check, or its finding about one input or node",
                    options.allow),
           ListFlag("--require", "CHECK,...", "Fail if one of these checks is skipped", options.require),
@@ -83,6 +91,9 @@ void GateRequest::AddFlags(std::vector<Flag>& flags) {
            Into(options.report)},
       });
   AddModelFlags(flags);
+  Flag& size = *std::ranges::find(flags, "--size", &Flag::names);
+  size.help += "; once for each size that the engine is to have";
+  size.repeats = true;
 }
 
 void GateRequest::AddCheckpointFlags(std::vector<Flag>& flags) {
@@ -113,6 +124,10 @@ void GateRequest::AddCheckpointFlags(std::vector<Flag>& flags) {
 std::string PrintVerdict(const EngineInfo& engine) {
   PrintChecks(engine.verdict);
   if (!engine.backend.empty()) PrintLine(Format("back end {}: {}", engine.backend, engine.backend_reason));
+  for (const SizeInfo& one : engine.sizes) {
+    if (one.backend != engine.backend && !one.backend.empty())
+      PrintLine(Format("back end {} at {}", one.backend, Describe(std::vector{one})));
+  }
   const std::vector<Check>& checks = engine.verdict.checks;
   const int64_t failed = std::ranges::count(checks, CheckStatus::kFail, &Check::status);
   return failed == 0 ? "" : Format("{} of {} failed", failed, Counted(std::ssize(checks), "check"));

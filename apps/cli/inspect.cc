@@ -60,8 +60,15 @@ void PrintEngine(const EngineInfo& engine) {
                            {"back end", Format("{}: {}", engine.backend, engine.backend_reason)},
                            {"precision", engine.precision},
                            {"batch", Describe(engine.batch)}};
-  AddTensors(rows, "inputs", engine.inputs);
-  AddTensors(rows, "outputs", engine.outputs);
+  if (engine.sizes.empty()) {
+    AddTensors(rows, "inputs", engine.inputs);
+    AddTensors(rows, "outputs", engine.outputs);
+  }
+  for (const SizeInfo& one : engine.sizes) {
+    rows.push_back({"size", Format("{}, on {}", Describe(std::vector{one}), one.backend)});
+    AddTensors(rows, "  inputs", one.inputs);
+    AddTensors(rows, "  outputs", one.outputs);
+  }
 
   std::vector<std::string> stages;
   for (const StageInfo& stage : engine.stages) {

@@ -77,26 +77,36 @@ Json ToJson(const ModelInfo& model) {
 }
 
 Json ToJson(const EngineInfo& engine) {
+  Json sizes = Json::array();
+  for (const SizeInfo& one : engine.sizes) {
+    sizes.push_back({{"height", one.size.height},
+                     {"width", one.size.width},
+                     {"backend", one.backend},
+                     {"inputs", ListOf(one.inputs)},
+                     {"outputs", ListOf(one.outputs)}});
+  }
   const BatchProfile& batch = engine.batch;
-  return {{"format", engine.format},
-          {"version", engine.version},
-          {"model", engine.model},
-          {"model_hash", engine.model_hash},
-          {"precision", engine.precision},
-          {"backend", engine.backend},
-          {"backend_reason", engine.backend_reason},
-          {"stages", ListOf(engine.stages)},
-          {"batch", {{"min", batch.min}, {"opt", batch.opt}, {"max", batch.max}}},
-          {"inputs", ListOf(engine.inputs)},
-          {"outputs", ListOf(engine.outputs)},
-          {"task", engine.task ? Json(NameOf(*engine.task)) : Json()},
-          {"labels", engine.labels},
-          {"recipe", engine.recipe},
-          {"target", engine.verdict.target},
-          {"passed", engine.verdict.passed()},
-          {"allowed", engine.verdict.allowed},
-          {"checks", ListOf(engine.verdict.checks)},
-          {"sensitivity", ListOf(engine.verdict.sensitivity)}};
+  Json json = {{"format", engine.format},
+               {"version", engine.version},
+               {"model", engine.model},
+               {"model_hash", engine.model_hash},
+               {"precision", engine.precision},
+               {"backend", engine.backend},
+               {"backend_reason", engine.backend_reason},
+               {"stages", ListOf(engine.stages)},
+               {"batch", {{"min", batch.min}, {"opt", batch.opt}, {"max", batch.max}}},
+               {"inputs", ListOf(engine.inputs)},
+               {"outputs", ListOf(engine.outputs)},
+               {"task", engine.task ? Json(NameOf(*engine.task)) : Json()},
+               {"labels", engine.labels},
+               {"recipe", engine.recipe},
+               {"target", engine.verdict.target},
+               {"passed", engine.verdict.passed()},
+               {"allowed", engine.verdict.allowed},
+               {"checks", ListOf(engine.verdict.checks)},
+               {"sensitivity", ListOf(engine.verdict.sensitivity)}};
+  if (!sizes.empty()) json["sizes"] = sizes;
+  return json;
 }
 
 Json VerdictJson(const EngineInfo& verified) {

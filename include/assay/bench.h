@@ -1,6 +1,7 @@
 // Timing an engine, from host tensors to host tensors.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "assay/engine.h"
@@ -13,6 +14,7 @@ struct BenchOptions {
   double seconds = 2;  // How long to go on timing, after the warm-up.
   int runs = 0;        // If set, exactly this many timed runs instead.
   bool layers = false;
+  std::optional<Size> size;  // One of an engine's several. Unset: the first.
 };
 
 struct Latency {
@@ -45,6 +47,6 @@ struct BenchComparison {
 BenchComparison BenchInTurns(const Engine& engine, const Engine& other, const BenchOptions& options = {});
 
 // Returns seeded, picture-like inputs for one batch, in the range that the recipe prepares.
-NamedTensors GenerateInputs(const Engine& engine, int batch);
+NamedTensors GenerateInputs(const Engine& engine, int batch, std::optional<Size> size = {});
 
 }  // namespace assay

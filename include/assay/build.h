@@ -14,13 +14,6 @@
 
 namespace assay {
 
-struct Size {
-  int height = 0;
-  int width = 0;
-
-  bool operator==(const Size&) const = default;
-};
-
 // How a PyTorch checkpoint becomes a model. Ultralytics, timm and .pt2 models need none of it.
 struct CheckpointOptions {
   std::string model_class;  // "module:Class" or "file.py:Class", whose state dict the checkpoint holds.
@@ -79,6 +72,9 @@ struct BuildOptions {
   HailoOptions hailo;
   // For "int8": signed tensors with zero points of 0, as TensorRT needs. The TensorRT back ends imply it.
   bool symmetric = false;
+  // For an engine of several sizes. They follow `size`, if that is set too. Each is gated, and a picture
+  // takes the size with the least share of padding, and of those the first.
+  std::vector<Size> sizes;
 };
 
 struct BuildReport {

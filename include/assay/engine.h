@@ -20,6 +20,13 @@
 
 namespace assay {
 
+struct Size {
+  int height = 0;
+  int width = 0;
+
+  bool operator==(const Size&) const = default;
+};
+
 // The batch sizes that an engine runs in one go. Other counts are split or padded to fit.
 struct BatchProfile {
   int min = 1;
@@ -35,6 +42,14 @@ struct StageInfo {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::vector<std::string> nodes;  // Listed where the stage stands in for our own kernels.
+};
+
+// One of an engine's several input sizes.
+struct SizeInfo {
+  Size size;
+  std::string backend;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
 };
 
 struct EngineInfo {
@@ -53,6 +68,8 @@ struct EngineInfo {
   std::vector<std::string> labels;
   std::string recipe;  // As TOML.
   Verdict verdict;
+  // Empty unless there are several. The verdict is then of them all, and the other fields are of the first.
+  std::vector<SizeInfo> sizes;
 };
 
 // One step of a run, for profiling.
@@ -90,12 +107,13 @@ class Engine {
   // this.
   bool RunsSideBySide() const;
 
-  // Prepares pictures by the recipe, runs them, and decodes the outputs.
+  // Prepares pictures by the recipe, runs them, and decodes the outputs. Of several sizes, each picture takes
+  // the one with the least share of padding.
   Result Run(PictureView picture, const RunOptions& options = {}) const;
   std::vector<Result> Run(std::span<const PictureView> pictures, const RunOptions& options = {}) const;
 
   // Runs tensors, bound by name, with any number of samples along the first axis. Element types are
-  // converted where that loses nothing but float precision.
+  // converted where that loses nothing but float precision. They may be of any one of the engine's sizes.
   NamedTensors Run(const NamedTensors& inputs) const;
 
   // Runs one batch and times each step. A stage whose back end cannot tell is one step.

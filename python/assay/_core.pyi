@@ -96,6 +96,10 @@ class EngineInfo:
     def task(self) -> str | None: ...
 
     @property
+    def sizes(self) -> list[tuple[int, int]]:
+        """Each (height, width), if there are several."""
+
+    @property
     def labels(self) -> list[str]: ...
 
     @property
@@ -272,6 +276,8 @@ class BuildOptions:
     def set_batch(self, arg0: int, arg1: int, arg2: int, /) -> None: ...
 
     def set_size(self, arg0: int, arg1: int, /) -> None: ...
+
+    def add_size(self, arg0: int, arg1: int, /) -> None: ...
 
     @property
     def labels(self) -> pathlib.Path: ...

@@ -28,7 +28,6 @@ class ModelOptions(TypedDict, total=False):
 
     recipe: AnyPath | Mapping[str, Any] | None
     labels: AnyPath | Sequence[str] | Mapping[Any, str] | None
-    size: int | Sequence[int] | None
     dynamic: bool
     allow: str | Sequence[str]
     require: str | Sequence[str]
@@ -48,6 +47,7 @@ class CheckpointOptions(TypedDict, total=False):
 
 
 class GateOptions(ModelOptions, total=False):
+    size: int | Sequence[int] | Sequence[Sequence[int]] | None
     backend: str
     precision: str
     batch: int | Sequence[int] | None
@@ -75,7 +75,7 @@ class BuildOptions(GateOptions, CheckpointOptions, total=False):
 
 
 class ExportOptions(ModelOptions, CheckpointOptions, total=False):
-    pass
+    size: int | Sequence[int] | None
 
 
 def repeated(name: str, value: Any, count: int) -> tuple[int, ...]:
@@ -83,6 +83,13 @@ def repeated(name: str, value: Any, count: int) -> tuple[int, ...]:
     if isinstance(numbers, str) or len(numbers) != count:
         raise InvalidError(f"{name} must be one whole number, or {count}, not {value!r}")
     return tuple(map(int, numbers))
+
+
+def _sizes(value: Any) -> list[tuple[int, ...]]:
+    """A list of two numbers is one height and width. A list that holds pairs is several sizes."""
+    if isinstance(value, int | np.integer | str) or all(np.ndim(item) == 0 for item in value):
+        return [repeated("size", value, 2)]
+    return [repeated("each size", item, 2) for item in value]
 
 
 def listed(value: str | Sequence[str]) -> list[str]:
@@ -123,7 +130,10 @@ def _set(options: _core.BuildOptions, name: str, value: Any) -> None:
     if name == "recipe":
         options.set_recipe(value)
     elif name == "size":
-        options.set_size(*repeated(name, value, 2))
+        first, *others = _sizes(value)
+        options.set_size(*first)
+        for other in others:
+            options.add_size(*other)
     elif name == "batch":
         options.set_batch(*repeated(name, value, 3))
     else:
@@ -151,6 +161,8 @@ def native_options(given: Mapping[str, Any], known: Any) -> Iterator[_core.Build
             if value is None or name == "progress":
                 continue
             try:
+                if name == "size" and known is ExportOptions and len(_sizes(value)) > 1:
+                    raise InvalidError("a model is exported at one size: give the others to build")
                 _set(
                     options,
                     name,

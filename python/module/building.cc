@@ -29,6 +29,8 @@ void BindOptions(nb::module_& module) {
       .def("set_batch",
            [](BuildOptions& options, int min, int opt, int max) { options.batch = {min, opt, max}; })
       .def("set_size", [](BuildOptions& options, int height, int width) { options.size = {height, width}; })
+      .def("add_size",
+           [](BuildOptions& options, int height, int width) { options.sizes.push_back({height, width}); })
       .def_rw("labels", &BuildOptions::labels)
       .def_rw("backend", &BuildOptions::backend)
       .def_rw("precision", &BuildOptions::precision)

@@ -66,6 +66,15 @@ void BindEngineInfo(nb::module_& module) {
                            [](const EngineInfo& info) {
                              return info.task ? std::optional(NameOf(*info.task)) : std::nullopt;
                            })
+              .def_prop_ro(
+                  "sizes",
+                  [](const EngineInfo& info) {
+                    std::vector<std::pair<int, int>> sizes;
+                    for (const SizeInfo& one : info.sizes)
+                      sizes.emplace_back(one.size.height, one.size.width);
+                    return sizes;
+                  },
+                  "Each (height, width), if there are several.")
               .def_ro("labels", &EngineInfo::labels)
               .def_ro("recipe", &EngineInfo::recipe, "As TOML.")
               .def_ro("verdict", &EngineInfo::verdict),

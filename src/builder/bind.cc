@@ -78,7 +78,7 @@ BindResult BindModel(const std::filesystem::path& path, const BuildOptions& opti
 
 BindResult BindEngine(ModelFiles files, const Manifest& manifest, const BuildOptions& options,
                       const std::string& shown) {
-  if (options.size || options.batch || !options.shapes.empty() || !options.dynamic ||
+  if (!SizesOf(options).empty() || options.batch || !options.shapes.empty() || !options.dynamic ||
       (options.backend != "auto" && options.backend != manifest.backend)) {
     ThrowInvalid(
         "'{}' is an engine, whose shapes and back end are settled: to try others, verify the ONNX model",

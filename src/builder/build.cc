@@ -13,6 +13,7 @@
 #include "builder/python.h"
 #include "builder/stages.h"
 #include "engine/engine_file.h"
+#include "engine/sizes.h"
 #include "lowering/offline_device.h"
 #include "verify/gate.h"
 #include "verify/samples.h"
@@ -126,40 +127,60 @@ Manifest WithProgram(Manifest manifest, OfflineProgram compiled) {
   return manifest;
 }
 
+// Lowers, compiles and judges, and writes every file that the options ask for but the engine.
+Manifest BuildSoleSize(const SizeBuild& one, const std::filesystem::path& engine) {
+  const BoundModel& model = one.bound.model;
+  const BuildOptions& options = one.options;
+  const Lowering lowering = Lower(one.bound, nullptr, options, Purpose::kBuild);
+  auto [manifest, report, plan] = SelectBackend(model, lowering, nullptr, options, Purpose::kBuild);
+  if (!options.report.empty()) WriteFileAtomically(options.report, report);
+  if (const OfflineDevice* device = FindOfflineDevice(options.backend);
+      device != nullptr && manifest.verdict.passed())
+    manifest = WithProgram(manifest, device->Compile(model, lowering, options, engine));
+  if (!manifest.verdict.passed() || !options.hailo.prepare_only.empty()) return manifest;
+  if (!options.save_plan.empty()) WriteFileAtomically(options.save_plan, plan);
+  if (!options.save_onnx.empty())
+    WriteFileAtomically(options.save_onnx,
+                        WriteOnnx(Quantized(model, lowering.precision.quantization), true));
+  return manifest;
+}
+
+Manifest BuildSeveralSizes(const std::vector<SizeBuild>& sizes, const BuildOptions& options) {
+  Selection selection = SelectAtEachSize(sizes, Purpose::kBuild);
+  if (!options.report.empty()) WriteFileAtomically(options.report, selection.report);
+  return std::move(selection.manifest);
+}
+
 // The stages of a build, in order: read and bind, lower, compile and judge, write. `shown` stands for the
 // model in messages.
 BuildReport BuildOnnx(const std::filesystem::path& path, const std::string& shown,
                       const std::filesystem::path& engine, const BuildOptions& options) {
   const Progress progress = ProgressOf(options);
   progress(Format("reading {}", path.filename().string()));
-  const BindResult bound = BindModel(path, options, shown);
-  const BoundModel& model = bound.model;
+  const std::vector<SizeBuild> sizes = BindModelAtEachSize(path, options, shown);
+  const BoundModel& model = sizes[0].bound.model;
   RequireNoInput(engine, path, model.files, options);
 
-  const std::string hash = BuildHash(model, options);
+  std::string hash;
+  for (const SizeBuild& one : sizes) {
+    const std::string own = BuildHash(one.bound.model, one.options);
+    hash = hash.empty() ? own : HashOf(hash + own);
+  }
   // A report needs the gate to run, and a plan needs the program.
   if (!options.force && options.report.empty() && options.save_plan.empty() && options.save_onnx.empty() &&
       options.hailo.prepare_only.empty() && !std::filesystem::is_directory(options.hailo.hef) &&
-      !bound.failure) {
+      std::ranges::none_of(sizes, [](const SizeBuild& one) { return one.bound.failure.has_value(); })) {
     if (const std::optional<EngineInfo> built = AlreadyBuilt(engine, hash))
       return {.engine = *built, .up_to_date = true};
   }
-  const Lowering lowering = Lower(bound, nullptr, options, Purpose::kBuild);
-  auto [manifest, report, plan] = SelectBackend(model, lowering, nullptr, options, Purpose::kBuild);
-  if (!options.report.empty()) WriteFileAtomically(options.report, report);
-  if (const OfflineDevice* device = FindOfflineDevice(options.backend);
-      device != nullptr && manifest.verdict.passed())
-    manifest = WithProgram(manifest, device->Compile(model, lowering, options, engine));
-  if (!manifest.verdict.passed() || !options.hailo.prepare_only.empty()) return {.engine = InfoOf(manifest)};
+  Manifest manifest = sizes.size() > 1 ? BuildSeveralSizes(sizes, options) : BuildSoleSize(sizes[0], engine);
+  if (!JointVerdict(manifest).passed() || !options.hailo.prepare_only.empty())
+    return {.engine = InfoOf(manifest)};
 
   progress(Format("writing {}", engine.filename().string()));
   manifest.build_hash = hash;
   manifest.format = OldestFormatFor(manifest);
-  if (!options.save_plan.empty()) WriteFileAtomically(options.save_plan, plan);
   WriteEngineFile(engine, WithoutLocalPaths(manifest, model.graph), model.files);
-  if (!options.save_onnx.empty())
-    WriteFileAtomically(options.save_onnx,
-                        WriteOnnx(Quantized(model, lowering.precision.quantization), true));
   return {.engine = InfoOf(manifest)};
 }
 
@@ -172,6 +193,8 @@ BuildReport BuildCheckpoint(const std::string& source, const std::filesystem::pa
   const std::filesystem::path onnx = kept.empty() ? folder.path() / OnnxNameFor(source) : kept;
   BuildOptions exporting = options;
   exporting.require.clear();  // The build's own samples may yet satisfy it.
+  if (!options.sizes.empty()) exporting.size = SizesOf(options).front();
+  exporting.sizes.clear();
   const Verdict verdict = Export(source, onnx, exporting);
   if (!verdict.passed()) return {.engine = {.verdict = verdict}};
   return BuildOnnx(onnx, source, engine, options);

@@ -45,10 +45,11 @@ void BlameChosenSize(const BoundModel& model, const std::vector<TensorInfo>& dec
         chosen.push_back(std::to_string(input.shape[axis]));
     }
     if (chosen.empty()) continue;
-    ThrowInvalid(
-        "the graph cannot honour the size {} for input '{}': {}. An export can freeze the size that it was "
-        "traced at, and many models need a multiple of 32: try another --size",
-        Join(chosen, "x"), input.name, problem);
+    ThrowInvalid("the graph cannot honour the size {} for input '{}': {}. {}", Join(chosen, "x"), input.name,
+                 problem,
+                 AdviseOnSize(model, declared, input)
+                     .value_or("An export can freeze the size that it was traced at, and many models need a "
+                               "multiple of 32: try another --size"));
   }
 }
 

@@ -26,15 +26,6 @@ void ApplyWholeShape(TensorInfo& input, bool has_rank, const Shape& given, bool 
   if (stays_dynamic) input.shape[0] = kOpen;
 }
 
-// The height's axis, with the width's after it. Without a recipe, only where nothing else could be meant.
-std::optional<size_t> HeightAxis(const Shape& shape, const PictureRecipe* recipe) {
-  if (shape.size() < 4) return std::nullopt;
-  if (recipe != nullptr && shape.size() <= 5) return AxesOf(*recipe, shape.size()).height;
-  const auto is_colors = [](int64_t length) { return length != kOpen && length <= 4; };
-  if (is_colors(shape.back())) return shape.size() - 3;
-  return shape[shape.size() - 3] == kOpen ? std::nullopt : std::optional(shape.size() - 2);
-}
-
 // Otherwise the channels would be taken for a side, and a dynamic side for the channels.
 void RequireLayout(const TensorInfo& input, const PictureRecipe& recipe) {
   const bool is_planar = recipe.layout == PictureLayout::kNchw;
@@ -105,6 +96,14 @@ void SettleBatch(const BuildOptions& options, Signature& signature) {
 
 }  // namespace
 
+std::optional<size_t> HeightAxis(const Shape& shape, const PictureRecipe* recipe) {
+  if (shape.size() < 4) return std::nullopt;
+  if (recipe != nullptr && shape.size() <= 5) return AxesOf(*recipe, shape.size()).height;
+  const auto is_colors = [](int64_t length) { return length != kOpen && length <= 4; };
+  if (is_colors(shape.back())) return shape.size() - 3;
+  return shape[shape.size() - 3] == kOpen ? std::nullopt : std::optional(shape.size() - 2);
+}
+
 Signature SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOptions& options) {
   Signature signature = {graph.Describe(graph.inputs), graph.Describe(graph.outputs)};
   std::vector<TensorInfo>& inputs = signature.inputs;
@@ -118,6 +117,7 @@ Signature SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOpti
     ThrowInvalid("--size must be positive");
 
   bool has_size = false;
+  std::string advice;
   std::vector<std::string> described;
   for (size_t i = 0; i < inputs.size(); ++i) {
     TensorInfo& input = inputs[i];
@@ -131,12 +131,15 @@ Signature SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOpti
     described.push_back(Format("'{}' {}", input.name, ToString(input.shape)));
     has_size |= ApplySize(input, picture, options.size);
     RequireSettled(input, picture);
+    if (const std::optional<size_t> axis = HeightAxis(input.shape, picture); axis && advice.empty())
+      advice = Format("; as it is, the nearest that it takes is --size {}x{}", input.shape[*axis],
+                      input.shape[*axis + 1]);
   }
   if (options.size && !has_size) {
     ThrowInvalid(
         "--size {}x{} cannot be honoured: the model fixes its input, {}. Export it at that size, or with a "
-        "dynamic one",
-        options.size->height, options.size->width, Join(described, ", "));
+        "dynamic one{}",
+        options.size->height, options.size->width, Join(described, ", "), advice);
   }
   SettleBatch(options, signature);
   return signature;

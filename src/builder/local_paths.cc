@@ -32,8 +32,10 @@ Manifest WithoutLocalPaths(Manifest manifest, const Graph& graph) {
   // PyTorch names nodes as paths are named: "/media/conv/Conv".
   std::set<std::string> scopes;
   for (const Node& node : graph.nodes) scopes.insert(node.name.substr(0, node.name.find('/', 1)));
-  for (Check& check : manifest.verdict.checks) RemoveFolders(check.message, scopes);
-  RemoveFolders(manifest.backend_reason, scopes);
+  for (Manifest* size : EachSizeOf(manifest)) {
+    for (Check& check : size->verdict.checks) RemoveFolders(check.message, scopes);
+    RemoveFolders(size->backend_reason, scopes);
+  }
   return manifest;
 }
 

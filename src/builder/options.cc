@@ -1,5 +1,7 @@
 #include "builder/options.h"
 
+#include <algorithm>
+
 #include "backends/registry.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -10,6 +12,7 @@
 namespace assay {
 
 void ValidateOptions(const BuildOptions& options, Purpose purpose) {
+  if (SizesOf(options).size() > 1) RequireSeveralSizesFit(options);
   const OfflineDevice* device = FindOfflineDevice(options.backend);
   if (device != nullptr) device->ValidateOptions(options, purpose == Purpose::kBuild);
   if (device == nullptr && options.hailo != HailoOptions())
@@ -42,6 +45,24 @@ void ValidateOptions(const BuildOptions& options, Purpose purpose) {
   if (std::filesystem::is_regular_file(options.report) && !IsReplaceableByReport(options.report))
     ThrowInvalid("--report would replace '{}', which is no report of Assay's: choose another name",
                  options.report.string());
+}
+
+std::vector<Size> SizesOf(const BuildOptions& options) {
+  std::vector<Size> sizes;
+  if (options.size) sizes.push_back(*options.size);
+  for (const Size size : options.sizes) {
+    if (std::ranges::count(sizes, size) == 0) sizes.push_back(size);
+  }
+  return sizes;
+}
+
+void RequireSeveralSizesFit(const BuildOptions& options) {
+  if (FindOfflineDevice(options.backend) != nullptr)
+    ThrowUnsupported("an NPU's program has one input size: build an engine for each --size");
+  if (!options.save_plan.empty() || !options.save_onnx.empty()) {
+    ThrowInvalid("{} writes a file of one input size: build with one --size for it",
+                 std::string_view(options.save_plan.empty() ? "--save-onnx" : "--save-plan"));
+  }
 }
 
 bool NeedsCalibration(const BuildOptions& options) {

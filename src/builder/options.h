@@ -14,6 +14,12 @@ enum class Purpose : uint8_t {
 // Throws for options that are wrong, or that do not go together.
 void ValidateOptions(const BuildOptions& options, Purpose purpose);
 
+// Returns `size` and `sizes`, without repeats.
+std::vector<Size> SizesOf(const BuildOptions& options);
+
+// Throws for the options that an engine of several sizes cannot honour.
+void RequireSeveralSizesFit(const BuildOptions& options);
+
 // True for INT8, and for an NPU.
 bool NeedsCalibration(const BuildOptions& options);
 

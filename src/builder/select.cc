@@ -193,7 +193,7 @@ Manifest DraftManifest(const BoundModel& model, const Precision& precision, int6
 }
 
 Selection SelectBackend(const BoundModel& model, const Lowering& lowering, const Manifest* stored,
-                        const BuildOptions& options, Purpose purpose) {
+                        const BuildOptions& options, Purpose purpose, const Sharing* sharing) {
   const GateRules rules = RulesFor(model, stored, options);
   Manifest draft = DraftManifest(model, lowering.precision, options.workspace);
   std::string backend = rules.has_offline_compiler || (rules.calibrates && options.backend == "auto")
@@ -211,16 +211,25 @@ Selection SelectBackend(const BoundModel& model, const Lowering& lowering, const
     return {draft, FormatReport(InfoOf(draft), nullptr)};
   }
 
-  const PipelineOptions compiling = {ThreadCount(options.threads),
-                                     purpose == Purpose::kBuild && !rules.has_offline_compiler};
+  PipelineOptions compiling =
+      sharing != nullptr ? sharing->compiling : PipelineOptions{ThreadCount(options.threads)};
+  compiling.tunes = purpose == Purpose::kBuild && !rules.has_offline_compiler;
   const Samples samples = SamplesFor(model, stored, options.samples);
-  const Candidates candidates =
-      CompileCandidates(model, draft.pipeline, backend, compiling, ProgressOf(options));
+  Candidates candidates = CompileCandidates(model, draft.pipeline, backend, compiling, ProgressOf(options));
+  if (sharing != nullptr)
+    std::ranges::stable_partition(candidates.compiled,
+                                  [&](const Candidate& one) { return one.backend == sharing->backend; });
   Reference reference(model, samples, compiling.threads);
   if (options.verify) RequireReference(reference);
   const BatchSplitProposal batch_split = ProposeBatchSplit(model, samples, reference, rules.allow);
-  return FirstToPass({model, lowering, stored, options, rules, samples, batch_split, compiling}, draft,
-                     candidates, reference);
+  Selection selection =
+      FirstToPass({model, lowering, stored, options, rules, samples, batch_split, compiling}, draft,
+                  candidates, reference);
+  Manifest& manifest = selection.manifest;
+  if (sharing != nullptr && stored == nullptr && candidates.compiled.size() > 1 &&
+      manifest.backend == sharing->backend)
+    manifest.backend_reason = "it was chosen for the largest size";
+  return selection;
 }
 
 }  // namespace assay

@@ -5,6 +5,7 @@
 #include "builder/options.h"
 #include "engine/engine_file.h"
 #include "engine/manifest.h"
+#include "engine/pipeline.h"
 #include "lowering/lowering.h"
 #include "verify/bound_model.h"
 
@@ -36,9 +37,32 @@ struct Selection {
   std::string plan;    // The back end's own file, likewise.
 };
 
+// What an engine's several sizes have in common.
+struct Sharing {
+  PipelineOptions compiling;
+  std::string backend;  // That of the largest size, once it is chosen. `auto` tries it first for the others.
+};
+
 // `stored` is null unless the model comes from an engine file, whose own stages are then the only candidate.
 Selection SelectBackend(const BoundModel& model, const Lowering& lowering, const Manifest* stored,
-                        const BuildOptions& options, Purpose purpose);
+                        const BuildOptions& options, Purpose purpose, const Sharing* sharing = nullptr);
+
+// One input size of a build. Most builds have one.
+struct SizeBuild {
+  BindResult bound;
+  BuildOptions options;            // As for an engine of this size alone.
+  std::optional<Size> size;        // Set if there are several.
+  std::optional<Manifest> stored;  // Set if the model comes from an engine file.
+};
+
+// All sizes are bound before any is compiled, so that a wrong one is reported at once.
+std::vector<SizeBuild> BindModelAtEachSize(const std::filesystem::path& path, const BuildOptions& options,
+                                           const std::string& shown);
+std::vector<SizeBuild> BindEngineAtEachSize(EngineFile file, const BuildOptions& options,
+                                            const std::string& shown);
+
+// Lower and SelectBackend, for each of several sizes. Returns one manifest and one report for them all.
+Selection SelectAtEachSize(const std::vector<SizeBuild>& sizes, Purpose purpose);
 
 // Returns the manifest with only the last name of each absolute path in its messages, since an engine is
 // handed on, and a folder's name may be private.

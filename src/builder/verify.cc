@@ -5,6 +5,15 @@
 #include "builder/stages.h"
 
 namespace assay {
+namespace {
+
+Selection VerifySoleSize(const SizeBuild& one) {
+  const Manifest* stored = one.stored ? &*one.stored : nullptr;
+  const Lowering lowering = Lower(one.bound, stored, one.options, Purpose::kVerify);
+  return SelectBackend(one.bound.model, lowering, stored, one.options, Purpose::kVerify);
+}
+
+}  // namespace
 
 EngineInfo Verify(const std::filesystem::path& model_or_engine, const BuildOptions& options) {
   ValidateOptions(options, Purpose::kVerify);
@@ -13,13 +22,12 @@ EngineInfo Verify(const std::filesystem::path& model_or_engine, const BuildOptio
     RefuseFile(model_or_engine, kind, "an Assay engine or an ONNX model");
   }
   ProgressOf(options)(Format("reading {}", model_or_engine.filename().string()));
-  EngineFile file = kind == FileKind::kOnnx ? EngineFile() : ReadEngineFile(model_or_engine);
-  const Manifest* stored = kind == FileKind::kOnnx ? nullptr : &file.manifest;
-  const BindResult bound = stored == nullptr
-                               ? BindModel(model_or_engine, options, model_or_engine)
-                               : BindEngine(std::move(file.model), *stored, options, model_or_engine);
-  const Lowering lowering = Lower(bound, stored, options, Purpose::kVerify);
-  const Selection selection = SelectBackend(bound.model, lowering, stored, options, Purpose::kVerify);
+  const std::vector<SizeBuild> sizes =
+      kind == FileKind::kOnnx
+          ? BindModelAtEachSize(model_or_engine, options, model_or_engine)
+          : BindEngineAtEachSize(ReadEngineFile(model_or_engine), options, model_or_engine);
+  const Selection selection =
+      sizes.size() > 1 ? SelectAtEachSize(sizes, Purpose::kVerify) : VerifySoleSize(sizes[0]);
   if (!options.report.empty()) WriteFileAtomically(options.report, selection.report);
   if (!options.save_plan.empty() && selection.manifest.verdict.passed())
     WriteFileAtomically(options.save_plan, selection.plan);

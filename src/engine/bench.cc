@@ -7,7 +7,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
+#include "base/text.h"
 #include "engine/generate.h"
+#include "engine/sizes.h"
 #include "recipe/recipe.h"
 
 namespace assay {
@@ -68,6 +70,16 @@ int BatchToTime(const Engine& engine, const BenchOptions& options) {
   return options.batch == 0 ? engine.info().batch.opt : options.batch;
 }
 
+std::vector<TensorInfo> InputsAtSize(const EngineInfo& info, Size size) {
+  std::vector<std::string> sizes;
+  for (const SizeInfo& one : info.sizes) {
+    if (one.size == size) return one.inputs;
+    sizes.push_back(SizeText(one.size));
+  }
+  if (sizes.empty()) ThrowInvalid("the engine has only one size: leave out --size");
+  ThrowInvalid("the engine has no size {}: give {}", SizeText(size), Join(sizes, " or "));
+}
+
 BenchReport ReportOf(int batch, const std::vector<double>& times, std::vector<StepTime> layers = {}) {
   return {batch,
           static_cast<int>(times.size()),
@@ -78,13 +90,13 @@ BenchReport ReportOf(int batch, const std::vector<double>& times, std::vector<St
 
 }  // namespace
 
-NamedTensors GenerateInputs(const Engine& engine, int batch) {
+NamedTensors GenerateInputs(const Engine& engine, int batch, std::optional<Size> size) {
   const EngineInfo& info = engine.info();
   if (batch < info.batch.min || batch > info.batch.max) {
     ThrowInvalid("a batch of {} is outside the engine's profile, {} to {}: build it with another --batch",
                  batch, info.batch.min, info.batch.max);
   }
-  std::vector<TensorInfo> inputs = info.inputs;
+  std::vector<TensorInfo> inputs = size ? InputsAtSize(info, *size) : info.inputs;
   for (TensorInfo& input : inputs) {
     if (!input.shape.empty() && input.shape[0] == kOpen) input.shape[0] = batch;
   }
@@ -95,7 +107,7 @@ NamedTensors GenerateInputs(const Engine& engine, int batch) {
 
 BenchReport Bench(const Engine& engine, const BenchOptions& options) {
   const int batch = BatchToTime(engine, options);
-  const NamedTensors inputs = GenerateInputs(engine, batch);
+  const NamedTensors inputs = GenerateInputs(engine, batch, options.size);
   std::vector<double> times;
   Time(engine, inputs, options, times);
   return ReportOf(batch, times, MedianSteps(engine, inputs, options));
@@ -104,7 +116,7 @@ BenchReport Bench(const Engine& engine, const BenchOptions& options) {
 BenchComparison BenchInTurns(const Engine& engine, const Engine& other, const BenchOptions& options) {
   constexpr int kTurns = 5;
   const int batch = BatchToTime(engine, options);
-  const NamedTensors inputs = GenerateInputs(engine, batch);
+  const NamedTensors inputs = GenerateInputs(engine, batch, options.size);
   std::array<std::vector<double>, 2> times;
   for (int turn = 0; turn < kTurns; ++turn) {
     const BenchOptions share = {.seconds = options.seconds / kTurns, .runs = (options.runs + turn) / kTurns};

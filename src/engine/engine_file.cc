@@ -16,14 +16,19 @@ constexpr const char* kHefMember = "hailo/model.hef";
 
 std::string InModelFolder(const std::string& name) { return "model/" + name; }
 
-// Calls visit(member's name, tensor) for each tensor of the examples.
-template <typename Examples, typename Visit>
-void ForEachExampleTensor(Examples& examples, const Visit& visit) {
-  for (size_t i = 0; i < examples.size(); ++i) {
-    for (int index = 0; auto& [name, tensor] : examples[i].inputs)
-      visit(Format("examples/{}/input{}", i, index++), tensor);
-    for (int index = 0; auto& [name, tensor] : examples[i].outputs)
-      visit(Format("examples/{}/output{}", i, index++), tensor);
+// Calls visit(member's name, tensor) for each tensor of the examples. They are numbered through all the
+// sizes.
+template <typename MaybeConstManifest, typename Visit>
+void ForEachExampleTensor(MaybeConstManifest& manifest, const Visit& visit) {
+  int number = 0;
+  for (auto* size : EachSizeOf(manifest)) {
+    for (auto& example : size->recording.examples) {
+      for (int index = 0; auto& [name, tensor] : example.inputs)
+        visit(Format("examples/{}/input{}", number, index++), tensor);
+      for (int index = 0; auto& [name, tensor] : example.outputs)
+        visit(Format("examples/{}/output{}", number, index++), tensor);
+      ++number;
+    }
   }
 }
 
@@ -40,10 +45,12 @@ void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest
   const std::string text = FormatManifest(manifest);
   std::vector<ZipMember> members = {{kManifestMember, text}, {InModelFolder(kGraphName), model.onnx}};
   for (const auto& [name, bytes] : model.external) members.push_back({InModelFolder(name), bytes});
-  ForEachExampleTensor(manifest.recording.examples, [&](const std::string& member, const Tensor& tensor) {
+  ForEachExampleTensor(manifest, [&](const std::string& member, const Tensor& tensor) {
     members.push_back({member, BytesOf(tensor)});
   });
-  for (const auto& [key, bytes] : manifest.pipeline.caches) members.push_back({"caches/" + key, bytes});
+  for (const Manifest* size : EachSizeOf(manifest)) {
+    for (const auto& [key, bytes] : size->pipeline.caches) members.push_back({"caches/" + key, bytes});
+  }
   if (manifest.pipeline.precompiled) members.push_back({kHefMember, manifest.pipeline.precompiled->file});
   WriteZip(path, members);
 }
@@ -66,7 +73,7 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
     ThrowInvalid("'{}' is damaged: the model in it is not the one that was verified. Build it again",
                  path.string());
   }
-  ForEachExampleTensor(file.manifest.recording.examples, [&](const std::string& member, Tensor& tensor) {
+  ForEachExampleTensor(file.manifest, [&](const std::string& member, Tensor& tensor) {
     const std::string bytes = archive.Read(member);
     tensor = WithContext(Format("'{}' is damaged", path.string()), [&] {
       return WithAdvice("build it again", [&] {
@@ -74,7 +81,9 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
       });
     });
   });
-  for (auto& [key, bytes] : file.manifest.pipeline.caches) bytes = archive.Read("caches/" + key);
+  for (Manifest* size : EachSizeOf(file.manifest)) {
+    for (auto& [key, bytes] : size->pipeline.caches) bytes = archive.Read("caches/" + key);
+  }
   if (file.manifest.pipeline.precompiled) {
     Precompiled whole = *file.manifest.pipeline.precompiled;
     whole.file = archive.Read(kHefMember);

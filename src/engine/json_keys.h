@@ -6,6 +6,7 @@
 #include <cmath>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "assay/tensor.h"
 #include "assay/verdict.h"
@@ -21,6 +22,8 @@ template <typename T, typename Struct>
 concept Is = std::same_as<std::remove_const_t<T>, Struct>;
 template <typename T>
 concept List = std::same_as<T, std::vector<typename T::value_type>>;
+template <typename T>
+concept Maybe = std::same_as<T, std::optional<typename T::value_type>>;
 template <typename T>
 concept Record = std::is_aggregate_v<T> && !std::ranges::range<T>;
 
@@ -49,7 +52,7 @@ nlohmann::ordered_json Write(const T& value) {
   } else if constexpr (Is<T, NamedTensors>) {
     for (const auto& [name, tensor] : value)
       json.push_back(Write(TensorInfo{name, tensor.type(), tensor.shape()}));
-  } else if constexpr (requires { typename T::element_type; }) {
+  } else if constexpr (requires { typename T::element_type; } || Maybe<T>) {
     json = value ? Write(*value) : nullptr;
   } else if constexpr (List<T>) {
     for (const auto& item : value) json.push_back(Write(item));
@@ -85,6 +88,8 @@ void Read(const nlohmann::json& json, T& value) {
     const auto pointee = std::make_shared<std::remove_const_t<typename T::element_type>>();
     Read(json, *pointee);
     value = pointee;
+  } else if constexpr (Maybe<T>) {
+    Read(json, value.emplace());
   } else if constexpr (List<T>) {
     for (const nlohmann::json& item : json.get<std::vector<nlohmann::json>>())
       Read(item, value.emplace_back());

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "engine/json_keys.h"
+#include "engine/sizes.h"
 #include "recipe/recipe.h"
 
 namespace assay {
@@ -14,6 +15,8 @@ namespace json_keys {
 void Keys(Is<TensorInfo> auto& self, const auto& key) {
   Each(key, "name", self.name, "type", self.type, "shape", self.shape);
 }
+
+void Keys(Is<Size> auto& self, const auto& key) { Each(key, "height", self.height, "width", self.width); }
 
 void Keys(Is<BatchProfile> auto& self, const auto& key) {
   Each(key, "min", self.min, "opt", self.opt, "max", self.max);
@@ -91,6 +94,8 @@ void Keys(Is<Manifest> auto& self, const auto& key) {
   key("hailo", precompiled, kOptional);
   if (precompiled) key("probes", self.recording.probes);
   key("build_hash", self.build_hash);
+  key("size", self.size, kOptional);  // Format 3, both.
+  key("other_sizes", self.other_sizes, kOptional);
 }
 
 // Defined here, where every Keys above is visible.
@@ -100,6 +105,35 @@ void VisitKeys(Struct& self, const auto& key) {
 }
 
 }  // namespace json_keys
+
+namespace {
+
+void RequireSound(const Manifest& one, const Manifest& first) {
+  const Signature& signature = one.pipeline.signature;
+  const BatchProfile& batch = signature.batch;
+  if (batch.min < 1 || batch.opt < batch.min || batch.max < batch.opt || one.pipeline.stages.empty())
+    ThrowInvalid(
+        "its manifest is damaged: it has no stages, or its batch sizes are out of order; build the engine "
+        "again");
+  if (first.other_sizes.empty()) return;
+  const bool has_size = one.size && std::min(one.size->height, one.size->width) > 0;
+  if (!has_size || (&one != &first && !one.other_sizes.empty()) || batch != first.pipeline.signature.batch ||
+      signature.inputs.size() != first.pipeline.signature.inputs.size() ||
+      one.recipe.empty() != first.recipe.empty() || one.pipeline.precompiled || one.splits_frames)
+    ThrowInvalid("its manifest is damaged: its sizes do not go together; build the engine again");
+}
+
+std::vector<SizeInfo> DescribeSizes(const Manifest& manifest) {
+  std::vector<SizeInfo> sizes;
+  if (manifest.other_sizes.empty()) return sizes;
+  for (const Manifest* one : EachSizeOf(manifest)) {
+    const Signature& signature = one->pipeline.signature;
+    sizes.push_back({one->size.value(), one->backend, signature.inputs, signature.outputs});
+  }
+  return sizes;
+}
+
+}  // namespace
 
 EngineInfo InfoOf(const Manifest& manifest) {
   const PipelineSpec& spec = manifest.pipeline;
@@ -118,18 +152,8 @@ EngineInfo InfoOf(const Manifest& manifest) {
           .task = manifest.recipe.empty() ? std::nullopt : std::optional(recipe.task),
           .labels = recipe.labels,
           .recipe = manifest.recipe,
-          .verdict = manifest.verdict};
-}
-
-int OldestFormatFor(const Manifest& manifest) {
-  // A reader of format 1 would derive unsigned scales from a symmetric engine's ranges, and refuse a std of
-  // 0.
-  const Recipe recipe = manifest.recipe.empty() ? Recipe() : ParseRecipe(manifest.recipe, "its recipe");
-  const bool has_still_joint = std::ranges::any_of(recipe.outputs, [](const auto& output) {
-    return std::ranges::count(output.second.normalization.std, 0) > 0;
-  });
-  const bool is_symmetric = manifest.pipeline.precision.quantization.is_symmetric;
-  return is_symmetric || has_still_joint || manifest.backend.starts_with("onnxruntime-") ? 2 : 1;
+          .verdict = JointVerdict(manifest),
+          .sizes = DescribeSizes(manifest)};
 }
 
 std::string FormatManifest(const Manifest& manifest) {
@@ -149,11 +173,7 @@ Manifest ParseManifest(std::string_view text) {
   } catch (const nlohmann::json::exception& error) {
     ThrowInvalid("its manifest is damaged: {}; build the engine again", JsonCause(error));
   }
-  const BatchProfile& batch = manifest.pipeline.signature.batch;
-  if (batch.min < 1 || batch.opt < batch.min || batch.max < batch.opt || manifest.pipeline.stages.empty())
-    ThrowInvalid(
-        "its manifest is damaged: it has no stages, or its batch sizes are out of order; build the engine "
-        "again");
+  for (const Manifest* one : EachSizeOf(manifest)) RequireSound(*one, manifest);
   return manifest;
 }
 

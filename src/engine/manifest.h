@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "engine/pipeline_spec.h"
@@ -11,7 +12,7 @@ namespace assay {
 
 // The newest format that this release reads. Raise it whenever an older release would misread or refuse an
 // engine.
-inline constexpr int kEngineFormat = 2;
+inline constexpr int kEngineFormat = 3;
 
 // Inputs and the reference's outputs, with how closely an engine that passed the gate matches them.
 struct Example {
@@ -43,7 +44,18 @@ struct Manifest {
   Verdict verdict;
   Recording recording;
   std::string build_hash;  // Of all that the build depended on.
+  // In an engine of several input sizes, all of the above is for one of them. See engine/sizes.h.
+  std::optional<Size> size;
+  std::vector<Manifest> other_sizes;  // Only the first size lists the others.
 };
+
+// Returns the manifest and its other sizes.
+template <typename MaybeConstManifest>
+std::vector<MaybeConstManifest*> EachSizeOf(MaybeConstManifest& manifest) {
+  std::vector<MaybeConstManifest*> sizes = {&manifest};
+  for (MaybeConstManifest& other : manifest.other_sizes) sizes.push_back(&other);
+  return sizes;
+}
 
 // Returns the public view of it. Throws if the recipe is not valid.
 EngineInfo InfoOf(const Manifest& manifest);

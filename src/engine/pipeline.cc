@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "assay/inspect.h"
+#include "backends/cpu/shared_memory.h"
 #include "backends/onnxruntime/runtime.h"
 #include "backends/registry.h"
 #include "base/error.h"
@@ -113,6 +114,7 @@ Pipeline::Pipeline(std::unique_ptr<Program> program, PipelineSpec spec) : spec_(
 }
 
 Pipeline::Compiled Pipeline::Compile(Graph graph, int64_t batch, bool tunes) const {
+  if (options_.cpu_memory) graph.pool = options_.cpu_memory->constants();
   Graph whole = graph_ ? FixedAtBatch(std::move(graph), signature(), batch) : std::move(graph);
   Compiled compiled;
   for (const StageInfo& stage : spec_.stages) {
@@ -139,7 +141,8 @@ Pipeline::Compiled Pipeline::Compile(Graph graph, int64_t batch, bool tunes) con
         .cache = spec_.caches.contains(key) ? spec_.caches.at(key) : ReadUserCache(key),
         .tunes = tunes,
         .pool = options_.pool,
-        .precompiled = spec_.precompiled};
+        .precompiled = spec_.precompiled,
+        .cpu_memory = options_.cpu_memory};
     const Backend& backend = FindBackend(stage.backend);
     if (!graph_) whole = {};
     compiled.stages.push_back({stage, &backend, backend.Compile(std::move(part), options), key});

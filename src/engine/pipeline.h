@@ -22,8 +22,9 @@ std::string TargetOf(const std::vector<StageInfo>& stages);
 
 struct PipelineOptions {
   int threads = 1;
-  bool tunes = false;  // See CompileOptions for this and `pool`.
+  bool tunes = false;  // See CompileOptions for this and the two below.
   std::shared_ptr<ThreadPool> pool;
+  std::shared_ptr<SharedCpuMemory> cpu_memory;
 };
 
 // Safe to share between threads: each run borrows a set of sessions that no other is using.

@@ -73,10 +73,10 @@ class Policy::State {
  public:
   explicit State(const Engine& loaded)
       : engine(loaded),
-        recipe_(PolicyRecipeOf(loaded.state_->recipe)),
+        recipe_(PolicyRecipeOf(loaded.state_->first().recipe)),
         decoding_(recipe_.outputs.begin()->second),
         split_(loaded.state_->split.get()),
-        binding_(split_ != nullptr ? *split_->head : loaded.state_->pipeline),
+        binding_(split_ != nullptr ? *split_->head : loaded.state_->first().pipeline),
         output_(binding_.Values(recipe_.outputs.begin()->first).first(decoding_.normalization.mean.size())),
         action_(output_.size()) {
     for (const auto& [camera, inputs] : recipe_.cameras) AddCamera(camera, inputs);
