@@ -7,6 +7,7 @@
 # make sanitize  run the C++ tests, and the server's, under ASan and UBSan, then under TSan
 # make fuzz     fuzz each reader of files, or READERS="onnx recipe", for FUZZ_SECONDS=60
 # make random-graphs  build GRAPHS=5000 random graphs, and compare their answers with PyTorch's
+# make trained-obb  train small oriented-box models on drawn shapes, and compare with Ultralytics
 # make arm      cross-compile everything for aarch64, and test it under qemu
 # make lint     check all code, or FILES="src/base apps/cli/main.cc"; `make format` rewrites it
 # make bench    time the workloads beside the peers; with WORKLOADS="unet classifier", THREADS=1 or BATCH=8
@@ -76,7 +77,7 @@ export UBSAN_OPTIONS := print_stacktrace=1
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 
 .PHONY: all program python torch demo test test-quick sanitize fuzz arm lint format bench package dist clean always
-.PHONY: random-graphs cuda-check gpu-check onnxruntime-gpu-check
+.PHONY: trained-obb random-graphs cuda-check gpu-check onnxruntime-gpu-check
 .DELETE_ON_ERROR:
 # Ninja already uses every core, and two of it must not share a build folder.
 .NOTPARALLEL:
@@ -119,6 +120,9 @@ fuzz: build/address/.configured
 random-graphs: torch
 	ASSAY_RANDOM_GRAPHS=$(GRAPHS) OMP_NUM_THREADS=1 $(TORCH) -m pytest tests/export/test_random_graphs.py --numprocesses 2
 
+trained-obb: torch
+	$(TORCH) -m pytest tests/export/slow_trained_obb.py -s
+
 # The cores are those of a Raspberry Pi 4 and 5.
 arm: .env-aarch64-python/.ready
 	@$(MAKE) --no-print-directory all dist package ARCH=aarch64 WHEELS=build/dist
@@ -144,7 +148,10 @@ bench: torch .env-bench/.ready $(WORKLOADS:%=build/workloads/%.onnx)
 	$(PEERS) bench/compare.py $(filter %.onnx,$^) --programs build/bin --engines build/engines \
 	  --threads $(THREADS) --batch $(BATCH) --chart build/speed.svg
 ifneq ($(DATA),)
-	$(YOLO) $(TORCH) bench/folder_rate.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco/images
+	$(YOLO) $(TORCH) bench/folder_rate.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco/images --size 480
+	for model in yolo11n_seg_dynint8 yolo11n_pose_qdq; do \
+	  $(PYTHON) bench/restore_float.py $(DATA)/models/$$model.onnx build/workloads/restored.onnx && \
+	  $(YOLO) $(TORCH) bench/folder_rate.py build/bin/assay build/workloads/restored.onnx $(DATA)/coco_instances/images || exit; done
 	$(PYTHON) bench/serve.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco/images
 	$(PEERS) bench/int8.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco --size 480
 	build/bin/assay export timm:resnet50.a1_in1k -o build/workloads/timm_resnet50.onnx --python .env-torch/bin/python --opset 17

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""From JPEG files to boxes, beside Ultralytics' predict; and the time from start to exit on one picture."""
+"""From JPEG files to results, beside Ultralytics' predict; and the time from start to exit on one picture."""
 
 import argparse
+import os
 import re
 import subprocess
 import tempfile
@@ -14,8 +15,9 @@ from ultralytics import YOLO
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("program")
-parser.add_argument("model", help="a YOLO export with open sizes")
+parser.add_argument("model", help="an Ultralytics export that gives boxes, masks or poses")
 parser.add_argument("pictures", type=Path)
+parser.add_argument("--size", type=int, help="for an export with open sizes")
 arguments = parser.parse_args()
 pictures = sorted(arguments.pictures.glob("*.jpg"))
 
@@ -33,11 +35,13 @@ def seconds(work: Callable[[], object]) -> float:
 
 with tempfile.TemporaryDirectory() as folder:
     engine = Path(folder, "yolo.assay")
-    assay("build", arguments.model, "-o", engine, "--size", "480")
-    yolo = YOLO(arguments.model, task="detect")
+    os.environ["TMPDIR"] = folder  # For the raw tensors that `run --json` writes.
+    assay("build", arguments.model, "-o", engine, *(["--size", str(arguments.size)] if arguments.size else []))
+    yolo = YOLO(arguments.model)
+    size = {"imgsz": arguments.size} if arguments.size else {}
 
     def predict() -> None:
-        yolo.predict(str(arguments.pictures), imgsz=480, rect=False, verbose=False)
+        yolo.predict(str(arguments.pictures), rect=False, verbose=False, **size)
 
     def run_folder() -> tuple[float, float]:
         """Once the engine is loaded, as the program reports it; and from start to exit."""

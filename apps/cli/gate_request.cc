@@ -46,7 +46,7 @@ void GateRequest::AddModelFlags(std::vector<Flag>& flags) {
       flags.end(),
       {
           {"--recipe", "FILE|PRESET",
-           "A TOML file, or imagenet, yolo, unet or raw-nhwc (default: the model's metadata)",
+           "A TOML file, or a preset such as imagenet, yolo or unet (default: the model's metadata)",
            Into(options.recipe)},
           {"--labels", "FILE", "Class names, one a line", Into(options.labels)},
           {"--no-dynamic", "", "Fix the batch", Sets(options.dynamic, false)},

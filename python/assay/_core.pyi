@@ -137,6 +137,34 @@ class Box:
     def xyxy(self) -> list[float]:
         """Left, top, right and bottom, in the picture's pixels."""
 
+    @property
+    def mask(self) -> NDArray | None:
+        """True on the object, at the picture's size. It is decoded at each call."""
+
+    @property
+    def rle(self) -> dict | None:
+        """The same mask as pycocotools encodes it."""
+
+    @property
+    def keypoints(self) -> NDArray | None:
+        """A row of x, y and score for each point."""
+
+    @property
+    def polygon(self) -> list[list[float]] | None:
+        """An oriented box's four corners."""
+
+    @property
+    def xywhr(self) -> list[float] | None:
+        """An oriented box's centre, size and angle, in radians."""
+
+    @property
+    def trail(self) -> list[list[float]]:
+        """A tracked box's latest centres, oldest first."""
+
+    @property
+    def track(self) -> int | None:
+        """The number that a Tracker gave it, or -1 if it has none yet."""
+
     def __repr__(self) -> str: ...
 
 class Transform:
@@ -176,6 +204,17 @@ class Result:
 
     @property
     def tensors(self) -> dict[str, NDArray]: ...
+
+    @property
+    def has_boxes(self) -> bool:
+        """Whether its task finds boxes."""
+
+    @property
+    def depth(self) -> NDArray[numpy.float32] | None:
+        """A value for each pixel of the picture."""
+
+    @property
+    def embedding(self) -> NDArray[numpy.float32] | None: ...
 
     @property
     def transform(self) -> Transform: ...
@@ -448,7 +487,7 @@ class Engine:
     @property
     def threads(self) -> int: ...
 
-    def run_pictures(self, frames: Sequence[tuple[Annotated[NDArray[numpy.uint8], dict(shape=(None, None, None), device='cpu', writable=False)], PixelFormat]], top: int, confidence: float | None, iou: float | None) -> list[Result]: ...
+    def run_pictures(self, frames: Sequence[tuple[Annotated[NDArray[numpy.uint8], dict(shape=(None, None, None), device='cpu', writable=False)], PixelFormat]], top: int, confidence: float | None, iou: float | None, classes: Sequence[int], tiling: tuple[int, float] | None) -> list[Result]: ...
 
     def run_tensors(self, arg: Mapping[str, Annotated[NDArray, dict(order='C', device='cpu', writable=False)]], /) -> dict[str, NDArray]: ...
 

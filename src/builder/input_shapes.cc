@@ -54,6 +54,17 @@ bool ApplySize(TensorInfo& input, const PictureRecipe* recipe, const std::option
   return height == size->height && width == size->width;
 }
 
+// A picture's padding mask has the picture's size, unless the model fixes another.
+void ApplyMaskSize(TensorInfo& input, const Recipe* recipe, const std::optional<Size>& asked) {
+  if (recipe == nullptr || !recipe->inputs.contains(input.name) ||
+      recipe->inputs.at(input.name).feed != Feed::kPictureMask)
+    return;
+  const std::optional<Size> size = asked ? asked : SolePicture(*recipe).size;
+  if (!size || input.shape.size() != 3) return;
+  if (input.shape[1] == kOpen) input.shape[1] = size->height;
+  if (input.shape[2] == kOpen) input.shape[2] = size->width;
+}
+
 void RequireSettled(const TensorInfo& input, const PictureRecipe* recipe) {
   if (SizeOf(input.type) == 0)
     ThrowUnsupported("input '{}' is not a tensor of numbers: export the model with inputs that are",
@@ -127,6 +138,7 @@ Signature SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOpti
     } else if (!has_rank && SizeOf(input.type) > 0) {
       ThrowInvalid("input '{}' declares no shape: give it with --shape {}=1x...", input.name, input.name);
     }
+    ApplyMaskSize(input, recipe, options.size);
     const PictureRecipe* picture = FindPictureInput(recipe, input.name);
     described.push_back(Format("'{}' {}", input.name, ToString(input.shape)));
     has_size |= ApplySize(input, picture, options.size);
