@@ -36,6 +36,27 @@ def _output_keys(flat: calling.Flat, example: Tensors) -> list[str]:
     return [key for key, _ in found]
 
 
+def _draft_dynamic_sides(
+    job: Job, flat: calling.Flat, outputs: list[str], recorded: list[runs.Run], opset: int, path: Path
+) -> bool:
+    """Returns false if the job does not ask for a dynamic height and width, or the model cannot have them."""
+    # The older exporter would silently freeze whatever the model computes from the size in Python.
+    if job.second_size is None or opset < tracing.DEFAULT_OPSET:
+        return False
+    inputs = recorded[0].inputs
+    name, (height, width) = next(iter(inputs)), job.second_size
+    smaller = inputs | {name: inputs[name][..., :height, :width].contiguous()}
+    try:
+        run = runs.Run(smaller, as_function(flat, outputs)(smaller), is_private=True)
+        tracing.trace(flat, runs.with_rows(inputs, 2), runs.batched_names(inputs), outputs, opset, path, name)
+    except Exception:  # The export at a fixed size reports whatever is wrong with that too.
+        return False
+    if not tracing.has_dynamic_sides(path, name):
+        return False
+    write_evidence(job, [*recorded[:-1], run, recorded[-1]], path.parent)
+    return True
+
+
 def _draft_module(job: Job, path: Path) -> None:
     model = calling.unwrap(job.model)
     if job.example is None:
@@ -50,6 +71,9 @@ def _draft_module(job: Job, path: Path) -> None:
     with calling.evaluating(flat):
         outputs = calling.name_outputs(_output_keys(flat, example), job.output_names, example)
         recorded = runs.record_runs(as_function(flat, outputs), example, dynamic=bool(batched))
+        if batched and _draft_dynamic_sides(job, flat, outputs, recorded, opset, path):
+            tracing.check_interface(path, example, batched, opset)
+            return
         write_evidence(job, recorded, path.parent)
         # torch.export treats an axis of length 1 as fixed, so trace with a batch of 2.
         traced = runs.with_rows(example, 2) if batched else example

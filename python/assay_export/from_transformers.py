@@ -12,6 +12,8 @@ from .errors import Refusal, describe
 from .job import Job
 from .transformers_tasks import TaskOutputs, takes, task_keys, task_of
 
+_USUAL_PATCH = 16
+
 
 def is_from_transformers(value: Any, base: str) -> bool:
     return any(
@@ -32,6 +34,10 @@ def _example(size: tuple[int, int], *, has_mask: bool) -> Tensors:
         example["pixel_mask"] = torch.zeros(1, *size, dtype=torch.int64)
         example["pixel_mask"][:, : size[0] * 3 // 4, : size[1] * 7 // 8] = 1
     return example
+
+
+def _smaller(size: tuple[int, int], multiple: int) -> tuple[int, int]:
+    return max(1, size[0] // multiple // 2) * multiple, max(1, size[1] // multiple * 3 // 4) * multiple
 
 
 def _run(wrapper: TaskOutputs, example: Tensors) -> Tensors:
@@ -60,7 +66,7 @@ def _wrap(job: Job, task: str, size: tuple[int, int], *, has_mask: bool) -> Tens
 
 def adapt_transformers(job: Job) -> None:
     """The job has no example. Its transform is the image processor, unless the user gave a recipe."""
-    from .image_processors import pads_with_mask, preparation_for
+    from .image_processors import keeps_proportions, pads_with_mask, preparation_for
 
     model, processor = job.model, job.transform
     task = task_of(type(model))
@@ -77,6 +83,9 @@ def adapt_transformers(job: Job) -> None:
     has_mask = task == "detect" and takes(model, "pixel_mask") and pads_with_mask(processor)
     preparation = preparation_for(processor, job.size, has_mask=has_mask)
     outputs = _wrap(job, task, preparation.size, has_mask=has_mask)
+    if keeps_proportions(processor):
+        preparation.keys["size"] = preparation.size
+        job.second_size = _smaller(preparation.size, getattr(processor, "ensure_multiple_of", _USUAL_PATCH))
     inputs = {"pixel_values": preparation.keys} | (
         {"pixel_mask": {"feed": "picture_mask"}} if has_mask else {}
     )

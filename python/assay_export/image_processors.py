@@ -167,16 +167,19 @@ def _stretched(processor: Any, asked: Size | None) -> Preparation:
         arguments["keep_aspect_ratio"] = False
     if _lengths(processor, "pad_size"):
         raise _unsupported(processor, "it pads to pad_size, and the model takes no mask of the padding")
-    if _keeps_proportions(processor):
+    if keeps_proportions(processor):
         warnings.warn(
             f"the processor keeps each picture's proportions, but the engine stretches it to "
-            f"{size[0]}x{size[1]}: for pictures of another shape, choose a --size that has theirs",
+            f"{size[0]}x{size[1]}: for pictures of other shapes, give a --size for each",
             stacklevel=1,
         )
     return Preparation(size, {"fit": "stretch"}, arguments)
 
 
-def _keeps_proportions(processor: Any) -> bool:
+def keeps_proportions(processor: Any) -> bool:
+    """Returns whether the size of the processor's result depends on the picture."""
+    if _is(processor, "ConvNext") or _setting(processor, "do_center_crop"):
+        return False
     return bool(_setting(processor, "keep_aspect_ratio")) or "height" not in _lengths(processor, "size")
 
 

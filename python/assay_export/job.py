@@ -17,4 +17,7 @@ class Job:
     has_recipe: bool = False  # The user gave a recipe, which replaces the model's own.
     transform: Callable[..., Any] | None = None
     pictures: Any = None
+    # Asks for a dynamic height and width of the first input, which is NCHW. The export is also checked at
+    # this smaller size.
+    second_size: tuple[int, int] | None = None
     program: Any = None  # A torch.export.ExportedProgram, which is exported in place of `model`.

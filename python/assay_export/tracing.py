@@ -35,15 +35,27 @@ def quietly() -> Iterator[None]:
 
 
 def trace(
-    model: Any, inputs: Tensors, batched: set[str], outputs: Sequence[str], opset: int, path: Path
+    model: Any,
+    inputs: Tensors,
+    batched: set[str],
+    outputs: Sequence[str],
+    opset: int,
+    path: Path,
+    dynamic_sides: str = "",
 ) -> None:
-    """`model` takes the inputs as *arguments, or is a torch.export.ExportedProgram."""
+    """`model` takes the inputs as *arguments, or is a torch.export.ExportedProgram.
+
+    `dynamic_sides` names an NCHW input whose height and width stay dynamic, unless the model fixes them.
+    """
     options: dict[str, Any] = {"dynamo": opset >= DEFAULT_OPSET}
     require("onnx", *["onnxscript"] * options["dynamo"])
     if options["dynamo"]:
         options |= {"external_data": False, "verbose": False}
         if batched and not isinstance(model, torch.export.ExportedProgram):
             options["dynamic_shapes"] = (tuple({0: "batch"} if name in batched else {} for name in inputs),)
+            if dynamic_sides:
+                axes = options["dynamic_shapes"][0][list(inputs).index(dynamic_sides)]
+                axes |= {2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO}
     elif batched:
         options["dynamic_axes"] = {
             name: {0: "batch"} for name in [*inputs, *outputs] if name in batched or name in outputs
@@ -77,6 +89,14 @@ def trace(
     for bounds in result.exported_program.range_constraints.values() if "dynamic_shapes" in options else []:
         if 2 <= bounds.upper < _LARGE_BATCH:
             raise FailedCheck(f"the export holds only for batches of up to {bounds.upper}.\n{FROZEN_ADVICE}")
+
+
+def has_dynamic_sides(path: Path, name: str) -> bool:
+    import onnx
+
+    inputs = onnx.load(str(path), load_external_data=False).graph.input
+    sides = next(value for value in inputs if value.name == name).type.tensor_type.shape.dim[2:]
+    return not any(side.HasField("dim_value") for side in sides)
 
 
 def _frozen(names: str) -> str:

@@ -70,7 +70,7 @@ class TaskOutputs(nn.Module):
         if pixel_mask is not None:
             keywords["pixel_mask"] = pixel_mask
         if self.task == "embed":
-            return {"embedding": self._embed(keywords)}
+            return {"image_embeds": self._embed(keywords)}
         result = self.model(**keywords, return_dict=True)
         if absent := [name for name in _OUTPUTS[self.task] if name not in result]:
             raise _cannot_decode(type(self.model).__name__, f"it gives no '{absent[0]}'")

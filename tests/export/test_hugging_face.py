@@ -62,8 +62,8 @@ def load(source):
     return load_transformers(str(source), has_recipe=False)
 
 
-def engine_of(job_or_model, processor, tmp_path, **options):
-    verdict = assay.export(job_or_model, None, tmp_path / "a.onnx", transform=processor, **options)
+def engine_of(model, processor, tmp_path, **options):
+    verdict = assay.export(model, None, tmp_path / "a.onnx", transform=processor, **options)
     assert statuses(verdict)["recipe"] == "pass"
     assert statuses(assay.build(tmp_path / "a.onnx", tmp_path / "a.assay").verdict)["recipe"] == "pass"
     return assay.Engine(tmp_path / "a.assay")
@@ -123,6 +123,89 @@ def test_a_segmenter_gives_transformers_classes(tmp_path):
     (expected,) = processor.post_process_semantic_segmentation(answer(model, processor, picture), [(75, 101)])
     assert len(expected.unique()) > 1
     assert np.mean(engine(picture).mask == expected.numpy()) > 0.999
+
+
+def assert_detects_as(result, expected):
+    """The picture is 120x160."""
+    order = expected["scores"].argsort(descending=True)
+    assert [box.index for box in result.boxes] == expected["labels"][order].tolist() != []
+    np.testing.assert_allclose([box.score for box in result.boxes], expected["scores"][order], atol=1e-4)
+    corners = np.clip(expected["boxes"][order].numpy(), 0, [160, 120, 160, 120])
+    np.testing.assert_allclose([box.xyxy for box in result.boxes], corners, atol=0.01)
+
+
+def detector(family):
+    backbone = hf.ResNetConfig(**RESNET, out_features=["stage3"])
+    sizes = {"layers": 1, "ffn_dim": 16, "attention_heads": 2}
+    settings = {f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in sizes.items()}
+    config = getattr(hf, f"{family}Config")(
+        backbone_config=backbone, d_model=32, num_queries=6, init_std=0.3, **settings, **LABELS
+    )
+    model = getattr(hf, f"{family}ForObjectDetection")(config)
+    for name, value in model.named_parameters():  # Some start at zero, so all queries would give one box.
+        if "backbone" not in name and value.ndim > 1:
+            value.normal_(std=0.2)
+    return model, getattr(hf, f"{family}ImageProcessor")(**EDGES)
+
+
+def test_detr_is_transformers_with_padding_and_at_a_pictures_own_size(tmp_path):
+    (model, processor), picture = detector("Detr"), noise(120, 160)
+
+    def expected(**arguments):
+        outputs = answer(model, processor, picture, **arguments)
+        return processor.post_process_object_detection(outputs, 0.01, [(120, 160)])[0]
+
+    padded = engine_of(model, processor, tmp_path)
+    assert_detects_as(padded(picture, confidence=0.01), expected(pad_size={"height": 107, "width": 107}))
+    assay.build(tmp_path / "a.onnx", tmp_path / "b.assay", size=(64, 85))
+    assert_detects_as(assay.Engine(tmp_path / "b.assay")(picture, confidence=0.01), expected())
+
+
+def test_a_detector_with_sigmoids_is_recognised(tmp_path):
+    (model, processor), picture = detector("ConditionalDetr"), noise(120, 160)
+    engine = engine_of(model, processor, tmp_path, size=(64, 85), opset=17)
+    (expected,) = processor.post_process_object_detection(
+        answer(model, processor, picture), 0.5, [(120, 160)]
+    )
+    assert_detects_as(engine(picture), expected)
+
+
+def test_depth_is_transformers_for_a_picture_of_the_engines_proportions(tmp_path):
+    backbone = hf.Dinov2Config(**VIT, out_indices=[0, 1], reshape_hidden_states=False)
+    sizes = {"reassemble_hidden_size": 16, "fusion_hidden_size": 8, "head_hidden_size": 8, "patch_size": 8}
+    config = hf.DepthAnythingConfig(
+        backbone_config=backbone,
+        neck_hidden_sizes=[8, 8],
+        reassemble_factors=[2, 1],
+        initializer_range=0.2,
+        **sizes,
+    )
+    model, picture = hf.DepthAnythingForDepthEstimation(config), noise(90, 120)
+    processor = hf.DPTImageProcessor(size=48, keep_aspect_ratio=True, ensure_multiple_of=8)
+    with pytest.warns(UserWarning, match="stretches it to 48x64"):
+        engine = engine_of(model, processor, tmp_path, opset=17)
+    (expected,) = processor.post_process_depth_estimation(answer(model, processor, picture), [(90, 120)])
+    peak = expected["predicted_depth"].max()
+    assert peak > 0
+    assert 'depth = "inverse"' in engine.info.recipe
+    np.testing.assert_allclose(engine(picture).depth, expected["predicted_depth"], atol=1e-4 * peak)
+
+
+@pytest.mark.parametrize("family", ["clip", "resnet", "vit_without_pooler"])
+def test_an_embedding_is_the_models_pooled_output(tmp_path, family):
+    processor, picture = hf.BitImageProcessor(**CROP), noise(73, 111)
+    if family == "clip":
+        model = hf.CLIPModel(hf.CLIPConfig(text_config=LAYERS, vision_config=VIT, projection_dim=8)).eval()
+        expected = model.get_image_features(**processor(picture, return_tensors="pt")).pooler_output[0]
+    elif family == "resnet":
+        model = hf.ResNetModel(hf.ResNetConfig(**RESNET))
+        expected = answer(model, processor, picture).pooler_output.flatten()
+    else:
+        model = hf.ViTModel(hf.ViTConfig(**VIT), add_pooling_layer=False)
+        expected = answer(model, processor, picture).last_hidden_state[0, 0]
+    job = load(save(tmp_path / "model", model, processor))
+    engine = engine_of(job.model, job.transform, tmp_path, opset=18 if family == "clip" else 17)
+    np.testing.assert_allclose(engine(picture).embedding, expected / expected.norm(), atol=1e-5)
 
 
 # Processors
