@@ -65,8 +65,10 @@ std::vector<std::string> InOrder(const std::map<Json, std::string>& categories) 
   return names;
 }
 
-// Returns each picture's position by its id.
-std::map<Json, size_t> AddPictures(const fs::path& file, const Json& images, DataSet& set) {
+// Returns each picture's position by its id. They go in the order of their ids, by which pycocotools settles
+// ties between scores.
+std::map<Json, size_t> AddPictures(const fs::path& file, std::vector<Json> images, DataSet& set) {
+  std::ranges::stable_sort(images, {}, [](const Json& image) -> const Json& { return image.at("id"); });
   std::map<Json, size_t> places;
   std::set<fs::path> seen;
   for (const Json& image : images) {

@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from support import RED, json_of, paint, pixels
+from support import BLUE, RED, json_of, paint, pixels
 from tiny_heads import anchors, halves, planted, ultralytics
 from tiny_models import noise
 
 
 def test_a_tiled_mask_keeps_detail_that_the_whole_picture_loses(assay, segmenter, tmp_path):
-    specks = np.where(noise(150, 211)[..., None] > 0.5, 255, 0).astype(np.uint8).repeat(3, 2)
+    specks = np.where(noise(150, 211)[..., None] > 0.5, RED, BLUE).astype(np.uint8)
     Image.fromarray(specks).save(tmp_path / "specks.png")
     agreement = []
     for flags in ([], ["--tile"]):
