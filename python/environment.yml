@@ -18,23 +18,37 @@ dependencies:
   - tqdm=4
   - pip=26
   # Installed without their dependencies: ultralytics would bring an OpenCV that needs a display's
-  # libraries. conda-forge's onnxscript does not work with this torch.
+  # libraries. conda-forge's onnxscript does not work with this torch. lerobot gets only what its ACT and
+  # Diffusion policies and its data-set writer import.
   - pip:
       - annotated-doc==0.0.7
       - annotated-types==0.8.0
+      - av==15.1.0
       - certifi==2026.10.19.post1
       - charset-normalizer==3.5.3
+      - cloudpickle==3.1.3
       - contourpy==1.4.0
       - cycler==0.12.1
+      - datasets==5.2.0
+      - diffusers==0.39.0
+      - dill==0.4.1
+      - draccus==0.11.6
+      - einops==0.8.2
+      - farama-notifications==0.0.6
       - fonttools==4.69.1
+      - gymnasium==1.4.0
       - idna==3.22
       - kiwisolver==1.5.1
       - lap==0.5.13
+      - lerobot==0.7.1
       - markdown-it-py==4.4.0
       - matplotlib==3.11.2
       - mdurl==0.1.2
+      - mergedeep==1.3.4
       - ml_dtypes==0.7.0
       - motmetrics==1.4.0
+      - multiprocess==0.70.19
+      - mypy_extensions==1.2.0
       - onnx==1.24.0
       - onnx-ir==1.2.0
       - onnxscript==0.7.2
@@ -42,6 +56,7 @@ dependencies:
       - pandas==3.1.2
       - protobuf==7.37.1
       - psutil==7.2.2
+      - pyarrow==27.0.0
       - pycocotools==2.0.11
       - pydantic==2.14.4
       - pydantic_core==2.50.5
@@ -56,8 +71,10 @@ dependencies:
       - tokenizers==0.23.3
       - transformers==5.24.1
       - typer==0.30.1
+      - typing-inspect==0.9.0
       - typing-inspection==0.4.5
       - tzdata==2026.6
       - ultralytics==8.4.190
       - urllib3==2.8.1
       - xmltodict==1.1.1
+      - xxhash==4.1.0

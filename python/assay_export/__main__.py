@@ -1,4 +1,7 @@
-"""The script that `assay export` runs. On failure, it writes the message to error.txt beside the model."""
+"""The script that `assay export` runs. With `episodes` as its first word, it converts a LeRobot data set.
+
+On failure, it writes the message to error.txt, beside the model or the folder of episodes.
+"""
 
 from __future__ import annotations
 
@@ -32,27 +35,59 @@ def _parse() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def _parse_episodes() -> argparse.Namespace:
+    parser = argparse.ArgumentParser()
+    for flag in ("data-set", "into"):
+        parser.add_argument(f"--{flag}", type=Path, required=True)
+    for flag in ("camera", "tensor"):
+        parser.add_argument(f"--{flag}", action="append", default=[])
+    parser.add_argument("--as-samples", action="store_true")
+    return parser.parse_args(sys.argv[2:])
+
+
+def _export(request: argparse.Namespace) -> None:
+    from assay_export.errors import require
+
+    later = ["onnxscript", *["timm"] * request.source.startswith("timm:")]
+    if (Path(request.source) / "policy_preprocessor.json").is_file():
+        later += ["lerobot"]
+    elif request.source.startswith("hf:") or Path(request.source).is_dir():
+        later += ["transformers", "PIL"]
+    require("torch", "numpy", "onnx", later=later)
+    import torch
+
+    from assay_export.draft import write_draft
+    from assay_export.sources import job_for
+
+    torch.set_num_threads(request.threads or len(os.sched_getaffinity(0)))
+    write_draft(job_for(request), request.model)
+
+
+def _convert(request: argparse.Namespace) -> None:
+    from assay_export.errors import require
+
+    require("numpy", "pyarrow", later=["av"] * bool(request.camera), purpose="reading a LeRobot data set")
+    from assay_export.episodes import write_each, write_samples
+    from assay_export.lerobot_data_set import DataSet
+
+    data_set = DataSet(request.data_set, request.camera, request.tensor)
+    (write_samples if request.as_samples else write_each)(data_set, request.into)
+
+
 def main() -> int:
-    request = _parse()
+    converts = sys.argv[1:2] == ["episodes"]
+    request = _parse_episodes() if converts else _parse()
     _import_package()
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
-    from assay_export.errors import Refusal, describe, require
+    from assay_export.errors import Refusal, describe
 
     try:
-        later = ["onnxscript", *["timm"] * request.source.startswith("timm:")]
-        if request.source.startswith("hf:") or Path(request.source).is_dir():
-            later += ["transformers", "PIL"]
-        require("torch", "numpy", "onnx", later=later)
-        import torch
-
-        from assay_export.draft import write_draft
-        from assay_export.sources import job_for
-
-        torch.set_num_threads(request.threads or len(os.sched_getaffinity(0)))
-        write_draft(job_for(request), request.model)
+        (_convert if converts else _export)(request)
     except Exception as error:
-        refusal = error if isinstance(error, Refusal) else Refusal(f"exporting failed: {describe(error)}")
-        request.model.with_name("error.txt").write_text(str(refusal), "utf-8", "replace")
+        work = f"reading '{request.data_set}'" if converts else "exporting"
+        refusal = error if isinstance(error, Refusal) else Refusal(f"{work} failed: {describe(error)}")
+        result = request.into if converts else request.model
+        result.with_name("error.txt").write_text(str(refusal), "utf-8", "replace")
         return refusal.status
     except KeyboardInterrupt:
         return 130

@@ -9,10 +9,12 @@ from . import calling, runs, tracing
 from .calling import Tensors
 from .errors import Refusal, describe
 from .evidence import write_evidence
+from .from_lerobot import draft_lerobot
 from .from_timm import add_timm_recipe
 from .from_transformers import adapt_transformers, is_from_transformers
 from .from_ultralytics import draft_ultralytics
 from .job import Job
+from .load_lerobot import SavedPolicy
 from .runs import as_function
 
 
@@ -84,6 +86,9 @@ def _draft_module(job: Job, path: Path) -> None:
 
 def write_draft(job: Job, path: Path) -> None:
     """Writes the ONNX model to `path`, which must be in an empty folder, and the evidence beside it."""
+    if isinstance(job.model, SavedPolicy):
+        draft_lerobot(job, path)
+        return
     if any(kind.__module__.startswith("ultralytics.") for kind in type(job.model).__mro__):
         draft_ultralytics(job, path)
         return

@@ -32,14 +32,14 @@ class Unavailable(Refusal):
     status = 5
 
 
-def require(*modules: str, later: Iterable[str] = ()) -> None:
+def require(*modules: str, later: Iterable[str] = (), purpose: str = "exporting") -> None:
     """Raises MissingPackage if a module is absent. Its pip command also lists any of `later` that are."""
     if not all(map(importlib.util.find_spec, modules)):
         missing = [
             _PACKAGES.get(name, name) for name in (*modules, *later) if not importlib.util.find_spec(name)
         ]
         raise MissingPackage(
-            f"exporting needs {', '.join(missing)}, which {sys.executable} lacks. Install with:\n"
+            f"{purpose} needs {', '.join(missing)}, which {sys.executable} lacks. Install with:\n"
             f"{shlex.quote(sys.executable)} -m pip install {' '.join(missing)}"
         )
 

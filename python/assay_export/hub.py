@@ -68,13 +68,14 @@ def _download(source: str, patterns: Sequence[str]) -> Path:
         raise _explain(error, name, revision) from error
 
 
-def _folder(source: str, patterns: Sequence[str]) -> Path:
+def fetch_files(source: str, patterns: Sequence[str]) -> Path:
+    """Returns a folder with those of the model's files that match."""
     return _download(source, patterns) if source.startswith(PREFIX) else Path(source)
 
 
 def fetch_settings(source: str) -> Path:
     """Returns a folder with the model's config.json. `source` is hf:OWNER/NAME[@REVISION], or that folder."""
-    folder = _folder(source, SETTINGS)
+    folder = fetch_files(source, SETTINGS)
     if not (folder / "config.json").is_file():
         raise Refusal(
             f"'{source}' has no config.json, so it is no transformers model: if it holds an ONNX file or a "
@@ -86,7 +87,7 @@ def fetch_settings(source: str) -> Path:
 def fetch_weights(source: str) -> Path:
     """Returns a folder with the model's settings and weights."""
     for patterns in _WEIGHTS:
-        folder = _folder(source, [*SETTINGS, *patterns])
+        folder = fetch_files(source, [*SETTINGS, *patterns])
         if any((folder / name).is_file() for name in patterns[:2]):
             return folder
     raise Refusal(

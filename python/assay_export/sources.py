@@ -21,6 +21,7 @@ from .errors import Refusal, describe, refusing
 from .from_timm import load_timm
 from .from_ultralytics import load_ultralytics
 from .job import Job
+from .load_lerobot import is_lerobot_policy, load_lerobot
 from .load_transformers import load_transformers
 from .tracing import DEFAULT_OPSET
 
@@ -148,6 +149,8 @@ def _open(request: argparse.Namespace) -> Job:
                 "a Hugging Face model needs no --model-class, --factory, --input or --strip-prefix: leave "
                 "them out, and choose its size with --size"
             )
+        if is_lerobot_policy(request.source):
+            return Job(load_lerobot(request.source))
         return load_transformers(request.source, has_recipe=request.has_recipe)
     if request.model_class or request.factory:
         return _from_state(path, request)
