@@ -1,6 +1,8 @@
 // assay bench
 #include "assay/bench.h"
 
+#include <algorithm>
+
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/json.h"
@@ -53,6 +55,18 @@ void PrintReport(const BenchComparison& timed, const Engine& engine) {
   PrintTable("ll", rows);
 }
 
+void PrintReport(const PacedReport& report, double rate, const Engine& engine) {
+  PrintTable(
+      "ll", {{"back end", Format("{}, {}", engine.info().backend, Counted(engine.threads(), "thread"))},
+             {"paced",
+              Format("{} at {} Hz, so {:.3g} ms for each", Counted(report.steps, "step"), rate, 1000 / rate)},
+             {"first step", Format("{:.3f} ms, which the rest leaves out", report.first_ms)},
+             {"latency ms", Percentiles(report.latency_ms)},
+             {"worst step", Format("{:.3f} ms, at step {}", report.worst_ms, report.worst_step)},
+             {"missed deadlines", std::to_string(report.missed)},
+             {"waited for the model", Counted(report.waited, "step")}});
+}
+
 }  // namespace
 
 ExitStatus BenchCommand(Words words) {
@@ -60,6 +74,8 @@ ExitStatus BenchCommand(Words words) {
   BenchOptions options;
   std::optional<double> seconds;
   LoadOptions load = {.warn = PrintWarning};
+  std::optional<double> rate;
+  std::optional<bool> background;
   bool compares = false;
   bool json = false;
   const std::vector<Flag> flags = {
@@ -74,6 +90,10 @@ ExitStatus BenchCommand(Words words) {
        [&](const std::string& text) { seconds = ParseSeconds(text); }},
       {"--runs", "N", "Time exactly this many runs instead",
        [&](const std::string& text) { options.runs = ParseWhole(text, 1); }},
+      {"--rate", "HZ", "Step at this rate, as a control loop does, and count the missed deadlines",
+       [&](const std::string& text) { rate = ParseNumber(text, 0.01, 1e6); }},
+      {"--background", "", "With --rate: compute a policy's next chunk while this one is played",
+       [&](const std::string&) { background = true; }},
       {"--recipe", "FILE|PRESET", "For a TensorRT plan: a TOML file or a preset (default: the plan's header)",
        Into(load.recipe)},
       ThreadsFlag(load.threads),
@@ -86,8 +106,19 @@ ExitStatus BenchCommand(Words words) {
   if (seconds && options.runs > 0) Refuse("give --seconds or --runs, not both");
   options.seconds = seconds.value_or(options.seconds);
 
+  if (background && !rate) Refuse("--background needs --rate");
+  if (rate && (compares || options.layers || options.batch > 0 || options.size))
+    Refuse("--rate excludes --compare, --layers, --batch and --size: time those apart");
+
   const Engine engine(path, load);
   PrintProgress(Format("timing {}", path.string()));
+  if (rate) {
+    const int steps =
+        options.runs > 0 ? options.runs : static_cast<int>(std::clamp(options.seconds * *rate, 2.0, 1e9));
+    const PacedReport report = BenchPaced(engine, {*rate, steps, background});
+    json ? PrintJson(report, *rate, engine) : PrintReport(report, *rate, engine);
+    return kFine;
+  }
   load.as_source = true;
   const BenchComparison report =
       compares ? BenchInTurns(engine, Engine(path, load), options) : BenchComparison{Bench(engine, options)};

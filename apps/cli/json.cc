@@ -205,6 +205,19 @@ void PrintJson(const BenchComparison& timed, const Engine& engine) {
   Print(json);
 }
 
+void PrintJson(const PacedReport& report, double rate, const Engine& engine) {
+  Print({{"backend", engine.info().backend},
+         {"threads", engine.threads()},
+         {"rate_hz", rate},
+         {"runs", report.steps},
+         {"first_ms", Rounded(report.first_ms)},
+         {"latency_ms", ToJson(report.latency_ms)},
+         {"worst_ms", Rounded(report.worst_ms)},
+         {"worst_step", report.worst_step},
+         {"missed_deadlines", report.missed},
+         {"waited_for_model", report.waited}});
+}
+
 void PrintJson(const std::string& url, const Server& server) {
   Print({{"url", url}, {"port", server.port()}, {"models", server.names()}});
 }

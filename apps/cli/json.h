@@ -32,6 +32,7 @@ void PrintJson(const Evaluation& evaluation);
 void PrintJson(const EpisodeStep& step);
 void PrintJson(const Job& job, const Outcome& outcome);
 void PrintJson(const BenchComparison& timed, const Engine& engine);
+void PrintJson(const PacedReport& report, double rate, const Engine& engine);
 void PrintJson(const std::string& url, const Server& server);
 void PrintJson(const Inspection& inspection);
 void PrintJson(std::string_view version, std::span<const BackendInfo> backends);

@@ -24,7 +24,7 @@ bool IsEpisode(const Engine& engine, const EpisodeRequest& request) {
   if (request.inputs.size() != 1 || LowerExtension(request.inputs[0]) != ".npz" || !request.actions.empty() ||
       LowerExtension(request.output) == ".csv")
     return true;
-  if (Policy(engine).tensors().size() == engine.info().inputs.size()) return true;
+  if (!HoldsRawInputs(Policy(engine), request.inputs[0])) return true;
   PrintWarning(
       "these are the model's raw inputs and outputs, with no normalisation or limits; -o FILE.csv replays an "
       "episode");

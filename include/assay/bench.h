@@ -46,6 +46,26 @@ struct BenchComparison {
 // `as_source`.
 BenchComparison BenchInTurns(const Engine& engine, const Engine& other, const BenchOptions& options = {});
 
+struct PacedOptions {
+  double rate = 50;  // Steps a second.
+  int steps = 100;
+  std::optional<bool> background;  // For a policy. Unset: as its recipe says.
+};
+
+// The first step has to wait for the model, and starts the clock, so only `first_ms` counts it.
+struct PacedReport {
+  int steps = 0;
+  double first_ms = 0;
+  Latency latency_ms;
+  double worst_ms = 0;
+  int worst_step = 0;
+  int missed = 0;  // Steps that ended after the next was due, whether they were slow or woke late.
+  int waited = 0;  // Steps that waited for the model.
+};
+
+// Steps a policy at a fixed rate, as a control loop does. Any other engine runs one batch at each step.
+PacedReport BenchPaced(const Engine& engine, const PacedOptions& options);
+
 // Returns seeded, picture-like inputs for one batch, in the range that the recipe prepares.
 NamedTensors GenerateInputs(const Engine& engine, int batch, std::optional<Size> size = {});
 

@@ -12,6 +12,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,8 @@
 #include "assay/picture.h"
 
 namespace assay {
+
+struct PolicyInterface;
 
 struct NamedPicture {
   std::string_view camera;
@@ -35,22 +38,31 @@ struct NamedValues {
 // All that the robot sees at one step. Nothing of it is kept.
 struct Observation {
   std::span<const NamedPicture> pictures;  // One for each of Policy::cameras.
-  std::span<const NamedValues> tensors;    // One for each of Policy::tensors.
+  std::span<const NamedValues> tensors;    // One for each of Policy::tensors, and any of optional_tensors.
   // What the robot really did after the last step, if that was not the action that it was given.
   std::span<const float> executed;
 };
 
 struct StepReport {
   std::span<const int> clamped;  // The joints that were held at a limit. Valid until the next step.
+  bool has_new_chunk = false;    // The action is the first from another run of the model.
+  bool has_waited = false;  // The step waited for the model, as all that run it do, unless in the background.
 };
 
-// Owns the window of past frames and the history of actions. One thread at a time may use it; several
-// policies may share an engine.
+// What is not set here comes from the recipe.
+struct PolicyOptions {
+  std::optional<bool> background;  // Whether another thread computes the next chunk while this one is played.
+  std::optional<int> seed;         // Of the noise.
+};
+
+// Owns the past observations and actions, the recurrent state, and the queue of actions. One thread at a time
+// may use it; several policies may share an engine.
 class Policy {
  public:
   // All replay, planning and warm-up is over when these return.
   explicit Policy(const std::filesystem::path& path, const LoadOptions& options = {});
   explicit Policy(const Engine& engine);
+  Policy(const Engine& engine, const PolicyOptions& options);
   Policy(Policy&&) noexcept;
   Policy& operator=(Policy&&) noexcept;
   ~Policy();
@@ -58,8 +70,12 @@ class Policy {
   const Engine& engine() const;
   int action_size() const;
   const std::vector<std::string>& cameras() const;
-  // The inputs that the caller gives at each step.
+  // The inputs, or the terms, that the caller gives at each step, with one step's shape.
   const std::vector<TensorInfo>& tensors() const;
+  // The states and the noise, which the policy supplies unless the caller does.
+  const std::vector<TensorInfo>& optional_tensors() const;
+  // In the order of an action's values. Without labels, they are "joint0" and so on.
+  const std::vector<std::string>& joints() const;
 
   // Writes the next action. On the cpu back end it allocates nothing, for pictures of up to 16 megapixels.
   // If it throws, as it does for a value that is not finite, `action` and the policy are as they were.
@@ -67,11 +83,18 @@ class Policy {
   // For a policy that takes one camera, and nothing else.
   StepReport Step(PictureView picture, std::span<float> action);
 
-  // Starts a new episode, whose first frame will fill the whole window. `resting` is one action, which fills
+  // Returns all the actions that the model last predicted, [steps, joints], from the first that was played.
+  // Before an episode's first step, there are none.
+  Tensor Chunk() const;
+  // Returns how many more steps the current chunk serves.
+  int queued() const;
+
+  // Starts a new episode, as a new policy would. `resting` is one action, which fills
   // the history, or the whole history, oldest first. Empty: the recipe's `rest`.
   void Reset(std::span<const float> resting = {});
 
  private:
+  friend const PolicyInterface& InterfaceOf(const Policy& policy);
   class State;
   std::unique_ptr<State> state_;
 };
@@ -99,6 +122,10 @@ struct EpisodeStep {
   double run_ms = 0;
   std::optional<std::string> error;
 };
+
+// Whether the .npz file holds the model's own inputs, prepared, where the policy would take other values at
+// each step.
+bool HoldsRawInputs(const Policy& policy, const std::filesystem::path& npz);
 
 // Steps through a recorded episode, with its recorded actions as the history. A step that fails is reported,
 // and then this throws, since every later step would have another past.

@@ -1,7 +1,6 @@
 """Downloads the data files of a Hugging Face model, and never its code."""
 
 # huggingface_hub is not in the environment that lints.
-# mypy: disable-error-code="import-not-found"
 
 from __future__ import annotations
 

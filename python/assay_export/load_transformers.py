@@ -1,7 +1,6 @@
 """Loads a Hugging Face model and its image processor, with transformers' own classes only."""
 
 # transformers is not in the environment that lints.
-# mypy: disable-error-code="import-not-found"
 
 from __future__ import annotations
 

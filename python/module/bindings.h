@@ -21,6 +21,16 @@ namespace nb = nanobind;
 using ArrayIn = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 using ArrayOut = nb::ndarray<nb::numpy>;
 
+// [height, width, channels], dense but for the stride between rows.
+using Pixels = nb::ndarray<nb::ro, uint8_t, nb::ndim<3>, nb::device::cpu>;
+using Frame = std::pair<Pixels, PixelFormat>;
+
+inline PictureView ViewOf(const Frame& frame) {
+  const auto& [pixels, format] = frame;
+  return {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)),
+          pixels.stride(0), format};
+}
+
 // Both share the elements. The first is valid for as long as the array is.
 Tensor Borrow(const ArrayIn& array);
 ArrayOut ToArray(const Tensor& tensor);
@@ -45,6 +55,7 @@ std::function<void(const std::string&)> Listener(nb::handle function);
 void BindValues(nb::module_& module);
 void BindBuilding(nb::module_& module);
 void BindRunning(nb::module_& module);
+void BindPolicies(nb::module_& module);
 void BindTracking(nb::module_& module);
 
 }  // namespace assay::python

@@ -1,25 +1,10 @@
-// Engines, policies and pictures.
+// Engines and pictures.
 #include <nanobind/stl/unique_ptr.h>
 
 #include "bindings.h"
 
 namespace assay::python {
 namespace {
-
-// [height, width, channels], dense but for the stride between rows.
-using Pixels = nb::ndarray<nb::ro, uint8_t, nb::ndim<3>, nb::device::cpu>;
-using Frame = std::pair<Pixels, PixelFormat>;
-using Floats = nb::ndarray<nb::ro, float, nb::c_contig, nb::device::cpu>;
-
-PictureView ViewOf(const Frame& frame) {
-  const auto& [pixels, format] = frame;
-  return {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)),
-          pixels.stride(0), format};
-}
-
-std::span<const float> SpanOf(const std::optional<Floats>& values) {
-  return values ? std::span(values->data(), values->size()) : std::span<const float>();
-}
 
 ArrayOut ToArray(Picture picture) {
   const auto kept = std::make_shared<Picture>(std::move(picture));
@@ -70,23 +55,6 @@ std::map<std::string, ArrayOut> RunTensors(const Executor& executor,
   return ToArrays(Interruptibly([&] { return executor.Run(inputs, executor.CurrentDemand()); }));
 }
 
-// The action, and the joints that were clamped.
-std::pair<ArrayOut, std::vector<int>> Step(Policy& policy, const std::map<std::string, Frame>& frames,
-                                           const std::map<std::string, Floats>& arrays,
-                                           const std::optional<Floats>& executed) {
-  std::vector<NamedPicture> pictures;
-  std::vector<NamedValues> tensors;
-  pictures.reserve(frames.size());
-  tensors.reserve(arrays.size());
-  for (const auto& [camera, frame] : frames) pictures.push_back({camera, ViewOf(frame)});
-  for (const auto& [name, array] : arrays) tensors.push_back({name, SpanOf(array)});
-  Tensor action(DataType::kFloat32, {policy.action_size()});
-  const std::span<const float> done = SpanOf(executed);
-  const StepReport report =
-      Interruptibly([&] { return policy.Step({pictures, tensors, done}, action.values<float>()); });
-  return {python::ToArray(action), {report.clamped.begin(), report.clamped.end()}};
-}
-
 }  // namespace
 
 void BindRunning(nb::module_& module) {
@@ -105,18 +73,6 @@ void BindRunning(nb::module_& module) {
       .def("run_pictures", RunPictures, nb::arg("frames"), nb::arg("top"), nb::arg("confidence").none(),
            nb::arg("iou").none(), nb::arg("classes"), nb::arg("tiling").none())
       .def("run_tensors", RunTensors);
-  nb::class_<Policy>(module, "Policy")
-      .def_static(
-          "start",
-          [](const Executor& executor) { return Interruptibly([&] { return Policy(executor.engine()); }); })
-      .def_prop_ro("action_size", &Policy::action_size)
-      .def_prop_ro("cameras", &Policy::cameras)
-      .def_prop_ro("tensors", &Policy::tensors, nb::rv_policy::copy)
-      .def("step", Step, nb::arg("frames"), nb::arg("arrays"), nb::arg("executed").none())
-      .def(
-          "reset",
-          [](Policy& policy, const std::optional<Floats>& resting) { policy.Reset(SpanOf(resting)); },
-          nb::arg("resting").none());
 }
 
 }  // namespace assay::python

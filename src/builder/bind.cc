@@ -65,7 +65,11 @@ BindResult BindModel(const std::filesystem::path& path, const BuildOptions& opti
   model.hash = HashOfModel(model.files);
   ReadGraph(model, shown);
   model.recipe = RecipeFor(
-      [&] { return RecipeFromMetadata(model.metadata, model.graph.Describe(model.graph.outputs)); }, options);
+      [&] {
+        return RecipeFromMetadata(model.metadata, model.graph.Describe(model.graph.outputs),
+                                  model.graph.Describe(model.graph.inputs));
+      },
+      options);
   try {
     model.signature = SettleInputs(model.graph, model.recipe_or_null(), options);
   } catch (const Error& error) {

@@ -65,6 +65,23 @@ void ApplyMaskSize(TensorInfo& input, const Recipe* recipe, const std::optional<
   if (input.shape[2] == kOpen) input.shape[2] = size->width;
 }
 
+// A recurrent state is [layers, batch, hidden]. A policy runs one sample, so its batch is then 1 in all
+// inputs.
+void FixBatchOfStates(std::vector<TensorInfo>& inputs, const Recipe* recipe) {
+  if (!HasState(recipe)) return;
+  const auto has_inner_batch = [&](const TensorInfo& input) {
+    const bool is_state = recipe->inputs.contains(input.name)
+                              ? recipe->inputs.at(input.name).feed == Feed::kState
+                              : input.name.ends_with("_in");
+    return is_state && input.shape.size() == 3 && input.shape[0] != kOpen && input.shape[1] == kOpen;
+  };
+  if (std::ranges::none_of(inputs, has_inner_batch)) return;
+  for (TensorInfo& input : inputs) {
+    if (has_inner_batch(input)) input.shape[1] = 1;
+    if (!input.shape.empty() && input.shape[0] == kOpen) input.shape[0] = 1;
+  }
+}
+
 void RequireSettled(const TensorInfo& input, const PictureRecipe* recipe) {
   if (SizeOf(input.type) == 0)
     ThrowUnsupported("input '{}' is not a tensor of numbers: export the model with inputs that are",
@@ -127,6 +144,7 @@ Signature SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOpti
   if (options.size && std::min(options.size->height, options.size->width) < 1)
     ThrowInvalid("--size must be positive");
 
+  if (options.shapes.empty()) FixBatchOfStates(inputs, recipe);
   bool has_size = false;
   std::string advice;
   std::vector<std::string> described;

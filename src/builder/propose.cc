@@ -41,8 +41,14 @@ FrameSplitProposal ProposeFrameSplit(const BoundModel& model, const PipelineSpec
     return FrameSplitProposal{.findings = {Skip("each step runs the whole model: {}", reason)}};
   };
   if (!RunsOnHost(spec.stages)) return none("frames are only encoded apart on the CPU");
+  const Recipe& recipe = model.recipe.value();
+  const Chunking& chunking = recipe.outputs.begin()->second.chunking;
+  if (chunking.execute > 1)
+    return {.findings = {Skip("the whole model runs once in {} steps", chunking.execute)}};
+  if (HasFeed(recipe, Feed::kState) || chunking.in_background)
+    return none("it has a state, or computes in the background");
   try {
-    std::unique_ptr<FrameSplit> split = FrameSplit::Find(model.graph, spec, model.recipe.value(), options);
+    std::unique_ptr<FrameSplit> split = FrameSplit::Find(model.graph, spec, recipe, options);
     return split ? FrameSplitProposal{std::move(split)}
                  : none("no part of it that sees one frame at a time can be cut off");
   } catch (const Error& error) {

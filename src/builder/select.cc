@@ -39,7 +39,8 @@ GateRules RulesFor(const BoundModel& model, const Manifest* stored, const BuildO
 const Check* BackendsFailure(const Verdict& verdict) {
   const Check& failed = *std::ranges::find(verdict.checks, CheckStatus::kFail, &Check::status);
   const bool is_models = failed.name == "structure" || failed.name == "connectivity" ||
-                         failed.name == "ranges" || failed.name == "recipe" || failed.name == "precision";
+                         failed.name == "ranges" || failed.name == "recipe" || failed.name == "precision" ||
+                         (failed.name == "rollout" && !failed.message.starts_with("with each carrying"));
   return is_models ? nullptr : &failed;
 }
 

@@ -92,7 +92,7 @@ std::map<std::string, std::string> FrameSplit::Caches() const {
   return caches;
 }
 
-std::vector<std::span<float>> PlacesIn(Pipeline::Binding& binding, const std::vector<std::string>& inputs,
+std::vector<std::span<float>> PlacesIn(TensorBinding& binding, const std::vector<std::string>& inputs,
                                        size_t size) {
   std::vector<std::span<float>> places;
   for (const std::string& input : inputs) {

@@ -32,7 +32,7 @@ class FrameSplit {
 };
 
 // Returns the inputs' values, cut into parts of `size` values.
-std::vector<std::span<float>> PlacesIn(Pipeline::Binding& binding, const std::vector<std::string>& inputs,
+std::vector<std::span<float>> PlacesIn(TensorBinding& binding, const std::vector<std::string>& inputs,
                                        size_t size);
 
 }  // namespace assay

@@ -8,6 +8,7 @@
 
 #include "backends/backend.h"
 #include "engine/pipeline_spec.h"
+#include "engine/tensor_binding.h"
 
 namespace assay {
 
@@ -60,14 +61,13 @@ class Pipeline {
   // Audits the first stage's program, which is the one that can be precompiled.
   std::vector<StreamFault> Audit() const;
 
-  // Float tensors for one sample, which stay where they are from run to run, with a session of their own.
-  class Binding {
+  // It has a session of its own.
+  class Binding final : public TensorBinding {
    public:
     explicit Binding(const Pipeline& pipeline);
 
-    // Returns the values of an input, or of an output whose shape is fixed.
-    std::span<float> Values(const std::string& name);
-    void Run();
+    std::span<float> Values(const std::string& name) override;
+    void Run() override;
 
    private:
     const Pipeline& pipeline_;

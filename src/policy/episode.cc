@@ -1,29 +1,22 @@
-// ReplayEpisode.
+#include "policy/episode.h"
+
 #include <algorithm>
 #include <cmath>
 
-#include "assay/policy.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/layout.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "datasets/action_table.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Episode {
-  std::vector<std::vector<fs::path>> frames;  // For each camera.
-  fs::path tensors_file;
-  NamedTensors tensors;  // [steps, values]
-  std::optional<Tensor> actions;
-  int64_t steps = 0;
-};
-
-void AddFrames(const Policy& policy, const fs::path& input, Episode& episode) {
-  const std::vector<std::string>& cameras = policy.cameras();
+void AddFrames(const PolicyInterface& policy, const fs::path& input, Episode& episode) {
+  const std::vector<std::string>& cameras = policy.cameras;
   if (cameras.empty())
     ThrowInvalid("the policy takes no pictures, but '{}' is neither an .npz nor a .csv file: leave it out",
                  input.string());
@@ -73,7 +66,7 @@ Tensor InOrderOf(const TensorInfo& input, const Tensor& steps) {
       input.name, ToString(given), ToString(needed));
 }
 
-void CountSteps(const Policy& policy, Episode& episode) {
+void CountSteps(const PolicyInterface& policy, Episode& episode) {
   std::string counted;
   const auto agree = [&](int64_t steps, const std::string& name) {
     if (steps == 0)
@@ -84,9 +77,8 @@ void CountSteps(const Policy& policy, Episode& episode) {
     episode.steps = steps;
     counted = name;
   };
-  for (size_t i = 0; i < episode.frames.size(); ++i)
-    agree(std::ssize(episode.frames[i]), policy.cameras()[i]);
-  for (const TensorInfo& input : policy.tensors()) {
+  for (size_t i = 0; i < episode.frames.size(); ++i) agree(std::ssize(episode.frames[i]), policy.cameras[i]);
+  for (const TensorInfo& input : policy.tensors) {
     if (!episode.tensors.contains(input.name))
       ThrowInvalid("the policy needs '{}' at every step: give an .npz file with a row for each", input.name);
   }
@@ -94,13 +86,82 @@ void CountSteps(const Policy& policy, Episode& episode) {
     agree(tensor.shape().empty() ? 0 : tensor.shape()[0], name);
     tensor = tensor.As(DataType::kFloat32);
   }
-  for (const TensorInfo& input : policy.tensors())
+  for (const TensorInfo& input : policy.tensors)
     episode.tensors[input.name] = InOrderOf(input, episode.tensors[input.name]);
   if (episode.steps == 0 && episode.actions) episode.steps = episode.actions->shape()[0];
 }
 
-Episode ReadEpisode(const Policy& policy, const EpisodeFiles& files) {
-  Episode episode = {.frames = std::vector<std::vector<fs::path>>(policy.cameras().size())};
+// Returns nothing unless the folder has a CSV of actions.
+std::optional<EpisodeFiles> EpisodeIn(const PolicyInterface& policy, const fs::path& folder) {
+  EpisodeFiles files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path& file = entry.path();
+    if (ExtensionOf(file) == ".csv" && Lowercase(files.actions.filename().native()) != "actions.csv")
+      files.actions = file;
+    if (ExtensionOf(file) == ".npz" && !policy.tensors.empty()) files.inputs.push_back(file);
+  }
+  if (!policy.cameras.empty()) files.inputs.push_back(folder);
+  if (files.inputs.empty() && !files.actions.empty())
+    ThrowInvalid("'{}' has actions, but no .npz file of observations: add one", folder.string());
+  return files.actions.empty() ? std::nullopt : std::optional(files);
+}
+
+// Leaves only the observations in `tensors`.
+void TakeRecordedActions(const PolicyInterface& policy, Episode& episode) {
+  const auto as_rows = [&](const Tensor& tensor) -> std::optional<Tensor> {
+    const int64_t joints = std::ssize(policy.joints);
+    if (tensor.shape().empty() || tensor.size() != tensor.shape()[0] * joints) return std::nullopt;
+    return tensor.As(DataType::kFloat32).Reshaped({tensor.shape()[0], joints});
+  };
+  for (const TensorInfo& output : policy.model_outputs) {
+    const auto recorded = episode.tensors.extract(output.name);
+    if (recorded && output.name == policy.action) episode.answers = as_rows(recorded.mapped());
+  }
+  for (const char* name : {"actions", "action"}) {
+    if (!episode.tensors.contains(name) || std::ranges::count(policy.tensors, name, &TensorInfo::name) > 0)
+      continue;
+    const Tensor recorded = episode.tensors.extract(name).mapped();
+    episode.answers = as_rows(recorded);
+    if (!episode.answers)
+      ThrowInvalid("'{}' is {}, but recorded actions are [steps, {}]: save them so", name,
+                   ToString(recorded.shape()), policy.joints.size());
+  }
+}
+
+void TakeStep(Policy& policy, const Episode& episode, EpisodeStep& step) {
+  const RecordedStep recorded(InterfaceOf(policy), episode, step.index);
+  const Stopwatch stopwatch;
+  const StepReport report = policy.Step(recorded.observation(), step.action);
+  step.run_ms = stopwatch.milliseconds();
+  step.clamped.assign(report.clamped.begin(), report.clamped.end());
+  if (!episode.actions || step.index >= episode.actions->shape()[0]) return;
+  const std::span<const float> row = ValuesOfStep(*episode.actions, step.index);
+  step.recorded.assign(row.begin(), row.end());
+  float largest = 0;
+  for (size_t joint = 0; const float value : row)
+    largest = std::max(largest, std::abs(value - step.action[joint++]));
+  step.difference = largest;
+}
+
+}  // namespace
+
+std::vector<EpisodeFiles> FindEpisodes(const PolicyInterface& policy, const fs::path& folder) {
+  if (!fs::is_directory(folder))
+    ThrowInvalid("'{}' is not a folder of episodes: name the folder that holds their frames and CSV files",
+                 folder.string());
+  if (const std::optional<EpisodeFiles> only = EpisodeIn(policy, folder)) return {*only};
+  std::vector<EpisodeFiles> episodes;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path& inner = entry.path();
+    if (const auto episode = fs::is_directory(inner) ? EpisodeIn(policy, inner) : std::nullopt)
+      episodes.push_back(*episode);
+  }
+  std::ranges::sort(episodes, {}, &EpisodeFiles::actions);
+  return episodes;
+}
+
+Episode ReadEpisode(const PolicyInterface& policy, const EpisodeFiles& files) {
+  Episode episode = {.frames = std::vector<std::vector<fs::path>>(policy.cameras.size())};
   fs::path actions = files.actions;
   for (const fs::path& input : files.inputs) {
     if (ExtensionOf(input) != ".npz" && ExtensionOf(input) != ".csv") {
@@ -114,14 +175,17 @@ Episode ReadEpisode(const Policy& policy, const EpisodeFiles& files) {
     place = input;
   }
   if (!episode.tensors_file.empty()) episode.tensors = ReadNpz(episode.tensors_file);
-  for (const TensorInfo& output : policy.engine().info().outputs)
-    episode.tensors.erase(output.name);  // Recorded answers.
-  if (!actions.empty()) episode.actions = ReadActions(actions, policy);
+  TakeRecordedActions(policy, episode);
+  if (!actions.empty()) {
+    const std::string text = ReadTextFile(actions);
+    episode.actions = WithContext(actions.string(), [&] { return ParseActions(text, policy.joints); });
+  }
+  episode.name = actions.empty() ? episode.tensors_file : actions;
   CountSteps(policy, episode);
   // The last frame need not have been acted on.
   if (const int64_t rows = episode.actions ? episode.actions->shape()[0] : episode.steps;
       rows != episode.steps && rows + 1 != episode.steps) {
-    ThrowInvalid("'{}' has {}, but the episode has {}: give an action for each step", actions.string(),
+    ThrowInvalid("'{}' has {}, but the episode has {}: give an action for each step", episode.name.string(),
                  Counted(rows, "action"), Counted(episode.steps, "step"));
   }
   return episode;
@@ -132,37 +196,37 @@ std::span<const float> ValuesOfStep(const Tensor& tensor, int64_t row) {
   return tensor.values<float>().subspan(row * size, size);
 }
 
-void TakeStep(Policy& policy, const Episode& episode, EpisodeStep& step) {
-  std::vector<Picture> pictures;
-  std::vector<NamedPicture> named;
-  std::vector<NamedValues> tensors;
-  for (const std::vector<fs::path>& frames : episode.frames)
-    pictures.push_back(ReadPicture(frames[step.index]));
-  for (size_t i = 0; i < pictures.size(); ++i) named.push_back({policy.cameras()[i], pictures[i]});
-  for (const auto& [name, tensor] : episode.tensors)
-    tensors.push_back({name, ValuesOfStep(tensor, step.index)});
-  Observation observation = {named, tensors};
-  if (episode.actions && step.index > 0)
-    observation.executed = ValuesOfStep(*episode.actions, step.index - 1);
-
-  const Stopwatch stopwatch;
-  const StepReport report = policy.Step(observation, step.action);
-  step.run_ms = stopwatch.milliseconds();
-  step.clamped.assign(report.clamped.begin(), report.clamped.end());
-  if (!episode.actions || step.index >= episode.actions->shape()[0]) return;
-  const std::span<const float> row = ValuesOfStep(*episode.actions, step.index);
-  step.recorded.assign(row.begin(), row.end());
-  float largest = 0;
-  for (size_t joint = 0; const float recorded : row)
-    largest = std::max(largest, std::abs(recorded - step.action[joint++]));
-  step.difference = largest;
+RecordedStep::RecordedStep(const PolicyInterface& policy, const Episode& episode, int64_t step) {
+  for (const std::vector<fs::path>& frames : episode.frames) pictures_.push_back(ReadPicture(frames[step]));
+  for (size_t i = 0; i < pictures_.size(); ++i) named_.push_back({policy.cameras[i], pictures_[i]});
+  for (const auto& [name, tensor] : episode.tensors) tensors_.push_back({name, ValuesOfStep(tensor, step)});
+  if (episode.actions && step > 0) executed_ = ValuesOfStep(*episode.actions, step - 1);
 }
 
-}  // namespace
+bool AreModelInputs(std::span<const TensorInfo> inputs, const NamedTensors& arrays) {
+  return std::ranges::all_of(inputs, [&](const TensorInfo& input) {
+    if (!arrays.contains(input.name)) return false;
+    const Shape& shape = arrays.at(input.name).shape();
+    return shape == input.shape || (shape.size() == input.shape.size() && shape.size() > 1 &&
+                                    std::equal(shape.begin() + 1, shape.end(), input.shape.begin() + 1));
+  });
+}
+
+bool HoldsRawInputs(const Policy& policy, const fs::path& npz) {
+  const PolicyInterface& own = InterfaceOf(policy);
+  const auto is_given_whole = [&](const TensorInfo& input) {
+    const auto given = std::ranges::find(own.tensors, input.name, &TensorInfo::name);
+    return given != own.tensors.end()
+               ? SampleSize(*given) == SampleSize(input)
+               : std::ranges::count(own.optional_tensors, input.name, &TensorInfo::name) > 0;
+  };
+  if (std::ranges::all_of(own.model_inputs, is_given_whole)) return false;
+  return !own.cameras.empty() || AreModelInputs(own.model_inputs, ReadNpz(npz));
+}
 
 void ReplayEpisode(Policy& policy, const EpisodeFiles& files,
                    const std::function<void(const EpisodeStep&)>& report) {
-  const Episode episode = ReadEpisode(policy, files);
+  const Episode episode = ReadEpisode(InterfaceOf(policy), files);
   for (int64_t index = 0; index < episode.steps; ++index) {
     EpisodeStep step = {episode.frames.empty() ? files.inputs[0] : episode.frames[0][index], index,
                         std::vector<float>(policy.action_size())};

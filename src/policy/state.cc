@@ -6,22 +6,27 @@
 
 namespace assay {
 
-Ring::Ring(std::vector<std::span<float>> places)
-    : places_(std::move(places)), ring_(places_.size() * places_[0].size()) {}
+Ring::Ring(std::vector<std::span<float>> places, HistoryStart start)
+    : places_(std::move(places)), ring_(places_.size() * places_[0].size()), start_(start) {}
 
 std::span<float> Ring::Slot(int64_t step) {
   const size_t size = places_[0].size();
   return std::span(ring_).subspan(step % places_.size() * size, size);
 }
 
-void Ring::Fill() {
+void Ring::Write() {
   for (int64_t step = seen_ + 1 - std::ssize(places_); const std::span<float> place : places_) {
-    std::ranges::copy(Slot(std::max<int64_t>(step++, 0)), place.begin());
+    if (step < 0 && start_ == HistoryStart::kZeros) {
+      std::ranges::fill(place, 0.0F);
+    } else {
+      std::ranges::copy(Slot(std::max<int64_t>(step, 0)), place.begin());
+    }
+    ++step;
   }
 }
 
 FrameWindow::FrameWindow(const PictureRecipe& recipe, const std::vector<std::string>& inputs,
-                         const FrameSplit::Encoder* encoder, Pipeline::Binding& model)
+                         const FrameSplit::Encoder* encoder, TensorBinding& model)
     : recipe_(recipe) {
   if (encoder == nullptr) {
     const Size size = recipe.size.value_or(Size{});
@@ -38,12 +43,15 @@ FrameWindow::FrameWindow(const PictureRecipe& recipe, const std::vector<std::str
   encoder_->Run();  // The first run plans, and touches its memory.
 }
 
-void FrameWindow::Fill(PictureView newest, std::pmr::memory_resource* scratch) {
+void FrameWindow::Read(PictureView newest, std::pmr::memory_resource* scratch) {
   const Size size = recipe_.size.value_or(Size{});
   PreparePicture(newest, recipe_, size.height, size.width, encoder_ ? frame_ : rings_[0].Newest(), scratch);
   if (encoder_) encoder_->Run();
   for (size_t i = 0; i < features_.size(); ++i) std::ranges::copy(features_[i], rings_[i].Newest().begin());
-  for (Ring& ring : rings_) ring.Fill();
+}
+
+void FrameWindow::Write() {
+  for (Ring& ring : rings_) ring.Write();
 }
 
 void FrameWindow::Commit() {
@@ -56,7 +64,7 @@ void FrameWindow::Reset() {
 
 ActionHistory::ActionHistory(const Normalization& normalization, std::span<const float> rest,
                              std::span<float> place)
-    : normalization_(normalization), rest_(rest), place_(place), kept_(place.size()) {
+    : normalization_(normalization), rest_(rest), place_(place), kept_(place.size()), current_(place.size()) {
   Reset({});
 }
 
@@ -68,14 +76,16 @@ void ActionHistory::Normalize(std::span<const float> raw, std::span<float> targe
 }
 
 // What was executed replaces what was commanded. Before the first step nothing was, so it is one more action.
-void ActionHistory::Fill(std::span<const float> executed) {
+void ActionHistory::Read(std::span<const float> executed) {
   const size_t dropped = executed.empty() || has_stepped_ ? 0 : rest_.size();
-  std::ranges::copy(std::span(kept_).subspan(dropped), place_.begin());
-  if (!executed.empty()) Normalize(executed, place_.last(rest_.size()));
+  std::ranges::copy(std::span(kept_).subspan(dropped), current_.begin());
+  if (!executed.empty()) Normalize(executed, std::span(current_).last(rest_.size()));
 }
 
+void ActionHistory::Write() const { std::ranges::copy(current_, place_.begin()); }
+
 void ActionHistory::Commit(std::span<const float> action) {
-  std::ranges::copy(place_.subspan(rest_.size()), kept_.begin());
+  std::ranges::copy(std::span(current_).subspan(rest_.size()), kept_.begin());
   Normalize(action, std::span(kept_).last(rest_.size()));
   has_stepped_ = true;
 }

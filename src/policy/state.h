@@ -1,7 +1,7 @@
 // What a policy remembers between steps.
 //
-// Both kinds of memory write a step's inputs without changing, and change only in a Commit that cannot fail.
-// That is how a failed step leaves no trace.
+// Each kind of memory takes a step's values, and writes the model's inputs, without changing. It changes only
+// in a Commit that cannot fail. That is how a failed step leaves no trace.
 #pragma once
 
 #include <memory_resource>
@@ -13,15 +13,15 @@
 
 namespace assay {
 
-// A ring buffer of the last few prepared frames, or of the features that an encoder made of them.
+// A ring buffer of the last few observations, prepared frames, or features that an encoder made of those.
 class Ring {
  public:
   // `places` are the parts of the model's inputs that take them, oldest first.
-  explicit Ring(std::vector<std::span<float>> places);
+  explicit Ring(std::vector<std::span<float>> places, HistoryStart start = HistoryStart::kRepeat);
 
-  // To be written before Fill.
   std::span<float> Newest() { return Slot(seen_); }
-  void Fill();
+  // Copies the newest, and those before it, to their places.
+  void Write();
   void Commit() { ++seen_; }
   void Reset() { seen_ = 0; }
 
@@ -30,6 +30,7 @@ class Ring {
 
   std::vector<std::span<float>> places_;
   std::vector<float> ring_;  // The slot that the newest overwrites is one that has left the window.
+  HistoryStart start_;
   int64_t seen_ = 0;
 };
 
@@ -38,9 +39,10 @@ class FrameWindow {
  public:
   // `model` takes the frames in `inputs`; or, if there is an encoder, their features.
   FrameWindow(const PictureRecipe& recipe, const std::vector<std::string>& inputs,
-              const FrameSplit::Encoder* encoder, Pipeline::Binding& model);
+              const FrameSplit::Encoder* encoder, TensorBinding& model);
 
-  void Fill(PictureView newest, std::pmr::memory_resource* scratch);
+  void Read(PictureView newest, std::pmr::memory_resource* scratch);
+  void Write();
   void Commit();
   void Reset();
 
@@ -60,8 +62,9 @@ class ActionHistory {
 
   size_t size() const { return place_.size(); }
 
-  // All of these take raw actions. `executed` may be empty, and `resting` too.
-  void Fill(std::span<const float> executed);
+  // All of these take raw actions, in the model's order. `executed` may be empty, and `resting` too.
+  void Read(std::span<const float> executed);
+  void Write() const;
   void Commit(std::span<const float> action);
   void Reset(std::span<const float> resting);
 
@@ -72,6 +75,7 @@ class ActionHistory {
   std::span<const float> rest_;
   std::span<float> place_;
   std::vector<float> kept_;
+  std::vector<float> current_;  // With what was executed.
   bool has_stepped_ = false;
 };
 

@@ -6,31 +6,18 @@
 #include "base/text.h"
 #include "recipe/picture_keys.h"
 #include "recipe/recipe.h"
+#include "recipe/value_keys.h"
 #include "tasks/keys.h"
 #include "tasks/task.h"
 
 namespace assay {
 namespace {
 
-std::string Quoted(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (code < ' ' || code == 0x7F) {
-      quoted += Format("\\u{:04X}", int{code});
-      continue;
-    }
-    if (letter == '"' || letter == '\\') quoted += '\\';
-    quoted += letter;
-  }
-  return quoted + '"';
-}
-
 std::string Heading(std::string_view kind, const std::string& name) {
   if (name == kSoleTensor) return Format("\n[{}]\n", kind);
   const bool bare = std::ranges::all_of(
       name, [](unsigned char c) { return c < 0x80 && (std::isalnum(c) != 0 || c == '_'); });
-  return Format("\n[{}s.{}]\n", kind, bare ? name : Quoted(name));
+  return Format("\n[{}s.{}]\n", kind, bare ? name : QuotedForToml(name));
 }
 
 std::string LabelLines(std::span<const std::string> labels) {
@@ -38,7 +25,7 @@ std::string LabelLines(std::span<const std::string> labels) {
   std::string text = "labels = [";
   size_t length = kLineLength;
   for (const std::string& label : labels) {
-    const std::string item = Format(" {},", Quoted(label));
+    const std::string item = Format(" {},", QuotedForToml(label));
     if (length + item.size() > kLineLength) {
       text += "\n ";
       length = 1;
@@ -47,11 +34,6 @@ std::string LabelLines(std::span<const std::string> labels) {
     length += item.size();
   }
   return text + "\n]\n";
-}
-
-std::string ValueLines(const InputRecipe& input) {
-  if (input.feed == Feed::kTensor) return NormalizationLines(input.normalization);
-  return NumberLine(input.feed == Feed::kHistory ? "rest" : "value", input.values);
 }
 
 }  // namespace
@@ -64,7 +46,7 @@ std::string FormatRecipe(const Recipe& recipe) {
   for (const auto& [camera, frames] : recipe.cameras) {
     text += Heading("input", camera);
     std::vector<std::string> quoted;
-    for (const std::string& frame : frames) quoted.push_back(Quoted(frame));
+    for (const std::string& frame : frames) quoted.push_back(QuotedForToml(frame));
     if (frames != std::vector{camera}) text += Format("frames = [{}]\n", Join(quoted, ", "));
     text += PictureLines(recipe.inputs.at(frames.front()).picture);
   }

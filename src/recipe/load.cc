@@ -86,8 +86,10 @@ Recipe LoadRecipe(const std::string& file_or_preset) {
   return ParseRecipe(ReadTextOrRefuse(file_or_preset, "a TOML recipe"), file_or_preset, /*is_file=*/true);
 }
 
-std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata, std::span<const TensorInfo> outputs) {
+std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata, std::span<const TensorInfo> outputs,
+                                         std::span<const TensorInfo> inputs) {
   if (metadata.contains(kRecipeKey)) return ParseRecipe(metadata.at(kRecipeKey), "the model's own recipe");
+  if (std::optional<Recipe> recipe = ReadMjlabMetadata(metadata, inputs, outputs).recipe) return recipe;
   return RecipeFromUltralytics(metadata, outputs);
 }
 

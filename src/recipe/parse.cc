@@ -1,10 +1,8 @@
 // ParseRecipe: TOML to a Recipe, refusing whatever would otherwise be silently ignored.
-#include "base/file_kind.h"
-#include "base/npz.h"
 #include "recipe/picture_keys.h"
 #include "recipe/recipe.h"
+#include "recipe/value_keys.h"
 #include "tasks/keys.h"
-#include "tasks/scores.h"
 #include "tasks/task.h"
 
 namespace assay {
@@ -21,12 +19,6 @@ Keys KeysOf(Task task, Section section) {
   if (section == &RecipeKeys::top && TraitsOf(task).draws()) keys.emplace_back("keep_tensors");
   std::ranges::copy(RunnerOf(task).keys().*section, std::back_inserter(keys));
   return keys;
-}
-
-void RequireKnownKey(const Setting& member, const Keys& keys) {
-  if (std::ranges::count(keys, member.key()) > 0) return;
-  member.Refuse(Format("unknown key '{}'{}; the keys here are {}", member.key(),
-                       Suggestion(member.key(), keys), QuotedList(keys)));
 }
 
 // A key that belongs in another table, or to another task, is told apart from a misspelt one.
@@ -48,7 +40,7 @@ void RefuseUnknownKeys(const Setting& table, Task task, Section section) {
       if (is_key_of(static_cast<Task>(index++), section)) tasks.push_back(Format("\"{}\"", name));
     }
     member.AllowOnlyIf(tasks.empty(), Format("task = {}", Join(tasks, " or ")));
-    RequireKnownKey(member, KeysOf(task, section));
+    member.RequireKeyAmong(KeysOf(task, section));
   }
 }
 
@@ -93,38 +85,6 @@ std::vector<std::string> ReadLabelsSetting(const Setting& setting) {
   return labels;
 }
 
-// Numbers, an .npy file, or an .npz file with an array of the input's name, or with only one.
-std::vector<float> ReadConstant(const std::string& name, const Setting& table) {
-  const Setting value = table["value"];
-  if (!value) table.Refuse("a constant needs a 'value': numbers, or the name of an .npy or .npz file");
-  if (!value.node().is_string()) return value.Numbers();
-  const std::filesystem::path file = value.File();
-  const NamedTensors arrays = WithContext(value.Where(), [&] {
-    return KindOfFile(file) == FileKind::kNpy ? NamedTensors{{name, ReadNpy(file)}} : ReadNpz(file);
-  });
-  const auto found = arrays.size() == 1 ? arrays.begin() : arrays.find(name);
-  if (found == arrays.end())
-    value.Refuse(Format("'{}' has no array '{}', but {}: save it under that name", file.string(), name,
-                        QuotedList(NamesOf(arrays))));
-  const Tensor floats = found->second.As(DataType::kFloat32);
-  if (floats.size() == 0 || !AllFinite(floats.values<float>()))
-    value.Refuse(Format("'{}' must hold finite numbers", file.string()));
-  return {floats.values<float>().begin(), floats.values<float>().end()};
-}
-
-// For an input that is no picture.
-InputRecipe ReadValueInput(const std::string& name, const Setting& table, Feed feed) {
-  Keys keys = {"feed"};
-  if (feed == Feed::kTensor) keys.insert(keys.end(), {"mean", "std"});
-  if (feed == Feed::kHistory) keys.emplace_back("rest");
-  if (feed == Feed::kConstant) keys.emplace_back("value");
-  for (const Setting& member : table.Members()) RequireKnownKey(member, keys);
-  InputRecipe input = {.feed = feed, .normalization = ReadNormalization(table)};
-  if (feed == Feed::kHistory) input.values = table["rest"] ? table["rest"].Numbers() : std::vector{0.0F};
-  if (feed == Feed::kConstant) input.values = ReadConstant(name, table);
-  return input;
-}
-
 Feed ReadFeed(const Setting& table, Task task) {
   std::vector<Feed> feeds = RunnerOf(task).keys().feeds;
   if (feeds.empty() || !table["feed"]) return Feed::kPicture;
@@ -142,6 +102,11 @@ void ReadInput(const std::string& name, const Setting& table, Recipe& recipe) {
   };
   const Feed feed = ReadFeed(table, recipe.task);
   if (HasState(&recipe)) {
+    for (const char* key : {"steps", "terms", "from"}) {
+      if (!table["feed"] && table[key])
+        table.Refuse(Format(R"(an input without a feed is a picture, which has no '{}': set feed = "{}")",
+                            key, std::string_view(key == std::string_view("from") ? "state" : "tensor")));
+    }
     for (const Setting& list : {table["mean"], table["std"]}) {
       if (!table["feed"] && list && list.Items().size() != 1 && list.Items().size() != 3)
         table.Refuse(

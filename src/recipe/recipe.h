@@ -27,7 +27,8 @@ inline constexpr const char* kRecipeKey = "assay.recipe";
 
 // Returns the recipe that `assay export` recorded under that key, or that another tool's metadata describes.
 // `outputs` are the model's as it declares them, which tell the task where the metadata does not.
-std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata, std::span<const TensorInfo> outputs = {});
+std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata, std::span<const TensorInfo> outputs = {},
+                                         std::span<const TensorInfo> inputs = {});
 
 // Returns nothing unless Ultralytics exported the model. A task that we cannot decode gives a `tensor`
 // recipe, which still prepares pictures.
@@ -35,6 +36,15 @@ std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<
 
 // Returns the task that Ultralytics' metadata names, if it is one that we cannot decode.
 std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata);
+
+// Both are empty unless mjlab exported the model.
+struct MjlabReading {
+  std::optional<Recipe> recipe;
+  std::string problem;  // Why the metadata is no whole recipe.
+};
+
+MjlabReading ReadMjlabMetadata(const Metadata& metadata, std::span<const TensorInfo> inputs,
+                               std::span<const TensorInfo> outputs);
 
 // Returns each preset's TOML, by the name that `--recipe` takes.
 const std::map<std::string, std::string>& Presets();

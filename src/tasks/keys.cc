@@ -39,6 +39,20 @@ std::string FormatScoresOutput(const OutputRecipe& output, const OutputRecipe& u
   return text;
 }
 
+std::string QuotedForToml(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (code < ' ' || code == 0x7F) {
+      quoted += Format("\\u{:04X}", int{code});
+      continue;
+    }
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    quoted += letter;
+  }
+  return quoted + '"';
+}
+
 std::string NumberLine(std::string_view key, std::span<const float> numbers) {
   std::vector<std::string> items;
   for (const float number : numbers) items.push_back(Format("{}", number));

@@ -18,6 +18,8 @@ std::string FormatScoresOutput(const OutputRecipe& output, const OutputRecipe& u
 Normalization ReadNormalization(const Setting& table, bool is_output = false);
 std::string NormalizationLines(const Normalization& normalization);
 
+std::string QuotedForToml(std::string_view text);
+
 // Returns nothing for an empty list.
 std::string NumberLine(std::string_view key, std::span<const float> numbers);
 

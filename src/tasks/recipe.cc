@@ -33,6 +33,34 @@ bool HasFeed(const Recipe& recipe, Feed feed) {
   return std::ranges::any_of(recipe.inputs, [&](const auto& input) { return input.second.feed == feed; });
 }
 
+int64_t SampleSize(const TensorInfo& tensor) {
+  Shape shape = tensor.shape;
+  if (!shape.empty() && shape[0] == kOpen) shape[0] = 1;
+  return ElementCount(shape);
+}
+
+int BackgroundLead(const Recipe& bound, int64_t rows) {
+  const Chunking& chunking = bound.outputs.begin()->second.chunking;
+  if (chunking.ensemble || HasFeed(bound, Feed::kState))
+    ThrowInvalid("a policy with {} cannot compute in the background: turn that off",
+                 std::string_view(chunking.ensemble ? "an ensemble" : "a state"));
+  // The rows for the steps that pass while the model runs are lost.
+  const int64_t spare = rows - chunking.skip - chunking.execute;
+  if (spare < std::max(chunking.lead, 1)) {
+    ThrowInvalid(
+        "a background chunk loses a row for each step that it starts ahead, but of the model's {} rows, skip "
+        "= {} and execute = {} leave {}: lower 'execute' or 'lead'",
+        rows, chunking.skip, chunking.execute, spare);
+  }
+  return chunking.lead > 0 ? chunking.lead : static_cast<int>(std::min<int64_t>(spare, chunking.execute));
+}
+
+bool IsStateOutput(const Recipe& recipe, const std::string& output) {
+  return std::ranges::any_of(recipe.inputs, [&](const auto& input) {
+    return input.second.feed == Feed::kState && input.second.from == output;
+  });
+}
+
 std::vector<float> OwnValues(const Recipe* recipe, const std::string& name) {
   if (recipe == nullptr || !recipe->inputs.contains(name)) return {};
   const InputRecipe& input = recipe->inputs.at(name);

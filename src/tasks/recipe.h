@@ -5,6 +5,7 @@
 // bound recipe can decode outputs.
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <map>
 #include <optional>
@@ -14,12 +15,13 @@
 
 #include "assay/result.h"
 #include "preprocess/picture_recipe.h"
+#include "tasks/policy_recipe.h"
 
 namespace assay {
 
 // Where an input's values come from. kTensor is the caller. kPictureSize is the picture's width and
 // height, and kPictureMask is 1 where the picture lies in the network's input, and 0 on its padding.
-enum class Feed { kPicture, kTensor, kHistory, kConstant, kPictureSize, kPictureMask };
+enum class Feed { kPicture, kTensor, kHistory, kConstant, kPictureSize, kPictureMask, kState, kNoise };
 // kIndices is for a segmentation model that has already chosen each pixel's class.
 enum class Values { kLogits, kProbabilities, kIndices };
 // Which part of a detector's head an output is. A head of one output has kWhole.
@@ -28,7 +30,8 @@ enum class BoxFormat { kCorners, kCenter };
 enum class Units { kPixels, kFractions };
 
 constexpr auto WordsFor(Feed) {
-  return WordList("picture", "tensor", "history", "constant", "picture_size", "picture_mask");
+  return WordList("picture", "tensor", "history", "constant", "picture_size", "picture_mask", "state",
+                  "noise");
 }
 constexpr auto WordsFor(Values) { return WordList("logits", "probabilities", "indices"); }
 constexpr auto WordsFor(Role) { return WordList("whole", "boxes", "scores", "labels", "prototypes"); }
@@ -51,6 +54,15 @@ struct InputRecipe {
   PictureRecipe picture;        // For kPicture.
   std::vector<float> values;    // A constant's values, or a history's resting action.
   Normalization normalization;  // For kTensor. Binding gives a history the action's.
+  History history;              // For kTensor.
+  std::vector<Term> terms;      // For kTensor, where the caller gives it in parts.
+  std::string from;             // For kState: the output that it takes at the next step.
+
+  int LongestHistory() const {
+    int steps = terms.empty() ? history.steps : 1;
+    for (const Term& term : terms) steps = std::max(steps, term.steps);
+    return steps;
+  }
 };
 
 // How to read one output. A task's recipe keys say which of these a user can set.
@@ -66,6 +78,7 @@ struct OutputRecipe {
   Normalization normalization;          // Of an action.
   std::vector<float> low;               // Limits on the raw action. Empty for none.
   std::vector<float> high;
+  Chunking chunking;         // Of an action.
   bool is_squeezed = false;  // Set by binding, if a Squeeze takes the batch's axis from one picture's output.
 };
 
@@ -108,6 +121,29 @@ bool HasFeed(const Recipe& recipe, Feed feed);
 // Returns the values that the recipe itself gives an input, to be repeated until they fill it: a constant's,
 // or the size or the mask of a picture that fills the network's input. Returns none for any other input.
 std::vector<float> OwnValues(const Recipe* recipe, const std::string& name);
+
+// The next three take a policy's recipe, and the last two a bound one.
+inline const PolicySettings& PolicyOf(const Recipe& recipe) {
+  return std::any_cast<const PolicySettings&>(recipe.settings);
+}
+inline int CountJoints(const Recipe& bound) {
+  return static_cast<int>(bound.outputs.begin()->second.normalization.mean.size());
+}
+// Returns the model's index of one of the robot's joints.
+inline size_t ModelJoint(const Recipe& bound, size_t joint) {
+  const std::vector<int>& order = PolicyOf(bound).joint_order;
+  return order.empty() ? joint : order[joint];
+}
+
+// Returns the input's values for one run at a batch of 1.
+int64_t SampleSize(const TensorInfo& tensor);
+
+// Returns how many steps ahead a background chunk starts, for a model that predicts `rows` steps. Throws if
+// the policy cannot compute in the background.
+int BackgroundLead(const Recipe& bound, int64_t rows);
+
+// Whether the output becomes an input at a policy's next step.
+bool IsStateOutput(const Recipe& recipe, const std::string& output);
 
 // Both are false for a null recipe.
 inline bool HasOwnValues(const Recipe* recipe, const std::string& name) {

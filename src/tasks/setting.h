@@ -43,6 +43,12 @@ class Setting {
       Refuse(Format("'{}' has an effect only with {}: remove it, or set that", key_, condition));
   }
 
+  void RequireKeyAmong(const std::vector<std::string>& keys) const {
+    if (std::ranges::count(keys, key_) > 0) return;
+    Refuse(
+        Format("unknown key '{}'{}; the keys here are {}", key_, Suggestion(key_, keys), QuotedList(keys)));
+  }
+
   Setting operator[](std::string_view key) const { return {source_, key, Table().get(key)}; }
 
   std::vector<Setting> Members() const {

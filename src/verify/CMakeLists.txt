@@ -1,1 +1,1 @@
-assay_layer(verify WITH_SUBFOLDERS LAYERS engine)
+assay_layer(verify WITH_SUBFOLDERS LAYERS policy)

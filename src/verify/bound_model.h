@@ -30,7 +30,8 @@ struct BoundModel {
   std::vector<ValueId> OutputsInUse(const Graph& of) const {
     std::vector<ValueId> used;
     for (size_t i = 0; recipe && !TraitsOf(recipe->task).has_tensors && i < of.outputs.size(); ++i) {
-      if (recipe->outputs.contains(signature.outputs[i].name)) used.push_back(of.outputs[i]);
+      const std::string& name = signature.outputs[i].name;
+      if (recipe->outputs.contains(name) || IsStateOutput(*recipe, name)) used.push_back(of.outputs[i]);
     }
     return used.empty() ? of.outputs : used;
   }

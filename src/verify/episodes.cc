@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "datasets/action_table.h"
+#include "policy/interface.h"
 #include "preprocess/prepare.h"
 
 namespace assay {
@@ -45,15 +46,16 @@ int64_t CountFrames(const Recipe& policy, const fs::path& episode, const FramesB
 }
 
 // `place` is the input's tensor. Before an episode's first action, the history is at rest.
-void FillHistory(const InputRecipe& history, const Tensor& actions, int64_t step, std::span<float> place) {
+void FillHistory(const Recipe& recipe, const InputRecipe& history, const Tensor& actions, int64_t step,
+                 std::span<float> place) {
   const std::vector<float>& rest = history.values;
   const int64_t joints = std::ssize(rest);
   const int64_t oldest = step - (std::ssize(place) / joints);
   for (int64_t i = 0; i < std::ssize(place); ++i) {
     const int64_t row = oldest + (i / joints);
-    const int64_t joint = i % joints;
-    const float raw = row < 0 ? rest[joint] : actions.values<float>()[(row * joints) + joint];
-    place[i] = history.normalization.Apply(raw, joint);
+    const size_t joint = ModelJoint(recipe, i % joints);
+    const float raw = row < 0 ? rest[joint] : actions.values<float>()[(row * joints) + (i % joints)];
+    place[i - (i % joints) + joint] = history.normalization.Apply(raw, joint);
   }
 }
 
@@ -71,7 +73,7 @@ fs::path FindActionTable(const fs::path& folder) {
 Episodes::Episodes(const BoundModel& model, const std::vector<fs::path>& frames) : model_(model) {
   const Recipe& recipe = model.recipe.value();
   const std::vector<std::string> joints =
-      JointNames(recipe.labels, std::ssize(recipe.outputs.begin()->second.normalization.mean));
+      DescribePolicy(recipe, model.signature.inputs, model.signature.outputs).joints;
   for (auto& [folder, own] : GroupByEpisode(recipe, frames)) {
     const int64_t count = CountFrames(recipe, folder, own);
     const fs::path table = FindActionTable(folder);
@@ -118,7 +120,7 @@ NamedTensors Episodes::InputsAt(int64_t step) const {
     if (value.feed != Feed::kHistory) continue;
     const TensorInfo input = describe(name);
     Tensor history(DataType::kFloat32, input.shape);
-    FillHistory(value, episode.actions, steps_[step].index, history.values<float>());
+    FillHistory(recipe, value, episode.actions, steps_[step].index, history.values<float>());
     inputs[name] = history.As(input.type);
   }
   return inputs;

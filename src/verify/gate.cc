@@ -18,6 +18,7 @@ bool BeforeOfflineCompiler(const GateRules& rules) {
 }
 bool WhenCalibrating(const GateRules& rules) { return rules.calibrates; }
 bool WithStateOnHost(const GateRules& rules) { return rules.has_state && !rules.has_offline_compiler; }
+bool WithState(const GateRules& rules) { return rules.has_state; }
 bool ForEngineFile(const GateRules& rules) { return rules.is_engine_file; }
 
 // For a check whose findings all come from the proposal.
@@ -44,6 +45,7 @@ constexpr auto kChecks = std::to_array<Entry>({
     {"sensitivity", CheckSensitivity, Always, kAllFindings},
     {"batch", CheckBatch},
     {"frames", CheckFrames, WithStateOnHost},
+    {"rollout", CheckRollout, WithState},
     {"ranges", CheckRanges},
     {"precision", CheckPrecision},
     {"recipe", CheckRecipe},

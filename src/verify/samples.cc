@@ -1,6 +1,7 @@
 #include "verify/samples.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/arithmetic.h"
@@ -18,37 +19,13 @@
 #include "tasks/picture_inputs.h"
 #include "tasks/scoring.h"
 #include "verify/episodes.h"
+#include "verify/rollouts.h"
 
 namespace assay {
 namespace {
 
 constexpr const char* kRecordsName = "samples.npz";
-constexpr int64_t kMostGiven = 32;
 constexpr int64_t kMostGenerated = 8;
-
-// By arithmetic and memory, not by the clock, so that a verdict does not depend on how busy a machine is.
-int64_t AffordableRuns(const Graph& graph) {
-  constexpr double kFlops = 1.5e11;
-  constexpr double kElements = 3e7;
-  const auto size_of = [&](ValueId id) {
-    return graph.values[id].HasFixedShape() ? static_cast<double>(ElementCount(graph.ShapeOf(id))) : 0;
-  };
-  double flops = 1;
-  for (const Node& node : graph.nodes) {
-    if (node.op != "Conv" && node.op != "MatMul" && node.op != "Gemm") continue;
-    const ValueId operand = node.inputs[node.op == "Conv" ? kWeightsOperand : 0];
-    if (size_of(operand) == 0) continue;
-    const Shape& shape = graph.ShapeOf(operand);
-    const double depth = node.op == "Conv" ? size_of(operand) / static_cast<double>(shape[0])
-                                           : static_cast<double>(shape.back());
-    flops += 2 * depth * size_of(node.outputs[0]);
-  }
-  double elements = 1;
-  for (const ValueId id : graph.inputs) elements += size_of(id);
-  for (const ValueId id : graph.outputs) elements += size_of(id);
-  return static_cast<int64_t>(
-      std::clamp(std::min(kFlops / flops, kElements / elements), 2.0, double{kMostGiven}));
-}
 
 // For each run, which of the `count` samples make its batch.
 std::vector<std::vector<int64_t>> Spread(const BoundModel& model, int64_t count, int64_t most = 0) {
@@ -168,7 +145,8 @@ class PictureRuns {
   // For a policy's inputs that are neither frames nor constants.
   void FindValues() {
     for (const auto& [name, value] : model_.recipe->inputs) {
-      if (value.feed == Feed::kPicture || value.feed == Feed::kConstant) continue;
+      if (value.feed == Feed::kPicture || value.feed == Feed::kConstant || value.feed == Feed::kNoise)
+        continue;
       std::string cause = "the caller gives it at each step. Give";
       if (value.feed == Feed::kHistory) {
         try {
@@ -299,6 +277,30 @@ std::vector<std::filesystem::path> PicturesIn(const std::filesystem::path& folde
 
 }  // namespace
 
+// By arithmetic and memory, not by the clock, so that a verdict does not depend on how busy a machine is.
+int64_t AffordableRuns(const Graph& graph, int64_t most) {
+  constexpr double kFlops = 1.5e11;
+  constexpr double kElements = 3e7;
+  const auto size_of = [&](ValueId id) {
+    return graph.values[id].HasFixedShape() ? static_cast<double>(ElementCount(graph.ShapeOf(id))) : 0;
+  };
+  double flops = 1;
+  for (const Node& node : graph.nodes) {
+    if (node.op != "Conv" && node.op != "MatMul" && node.op != "Gemm") continue;
+    const ValueId operand = node.inputs[node.op == "Conv" ? kWeightsOperand : 0];
+    if (size_of(operand) == 0) continue;
+    const Shape& shape = graph.ShapeOf(operand);
+    const double depth = node.op == "Conv" ? size_of(operand) / static_cast<double>(shape[0])
+                                           : static_cast<double>(shape.back());
+    flops += 2 * depth * size_of(node.outputs[0]);
+  }
+  double elements = 1;
+  for (const ValueId id : graph.inputs) elements += size_of(id);
+  for (const ValueId id : graph.outputs) elements += size_of(id);
+  return static_cast<int64_t>(
+      std::clamp(std::min(kFlops / flops, kElements / elements), 2.0, static_cast<double>(most)));
+}
+
 std::string Samples::Describe(size_t count) const {
   if (!generated_inputs.empty())
     return Format("{} (with generated values for {})", Counted(static_cast<int64_t>(count), "sample"),
@@ -314,6 +316,13 @@ Tensor PrepareAgain(const BoundModel& model, const Sample& sample, const Picture
 
 Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path) {
   if (path.empty()) return Generated(model);
+  if (std::vector<Episode> episodes = ReadEpisodesAt(model, path); !episodes.empty()) {
+    const auto steps = std::make_shared<EpisodeInputs>(model, std::move(episodes));
+    Samples samples = {.episodes = steps};
+    for (const std::vector<int64_t>& run : Spread(model, steps->steps()))
+      samples.items.push_back({steps->NameOf(run[0]), steps->At(run[0])});
+    return samples;
+  }
   if (IsDataSet(path)) {
     const std::vector<std::filesystem::path> pictures = PicturesIn(path);
     Samples samples = FromPictures(model, pictures);
@@ -333,7 +342,9 @@ Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path) 
                  path.string());
   }
   NamedTensors arrays = ReadNpz(path);
-  return WithContext(path.string(), [&] { return FromArrays(model, std::move(arrays)); });
+  Samples samples = WithContext(path.string(), [&] { return FromArrays(model, std::move(arrays)); });
+  samples.arrays = path;
+  return samples;
 }
 
 SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& path, int64_t most) {
@@ -344,6 +355,11 @@ SampleSource OpenSamples(const BoundModel& model, const std::filesystem::path& p
       return GenerateTensors(model.fixed.Describe(model.fixed.inputs), model.recipe_or_null(), index + 1);
     };
     return {2 * kMostGenerated, generate, true};
+  }
+  if (std::vector<Episode> episodes = ReadEpisodesAt(model, path); !episodes.empty()) {
+    const auto steps = std::make_shared<EpisodeInputs>(model, std::move(episodes));
+    const auto runs = Spread(model, steps->steps(), most);
+    return {std::ssize(runs), [steps, runs](int64_t index) { return steps->At(runs[index][0]); }};
   }
   if (IsDataSet(path) || KindOfFile(path) == FileKind::kPicture) {
     const std::vector<std::filesystem::path> paths = IsDataSet(path) ? PicturesIn(path) : std::vector{path};
@@ -367,6 +383,14 @@ std::string HashOfSamples(const BoundModel& model, const std::filesystem::path& 
   if (!IsDataSet(path)) return HashOf(ReadFile(path));
   std::string hashes =
       std::filesystem::exists(path / kRecordsName) ? HashOf(ReadFile(path / kRecordsName)) : "";
+  if (const std::vector<Episode> episodes = ReadEpisodesAt(model, path); !episodes.empty()) {
+    for (const Episode& episode : episodes) {
+      hashes += HashOf(ReadFile(episode.name)) + HashOf(ReadFile(episode.tensors_file));
+      for (const std::filesystem::path& frame : episode.frames | std::views::join)
+        hashes += HashOf(ReadFile(frame));
+    }
+    return HashOf(hashes);
+  }
   hashes += DescribeLabels(model, path);
   std::set<std::filesystem::path> folders = {path};
   for (const std::filesystem::path& picture : PicturesIn(path)) {

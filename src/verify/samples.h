@@ -22,12 +22,16 @@ struct Sample {
   std::optional<Tensor> recorded_input;
 };
 
+class EpisodeInputs;
+
 struct Samples {
   std::vector<Sample> items;
   bool generated = false;
   std::filesystem::path folder;               // Or the data set's file. It may have labels too.
   std::vector<std::string> generated_inputs;  // A policy's inputs that a folder of frames has no values for.
   std::string unread_table;  // Why the actions.csv with those frames could not be used, if there is one.
+  std::shared_ptr<const EpisodeInputs> episodes;  // If the samples are steps of recorded episodes.
+  std::filesystem::path arrays;                   // If they are the rows of an .npz file.
 
   // "8 generated samples"
   std::string Describe(size_t count) const;
@@ -40,6 +44,9 @@ struct Samples {
 // it, under the input's name, and the source framework's answers. A policy's history comes from the
 // actions.csv with its frames, if there is one that fits them.
 Samples LoadSamples(const BoundModel& model, const std::filesystem::path& path);
+
+// Returns how many runs of the model the gate can afford for one purpose, from 2 to `most`.
+int64_t AffordableRuns(const Graph& graph, int64_t most = 32);
 
 // The same data for calibration, which takes far more of it, and so prepares one run's inputs at a time.
 struct SampleSource {

@@ -5,6 +5,7 @@
 
 #include "assay/build.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "graph/onnx.h"
 #include "support/graph_builder.h"
 #include "support/testing.h"
@@ -170,6 +171,41 @@ TEST_F(Mirror, NoStepAllocatesNotEvenTheFirst) {
     EXPECT_EQ(allocations, before) << filter;
     EXPECT_GT(before, at_start);
     EXPECT_THAT(action_, Pointwise(FloatNear(1e-4F), Floats{10, 15, 15, 1, 1}));
+  }
+}
+
+// Its chunk has four rows, of its two past observations, its state and its noise.
+Policy LoadChunkedPolicy(const std::string& keys) {
+  GraphBuilder builder;
+  const ValueId observations = builder.Input({1, 2, 4});
+  const ValueId state = builder.Input({1, 1, 4});
+  const ValueId noise = builder.Input({1, 1, 4});
+  const ValueId next = builder.Add("Tanh", {builder.Add("Add", {state, noise})});
+  Graph graph = builder.Finish({builder.Add("Concat", {observations, next, state}, {{"axis", int64_t{1}}}), next});
+  for (const auto& [id, name] : {std::pair(observations, "obs"), {state, "h"}, {noise, "z"}, {next, "next"}, {graph.outputs[0], "action"}})
+    graph.values[id].name = name;
+  const TemporaryFolder folder;
+  WriteFileAtomically(folder.path() / "model.onnx", WriteOnnx(graph));
+  WriteFileAtomically(folder.path() / "recipe.toml",
+                      "task = 'policy'\ninputs.z.feed = 'noise'\ninputs.obs = {feed = 'tensor', steps = 2}\n" + keys);
+  Build(folder.path() / "model.onnx", folder.path() / "policy.assay", {.recipe = folder.path() / "recipe.toml", .backend = "cpu"});
+  return Policy(folder.path() / "policy.assay");
+}
+
+TEST(Policy, NoStepAllocatesWithAStateOrWithChunks) {
+  const std::string state = "inputs.h = {feed = 'state', from = 'next'}\n";
+  for (const std::string& keys : {state + "output.execute = 3", state + "output.ensemble = 0.01",
+                                  std::string("inputs.h.feed = 'noise'\noutputs.action = {execute = 2, background = true}")}) {
+    Policy policy = LoadChunkedPolicy(keys);
+    const Floats seen(4, 1);
+    const NamedValues values = {"obs", seen};
+    Floats action(4);
+    const int64_t before = allocations;
+    for (int step = 0; step < 20; ++step) policy.Step({.tensors = {&values, 1}}, action);
+    policy.Reset();
+    policy.Step({.tensors = {&values, 1}}, action);
+    EXPECT_EQ(allocations, before) << keys;
+    EXPECT_EQ(action, seen);
   }
 }
 #endif

@@ -30,6 +30,9 @@ Findings CheckSensitivity(CheckContext& context);
 Findings CheckBatch(CheckContext& context);
 // A proposed frame split, which encodes each frame only once, gives the same actions.
 Findings CheckFrames(CheckContext& context);
+// A policy's state is carried, its engine follows the model over many steps, and its recipe gives the actions
+// of a recorded episode.
+Findings CheckRollout(CheckContext& context);
 // No branch of a quantised Concat or Add is rounded to nothing.
 Findings CheckRanges(CheckContext& context);
 // A model that we lowered still gives its answers, if need be with the rounding simulated.

@@ -125,7 +125,15 @@ Findings Proof(CheckContext& context, const Recipe& recipe) {
 }  // namespace
 
 Findings CheckRecipe(CheckContext& context) {
-  if (!context.model.recipe) return {Skip("there is no recipe: the engine takes and returns plain tensors")};
+  if (const BoundModel& model = context.model; !model.recipe) {
+    const std::string problem =
+        ReadMjlabMetadata(model.metadata, model.signature.inputs, model.signature.outputs).problem;
+    if (problem.empty()) return {Skip("there is no recipe: the engine takes and returns plain tensors")};
+    return {
+        Warn("the engine takes plain tensors, since mjlab's metadata is no whole recipe: {}.\nTo step it as "
+             "a policy, write one.",
+             problem)};
+  }
   const Recipe& recipe = *context.model.recipe;
   Findings findings;
   if (ScorerOf(&recipe) != nullptr) CheckOutputs(context, recipe, findings);

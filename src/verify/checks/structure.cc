@@ -65,6 +65,7 @@ std::optional<Finding> Explosion(CheckContext& context) {
   // Networks on raw pixels reach a few thousand, and FP16 ends at 65504.
   constexpr double kLarge = 2e4;
   constexpr double kGrowth = 1000;
+  constexpr float kMaskValue = -1e38F;  // transformers masks attention with the least float.
   double input_peak = 1;
   for (const auto& [name, tensor] : context.samples.items[0].inputs)
     input_peak = std::max(input_peak, PeakOf(tensor));
@@ -72,7 +73,8 @@ std::optional<Finding> Explosion(CheckContext& context) {
   // In an 8-bit graph every node is seen, attention masks too, and those are large downwards on purpose.
   const bool sees_masks = context.reference.rounding() == Rounding::kEightBit;
   const auto first = std::ranges::find_if(activations, [&](const Observed& one) {
-    return (sees_masks ? one.range.greatest : one.Peak()) > std::max(kLarge, kGrowth * input_peak);
+    const bool is_masked = sees_masks || one.range.least < kMaskValue;
+    return (is_masked ? one.range.greatest : one.Peak()) > std::max(kLarge, kGrowth * input_peak);
   });
   if (first == activations.end()) return std::nullopt;
   return Warn(

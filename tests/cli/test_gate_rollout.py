@@ -1,0 +1,108 @@
+"""The `rollout` check, and `bench --rate`."""
+
+import numpy as np
+import pytest
+import tiny_controllers as tiny
+from support import json_of, lines_of
+from tiny_models import noise
+
+POLICY = 'task = "policy"\n'
+WEIGHTS = noise(6, 2) - 0.5
+
+
+@pytest.mark.parametrize("batch", [1, "batch"])
+def test_a_recurrent_policy_is_rolled_out(gate, tmp_path, batch):
+    checks = gate.passes(tiny.lstm(tmp_path / "m.onnx", batch=batch), recipe=POLICY, check="rollout", backend="auto")
+    assert "over 200 steps" in checks["rollout"]["message"]
+
+
+def test_a_frozen_state_is_refused_but_a_window_may_start_from_zeros(gate, tmp_path):
+    options = {"recipe": POLICY, "backend": "auto"}
+    frozen = tiny.lstm(tmp_path / "m.onnx", is_frozen=True)
+    gate.refuses(frozen, check="rollout", naming=["LSTM 'memory'", "no memory"], **options)
+    gate.build(frozen, "--allow", "rollout:memory", **options)
+    gate.accepts(tiny.lstm(tmp_path / "m.onnx", is_frozen=True, steps=4), **options)
+
+
+def test_the_published_frozen_policy_is_refused(gate, shared_data):
+    model = shared_data / "policies/lstm_state_frozen.onnx"
+    gate.refuses(model, recipe=POLICY, backend="auto", check="rollout", naming=["starts from constants"])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "words"),
+    [
+        ('inputs.h_in = {feed = "constant", value = 0}', 'set feed = "state"'),
+        ('inputs = {h_in = {feed = "state", from = "c_out"}, c_in = {feed = "state", from = "h_out"}}', "swap"),
+    ],
+)
+def test_a_state_that_is_dropped_or_swapped_is_named(gate, tmp_path, inputs, words):
+    recipe = f"{POLICY}{inputs}\n[outputs.action]"
+    gate.refuses(tiny.lstm(tmp_path / "m.onnx"), recipe=recipe, backend="auto", check="rollout", naming=[words])
+
+
+def test_a_state_of_another_name_is_pointed_out(gate, tmp_path):
+    model = tiny.counter(tmp_path / "m.onnx", ("old", "new"))
+    gate.warns(model, recipe=POLICY + "[outputs.action]", check="rollout", naming=["'old'", "'new'"])
+
+
+def history_episode():
+    """Three steps of two values, newest first, from zeros."""
+    seen = noise(30, 2)
+    padded = np.vstack([np.zeros((2, 2), np.float32), seen])
+    whole = np.hstack([padded[2:], padded[1:-1], padded[:-2]])
+    return seen, whole, whole @ WEIGHTS
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [('start = "zeros"', 'order = "newest_first"'), ('order = "newest_first"', 'start = "zeros"')],
+)
+def test_a_recorded_episode_names_the_history_that_gives_it(gate, tmp_path, keys, words):
+    model, (seen, _, actions) = tiny.linear(tmp_path / "m.onnx", WEIGHTS), history_episode()
+    recipe = f'{POLICY}[input]\nfeed = "tensor"\nsteps = 3\n{keys}\n'
+    (tmp_path / "episode").mkdir()
+    np.savez(tmp_path / "episode/seen.npz", obs=seen)
+    np.savetxt(tmp_path / "episode/actions.csv", actions, delimiter=",")
+    for samples in ({"obs": seen, "actions": actions}, tmp_path / "episode"):
+        gate.refuses(model, recipe=recipe, samples=samples, check="rollout", naming=[words])
+        gate.passes(model, recipe=recipe + words, samples=samples, check="rollout")
+
+
+def test_whole_histories_show_their_order(gate, tmp_path):
+    model, samples = tiny.linear(tmp_path / "m.onnx", WEIGHTS), {"obs": history_episode()[1]}
+    recipe = f'{POLICY}[input]\nfeed = "tensor"\nsteps = 3\n'
+    gate.refuses(model, recipe=recipe, samples=samples, check="rollout", naming=["newest_first"])
+    gate.accepts(model, recipe=recipe + 'order = "newest_first"', samples=samples)
+
+
+def test_a_chunks_first_row_is_named(gate, tmp_path):
+    seen = noise(20, 2) / 100
+    model, samples = tiny.chunks(tmp_path / "m.onnx"), {"obs": seen, "action": 100 * seen + 1}
+    gate.refuses(model, recipe=POLICY, samples=samples, check="rollout", naming=["with skip = 1"])
+    gate.passes(model, recipe=POLICY + "output.skip = 1", samples=samples, check="rollout")
+
+
+def test_a_demonstration_proves_nothing_and_fails_nothing(gate, tmp_path):
+    (tmp_path / "episode").mkdir()
+    np.savez(tmp_path / "episode/seen.npz", obs=noise(20, 6))
+    np.savetxt(tmp_path / "episode/actions.csv", noise(20, 2, seed=1), delimiter=",")
+    model = tiny.linear(tmp_path / "m.onnx", WEIGHTS)
+    gate.skips(model, recipe=POLICY, samples=tmp_path / "episode", check="rollout", naming=["demonstration"])
+
+
+def test_run_carries_the_state_through_an_episode(assay, gate, tmp_path):
+    seen = noise(5, 2)
+    gate.accepts(tiny.counter(tmp_path / "m.onnx"), recipe=POLICY, samples={"obs": seen})
+    steps = lines_of(assay("run", gate.engine, tmp_path / "samples.npz", "--json"))
+    np.testing.assert_allclose([step["action"] for step in steps], 2 * seen.cumsum(0), 1e-6)
+
+
+def test_a_paced_bench_counts_the_steps_that_wait_for_the_model(assay, gate, classifier, tmp_path):
+    gate.accepts(tiny.chunks(tmp_path / "m.onnx"), recipe=POLICY + "output.execute = 3")
+    report = json_of(assay("bench", gate.engine, "--rate", 500, "--runs", 31, "--json"))
+    assert (report["runs"], report["waited_for_model"]) == (31, 10)
+    assert report["worst_ms"] >= report["latency_ms"]["p99"]
+    assert "missed deadlines" in assay("bench", gate.engine, "--rate", 500, "--runs", 9, "--background").stdout
+    assert json_of(assay("bench", classifier, "--rate", 1e6, "--runs", 9, "--json"))["missed_deadlines"] == 8
+    assert "only a policy" in assay("bench", classifier, "--rate", 50, "--background", status=2).stderr
