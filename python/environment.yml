@@ -47,6 +47,8 @@ dependencies:
       - mergedeep==1.3.4
       - ml_dtypes==0.7.0
       - motmetrics==1.4.0
+      - mujoco==4.2.0
+      - mujoco-core==4.2.0
       - multiprocess==0.70.19
       - mypy_extensions==1.2.0
       - onnx==1.24.0

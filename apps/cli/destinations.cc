@@ -82,9 +82,10 @@ Destination InFile(const fs::path& file, TaskTraits traits) {
     Refuse("cannot write tensors to '{}': give a folder or an .npz file", file.string());
   if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
     Refuse(
-        "cannot write a picture to '{}': give a folder, a .png or a .jpg file. For JSON lines, give --json > "
+        "cannot write a picture to '{}': give a folder, {}a .png or a .jpg file. For JSON lines, give --json "
+        "> "
         "FILE",
-        file.string());
+        file.string(), std::string_view(traits.has_depth ? "an .npy, " : ""));
   }
   if (traits.has_depth)
     return {.overlay = file, .depth = WithSuffixes(fs::path(file).replace_extension(), traits).depth};

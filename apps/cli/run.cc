@@ -31,6 +31,7 @@ struct Request {
   int stride = 1;
   bool track = false;
   fs::path mot;
+  bool no_tensors = false;
 };
 
 std::vector<Flag> FlagsOf(Request& request) {
@@ -65,6 +66,7 @@ std::vector<Flag> FlagsOf(Request& request) {
       {"--mot", "PATH",
        "Track, and write MOTChallenge's text format: to a .txt file, or one each in a folder",
        Into(request.mot)},
+      {"--no-tensors", "", "Write no raw tensors beside results that are decoded", Sets(request.no_tensors)},
       {"--actions", "FILE.csv", "For a policy: the action that was executed after each frame",
        Into(request.actions)},
       {"--recipe", "FILE|PRESET", "For a TensorRT plan: a TOML file or a preset (default: the plan's header)",
@@ -254,6 +256,9 @@ ExitStatus RunCommand(Words words) {
     Refuse("--actions is for a policy, and '{}' is none: leave it out", request.engine.string());
   const bool tensors = !is_video && TakesTensors(request, engine.info());
   TaskTraits traits = tensors ? TaskTraits{.has_tensors = true} : TraitsOf(engine.info());
+  if (request.no_tensors && traits.has_tensors && !traits.draws())
+    Refuse("these results are not decoded, so --no-tensors would leave nothing: leave it out");
+  if (request.no_tensors || tracker) traits.has_tensors = false;
   if (request.options.tiling) {
     if (!traits.has_boxes && !traits.has_mask)
       Refuse("--tile joins boxes or masks, and these results have neither: leave it out");

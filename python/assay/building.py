@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def build(model: AnyPath, engine: AnyPath = "", **options: Unpack[BuildOptions]) -> EngineInfo:
-    """Writes an engine from an ONNX file, a checkpoint or "timm:NAME", as `assay build` does.
+    """Writes an engine from an ONNX file, a checkpoint, "timm:NAME" or "hf:NAME", as `assay build` does.
 
     Raises CheckError, and writes nothing, if a check fails. With `prepare_only`, no engine is needed.
     """

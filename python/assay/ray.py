@@ -8,6 +8,7 @@ from __future__ import annotations
 import io
 import os
 import tempfile
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -137,8 +138,12 @@ class Predictor:
             raise InvalidError(
                 f"there is no column '{self.column}', only {', '.join(names)}: name one of those"
             )
-        if taken := {*self._result_columns, "error"}.intersection(names):
-            raise InvalidError(f"the results would replace the column '{taken.pop()}': rename it")
+        taken = {*self._result_columns, "error"}.intersection(names)
+        # A model that once gave only raw tensors still runs on a table that has its own boxes or masks.
+        if needed := taken & {"tensors", "error"} if "tensors" in self._result_columns else taken:
+            raise InvalidError(f"the results would replace the column '{needed.pop()}': rename it")
+        for name in taken:
+            warnings.warn(f"the table keeps its own '{name}': rename it to get the results'", stacklevel=2)
         given = batch[self.column]
         pictures = given.to_pylist() if isinstance(batch, pa.Table) else list(given)
         if self.options["color"] is None and any(isinstance(one, np.ndarray) for one in pictures):
@@ -146,7 +151,8 @@ class Predictor:
         # Ray knows best how to turn the columns that it gave us back into a table.
         table = BlockAccessor.for_block(BlockAccessor.batch_to_block(batch)).to_arrow()
         for name, values in self._columns(pictures).items():
-            table = table.append_column(name, values)
+            if name not in taken:
+                table = table.append_column(name, values)
         return table
 
     def _columns(self, pictures: list[Any]) -> dict[str, Any]:

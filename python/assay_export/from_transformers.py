@@ -10,7 +10,7 @@ from . import calling
 from .calling import Tensors
 from .errors import Refusal, describe
 from .job import Job
-from .transformers_tasks import TaskOutputs, takes, task_keys, task_of
+from .transformers_tasks import TaskOutputs, needs_padding_mask, takes, task_keys, task_of
 
 _USUAL_PATCH = 16
 
@@ -80,7 +80,7 @@ def adapt_transformers(job: Job) -> None:
         raise Refusal("a transformers model needs its image processor as the transform, or else a recipe")
     if job.output_names:
         raise Refusal("the recipe of a transformers model names its outputs: leave out the output names")
-    has_mask = task == "detect" and takes(model, "pixel_mask") and pads_with_mask(processor)
+    has_mask = needs_padding_mask(model, task) and pads_with_mask(processor)
     preparation = preparation_for(processor, job.size, has_mask=has_mask)
     outputs = _wrap(job, task, preparation.size, has_mask=has_mask)
     if keeps_proportions(processor):

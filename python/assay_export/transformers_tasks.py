@@ -37,6 +37,10 @@ def takes(kind: Any, parameter: str) -> bool:
     return parameter in inspect.signature(kind.forward).parameters
 
 
+def needs_padding_mask(model: Any, task: str) -> bool:
+    return task == "detect" and takes(model, "pixel_mask")
+
+
 def _cannot_decode(name: str, reason: str) -> Refusal:
     return Refusal(
         f"Assay cannot decode a {name}: {reason}\nIt takes transformers models for image classification, "

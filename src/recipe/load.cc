@@ -102,6 +102,7 @@ std::optional<Recipe> ChooseRecipe(const std::string& given,
   if (!recipe.keep_tensors) recipe.keep_tensors = known->keep_tensors;
   if (MeansPreset(given) && (given.starts_with("yolo") || given == "rtdetr")) {
     recipe.labels = known->labels;
+    if (given.starts_with("yolo-")) recipe.settings = known->settings;  // Its head and its key points.
     if (const auto size = SolePicture(*known).size) recipe.inputs.begin()->second.picture.size = size;
   }
   return recipe;

@@ -82,7 +82,7 @@ std::string TomlForTask(const Metadata& metadata, std::span<const TensorInfo> ou
   }
   if (task == "depth")
     return "task = 'depth'\nkeep_tensors = true\ninterpolation = 'align_corners'\ninput.size = 640";
-  if (task == "semantic") {
+  if (task == "semantic" && !UnknownUltralyticsTask(metadata)) {
     const bool has_argmax = outputs.size() == 1 && outputs[0].shape.size() == 3;
     return Format(
         "task = 'segment'\nkeep_tensors = true\ninput = {{size = 640, fit = 'letterbox'}}\noutput.values = "
@@ -106,8 +106,12 @@ std::string TomlForTask(const Metadata& metadata, std::span<const TensorInfo> ou
 std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata) {
   const auto known = WordList("", "classify", "detect", "segment", "pose", "obb", "depth", "semantic");
   const std::string task = Lookup(metadata, "task");
-  return IsFromUltralytics(metadata) && std::ranges::count(known, task) == 0 ? std::optional(task)
-                                                                             : std::nullopt;
+  if (!IsFromUltralytics(metadata)) return std::nullopt;
+  if (std::ranges::count(known, task) == 0) return task;
+  constexpr size_t kMostMaskClasses = 256;
+  if (task == "semantic" && ReadEntry(metadata, "names", LabelsFrom).size() > kMostMaskClasses)
+    return Format("semantic, of more than {} classes", kMostMaskClasses);
+  return std::nullopt;
 }
 
 std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<const TensorInfo> outputs) {
@@ -117,6 +121,11 @@ std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<
 
   Recipe recipe = ParseRecipe(TomlForTask(metadata, outputs), "Ultralytics' recipe");
   recipe.labels = ReadEntry(metadata, "names", LabelsFrom);
+  // With one class, a semantic model's indices are 0 for the background and 1 for that class.
+  const auto output = recipe.outputs.find(kSoleTensor);
+  if (recipe.labels.size() == 1 && output != recipe.outputs.end() &&
+      output->second.values == Values::kIndices)
+    recipe.labels.insert(recipe.labels.begin(), "background");
   PictureRecipe& input = recipe.inputs.at(kSoleTensor).picture;
   if (metadata.contains("imgsz")) input.size = ReadEntry(metadata, "imgsz", SizeFrom);
   if (channels == "1") input.color = Color::kGray;

@@ -179,7 +179,7 @@ InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine)
                  rest.size());
   if (!parsed.pictures.empty() && inputs.size() > 1)
     ThrowInvalid("pictures, as BYTES, must be the only input");
-  for (const char* key : {"top", "confidence", "iou", "overlay"}) {
+  for (const char* key : {"top", "confidence", "iou", "overlay", "tensors"}) {
     if (const Json* value = Parameter(json.document, key, &Json::is_primitive, "a number"))
       parsed.settings[key] = value->is_string() ? value->get<std::string>() : value->dump();
   }

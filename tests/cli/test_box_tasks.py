@@ -77,6 +77,10 @@ def test_raw_tensors_stay_unless_the_recipe_declines_them(assay, gate, picture, 
         line = json_of(assay("run", gate.engine, picture, "--json", "-o", tmp_path / "raw.npz"))
         assert (line["transform"]["offset_y"], len(line["outputs"]), len(line["boxes"])) == (16, 2, 1)
         assert np.load(line["tensors"])["output1"].shape == (1, 2, 16, 16)
+    for flag in ("--no-tensors", "--track"):
+        line = json_of(assay("run", gate.engine, picture, flag, "--json", "-o", tmp_path / flag))
+        assert ("tensors" in line, len(line["boxes"])) == (False, 1)
+        assert files_in(tmp_path / flag) == ["a_overlay.jpg"]
     gate.accepts(model, recipe='task = "instances"\nkeep_tensors = false')
     line = json_of(assay("run", gate.engine, picture, "--json", "-o", tmp_path / "out"))
     assert not {"tensors", "transform", "outputs"} & line.keys()
@@ -86,6 +90,24 @@ def test_raw_tensors_stay_unless_the_recipe_declines_them(assay, gate, picture, 
 def test_a_task_that_cannot_be_decoded_is_named(gate, tmp_path):
     model = planted(tmp_path / "model.onnx", HEADS["obb"], ultralytics("lanes"))
     gate.warns(model, check="recipe", naming=["'lanes'", "raw tensors"])
+
+
+def test_semantic_models_of_one_class_and_of_hundreds(assay, gate, describe, picture, tmp_path):
+    indices = np.zeros((1, 64, 64), np.uint8)
+    indices[..., 32:] = 1
+    model = planted(tmp_path / "one.onnx", {"output0": indices}, ultralytics("semantic", ["road"]))
+    assay("build", model, "-o", gate.engine, "--no-verify")
+    assert describe(gate.engine)["labels"] == ["background", "road"]
+    assay("run", gate.engine, picture, "-o", tmp_path / "mask.png")
+    names = [f"class{index}" for index in range(300)]
+    model = planted(tmp_path / "many.onnx", {"output0": indices}, ultralytics("semantic", names))
+    assay("build", model, "-o", gate.engine, "--no-verify")
+    assert describe(gate.engine)["task"] == "tensor"
+
+
+def test_the_pose_preset_takes_the_models_key_points(gate, boxes, tmp_path):
+    gate.accepts(model_of(tmp_path, "pose"), "--recipe", "yolo-pose")
+    assert len(boxes()[0]["keypoints"]) == 2
 
 
 def test_a_new_preset_gives_way_to_a_file(assay, gate, describe, tmp_path):
@@ -221,3 +243,20 @@ def test_decoded_outputs_are_told_apart(assay, gate, boxes, output, tmp_path, ba
     (tmp_path / "bare.toml").write_text(recipe)
     error = assay("build", model, "-o", output, "--recipe", tmp_path / "bare.toml", status=2).stderr
     assert 'feed = "picture_size"' in error
+
+
+def test_torchvisions_outputs_get_their_head_named(assay, gate, boxes, output, tmp_path):
+    outputs = {
+        "scores": floats([0, 0.9, 0.8]),
+        "boxes": rows([[10, 20, 40, 60]] * 2, [0, 0, 9, 9], 3)[0],
+        "labels": np.array([0, 7, 7]),
+        "keypoints": np.zeros((3, 17, 3), np.float32),
+        "keypoints_scores": np.zeros((3, 17), np.float32),
+    }
+    model = planted(tmp_path / "model.onnx", outputs)
+    for recipe in ("", "[outputs.boxes]\n[outputs.scores]\n[outputs.labels]"):
+        (tmp_path / "bare.toml").write_text('task = "detect"\n' + recipe)
+        error = assay("build", model, "-o", output, "--recipe", tmp_path / "bare.toml", status=2).stderr
+        assert 'head = "decoded"' in error
+    gate.accepts(model, recipe='task = "detect"\nhead = "decoded"')
+    assert len(boxes("--confidence", 0.5)) == 2

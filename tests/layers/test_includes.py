@@ -33,8 +33,15 @@ def test_few_files_outside_the_tasks_tell_one_from_another():
     telling = [
         path for path in files if ROOT / "src/tasks" not in path.parents and by_name.search(path.read_text())
     ]
-    assert ROOT / "src/recipe/presets.cc" in telling
-    assert len(telling) <= 4, telling
+    # All but Ray's adapter translate a preset's name, or another tool's description of a model, into a recipe.
+    assert {path.name for path in telling} == {
+        "presets.cc",
+        "ultralytics.cc",
+        "mjlab.cc",
+        "from_ultralytics.py",
+        "transformers_tasks.py",
+        "ray.py",
+    }
 
 
 def test_the_gate_names_no_vendor():

@@ -48,7 +48,15 @@ void DrawOutlines(std::span<const Box> boxes, Picture& picture) {
 }
 
 void DrawLabels(std::span<const Box> boxes, Picture& picture) {
-  Font font(TextSize(picture));
+  if (boxes.empty()) return;
+  // In a large picture, labels that grew with it would hide small objects.
+  constexpr float kReadable = 16;
+  std::vector<float> heights;
+  for (const Box& box : boxes) heights.push_back(box.xyxy[3] - box.xyxy[1]);
+  const auto middle = heights.begin() + std::ssize(heights) / 2;
+  std::ranges::nth_element(heights, middle);
+  Font font(
+      static_cast<int>(std::min(static_cast<float>(TextSize(picture)), std::max(kReadable, *middle / 5))));
   for (const Box& box : std::views::reverse(boxes)) {
     Point corner = {box.xyxy[0], box.xyxy[1]};
     if (box.rotated)

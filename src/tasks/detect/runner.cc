@@ -25,14 +25,15 @@ bool MaySplit(Head head) { return head == Head::kCorners || head == Head::kDetr 
 
 // Names the head that the outputs look like, where the recipe leaves it open which of several to decode.
 void SuggestHead(const Recipe& recipe, std::span<const TensorInfo> outputs) {
-  if (!recipe.outputs.empty() && !recipe.outputs.contains(kSoleTensor)) return;
+  if (recipe.outputs.size() == 1 && !recipe.outputs.contains(kSoleTensor)) return;
   const auto count_of_rank = [&](size_t rank) {
     return std::ranges::count(outputs, rank, [](const TensorInfo& output) { return output.shape.size(); });
   };
   std::string_view advice;
   if (outputs.size() == 2 && count_of_rank(3) == 1 && count_of_rank(4) == 1)
     advice = R"(boxes and mask prototypes: set task = "instances")";
-  if (outputs.size() == 3 && count_of_rank(3) == 1 && count_of_rank(2) == 2)
+  const bool has_no_batch = count_of_rank(2) >= 1 && count_of_rank(1) == 2;  // As in torchvision.
+  if (has_no_batch || (outputs.size() == 3 && count_of_rank(3) == 1 && count_of_rank(2) == 2))
     advice = R"(boxes, scores and labels: set task = "detect" and head = "decoded")";
   if (outputs.size() == 2 && count_of_rank(3) == 2)
     advice = R"(boxes and class scores: set task = "detect", and head = "detr" or "corners")";

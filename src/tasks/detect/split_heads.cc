@@ -111,7 +111,9 @@ void BindDecodedOutputs(Recipe& recipe, std::span<const TensorInfo> outputs) {
                            [](const TensorInfo& one) {
                              return one.shape.size() == 2 && one.shape[1] == kBoxFields && IsFloat(one.type);
                            }) ||
-      std::ranges::any_of(outputs, [](const TensorInfo& one) { return one.shape.size() == 3; });
+      std::ranges::any_of(outputs, [](const TensorInfo& one) {
+        return one.shape.size() == 3 && one.shape.back() == kBoxFields;
+      });
   const bool has_one_table = recipe.outputs.contains(kSoleTensor);
   std::vector<std::string> candidates;
   for (const TensorInfo& output : outputs) {
