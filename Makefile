@@ -152,6 +152,7 @@ ifneq ($(DATA),)
 	for model in yolo11n_seg_dynint8 yolo11n_pose_qdq; do \
 	  $(PYTHON) bench/restore_float.py $(DATA)/models/$$model.onnx build/workloads/restored.onnx && \
 	  $(YOLO) $(TORCH) bench/folder_rate.py build/bin/assay build/workloads/restored.onnx $(DATA)/coco_instances/images || exit; done
+	$(PEERS) bench/policy_step.py $(DATA)/policies/go1_mlp/policy.onnx build/workloads/recurrent_policy.onnx
 	$(PYTHON) bench/serve.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco/images
 	$(PEERS) bench/int8.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco --size 480
 	build/bin/assay export timm:resnet50.a1_in1k -o build/workloads/timm_resnet50.onnx --python .env-torch/bin/python --opset 17

@@ -36,7 +36,9 @@ def seconds(work: Callable[[], object]) -> float:
 with tempfile.TemporaryDirectory() as folder:
     engine = Path(folder, "yolo.assay")
     os.environ["TMPDIR"] = folder  # For the raw tensors that `run --json` writes.
-    assay("build", arguments.model, "-o", engine, *(["--size", str(arguments.size)] if arguments.size else []))
+    assay(
+        "build", arguments.model, "-o", engine, *(["--size", str(arguments.size)] if arguments.size else [])
+    )
     yolo = YOLO(arguments.model)
     size = {"imgsz": arguments.size} if arguments.size else {}
 

@@ -10,12 +10,12 @@ import assay
 from PIL import Image, ImageDraw
 from robots import HERTZ, ROBOTS, SECONDS, simulate
 
-PIXELS_A_METRE, HEIGHT = 170, 190
+PIXELS_A_METRE, HEIGHT = 170, 215
 SOURCES = {
-    "g1": "Unitree publishes the policy and the scene at https://github.com/unitreerobotics/unitree_rl_gym, as "
-    "deploy/pre_train/g1/motion.pt and resources/robots/g1_description/scene.xml",
-    "go1": "The policy and the scene are at https://github.com/ttktjmt/mjswan, as himloco.onnx and go1.xml in "
-    "examples/demo/assets/unitree_go1",
+    "g1": "Unitree publishes the policy and the scene at https://github.com/unitreerobotics/unitree_rl_gym, "
+    "as deploy/pre_train/g1/motion.pt and resources/robots/g1_description/scene.xml",
+    "go1": "The policy and the scene are at https://github.com/ttktjmt/mjswan, as himloco.onnx and go1.xml "
+    "in examples/demo/assets/unitree_go1",
 }
 
 

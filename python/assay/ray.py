@@ -130,7 +130,9 @@ class Predictor:
         self.column, self.filesystem = column, filesystem
         self.options: dict[str, Any] = options | {"color": color}
         # A wrong option must fail the job, and not each of its rows.
-        self._result_columns = _columns_for(self.engine(np.zeros((8, 8, 3), np.uint8), color="rgb", **options))
+        self._result_columns = _columns_for(
+            self.engine(np.zeros((8, 8, 3), np.uint8), color="rgb", **options)
+        )
 
     def __call__(self, batch: Mapping[str, Any] | pa.Table) -> pa.Table:
         names = batch.column_names if isinstance(batch, pa.Table) else list(batch)

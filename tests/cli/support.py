@@ -1,6 +1,8 @@
 """What several test files do with pictures and with the program's output."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -33,3 +35,15 @@ def json_of(result):
 
 def files_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def peak_megabytes(*command):
+    """A small process starts the command, since a child's peak begins at its parent's size."""
+    return int(subprocess.check_output([sys.executable, "-c", PEAK, *command])) / 1024

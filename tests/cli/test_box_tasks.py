@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from support import RED, files_in, json_of, paint, pixels
+from support import RED, files_in, json_of, paint, peak_megabytes, pixels
 from tiny_heads import anchors, halves, planted, rows, ultralytics
 from tiny_models import floats
 
@@ -87,6 +87,16 @@ def test_raw_tensors_stay_unless_the_recipe_declines_them(assay, gate, picture, 
     assert files_in(tmp_path / "out") == ["a_overlay.jpg"]
 
 
+@pytest.mark.slow
+def test_three_hundred_masks_on_a_4k_picture_take_little_memory(assay, program, gate, tmp_path):
+    found = rows([[2, 16, 62, 48, 0.9, 1, 1, 0]] * 300, [0] * 8, 301)
+    heads = {"segment": {"output0": found, "output1": halves()}}
+    assay("build", model_of(tmp_path, "segment", heads, end2end="True"), "-o", gate.engine, "--no-verify")
+    command = ["run", gate.engine, paint(tmp_path / "4k.jpg", RED, (3840, 2160)), "-o", tmp_path / "out"]
+    assert len(json_of(assay(*command, "--json"))["boxes"]) == 300
+    assert peak_megabytes(program, *command) < 500
+
+
 def test_a_task_that_cannot_be_decoded_is_named(gate, tmp_path):
     model = planted(tmp_path / "model.onnx", HEADS["obb"], ultralytics("lanes"))
     gate.warns(model, check="recipe", naming=["'lanes'", "raw tensors"])
@@ -157,7 +167,9 @@ def test_eval_reads_yolo_labels(assay, gate, picture, tmp_path, task, metric, ri
     )
     for line, score in ((right, 1), (wrong, 0)):
         (folder / "labels/a.txt").write_text(line)
-        assert json_of(assay("eval", gate.engine, folder, "--json"))["metrics"][metric] == pytest.approx(score)
+        assert json_of(assay("eval", gate.engine, folder, "--json"))["metrics"][metric] == pytest.approx(
+            score
+        )
     (folder / "labels/a.txt").write_text("1 .5 .5 .5 .5")
     assert "a.txt:1: there are 5 values" in assay("eval", gate.engine, folder, status=2).stderr
 
@@ -177,7 +189,9 @@ def test_a_bad_coco_mask_is_named(assay, gate, picture, tmp_path, segmentation, 
     labels = {
         "images": [{"id": 1, "file_name": picture.name}],
         "categories": [{"id": 1, "name": "dog"}],
-        "annotations": [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9], "segmentation": segmentation}],
+        "annotations": [
+            {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9], "segmentation": segmentation}
+        ],
     }
     (tmp_path / "set/labels.json").write_text(json.dumps(labels))
     assert words in assay("eval", gate.engine, tmp_path / "set", status=2).stderr

@@ -74,7 +74,9 @@ def test_depth_metrics_are_numpys(assay, gate, scenes, tmp_path, kind, suffix):
             found = aligned(found, truth)
         if kind == "inverse":
             found = 1 / np.maximum(aligned(found, 1 / truth), 1 / truth.max())
-        scores.append([np.mean(abs(found - truth) / truth), np.mean(np.fmax(found / truth, truth / found) < 1.25)])
+        scores.append(
+            [np.mean(abs(found - truth) / truth), np.mean(np.fmax(found / truth, truth / found) < 1.25)]
+        )
     report = json_of(assay("eval", gate.engine, scenes, "--json"))
     assert list(report["metrics"].values()) == pytest.approx(np.mean(scores, 0), abs=1e-6)
     assert report["warnings"] == []
@@ -127,14 +129,18 @@ def test_a_folder_becomes_one_matrix(assay, gate, model, people, tmp_path):
         saved = np.load(tmp_path / written)
         assert saved["files"].tolist() == [line["input"] for line in lines]
         colors = np.array([people[tmp_path / name] for name in saved["files"]])
-        np.testing.assert_allclose(saved["embeddings"], colors / np.linalg.norm(colors, axis=1)[:, None], 1e-5)
+        np.testing.assert_allclose(
+            saved["embeddings"], colors / np.linalg.norm(colors, axis=1)[:, None], 1e-5
+        )
         np.testing.assert_allclose(saved["embeddings"], [line["embedding"] for line in lines], 1e-6)
     np.savez(tmp_path / "mine.npz", kept=1)
     assay("run", gate.engine, tmp_path / "people", "-o", tmp_path / "mine.npz", status=2)
 
     gate.accepts(model, recipe='task = "embed"\nnormalize = false')
     picture, color = next(iter(people.items()))
-    assert json_of(assay("run", gate.engine, picture, "--json"))["embedding"] == pytest.approx(4 * color / 255, 1e-4)
+    assert json_of(assay("run", gate.engine, picture, "--json"))["embedding"] == pytest.approx(
+        4 * color / 255, 1e-4
+    )
 
 
 def test_top1_is_by_the_nearest_other_picture(assay, gate, model, people, tmp_path):

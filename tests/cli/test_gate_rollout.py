@@ -12,7 +12,9 @@ WEIGHTS = noise(6, 2) - 0.5
 
 @pytest.mark.parametrize("batch", [1, "batch"])
 def test_a_recurrent_policy_is_rolled_out(gate, tmp_path, batch):
-    checks = gate.passes(tiny.lstm(tmp_path / "m.onnx", batch=batch), recipe=POLICY, check="rollout", backend="auto")
+    checks = gate.passes(
+        tiny.lstm(tmp_path / "m.onnx", batch=batch), recipe=POLICY, check="rollout", backend="auto"
+    )
     assert "over 200 steps" in checks["rollout"]["message"]
 
 
@@ -33,12 +35,17 @@ def test_the_published_frozen_policy_is_refused(gate, shared_data):
     ("inputs", "words"),
     [
         ('inputs.h_in = {feed = "constant", value = 0}', 'set feed = "state"'),
-        ('inputs = {h_in = {feed = "state", from = "c_out"}, c_in = {feed = "state", from = "h_out"}}', "swap"),
+        (
+            'inputs = {h_in = {feed = "state", from = "c_out"}, c_in = {feed = "state", from = "h_out"}}',
+            "swap",
+        ),
     ],
 )
 def test_a_state_that_is_dropped_or_swapped_is_named(gate, tmp_path, inputs, words):
     recipe = f"{POLICY}{inputs}\n[outputs.action]"
-    gate.refuses(tiny.lstm(tmp_path / "m.onnx"), recipe=recipe, backend="auto", check="rollout", naming=[words])
+    gate.refuses(
+        tiny.lstm(tmp_path / "m.onnx"), recipe=recipe, backend="auto", check="rollout", naming=[words]
+    )
 
 
 def test_a_state_of_another_name_is_pointed_out(gate, tmp_path):
@@ -103,6 +110,8 @@ def test_a_paced_bench_counts_the_steps_that_wait_for_the_model(assay, gate, cla
     report = json_of(assay("bench", gate.engine, "--rate", 500, "--runs", 31, "--json"))
     assert (report["runs"], report["waited_for_model"]) == (31, 10)
     assert report["worst_ms"] >= report["latency_ms"]["p99"]
-    assert "missed deadlines" in assay("bench", gate.engine, "--rate", 500, "--runs", 9, "--background").stdout
+    assert (
+        "missed deadlines" in assay("bench", gate.engine, "--rate", 500, "--runs", 9, "--background").stdout
+    )
     assert json_of(assay("bench", classifier, "--rate", 1e6, "--runs", 9, "--json"))["missed_deadlines"] == 8
     assert "only a policy" in assay("bench", classifier, "--rate", 50, "--background", status=2).stderr

@@ -1,8 +1,6 @@
 """One engine of several input sizes."""
 
 import json
-import subprocess
-import sys
 import zipfile
 
 import numpy as np
@@ -10,7 +8,7 @@ import pytest
 import tiny_models
 from gate import assert_says, checks_of
 from PIL import Image
-from support import RED, json_of, lines_of, paint
+from support import RED, json_of, lines_of, paint, peak_megabytes
 from tiny_models import node, noise
 
 OPEN = ["batch", 3, "height", "width"]
@@ -219,13 +217,6 @@ def test_a_file_of_one_size_cannot_be_saved_for_several(assay, model, output, tm
     assert "one input size" in assay("build", model, "-o", output, *BOTH, *flags, status=2).stderr
 
 
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("batch", [1, "batch"])
 def test_two_sizes_take_little_more_memory_than_the_larger(program, make_engine, save, tmp_path, batch):
@@ -238,7 +229,6 @@ def test_two_sizes_take_little_more_memory_than_the_larger(program, make_engine,
 
     def peak(*sizes):
         engine = make_engine(model, "--backend", "cpu", "--no-verify", *sizes, recipe=LETTERBOX)
-        command = [program, "run", engine, folder, "--threads", "2"]
-        return int(subprocess.check_output([sys.executable, "-c", PEAK, *command]))
+        return peak_megabytes(program, "run", engine, folder, "--threads", "2")
 
     assert peak("--size", "16x64", "--size", 64) <= 1.2 * peak("--size", 64)

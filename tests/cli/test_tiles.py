@@ -40,7 +40,9 @@ def test_tiles_are_refused_where_they_make_no_sense(assay, classifier, detector,
 
 @pytest.mark.parametrize("size", [480, 640])
 def test_a_4k_mosaic_keeps_most_of_the_map(assay, make_engine, shared_data, tmp_path, size):
-    engine = make_engine(shared_data / "models/yolo11n.onnx", "--size", size, "--backend", "cpu", "--no-verify")
+    engine = make_engine(
+        shared_data / "models/yolo11n.onnx", "--size", size, "--backend", "cpu", "--no-verify"
+    )
     labels = json.loads((shared_data / "coco_instances/instances.json").read_text())
     mosaic, corners, (left, top) = Image.new("RGB", (3840, 2160)), {}, (0, 0)
     for image in (one for one in labels["images"] if one["height"] <= 480):
@@ -65,5 +67,7 @@ def test_a_4k_mosaic_keeps_most_of_the_map(assay, make_engine, shared_data, tmp_
     for one in labels["annotations"]:
         one |= {"bbox": np.add(one["bbox"], corners[one["image_id"]]).tolist(), "image_id": 0}
     whole, tiled = score(), score("--tile")
-    print(f"mAP of {len(corners)} pictures: {one_by_one:.3f} one by one, {whole:.3f} whole, {tiled:.3f} tiled")
+    print(
+        f"mAP of {len(corners)} pictures: {one_by_one:.3f} one by one, {whole:.3f} whole, {tiled:.3f} tiled"
+    )
     assert tiled >= 0.8 * one_by_one > 2 * whole

@@ -22,7 +22,10 @@ def scene(random, width=SIDE, height=SIDE):
     bars = []
     for half in (0.27, 0.73):
         x, y = width * (half + random.uniform(-0.05, 0.05)), height * random.uniform(0.3, 0.7)
-        size, angle = np.array([random.uniform(0.3, 0.42), random.uniform(0.1, 0.18)]) * width, random.uniform(-0.7, 2.3)
+        size, angle = (
+            np.array([random.uniform(0.3, 0.42), random.uniform(0.1, 0.18)]) * width,
+            random.uniform(-0.7, 2.3),
+        )
         bars.append([int(random.integers(2)), x, y, *size, angle])
         color = (40, 230, 40) if bars[-1][0] else (230, 40, 40)
         cv2.fillPoly(picture, [np.rint(corners_of(bars[-1])).astype(np.int32)], color)

@@ -91,8 +91,12 @@ def test_eval_is_pycocotools(assay, shared_data, tmp_path, name, labels, kind, m
         for box in engine(data / "images" / image["file_name"], confidence=0.05).boxes:
             shape = {"bbox": box.xyxy[:2] + np.subtract(box.xyxy[2:], box.xyxy[:2]).tolist()}
             if kind != "bbox":
-                shape = {"segmentation": box.rle} if box.rle else {"keypoints": box.keypoints.ravel().tolist()}
-            found.append({"image_id": number, "category_id": categories[box.index], "score": box.score} | shape)
+                shape = (
+                    {"segmentation": box.rle} if box.rle else {"keypoints": box.keypoints.ravel().tolist()}
+                )
+            found.append(
+                {"image_id": number, "category_id": categories[box.index], "score": box.score} | shape
+            )
     oracle = COCOeval(coco, coco.loadRes(found), kind)
     oracle.evaluate()
     oracle.accumulate()

@@ -33,7 +33,7 @@ def test_few_files_outside_the_tasks_tell_one_from_another():
     telling = [
         path for path in files if ROOT / "src/tasks" not in path.parents and by_name.search(path.read_text())
     ]
-    # All but Ray's adapter translate a preset's name, or another tool's description of a model, into a recipe.
+    # All but Ray's adapter translate a preset's name, or another tool's metadata, into a recipe.
     assert {path.name for path in telling} == {
         "presets.cc",
         "ultralytics.cc",

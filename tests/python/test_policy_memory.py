@@ -24,7 +24,8 @@ def firsts(policy, count):
 
 
 @pytest.mark.parametrize(
-    ("names", "recipe"), [(("h_in", "h_out"), ""), (("old", "new"), 'inputs.old = {feed = "state", from = "new"}')]
+    ("names", "recipe"),
+    [(("h_in", "h_out"), ""), (("old", "new"), 'inputs.old = {feed = "state", from = "new"}')],
 )
 def test_a_state_is_carried_reset_and_may_be_given(load, names, recipe):
     policy = load(tiny.counter, recipe, names)
@@ -36,7 +37,9 @@ def test_a_state_is_carried_reset_and_may_be_given(load, names, recipe):
     assert firsts(policy, 3) == [0, 2, 6]
 
 
-@pytest.mark.parametrize("bad", [floats([np.nan, 0]), floats([3e38, 0]), floats([1, 2, 3]), np.array(["a", "b"]), b"12345678"])
+@pytest.mark.parametrize(
+    "bad", [floats([np.nan, 0]), floats([3e38, 0]), floats([1, 2, 3]), np.array(["a", "b"]), b"12345678"]
+)
 def test_a_bad_step_leaves_the_state_and_the_queue(load, bad):
     for make, recipe, expected in (
         (tiny.counter, "", [0, 2, 6, 12]),
@@ -74,7 +77,10 @@ def test_joints_are_in_the_robots_order_and_the_last_action_is_the_models_own(lo
     recipe = """
         labels = ["a", "b", "c"]
         joint_order = ["c", "a", "b"]
-        input = {feed = "tensor", terms = [{name = "angles", joints = true, offset = [1, 2, 3]}, {feed = "last_action", scale = 0.5}]}
+        input.feed = "tensor"
+        input.terms = [
+            {name = "angles", joints = true, offset = [1, 2, 3]}, {feed = "last_action", scale = 0.5}
+        ]
         output = {mean = [10, 20, 30], std = 2, high = [99, 21, 99]}
     """
     policy = load(tiny.linear, recipe, np.vstack([np.eye(3)] * 2))
@@ -120,7 +126,12 @@ def test_a_background_chunk_that_fails_is_computed_again(load):
 
 def test_noise_is_normal_seeded_and_new_at_each_run(load):
     def model(path):
-        return save(path, [node("Add", ["obs", "z"], ["action"])], {"obs": [1, 1], "z": [1, 4000]}, {"action": [1, 4000]})
+        return save(
+            path,
+            [node("Add", ["obs", "z"], ["action"])],
+            {"obs": [1, 1], "z": [1, 4000]},
+            {"action": [1, 4000]},
+        )
 
     policy = load(model, 'seed = 7\ninputs.z.feed = "noise"')
     first, second = policy.step([0]), policy.step([0])
@@ -142,7 +153,11 @@ def test_noise_is_normal_seeded_and_new_at_each_run(load):
         (tiny.chunks, 'input = {feed = "tensor", steps = 3}', "check its steps"),
         (tiny.chunks, 'input = {feed = "tensor", terms = [{name = "a", size = 3}]}', "make 3"),
         (tiny.chunks, 'input = {feed = "tensor", terms = [{name = "a"}, {name = "b"}]}', "give a size"),
-        (tiny.chunks, 'input = {feed = "tensor", steps = 2, terms = [{name = "a"}, {name = "b"}]}', "by_term"),
+        (
+            tiny.chunks,
+            'input = {feed = "tensor", steps = 2, terms = [{name = "a"}, {name = "b"}]}',
+            "by_term",
+        ),
         (tiny.chunks, "joint_order = [0, 0]", "once"),
         (tiny.counter, 'inputs.h_in = {feed = "state", from = "h_ot"}', "did you mean 'h_out'"),
     ],
