@@ -53,6 +53,10 @@ void RequireKnownFlags(const Usage& usage, const CLI::App& app) {
 
 }  // namespace
 
+Flag DataSetPythonFlag(std::string& python) {
+  return {"--python", "PROGRAM", "For a LeRobot data set: the Python that has pyarrow and av", Into(python)};
+}
+
 Flag JsonFlag(bool& json) { return {"--json", "", "Print JSON, one object a line", Sets(json)}; }
 
 void AddTileFlags(std::optional<Tiling>& tiling, std::vector<Flag>& flags) {

@@ -44,6 +44,7 @@ struct Usage {
   std::string example;  // What follows the command.
 };
 
+Flag DataSetPythonFlag(std::string& python);
 Flag JsonFlag(bool& json);
 Flag ThreadsFlag(int& threads);
 void AddTileFlags(std::optional<Tiling>& tiling, std::vector<Flag>& flags);

@@ -1,7 +1,9 @@
 // assay eval
+#include "assay/lerobot.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/json.h"
+#include "cli/signals.h"
 
 namespace assay::cli {
 namespace {
@@ -67,6 +69,15 @@ void Print(const Evaluation& evaluation) {
   for (const std::string& failure : evaluation.failures) PrintLine(Format("FAIL: {}", failure));
 }
 
+EvalReport Score(const Engine& engine, const std::filesystem::path& data_set, const EvalOptions& options,
+                 const std::string& python) {
+  const std::optional<Task>& task = engine.info().task;
+  if (!task || !TraitsOf(*task).has_state || !IsLeRobotDataSet(data_set))
+    return Evaluate(engine, data_set, options);
+  const UnwindOnSignal unwinding;
+  return EvaluateOnLeRobot(engine, data_set, python);
+}
+
 }  // namespace
 
 ExitStatus EvalCommand(Words words) {
@@ -77,16 +88,20 @@ ExitStatus EvalCommand(Words words) {
   bool compares = false;
   bool json = false;
   EvalOptions options;
+  std::string python;
   std::vector<Flag> flags = {
       {"ENGINE", "", "The engine to score", Into(path)},
       {"DATASET", "",
-       "A folder of labelled pictures or of episodes, a data.yaml, a labels.txt, or COCO's JSON",
+       "A folder of labelled pictures or of episodes, a LeRobot data set, a data.yaml, a labels.txt, or "
+       "COCO's JSON",
        Into(data_set)},
       {"--compare", "", "Score the source model too", Sets(compares)},
       LimitFlag("--min", "Fail if the metric is lower", limits),
       LimitFlag("--max", "Fail if it is higher: for a policy's error, or a depth model's abs_rel", limits),
-      {"--confidence", "P", "The score that a box must exceed (default: 0.001), or a pixel of a one-class mask",
+      {"--confidence", "P",
+       "The score that a box must exceed (default: 0.001), or a pixel of a one-class mask",
        [&](const std::string& text) { options.confidence = static_cast<float>(ParseNumber(text, 0, 1)); }},
+      DataSetPythonFlag(python),
       ThreadsFlag(load.threads),
       JsonFlag(json)};
   AddTileFlags(options.tiling, flags);
@@ -95,10 +110,10 @@ ExitStatus EvalCommand(Words words) {
                   flags, words))
     return kFine;
 
-  Evaluation evaluation = {Evaluate(Engine(path, load), data_set, options)};
+  Evaluation evaluation = {Score(Engine(path, load), data_set, options, python)};
   ApplyLimits(limits, evaluation);
   load.as_source = true;
-  if (compares) evaluation.source = Evaluate(Engine(path, load), data_set, options);
+  if (compares) evaluation.source = Score(Engine(path, load), data_set, options, python);
   for (const std::string& warning : evaluation.report.warnings) PrintWarning(warning);
   json ? PrintJson(evaluation) : Print(evaluation);
   if (evaluation.failures.empty()) return kFine;

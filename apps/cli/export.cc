@@ -13,7 +13,8 @@ ExitStatus ExportCommand(Words words) {
   std::filesystem::path onnx;
   std::vector<Flag> flags = {
       {"CHECKPOINT", "",
-       "An Ultralytics .pt, timm:NAME, hf:OWNER/NAME or its folder, a .pt2, or a state dict or checkpoint",
+       "An Ultralytics .pt, timm:NAME, hf:OWNER/NAME, a transformers or LeRobot folder, a .pt2, or a "
+       "checkpoint",
        Into(request.model)},
       {.names = "-o,--output",
        .value = "MODEL.onnx",

@@ -32,6 +32,7 @@ struct Request {
   bool track = false;
   fs::path mot;
   bool no_tensors = false;
+  std::string python;
 };
 
 std::vector<Flag> FlagsOf(Request& request) {
@@ -71,6 +72,7 @@ std::vector<Flag> FlagsOf(Request& request) {
        Into(request.actions)},
       {"--recipe", "FILE|PRESET", "For a TensorRT plan: a TOML file or a preset (default: the plan's header)",
        Into(request.load.recipe)},
+      DataSetPythonFlag(request.python),
       ThreadsFlag(request.load.threads),
       JsonFlag(request.json),
   };
@@ -243,7 +245,8 @@ ExitStatus RunCommand(Words words) {
 
   const Engine engine(request.engine, request.load);
   const std::optional<TrackerOptions> tracker = PrepareTracking(request, engine.info());
-  const EpisodeRequest episode = {request.inputs, request.actions, request.output, request.json};
+  const EpisodeRequest episode = {request.inputs, request.actions, request.output, request.json,
+                                  request.python};
   const bool is_video = TakesVideo(request, engine.info());
   const std::optional<Task>& task = engine.info().task;
   if (task && TraitsOf(*task).has_state && IsEpisode(engine, episode)) {

@@ -103,6 +103,7 @@ struct EpisodeRequest {
   std::filesystem::path actions;
   std::filesystem::path output;
   bool json = false;
+  std::string python;  // Reads a LeRobot data set, which is then the only input.
 };
 
 // Returns false for an .npz alone, with no CSV, if the policy has frames, a history or constants of its own:

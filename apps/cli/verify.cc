@@ -10,6 +10,7 @@ ExitStatus VerifyCommand(Words words) {
   GateRequest request;
   std::vector<Flag> flags = {{"FILE", "", "An engine or an ONNX model", Into(request.model)}};
   request.AddFlags(flags);
+  flags.push_back(DataSetPythonFlag(request.options.checkpoint.python));
   if (!ParseFlags({"assay verify", "Runs the gate alone, and writes no engine.",
                    "yolo.assay --samples photos/ --report verdict.html"},
                   flags, words))

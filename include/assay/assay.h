@@ -10,6 +10,7 @@
 #include "assay/export.h"
 #include "assay/inspect.h"
 #include "assay/interrupt.h"
+#include "assay/lerobot.h"
 #include "assay/picture.h"
 #include "assay/policy.h"
 #include "assay/result.h"

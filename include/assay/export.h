@@ -9,8 +9,9 @@
 
 namespace assay {
 
-// Exports a checkpoint, "timm:NAME" or "hf:NAME", in a Python process. Of the options it reads `checkpoint`,
-// `recipe`, `labels`, `size`, `dynamic`, `batch`, `allow`, `require`, `threads` and `progress`.
+// Exports a checkpoint, a folder that transformers or LeRobot saved, "hf:OWNER/NAME" or "timm:NAME", in a
+// Python process. Of the options it reads `checkpoint`, `recipe`, `labels`, `size`, `dynamic`, `batch`,
+// `allow`, `require`, `threads` and `progress`.
 //
 // Throws on bad input. If a check fails, that is in the verdict, and nothing is written.
 Verdict Export(const std::string& source, const std::filesystem::path& onnx,

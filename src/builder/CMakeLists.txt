@@ -1,1 +1,1 @@
-assay_layer(builder LAYERS lowering)
+assay_layer(builder LAYERS lowering eval)

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "builder/lerobot_samples.h"
 #include "builder/python.h"
 #include "builder/stages.h"
 #include "engine/engine_file.h"
@@ -157,9 +158,10 @@ BuildReport BuildOnnx(const std::filesystem::path& path, const std::string& show
                       const std::filesystem::path& engine, const BuildOptions& options) {
   const Progress progress = ProgressOf(options);
   progress(Format("reading {}", path.filename().string()));
-  const std::vector<SizeBuild> sizes = BindModelAtEachSize(path, options, shown);
+  std::vector<SizeBuild> sizes = BindModelAtEachSize(path, options, shown);
   const BoundModel& model = sizes[0].bound.model;
   RequireNoInput(engine, path, model.files, options);
+  const LeRobotSamples samples(sizes);
 
   std::string hash;
   for (const SizeBuild& one : sizes) {

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/shared_libraries.h"
 
 namespace assay {
@@ -34,8 +33,8 @@ fs::path ExportPackage() {
                    (Installation() / "python").string());
 }
 
-std::string Interpreter(const CheckpointOptions& options) {
-  if (!options.python.empty()) return options.python;
+std::string Interpreter(const std::string& named) {
+  if (!named.empty()) return named;
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const char* prefix = std::getenv(variable);
     if (prefix != nullptr && *prefix != '\0' && fs::exists(fs::path(prefix) / "bin/python"))
@@ -70,8 +69,12 @@ std::vector<std::string> FlagsFor(const BuildOptions& options) {
 bool IsCheckpoint(const fs::path& model) {
   if (model.string().starts_with(kTimmPrefix)) return true;
   std::error_code ignored;
-  if (!fs::is_regular_file(model, ignored))
-    return model.string().starts_with(kHubPrefix) || fs::exists(model / "config.json", ignored);
+  if (!fs::is_regular_file(model, ignored)) {
+    const auto holds = [&](const char* file) { return fs::exists(model / file, ignored); };
+    // The last two are LeRobot's: a policy, and a checkpoint of its training.
+    return model.string().starts_with(kHubPrefix) || holds("config.json") ||
+           holds("policy_preprocessor.json") || holds("pretrained_model/config.json");
+  }
   const FileKind kind = KindOfFile(model);
   return kind == FileKind::kCheckpoint || kind == FileKind::kSafetensors ||
          (kind == FileKind::kZip && ExtensionOf(model) == ".pt2");
@@ -89,21 +92,32 @@ std::string OnnxNameFor(const std::string& source) {
 void DraftInPython(const std::string& source, const fs::path& draft, const std::string& name,
                    const BuildOptions& options) {
   if (!IsCheckpoint(source)) RefuseFile(source, KindOfFile(source), "a PyTorch checkpoint");
-  const std::string python = Interpreter(options.checkpoint);
+  const std::string python = Interpreter(options.checkpoint.python);
   if (options.progress) options.progress(Format("exporting {} with {}", source, python));
-  std::vector<std::string> command = {python, ExportPackage(), Format("--source={}", source),
-                                      Format("--model={}", (draft / name).string())};
-  std::ranges::move(FlagsFor(options), std::back_inserter(command));
-  std::optional<Process> process;
-  try {
-    process.emplace(command);
-  } catch (const Error& error) {
-    ThrowUnavailable("{}; name a Python that has PyTorch with --python", error.what());
-  }
-  const int status = process->Wait().value();
-  if (status == 0 && fs::exists(draft / name)) return;
+  std::vector<std::string> arguments = {Format("--source={}", source),
+                                        Format("--model={}", (draft / name).string())};
+  std::ranges::move(FlagsFor(options), std::back_inserter(arguments));
+  PythonRun(python, "PyTorch", arguments).Finish(draft / name, "exported nothing");
+}
 
-  const std::string cause = fs::exists(draft / "error.txt") ? ReadFile(draft / "error.txt") : "";
+PythonRun::PythonRun(const std::string& python, std::string_view needs,
+                     const std::vector<std::string>& arguments, const ProcessOptions& options)
+    : python_(Interpreter(python)) {
+  std::vector<std::string> command = {python_, ExportPackage()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  try {
+    process_ = std::make_unique<Process>(command, options);
+  } catch (const Error& error) {
+    ThrowUnavailable("{}; name a Python that has {} with --python", error.what(), needs);
+  }
+}
+
+void PythonRun::Finish(const fs::path& result, std::string_view failure) {
+  const int status = process_->Wait().value();
+  if (status == 0 && fs::exists(result)) return;
+
+  const fs::path message = result.parent_path() / "error.txt";
+  const std::string cause = fs::exists(message) ? ReadFile(message) : "";
   if (status == kRefused && !cause.empty()) ThrowInvalid("{}", cause);
   if (status == kFailedCheck && !cause.empty()) ThrowFailedCheck("{}", cause);
   if (status == kUnavailable && !cause.empty()) ThrowUnavailable("{}", cause);
@@ -113,7 +127,7 @@ void DraftInPython(const std::string& source, const fs::path& draft, const std::
                      is_checkout ? "; `make torch` provides one, as .env-torch/bin/python" : "");
   }
   ThrowUnavailable(
-      "'{}' ended with status {}, and exported nothing{}", python, status,
+      "'{}' ended with status {}, and {}{}", python_, status, failure,
       status > 128 ? ": it was killed, perhaps for lack of memory" : ": it must be Python 3.10 or later");
 }
 

@@ -2,11 +2,32 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "assay/build.h"
+#include "base/process.h"
 
 namespace assay {
+
+// One process of the package.
+class PythonRun {
+ public:
+  // An empty `python` is the active environment's. `needs` is the library that it must have, for a message.
+  PythonRun(const std::string& python, std::string_view needs, const std::vector<std::string>& arguments,
+            const ProcessOptions& options = {});
+
+  const Process& process() const { return *process_; }
+
+  // Waits, and throws what Python refused, unless it wrote `result`. `failure` says what it then did not do.
+  void Finish(const std::filesystem::path& result, std::string_view failure);
+
+ private:
+  std::string python_;
+  std::unique_ptr<Process> process_;
+};
 
 // Whether it is something that must be exported first. A file that is missing is not.
 bool IsCheckpoint(const std::filesystem::path& model);

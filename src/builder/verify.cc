@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/file_kind.h"
 #include "base/files.h"
+#include "builder/lerobot_samples.h"
 #include "builder/stages.h"
 
 namespace assay {
@@ -22,10 +23,11 @@ EngineInfo Verify(const std::filesystem::path& model_or_engine, const BuildOptio
     RefuseFile(model_or_engine, kind, "an Assay engine or an ONNX model");
   }
   ProgressOf(options)(Format("reading {}", model_or_engine.filename().string()));
-  const std::vector<SizeBuild> sizes =
+  std::vector<SizeBuild> sizes =
       kind == FileKind::kOnnx
           ? BindModelAtEachSize(model_or_engine, options, model_or_engine)
           : BindEngineAtEachSize(ReadEngineFile(model_or_engine), options, model_or_engine);
+  const LeRobotSamples samples(sizes);
   const Selection selection =
       sizes.size() > 1 ? SelectAtEachSize(sizes, Purpose::kVerify) : VerifySoleSize(sizes[0]);
   if (!options.report.empty()) WriteFileAtomically(options.report, selection.report);
