@@ -25,7 +25,7 @@
 # Only the command line sets it: other tools export a variable of this name, with other values.
 ARCH := $(shell uname -m)
 WORKLOADS ?= unet unet_bilinear classifier yolo11n resnet50 mobilenet_v3 actpred efficientnet_b0 convnext_t swin_t \
-  vit_b16 dinov2_s yolo11n_seg yolo26n rtdetr_l chunking_policy
+  vit_b16 dinov2_s yolo11n_seg yolo26n rtdetr_l chunking_policy recurrent_policy
 FUZZ_SECONDS ?= 60
 GRAPHS ?= 5000
 THREADS ?= 2

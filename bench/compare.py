@@ -36,6 +36,7 @@ WITHOUT_NCNN = {
     "yolo26n",
     "rtdetr_l",
     "chunking_policy",
+    "recurrent_policy",
 }
 # Untrained, this model magnifies rounding so much that optimised ONNX Runtime fails `parity` too.
 WAIVERS = {"yolo11n_seg": ["parity"]}
@@ -201,7 +202,10 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     arguments = parser.parse_args()
 
-    jobs = [(model, False) for model in arguments.models]
+    # The batch of an LSTM's state is not its first axis, which is the one that --batch widens.
+    jobs = [
+        (one, False) for one in arguments.models if one.stem != "recurrent_policy" or arguments.batch == 1
+    ]
     jobs += [(model, True) for model in arguments.models if model.stem == "actpred" and arguments.batch == 1]
     rows = []
     for model, is_step in jobs:

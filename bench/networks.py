@@ -48,3 +48,18 @@ class ChunkingPolicy(nn.Module):
         patches = self.backbone(picture).flatten(2).transpose(1, 2)
         tokens = torch.cat([self.embed_state(state)[:, None], patches], 1)
         return self.head(self.decoder(self.queries, self.encoder(tokens + self.position)))
+
+
+class RecurrentPolicy(nn.Module):
+    """A legged robot's controller: an LSTM, whose state the caller carries, and a small actor."""
+
+    def __init__(self, observed: int = 48, width: int = 256, joints: int = 12) -> None:
+        super().__init__()
+        self.memory = nn.LSTM(observed, width)
+        self.actor = nn.Sequential(
+            nn.Linear(width, 256), nn.ELU(), nn.Linear(256, 128), nn.ELU(), nn.Linear(128, joints)
+        )
+
+    def forward(self, observation: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        sequence, state = self.memory(observation.unsqueeze(0), (hidden, cell))
+        return self.actor(sequence.squeeze(0)), *state

@@ -19,6 +19,7 @@ bool IsExpandable(const Graph& graph, const Node& node) {
 }  // namespace
 
 void ExpandOperators(Graph& graph) {
+  ExpandRecurrences(graph);
   ExpandNodes(graph, [&](NodeWriter& writer, const Node& node) {
     if (!IsExpandable(graph, node)) return kNoValue;
     return node.op == "Einsum" ? ExpandEinsum(writer, node) : ExpandAttention(writer, node);

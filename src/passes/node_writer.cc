@@ -56,6 +56,39 @@ ValueId NodeWriter::MatMul(ValueId left, ValueId right) {
   return Add("MatMul", {left, right}, Broadcast(rows, columns));
 }
 
+ValueId NodeWriter::Slice(ValueId value, int axis, int64_t start, int64_t count) {
+  Shape shape = ShapeOf(value);
+  if (shape[axis] == count) return value;
+  shape[axis] = count;
+  const auto list = [&](int64_t only) { return Constant(Tensor::From<int64_t>({1}, {only})); };
+  return Add("Slice", {value, list(start), list(start + count), list(axis)}, shape);
+}
+
+ValueId NodeWriter::Concat(const std::vector<ValueId>& parts, int axis) {
+  if (parts.size() == 1) return parts[0];
+  Shape shape = ShapeOf(parts[0]);
+  for (size_t i = 1; i < parts.size(); ++i) shape[axis] += ShapeOf(parts[i])[axis];
+  return Add("Concat", parts, shape, {{"axis", int64_t{axis}}});
+}
+
+std::vector<Node> NodeWriter::FinishAll(const std::vector<ValueId>& results) && {
+  for (size_t i = 0; i < results.size(); ++i) {
+    const ValueId output = original_.Output(i);
+    if (output == kNoValue) continue;
+    // Renaming a result, where a node of ours writes it, spares the planner a copy into a model's output.
+    const auto writes = [&](const Node& node) { return node.outputs[0] == results[i]; };
+    if (const auto writer = std::ranges::find_if(nodes_, writes);
+        writer != nodes_.end() && std::ranges::count(results, results[i]) == 1) {
+      writer->outputs = {output};
+      for (Node& node : nodes_) std::ranges::replace(node.inputs, results[i], output);
+    } else {
+      Add("Identity", {results[i]}, ShapeOf(results[i]));
+      nodes_.back().outputs = {output};
+    }
+  }
+  return std::move(nodes_);
+}
+
 std::vector<Node> NodeWriter::Finish(ValueId result) && {
   if (nodes_.empty() || nodes_.back().outputs[0] != result) Add("Identity", {result}, ShapeOf(result));
   nodes_.back().outputs = {original_.outputs[0]};

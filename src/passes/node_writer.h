@@ -29,9 +29,13 @@ class NodeWriter {
   ValueId Transpose(ValueId value, const AxisOrder& order);
   // Both have the same rank, of at least 2.
   ValueId MatMul(ValueId left, ValueId right);
+  ValueId Slice(ValueId value, int axis, int64_t start, int64_t count);
+  ValueId Concat(const std::vector<ValueId>& parts, int axis);
 
   // Returns the nodes, with one more that makes `result` the original's first output.
   std::vector<Node> Finish(ValueId result) &&;
+  // The same, with a result for each of the original's outputs, omitted ones included.
+  std::vector<Node> FinishAll(const std::vector<ValueId>& results) &&;
 
  private:
   Graph& graph_;
@@ -46,5 +50,8 @@ void ExpandNodes(Graph& graph, const std::function<ValueId(NodeWriter&, const No
 // Each returns the result, or kNoValue for a form that it does not expand.
 ValueId ExpandEinsum(NodeWriter& writer, const Node& node);
 ValueId ExpandAttention(NodeWriter& writer, const Node& node);
+
+// Unrolls each LSTM and GRU that ReadRecurrence accepts.
+void ExpandRecurrences(Graph& graph);
 
 }  // namespace assay

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/recurrence.h"
 #include "plan/lowering.h"
 
 namespace assay {
@@ -74,6 +75,8 @@ const Rule* RuleFor(std::string_view op) {
 
 void Lower(Planner& planner, const Node& node) {
   WithContext(node.Describe(), [&] {
+    // ExpandOperators leaves only the forms that are not supported, and this throws the reason.
+    if (IsRecurrent(node)) ReadRecurrence(planner.graph(), node);
     const Rule* rule = RuleFor(node.op);
     if (rule == nullptr) ThrowUnsupported("there is no kernel for this operator");
     if (node.outputs[0] == kNoValue) ThrowUnsupported("its first output is omitted");
