@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -92,12 +92,14 @@ class Flat(nn.Module):
         self.keywords = [name if name in parameters else next(others, name if rest else "") for name in names]
         self.in_order = "" in self.keywords or self.keywords == parameters[: len(names)]
 
-    def call(self, *inputs: Tensor) -> Any:
+    def call(self, *inputs: Tensor, run: Callable[..., Any] | None = None) -> Any:
+        """`run`, if given, is called in place of the model."""
+        model = self.model if run is None else run
         if self.takes_dictionary:
-            return self.model(dict(zip(self.names, inputs, strict=True)))
+            return model(dict(zip(self.names, inputs, strict=True)))
         if self.in_order:
-            return self.model(*inputs)
-        return self.model(**dict(zip(self.keywords, inputs, strict=True)))
+            return model(*inputs)
+        return model(**dict(zip(self.keywords, inputs, strict=True)))
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         return tuple(tensor for _, tensor in flatten(self.call(*inputs)))

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from . import calling, runs, tracing
+from .buffers import preserving
 from .calling import Tensors
 from .errors import Refusal, describe
 from .evidence import write_evidence
@@ -13,6 +14,7 @@ from .from_lerobot import draft_lerobot
 from .from_timm import add_timm_recipe
 from .from_transformers import adapt_transformers, is_from_transformers
 from .from_ultralytics import draft_ultralytics
+from .hidden_state import State, find_state
 from .job import Job
 from .load_lerobot import SavedPolicy
 from .runs import as_function
@@ -59,6 +61,17 @@ def _draft_dynamic_sides(
     return True
 
 
+def _draft_with_state(
+    job: Job, state: State, example: Tensors, outputs: list[str], opset: int, path: Path
+) -> None:
+    """The batch is fixed, because the buffers' shapes are."""
+    inputs, outputs = example | state.inputs, outputs + state.outputs
+    recorded = runs.record_runs(as_function(state.model, outputs), inputs, dynamic=False)
+    write_evidence(job, recorded, path.parent)
+    tracing.trace(state.for_tracing(), inputs, set(), outputs, opset, path)
+    tracing.check_interface(path, inputs, set(), opset)
+
+
 def _draft_module(job: Job, path: Path) -> None:
     model = calling.unwrap(job.model)
     if job.example is None:
@@ -70,8 +83,11 @@ def _draft_module(job: Job, path: Path) -> None:
     is_script = isinstance(model, torch.jit.ScriptModule)
     opset = job.opset or tracing.DEFAULT_OPSET - is_script
     flat = calling.Flat(model, list(example))
-    with calling.evaluating(flat):
+    with calling.evaluating(flat), preserving(model) as start:
         outputs = calling.name_outputs(_output_keys(flat, example), job.output_names, example)
+        if state := find_state(flat, start, example, outputs):
+            _draft_with_state(job, state, example, outputs, opset, path)
+            return
         recorded = runs.record_runs(as_function(flat, outputs), example, dynamic=bool(batched))
         if batched and _draft_dynamic_sides(job, flat, outputs, recorded, opset, path):
             tracing.check_interface(path, example, batched, opset)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from .calling import Flat, Tensors
+from .calling import Tensors
 from .errors import FailedCheck, Refusal, describe
 
 Model = Callable[[Tensors], Tensors]
@@ -28,7 +28,7 @@ class Run:
     is_private: bool  # Made from the user's example, so it is not stored in the model.
 
 
-def as_function(flat: Flat, outputs: Sequence[str]) -> Model:
+def as_function(flat: nn.Module, outputs: Sequence[str]) -> Model:
     def answer(inputs: Tensors) -> Tensors:
         with torch.no_grad():  # Copies, since a model may work in place.
             results = flat(*(value.clone() for value in inputs.values()))
@@ -58,7 +58,7 @@ def _is_continuous(value: Tensor) -> bool:
     )
 
 
-def _noise_like(value: Tensor, random: torch.Generator) -> Tensor:
+def noise_like(value: Tensor, random: torch.Generator) -> Tensor:
     """Returns noise in `value`'s range. It has 256 values and, for images, 4x4 blocks, to compress well."""
     if not _is_continuous(value):
         return value
@@ -106,7 +106,7 @@ def _is_finite(answers: Tensors) -> bool:
 
 
 def _noisy_run(model: Model, example: Tensors, random: torch.Generator) -> Run:
-    inputs = {name: _noise_like(value, random) for name, value in example.items()}
+    inputs = {name: noise_like(value, random) for name, value in example.items()}
     with suppress(Exception):  # The model may reject noise. Then the example is used instead.
         if _is_finite(answers := model(inputs)):
             return Run(inputs, answers, is_private=False)
