@@ -27,7 +27,7 @@ void Simplify(Graph& graph);
 void ComputeInFloat(Graph& graph);
 // Leaves out a layer norm's statistics and a pool's indices where nothing reads them.
 void DropUnreadOutputs(Graph& graph);
-// Spells Einsum and Attention out as matrix products, which the later passes know.
+// Spells Einsum, Attention, LSTM and GRU out as matrix products, which the later passes know.
 void ExpandOperators(Graph& graph);
 // Removes nodes whose output equals their input.
 void RemoveNoOps(Graph& graph);

@@ -59,6 +59,14 @@ Routine MakeByAlgorithm(const ConvLayer& layer, const ConvChoice& choice, const 
   return MakeWinogradConv(layer, choice, machine);
 }
 
+// Whether the step is one row times so few weights, as in a small policy, that waking a thread would take
+// longer.
+bool IsTinyProduct(const Step& step) {
+  constexpr int64_t kMostWeights = 32 << 10;
+  const Shape& output = step.output.shape();
+  return ElementCount(output) == output[1] && std::get<ConvOp>(step.operation).weights.size() <= kMostWeights;
+}
+
 }  // namespace
 
 bool CanRun(const ConvChoice& choice, const Step& step) {
@@ -140,7 +148,8 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
 Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
   Expect(CanRun(choice, step), "an algorithm that fits the layer");
   const ConvLayer layer(step, weights, choice.algorithm);
-  const bool is_alone = choice.share == Share::kNothing;
+  const bool is_alone =
+      choice.share == Share::kNothing || (choice.share == Share::kByEstimate && IsTinyProduct(step));
   const Machine used = {machine.unit, is_alone ? 1 : machine.threads};
   Routine routine = MakeByAlgorithm(layer, choice, used);
   routine.description = Describe(layer.op, routine.description);
