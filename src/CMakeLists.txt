@@ -1,11 +1,11 @@
 # From the bottom up. A folder includes only those before it, which tests/layers checks.
-foreach(folder base kernels media graph passes plan backends preprocess datasets tasks recipe engine policy tracking eval
-               verify lowering builder server)
+foreach(folder base kernels media graph passes plan backends preprocess datasets tasks recipe engine policy c_api tracking
+               eval verify lowering builder server)
   add_subdirectory(${folder})
 endforeach()
 
-# The one shared library. It exports namespace assay alone, so that the libraries inside it cannot
-# clash with other copies in the same process.
+# The one shared library. It exports namespace assay and the C interface alone, so that the libraries
+# inside it cannot clash with other copies in the same process.
 get_property(layers GLOBAL PROPERTY ASSAY_LAYERS)
 add_library(assay SHARED)
 target_include_directories(assay PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -1,0 +1,1 @@
+assay_layer(c_api LAYERS policy)
