@@ -84,7 +84,8 @@ void BindEngineInfo(nb::module_& module) {
 std::optional<ArrayOut> MaskOf(const Box& box) {
   if (box.mask.runs.empty()) return std::nullopt;
   const auto pixels = std::make_shared<std::vector<uint8_t>>(PixelsOf(box.mask));
-  return python::ToArray(Tensor(DataType::kBool, {box.mask.height, box.mask.width}, {pixels, pixels->data()}));
+  return python::ToArray(
+      Tensor(DataType::kBool, {box.mask.height, box.mask.width}, {pixels, pixels->data()}));
 }
 
 std::optional<nb::dict> RleOf(const Box& box) {
@@ -98,7 +99,7 @@ std::optional<nb::dict> RleOf(const Box& box) {
 std::optional<ArrayOut> KeypointsOf(const Box& box) {
   if (box.keypoints.empty()) return std::nullopt;
   return python::ToArray(Tensor::FromBytes(DataType::kFloat32, {std::ssize(box.keypoints), 3},
-                                   std::as_bytes(std::span(box.keypoints))));
+                                           std::as_bytes(std::span(box.keypoints))));
 }
 
 std::optional<std::array<float, 5>> XywhrOf(const Box& box) {
@@ -169,7 +170,9 @@ void BindResult(nb::module_& module) {
           .def_prop_ro(
               "tensors", [](const Result& result) { return ToArrays(result.tensors); },
               nb::rv_policy::reference)
-          .def_prop_ro("has_boxes", [](const Result& result) { return TraitsOf(result.task).has_boxes; }, "Whether its task finds boxes.")
+          .def_prop_ro(
+              "has_boxes", [](const Result& result) { return TraitsOf(result.task).has_boxes; },
+              "Whether its task finds boxes.")
           .def_prop_ro("depth", DepthOf, nb::rv_policy::reference, "A value for each pixel of the picture.")
           .def_prop_ro("embedding", EmbeddingOf, nb::rv_policy::reference)
           .def_ro("transform", &Result::transform),

@@ -13,8 +13,7 @@ EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set)
   return Evaluate(engine, data_set, {});
 }
 
-EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set,
-                    const EvalOptions& given) {
+EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set, const EvalOptions& given) {
   const EngineInfo& info = engine.info();
   const Recipe recipe = info.task ? ParseRecipe(info.recipe, "its recipe") : Recipe();
   if (HasState(&recipe)) return EvaluateEpisodes(engine, data_set);

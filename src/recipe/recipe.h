@@ -34,8 +34,9 @@ std::optional<Recipe> RecipeFromMetadata(const Metadata& metadata, std::span<con
 // recipe, which still prepares pictures.
 std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<const TensorInfo> outputs);
 
-// Returns the task that Ultralytics' metadata names, if it is one that we cannot decode.
-std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata);
+// Returns the task that Ultralytics' metadata names, if we cannot decode it from these outputs.
+std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata,
+                                                  std::span<const TensorInfo> outputs);
 
 // Both are empty unless mjlab exported the model.
 struct MjlabReading {

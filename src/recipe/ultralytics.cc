@@ -1,5 +1,6 @@
 // The recipe that Ultralytics' exporters describe in a model's metadata.
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/python_literal.h"
@@ -80,16 +81,17 @@ std::string TomlForTask(const Metadata& metadata, std::span<const TensorInfo> ou
                                                     output = {units = "fractions", box_format = "center"})"
                                                 : Presets().at("rtdetr"));
   }
+  if (UnknownUltralyticsTask(metadata, outputs))
+    return "task = 'tensor'\ninput = {size = 640, fit = 'letterbox'}";
   if (task == "depth")
     return "task = 'depth'\nkeep_tensors = true\ninterpolation = 'align_corners'\ninput.size = 640";
-  if (task == "semantic" && !UnknownUltralyticsTask(metadata)) {
+  if (task == "semantic") {
     const bool has_argmax = outputs.size() == 1 && outputs[0].shape.size() == 3;
     return Format(
         "task = 'segment'\nkeep_tensors = true\ninput = {{size = 640, fit = 'letterbox'}}\noutput.values = "
         "'{}'",
         std::string_view(has_argmax ? "indices" : "logits"));
   }
-  if (UnknownUltralyticsTask(metadata)) return "task = 'tensor'\ninput = {size = 640, fit = 'letterbox'}";
 
   const bool is_end_to_end = Lookup(metadata, "end2end") == "True" ||
                              (metadata.contains("args") && ReadEntry(metadata, "args", HasNms));
@@ -103,7 +105,8 @@ std::string TomlForTask(const Metadata& metadata, std::span<const TensorInfo> ou
 
 }  // namespace
 
-std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata) {
+std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata,
+                                                  std::span<const TensorInfo> outputs) {
   const auto known = WordList("", "classify", "detect", "segment", "pose", "obb", "depth", "semantic");
   const std::string task = Lookup(metadata, "task");
   if (!IsFromUltralytics(metadata)) return std::nullopt;
@@ -111,6 +114,18 @@ std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata) {
   constexpr size_t kMostMaskClasses = 256;
   if (task == "semantic" && ReadEntry(metadata, "names", LabelsFrom).size() > kMostMaskClasses)
     return Format("semantic, of more than {} classes", kMostMaskClasses);
+  // A model that was cut before its head, or given more outputs, keeps its metadata.
+  using Ranks = std::multiset<size_t>;
+  const std::map<std::string, std::set<Ranks>> usual_ranks = {{"segment", {Ranks{3, 4}}},
+                                                              {"pose", {Ranks{3}}},
+                                                              {"obb", {Ranks{3}}},
+                                                              {"depth", {Ranks{3}, Ranks{4}}},
+                                                              {"semantic", {Ranks{3}, Ranks{4}}}};
+  Ranks ranks;
+  for (const TensorInfo& output : outputs) ranks.insert(output.shape.size());
+  const bool are_known = !ranks.empty() && !ranks.contains(0);
+  if (are_known && usual_ranks.contains(task) && !usual_ranks.at(task).contains(ranks))
+    return task + ", with other outputs than Ultralytics gives it";
   return std::nullopt;
 }
 

@@ -100,6 +100,8 @@ def test_three_hundred_masks_on_a_4k_picture_take_little_memory(assay, program, 
 def test_a_task_that_cannot_be_decoded_is_named(gate, tmp_path):
     model = planted(tmp_path / "model.onnx", HEADS["obb"], ultralytics("lanes"))
     gate.warns(model, check="recipe", naming=["'lanes'", "raw tensors"])
+    cut = planted(tmp_path / "cut.onnx", {"a": halves(), "b": halves()}, ultralytics("pose"))
+    gate.warns(cut, check="recipe", naming=["other outputs", "raw tensors"])
 
 
 def test_semantic_models_of_one_class_and_of_hundreds(assay, gate, describe, picture, tmp_path):

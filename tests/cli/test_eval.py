@@ -77,7 +77,8 @@ def test_yolo_labels(score, detector, boxes, tmp_path, separator):
     )
     report = score(detector, tmp_path)
     assert (report["samples"], report["metrics"]) == (2, pytest.approx({"map": 1, "map50": 1}))
-    assert "confidence 0.001, best class only" in report["settings"]
+    assert "best class only" in report["settings"]
+    assert "above a confidence of 0.001" in report["settings"]
 
 
 @pytest.mark.parametrize(

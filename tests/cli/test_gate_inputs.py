@@ -91,8 +91,8 @@ def test_an_input_that_is_the_same_in_every_sample_is_healthy(gate, model):
 
 def test_a_policy_must_hear_an_input_in_its_action(gate, save):
     def model(*nodes):
-        nodes = [*nodes, node("Add", ["a", "b"], ["value"])]
-        return save(nodes, PAIR[0], {"action": [1, 4], "value": [1, 4]}, {"zero": floats(0)})
+        nodes = [*nodes, node("Concat", ["a", "b"], ["value"], axis=1)]
+        return save(nodes, PAIR[0], {"action": [1, 4], "value": [1, 8]}, {"zero": floats(0)})
 
     recipe = 'task = "policy"\n[outputs.action]'
     unread = model(node("Tanh", ["a"], ["action"]))

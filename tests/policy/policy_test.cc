@@ -5,7 +5,6 @@
 
 #include "assay/build.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "graph/onnx.h"
 #include "support/graph_builder.h"
 #include "support/testing.h"
@@ -181,21 +180,28 @@ Policy LoadChunkedPolicy(const std::string& keys) {
   const ValueId state = builder.Input({1, 1, 4});
   const ValueId noise = builder.Input({1, 1, 4});
   const ValueId next = builder.Add("Tanh", {builder.Add("Add", {state, noise})});
-  Graph graph = builder.Finish({builder.Add("Concat", {observations, next, state}, {{"axis", int64_t{1}}}), next});
-  for (const auto& [id, name] : {std::pair(observations, "obs"), {state, "h"}, {noise, "z"}, {next, "next"}, {graph.outputs[0], "action"}})
+  Graph graph =
+      builder.Finish({builder.Add("Concat", {observations, next, state}, {{"axis", int64_t{1}}}), next});
+  for (const auto& [id, name] : {std::pair(observations, "obs"),
+                                 {state, "h"},
+                                 {noise, "z"},
+                                 {next, "next"},
+                                 {graph.outputs[0], "action"}})
     graph.values[id].name = name;
   const TemporaryFolder folder;
-  WriteFileAtomically(folder.path() / "model.onnx", WriteOnnx(graph));
-  WriteFileAtomically(folder.path() / "recipe.toml",
-                      "task = 'policy'\ninputs.z.feed = 'noise'\ninputs.obs = {feed = 'tensor', steps = 2}\n" + keys);
-  Build(folder.path() / "model.onnx", folder.path() / "policy.assay", {.recipe = folder.path() / "recipe.toml", .backend = "cpu"});
-  return Policy(folder.path() / "policy.assay");
+  WriteFileAtomically(folder / "model.onnx", WriteOnnx(graph));
+  WriteFileAtomically(
+      folder / "recipe.toml",
+      "task = 'policy'\ninputs.z.feed = 'noise'\ninputs.obs = {feed = 'tensor', steps = 2}\n" + keys);
+  Build(folder / "model.onnx", folder / "policy.assay", {.recipe = folder / "recipe.toml", .backend = "cpu"});
+  return Policy(folder / "policy.assay");
 }
 
 TEST(Policy, NoStepAllocatesWithAStateOrWithChunks) {
   const std::string state = "inputs.h = {feed = 'state', from = 'next'}\n";
-  for (const std::string& keys : {state + "output.execute = 3", state + "output.ensemble = 0.01",
-                                  std::string("inputs.h.feed = 'noise'\noutputs.action = {execute = 2, background = true}")}) {
+  for (const std::string& keys :
+       {state + "output.execute = 3", state + "output.ensemble = 0.01",
+        std::string("inputs.h.feed = 'noise'\noutputs.action = {execute = 2, background = true}")}) {
     Policy policy = LoadChunkedPolicy(keys);
     const Floats seen(4, 1);
     const NamedValues values = {"obs", seen};

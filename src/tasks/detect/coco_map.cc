@@ -76,9 +76,9 @@ void CocoMap::Finish(EvalReport& report, std::map<int, double>& by_class) const 
   const std::string method = NeedsSuppression(settings_.head)
                                  ? Format("best class only, suppression at IoU {}", settings_.iou)
                                  : "no suppression";
-  report.settings = Format("; COCO mAP{}, with {}, at most {} boxes",
-                           std::string_view(settings_.is_rotated ? " by rotated IoU" : ""), 
-                           method, settings_.max_boxes);
+  report.settings =
+      Format("; COCO mAP{}, with {}, at most {} boxes",
+             std::string_view(settings_.is_rotated ? " by rotated IoU" : ""), method, settings_.max_boxes);
 }
 
 }  // namespace assay

@@ -137,7 +137,7 @@ Findings CheckRecipe(CheckContext& context) {
   const Recipe& recipe = *context.model.recipe;
   Findings findings;
   if (ScorerOf(&recipe) != nullptr) CheckOutputs(context, recipe, findings);
-  if (const auto task = UnknownUltralyticsTask(context.model.metadata);
+  if (const auto task = UnknownUltralyticsTask(context.model.metadata, context.model.signature.outputs);
       task && TraitsOf(recipe.task).has_tensors)
     findings.push_back(
         Warn("the model's task is '{}', which Assay cannot decode: the engine prepares pictures, and returns "

@@ -80,6 +80,10 @@ Findings CheckRollout(CheckContext& context) {
   Findings findings = CheckStateWiring(context.model);
   if (HasFeed(context.model.recipe.value(), Feed::kState)) findings.push_back(CompareRollouts(context));
   std::ranges::move(CheckAgainstRecording(context), std::back_inserter(findings));
+  if (findings.empty() && HasFeed(context.model.recipe.value(), Feed::kNoise))
+    return {
+        Skip("the policy has no state, and its actions can be repeated only from an episode that records its "
+             "noise too")};
   if (findings.empty())
     return {Skip("the policy has no state, and the samples are no episode with recorded actions")};
   return findings;
