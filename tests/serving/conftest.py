@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import tiny_models
 from support import DEMO
+from tiny_heads import anchors, halves, planted, ultralytics
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +24,15 @@ def engines(assay, tmp_path_factory):
         assay("build", model, "-o", folder / f"{name}.assay", "--backend", "cpu", *flags)
     assay("build", DEMO / "shapes.onnx", "--recipe", DEMO / "recipe.toml", "-o", folder / "shapes.assay")
     return folder
+
+
+@pytest.fixture(scope="session")
+def instances(assay, tmp_path_factory):
+    """An engine that returns raw tensors beside one box with a mask."""
+    folder = tmp_path_factory.mktemp("instances")
+    outputs = {"output0": anchors([[32, 32, 32, 16, 0, 0.9, 1, 0]], [0, 0]), "output1": halves()}
+    assay("build", planted(folder / "m.onnx", outputs, ultralytics("segment")), "-o", folder / "masks.assay")
+    return folder / "masks.assay"
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,26 @@ def test_predict_gives_what_run_prints(assay, server, engines, tmp_path):
         assert reply == (200, {"input": "a.png", key: printed[key]})
 
 
+def test_raw_tensors_can_be_declined_on_both_routes(serve, instances, tmp_path):
+    picture = paint(tmp_path / "a.png", RED).read_bytes()
+    entry = {
+        "name": "picture",
+        "datatype": "BYTES",
+        "shape": [1],
+        "data": [base64.b64encode(picture).decode()],
+    }
+    with serve(instances) as server:
+        for is_wanted in (True, False):
+            predicted = server.send(f"/v2/models/masks/predict?tensors={is_wanted:d}", picture)[1]
+            request = {"inputs": [entry], "parameters": {"tensors": is_wanted}}
+            inferred = json.loads(server.send("/v2/models/masks/infer", request)[1]["outputs"][0]["data"][0])
+            for result in (predicted, inferred):
+                assert ("tensors" in result, result["boxes"][0]["rle"].keys()) == (
+                    is_wanted,
+                    {"size", "counts"},
+                )
+
+
 def test_a_mask_comes_as_a_data_url_and_a_picture_may_come_in_a_form(assay, server, engines, tmp_path):
     picture = DEMO / "pictures/shapes1.jpg"
     assay("run", engines / "shapes.assay", picture, "-o", tmp_path / "mask.png")

@@ -127,6 +127,15 @@ def test_a_worker_that_is_killed_loses_and_repeats_no_row(engines, tmp_path):
     assert [row["input"] for row in rows_in(tmp_path / "out")] == list(map(str, names))
 
 
+def test_a_tables_own_boxes_stay_beside_raw_tensors(instances, tmp_path):
+    predictor = assay_ray.Predictor(instances, threads=1)
+    paths = np.array([str(paint(tmp_path / "a.png", RED))], object)
+    assert predictor({"path": paths})["boxes"].to_pylist()[0][0]["label"] == "dog"
+    with pytest.warns(UserWarning, match="keeps its own 'boxes'"):
+        table = predictor({"path": paths, "boxes": np.array([7])})
+    assert (table.column_names, table["boxes"].to_pylist()) == (["path", "boxes", "tensors", "error"], [7])
+
+
 def test_the_actor_keeps_the_columns_that_it_is_given(engines, tmp_path):
     predictor = assay_ray.Predictor(engines / "classifier.assay", threads=1)
     paths = np.array([str(paint(tmp_path / "a.png", RED)), None], object)
