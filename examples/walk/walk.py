@@ -47,7 +47,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         engine = Path(folder, "policy.assay")
         recipe = Path(__file__).with_name(f"{arguments.robot}.toml")
-        assay.build(arguments.policy, engine, recipe=recipe, backend="cpu")
+        # TorchScript does not say what it takes.
+        inputs = {"obs": (1, 47)} if arguments.policy.suffix == ".pt" else {}
+        assay.build(arguments.policy, engine, recipe=recipe, backend="cpu", inputs=inputs)
         policy = assay.Policy(engine)
 
     picture = Image.new("RGB", (6 * PIXELS_A_METRE, HEIGHT), "white")

@@ -13,7 +13,7 @@ EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set)
   return Evaluate(engine, data_set, {});
 }
 
-EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set, const EvalOptions& given) {
+EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set, const EvalOptions& options) {
   const EngineInfo& info = engine.info();
   const Recipe recipe = info.task ? ParseRecipe(info.recipe, "its recipe") : Recipe();
   if (HasState(&recipe)) return EvaluateEpisodes(engine, data_set);
@@ -29,20 +29,20 @@ EvalReport Evaluate(const Engine& engine, const std::filesystem::path& data_set,
                  scorer->traits().data_formats);
 
   const std::unique_ptr<Metric> metric = scorer->NewMetric(recipe);
-  RunOptions options = scorer->traits().options;
-  options.tiling = given.tiling;
-  if (given.confidence) options.confidence = given.confidence;
+  RunOptions run = scorer->traits().options;
+  run.tiling = options.tiling;
+  if (options.confidence) run.confidence = options.confidence;
   for (size_t first = 0; first < set.items.size(); first += info.batch.opt) {
     const auto batch =
         std::span(set.items).subspan(first, std::min<size_t>(info.batch.opt, set.items.size() - first));
     std::vector<Picture> pictures;
     for (const Labelled& item : batch) pictures.push_back(ReadPicture(item.picture));
     const std::vector<Result> results =
-        engine.Run(std::vector<PictureView>(pictures.begin(), pictures.end()), options);
+        engine.Run(std::vector<PictureView>(pictures.begin(), pictures.end()), run);
     for (size_t i = 0; i < batch.size(); ++i) metric->Add(batch[i], results[i]);
   }
-  EvalReport report = metric->Report(set.class_names.empty() ? recipe.labels : set.class_names, options);
-  report.settings = set.layout + report.settings + (given.tiling ? ", in each tile" : "");
+  EvalReport report = metric->Report(set.class_names.empty() ? recipe.labels : set.class_names, run);
+  report.settings = set.layout + report.settings + (options.tiling ? ", in each tile" : "");
   report.warnings.insert(report.warnings.begin(), set.warnings.begin(), set.warnings.end());
   if (const auto own = std::ranges::count_if(set.items, IsWrittenByAssay, &Labelled::mask); own > 0) {
     report.warnings.push_back(Format(

@@ -14,7 +14,7 @@ class ControlLoop {
  public:
   // All arguments but the options must outlive it. With a split, `model` is its head.
   ControlLoop(const Recipe& bound, const PolicyInterface& interface, TensorBinding& model,
-              const FrameSplit* split = nullptr, const PolicyOptions& options = {.background = false});
+              const FrameSplit* split, const PolicyOptions& options);
 
   StepReport Step(const Observation& observation, std::span<float> action);
   void Reset(std::span<const float> resting = {});

@@ -62,7 +62,8 @@ bool MeansPreset(const std::string& name) {
   return Presets().contains(name) && (!is_file || std::ranges::count(first_presets, name) > 0);
 }
 
-// A recipe is given, among other reasons, because the model's own cannot be read.
+}  // namespace
+
 std::optional<Recipe> IfReadable(const std::function<std::optional<Recipe>()>& own) {
   try {
     return own();
@@ -71,8 +72,6 @@ std::optional<Recipe> IfReadable(const std::function<std::optional<Recipe>()>& o
     return std::nullopt;
   }
 }
-
-}  // namespace
 
 Recipe LoadRecipe(const std::string& file_or_preset) {
   if (MeansPreset(file_or_preset)) return ParseRecipe(Presets().at(file_or_preset), file_or_preset);

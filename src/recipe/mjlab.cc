@@ -88,6 +88,13 @@ Recipe MjlabRecipe(const Metadata& metadata, std::span<const TensorInfo> inputs,
       .feed = Feed::kTensor,
       .history = {.layout = is_stacked ? HistoryLayout::kByFrame : HistoryLayout::kByTerm},
       .terms = TermsOf(metadata, rest)};
+  // A tracking policy's time_step only picks the rows of its reference motion, which are other outputs.
+  if (std::ranges::count(inputs, "time_step", &TensorInfo::name) > 0)
+    recipe.inputs["time_step"] = {.feed = Feed::kConstant, .values = {0}};
+  if (const Shape& shape = outputs[0].shape; !shape.empty() && shape.back() != std::ssize(rest))
+    ThrowInvalid(
+        "it has default_joint_pos for {}, but '{}' is {}, and it does not say which joints have motors",
+        Counted(std::ssize(rest), "joint"), outputs[0].name, ToString(shape));
   recipe.outputs[outputs[0].name] = {.normalization = {rest, NumbersIn(metadata.at("action_scale"), ',')}};
   return recipe;
 }

@@ -38,6 +38,9 @@ std::optional<Recipe> RecipeFromUltralytics(const Metadata& metadata, std::span<
 std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata,
                                                   std::span<const TensorInfo> outputs);
 
+// Returns nothing if the model's own recipe cannot be read, which is one reason to give another.
+std::optional<Recipe> IfReadable(const std::function<std::optional<Recipe>()>& own);
+
 // Both are empty unless mjlab exported the model.
 struct MjlabReading {
   std::optional<Recipe> recipe;

@@ -108,7 +108,7 @@ std::string TomlForTask(const Metadata& metadata, std::span<const TensorInfo> ou
 std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata,
                                                   std::span<const TensorInfo> outputs) {
   const auto known = WordList("", "classify", "detect", "segment", "pose", "obb", "depth", "semantic");
-  const std::string task = Lookup(metadata, "task");
+  std::string task = Lookup(metadata, "task");
   if (!IsFromUltralytics(metadata)) return std::nullopt;
   if (std::ranges::count(known, task) == 0) return task;
   constexpr size_t kMostMaskClasses = 256;

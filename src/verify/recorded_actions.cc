@@ -34,63 +34,100 @@ void AddFlipped(std::string_view key, Choice History::* member, std::vector<Poli
   }
 }
 
-// The first is the recipe itself. `rows` are the steps that the model predicts.
-std::vector<PolicyVariant> VariantsOf(const Recipe& recipe, int rows) {
+// Adds the other ways to play the `rows` steps that the model predicts. Each try costs a run or two, so a
+// heavy model gets only the likeliest.
+void AddChunkings(const Recipe& recipe, int rows, bool is_light, std::vector<PolicyVariant>& variants) {
+  constexpr float kUsualEnsemble = 0.01F;
+  const Chunking& own = recipe.outputs.begin()->second.chunking;
+  const auto add = [&](const Chunking& other) {
+    std::vector<std::string> settings;
+    if (other.skip != own.skip) settings.push_back(Format("skip = {}", other.skip));
+    if (other.execute != own.execute) settings.push_back(Format("execute = {}", other.execute));
+    if (other.ensemble != own.ensemble)
+      settings.push_back(other.ensemble ? Format("ensemble = {}", *other.ensemble) : "no ensemble");
+    if (other.in_background && !own.in_background) settings.emplace_back("background = true");
+    if (settings.empty()) return;
+    variants.emplace_back(settings, recipe).recipe.outputs.begin()->second.chunking = other;
+  };
+  for (const int skip : std::set{0, 1, own.skip}) {
+    for (int execute = 1; skip + execute <= rows; ++execute) {
+      if (is_light || execute == 1 || execute == own.execute || skip + execute == rows)
+        add({.skip = skip, .execute = execute});
+    }
+    if (skip + 1 < rows) add({.skip = skip, .ensemble = own.ensemble.value_or(kUsualEnsemble)});
+  }
+  if (!own.ensemble && !HasFeed(recipe, Feed::kState) && own.skip + own.execute < rows)
+    add({.skip = own.skip, .execute = own.execute, .in_background = true});
+}
+
+std::vector<PolicyVariant> VariantsOf(const Recipe& recipe, const Graph& graph) {
   std::vector<PolicyVariant> variants = {{{}, recipe}};
   AddFlipped("order", &History::order, variants);
   AddFlipped("start", &History::start, variants);
   AddFlipped("layout", &History::layout, variants);
-  const Chunking& own = recipe.outputs.begin()->second.chunking;
-  for (const int skip : std::set{0, 1, own.skip}) {
-    for (const int execute : std::set{1, own.execute, rows - skip}) {
-      if (execute < 1 || skip + execute > rows || (skip == own.skip && execute == own.execute) ||
-          (own.ensemble && execute > 1))
-        continue;
-      PolicyVariant& variant = variants.emplace_back(std::vector<std::string>(), recipe);
-      Chunking& chunking = variant.recipe.outputs.begin()->second.chunking;
-      if (std::exchange(chunking.skip, skip) != skip) variant.settings.push_back(Format("skip = {}", skip));
-      if (std::exchange(chunking.execute, execute) != execute)
-        variant.settings.push_back(Format("execute = {}", execute));
-    }
-  }
+  variants.erase(variants.begin());
+  const int64_t rows =
+      ElementCount(graph.ShapeOf(graph.Find(recipe.outputs.begin()->first))) / CountJoints(recipe);
+  AddChunkings(recipe, static_cast<int>(rows), AffordableRuns(graph, 2 * rows) >= 2 * rows, variants);
   return variants;
 }
 
-// Returns the largest difference from the recorded actions, as a share of how far those move. It stops early
-// once that is above `enough`.
-double ErrorOfEpisode(CheckContext& context, const Recipe& recipe, const Episode& episode,
-                      const Tensor& recorded, double enough) {
-  const int64_t joints = recorded.shape()[1];
-  double range = std::max(0.01 * PeakOf(recorded), 1e-12);
-  for (int64_t i = 0; i < recorded.size(); ++i)
-    range =
-        std::max<double>(range, std::abs(recorded.values<float>()[i] - recorded.values<float>()[i % joints]));
+// Returns how far each joint moves. Joints may differ in their units. One that hardly moves is held to a
+// share of the typical range, since its own is the log's rounding.
+std::vector<double> RangesOf(const Tensor& recorded) {
+  const std::span<const float> values = recorded.values<float>();
+  std::vector<double> ranges(recorded.shape()[1], 1e-12);
+  for (size_t i = 0; i < values.size(); ++i) {
+    double& range = ranges[i % ranges.size()];
+    range = std::max<double>(
+        {range, std::abs(values[i] - values[i % ranges.size()]), 0.01 * std::abs(values[i])});
+  }
+  std::vector<double> moving;
+  std::ranges::copy_if(ranges, std::back_inserter(moving), [](double range) { return range > 1e-12; });
+  std::ranges::sort(moving);
+  const double least = moving.empty() ? 0 : moving[(moving.size() - 1) / 2] / 2;
+  for (double& range : ranges) range = std::max(range, least);
+  return ranges;
+}
 
+// The largest difference from the recorded actions, as a share of that joint's range.
+struct EpisodeError {
+  double as_robot = 0;
+  double as_model = 0;  // If the recording is in the model's own units and order, as an .npz file may be.
+
+  double least() const { return std::min(as_robot, as_model); }
+};
+
+// It stops early once the error is above `enough`.
+EpisodeError ErrorOfEpisode(CheckContext& context, const Recipe& recipe, const Episode& episode,
+                            const Tensor& recorded, double enough) {
+  const std::vector<double> ranges = RangesOf(recorded);
   Rollout rollout(context.model, recipe, std::bind_front(&Reference::Run, &context.reference));
   const Normalization& normalization = recipe.outputs.begin()->second.normalization;
-  std::array<double, 2> errors = {
-      0, episode.actions ? kInfinity : 0};  // An .npz file may have the model's own units.
-  for (int64_t step = 0; step < recorded.shape()[0] && std::ranges::min(errors) <= enough; ++step) {
+  EpisodeError error = {.as_model = episode.actions ? kInfinity : 0};
+  for (int64_t step = 0; step < recorded.shape()[0] && error.least() <= enough; ++step) {
     const std::span<const float> right = ValuesOfStep(recorded, step);
     for (size_t joint = 0; const float value : rollout.Step(episode, step)) {
       const size_t own = ModelJoint(recipe, joint);
-      errors[0] = std::max(errors[0], std::abs(value - right[joint++]) / range);
-      errors[1] = std::max(errors[1], std::abs(normalization.Apply(value, own) - right[own]) / range);
+      error.as_robot = std::max(error.as_robot, std::abs(value - right[joint]) / ranges[joint]);
+      error.as_model =
+          std::max(error.as_model, std::abs(normalization.Apply(value, own) - right[own]) / ranges[own]);
+      ++joint;
     }
   }
-  return std::ranges::min(errors);
+  return error;
 }
 
 Findings AgainstEpisode(CheckContext& context, const Episode& episode) {
   constexpr double kSame = 1e-2;  // A log may have few digits, or come from another device.
   constexpr int64_t kMostSteps = 200;
-  const Recipe& recipe = context.model.recipe.value();
+  Recipe recipe = context.model.recipe.value();
   const std::optional<Tensor>& all = episode.actions ? episode.actions : episode.answers;
   if (!all ||
       (HasFeed(recipe, Feed::kNoise) &&
        episode.tensors.size() == DescribePolicy(recipe, context.model.signature.inputs, {}).tensors.size()))
     return {};
-  const auto& [name, output] = *recipe.outputs.begin();
+  auto& [name, output] = *recipe.outputs.begin();
   const Graph& graph = context.model.fixed;
   const int64_t steps = std::min({all->shape()[0], episode.steps, kMostSteps,
                                   AffordableRuns(graph, kMostSteps) * output.chunking.execute});
@@ -99,29 +136,42 @@ Findings AgainstEpisode(CheckContext& context, const Episode& episode) {
     return {
         Fail("the recorded actions of '{}' are missing, or not finite", episode.name.filename().string())};
 
-  const double error = ErrorOfEpisode(context, recipe, episode, recorded, kInfinity);
-  const std::string what = Format("the recorded actions of '{}' over {}", episode.name.filename().string(),
-                                  Counted(steps, "step"));
+  std::string what = Format("the recorded actions of '{}' over {}", episode.name.filename().string(),
+                            Counted(steps, "step"));
+  EpisodeError found = ErrorOfEpisode(context, recipe, episode, recorded, kInfinity);
+  // The controller that was recorded may have waited for each chunk.
+  if (found.least() > kSame && std::exchange(output.chunking.in_background, false)) {
+    found = ErrorOfEpisode(context, recipe, episode, recorded, kInfinity);
+    what += ", without background chunks";
+  }
+  const double error = found.least();
   // Another start shows only in the first steps, and perhaps faintly.
-  for (const auto& [settings, variant] : VariantsOf(
-           recipe, static_cast<int>(ElementCount(graph.ShapeOf(graph.Find(name))) / CountJoints(recipe)))) {
+  for (const auto& [settings, variant] : VariantsOf(recipe, graph)) {
     const double limit = std::min(kSame, error / 10);
-    if (settings.empty() || error <= kSame / 10 ||
-        ErrorOfEpisode(context, variant, episode, recorded, limit) > limit)
+    if (error <= kSame / 10 || ErrorOfEpisode(context, variant, episode, recorded, limit).least() > limit)
       continue;
     return {Fail("the policy is off from {} by {:.2g} of their range, but it gives them with {}: set that in "
                  "the recipe",
                  what, error, Join(settings, " and "))
                 .About(name)};
   }
-  if (error <= kSame) return {Pass("the recipe gives {}, within {:.1e} of their range", what, error)};
+  if (found.as_robot <= kSame)
+    return {Pass("the source model with this recipe gives {}, within {:.1e} of their range", what,
+                 found.as_robot)};
+  if (error <= kSame)
+    return {
+        Warn("{} are the model's own outputs, so they prove the recipe's inputs, but not its action's mean, "
+             "std or "
+             "joint_order: to prove those, record what the robot is sent",
+             what)};
   if (episode.actions)
     return {
         Skip("the policy is off from {} by {:.2g} of their range, with any order of history. That is usual "
              "for a person's demonstration, which then proves nothing of the recipe",
              what, error)};
   return {Fail("the policy is off from {} by {:.2g} of their range, and no other order, start, layout or "
-               "first row explains it: check the terms, the scales and the joints' order",
+               "chunking explains it: check the terms, the scales and the joints' order.\nThe recording must "
+               "start at the controller's reset, and keep three decimals or more.",
                what, error)
               .About(name)};
 }

@@ -47,7 +47,9 @@ bool IsEpisodeFile(const BoundModel& model, const PolicyInterface& policy, const
 
 // So that the model sees every step.
 Recipe WithoutChunks(Recipe recipe) {
-  if (!HasFeed(recipe, Feed::kState)) recipe.outputs.begin()->second.chunking.execute = 1;
+  Chunking& chunking = recipe.outputs.begin()->second.chunking;
+  chunking.in_background = false;
+  if (!HasFeed(recipe, Feed::kState)) chunking.execute = 1;
   return recipe;
 }
 
@@ -59,7 +61,7 @@ Rollout::Rollout(const BoundModel& model, Recipe recipe, RunModel run)
       run_(std::move(run)),
       interface_(DescribePolicy(recipe_, model.signature.inputs, model.signature.outputs)),
       action_(interface_.joints.size()) {
-  loop_.emplace(recipe_, interface_, static_cast<TensorBinding&>(*this));
+  loop_.emplace(recipe_, interface_, static_cast<TensorBinding&>(*this), nullptr, PolicyOptions{});
 }
 
 std::span<float> Rollout::Values(const std::string& name) {

@@ -17,14 +17,35 @@ bool TakesOneStep(const Graph& graph, const Node& node) {
          graph.ShapeOf(node.inputs[0])[node.Int("layout", 0)] == 1;
 }
 
+// Whether the node's state leads to one of `ends`. The hidden state is also its first result.
+bool StateReaches(const Graph& graph, const Node& node, size_t state, const std::vector<ValueId>& ends) {
+  const auto reaches = [&](size_t result) {
+    return result < node.outputs.size() && node.outputs[result] != kNoValue &&
+           Reaches(graph, node.outputs[result], ends);
+  };
+  return reaches(kFirstStateResult + state) || (state == 0 && reaches(0));
+}
+
+// A loop over a window, written in Python, is a chain of such nodes.
+bool StartsChain(const Graph& graph, const Node& node) {
+  std::vector<ValueId> starts;
+  for (const Node& other : graph.nodes) {
+    if (&other != &node && other.op == node.op && other.Input(kFirstStateOperand) != kNoValue)
+      starts.push_back(other.Input(kFirstStateOperand));
+  }
+  return StateReaches(graph, node, 0, starts);
+}
+
 void CheckOneState(const BoundModel& model, const Node& node, size_t state, Findings& findings) {
   const Graph& graph = model.fixed;
   const Recipe& recipe = model.recipe.value();
   const ValueId start = node.Input(kFirstStateOperand + state);
   const auto gives = [&](size_t which, const std::string& output) {
-    const size_t result = kFirstStateResult + which;
-    return result < node.outputs.size() && node.outputs[result] != kNoValue &&
-           Reaches(graph, node.outputs[result], {graph.Find(output)});
+    return StateReaches(graph, node, which, {graph.Find(output)});
+  };
+  // A smaller one, such as a flag that resets the memory, also leads there.
+  const auto could_hold_state = [&](const std::string& input) {
+    return ElementCount(graph.ShapeOf(graph.Find(input))) >= node.Int("hidden_size", 1);
   };
   bool is_fed = false;
   for (const auto& [name, input] : recipe.inputs) {
@@ -42,9 +63,15 @@ void CheckOneState(const BoundModel& model, const Node& node, size_t state, Find
                               name, std::string_view(state == 0 ? "hidden" : "cell"), node.Describe(),
                               input.from)
                              .About(name));
+    } else if (input.feed == Feed::kState && !gives(state, input.from) && could_hold_state(name)) {
+      findings.push_back(
+          Fail("'{}' is the state of {}, but '{}', from which it is fed, does not come from that layer, so "
+               "the policy has no memory there: return the new state, or correct 'from'",
+               name, node.Describe(), input.from)
+              .About(name));
     }
   }
-  if (is_fed) return;
+  if (is_fed || StartsChain(graph, node)) return;
   findings.push_back(Fail("{} takes one step at a time, but its state starts from constants at every step, "
                           "so the policy has no memory: the export froze it.\n"
                           "Export the state as inputs and outputs. Assay does that for a TorchScript or "

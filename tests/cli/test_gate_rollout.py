@@ -1,10 +1,11 @@
 """The `rollout` check, and `bench --rate`."""
 
 import numpy as np
+import onnx
 import pytest
 import tiny_controllers as tiny
 from support import json_of, lines_of
-from tiny_models import noise
+from tiny_models import node, noise, save
 
 POLICY = 'task = "policy"\n'
 WEIGHTS = noise(6, 2) - 0.5
@@ -88,6 +89,74 @@ def test_a_chunks_first_row_is_named(gate, tmp_path):
     model, samples = tiny.chunks(tmp_path / "m.onnx"), {"obs": seen, "action": 100 * seen + 1}
     gate.refuses(model, recipe=POLICY, samples=samples, check="rollout", naming=["with skip = 1"])
     gate.passes(model, recipe=POLICY + "output.skip = 1", samples=samples, check="rollout")
+
+
+@pytest.mark.parametrize(
+    ("recorded", "keys", "words"),
+    [
+        (lambda step: (step - step % 4, 1 + step % 4), "", "skip = 1 and execute = 4"),
+        (
+            lambda step: (step - step % 2 - 2, 2 + step % 2) if step > 1 else (0, step),
+            "execute = 2",
+            "background = true",
+        ),
+    ],
+)
+def test_the_way_that_chunks_were_played_is_named(gate, tmp_path, recorded, keys, words):
+    seen = noise(20, 2) / 100
+    actions = np.array([100 * seen[at] + row for at, row in map(recorded, range(20))])
+    model, samples = tiny.chunks(tmp_path / "m.onnx"), {"obs": seen, "action": actions}
+    recipe = f"{POLICY}[output]\n{keys}\n"
+    gate.refuses(model, recipe=recipe, samples=samples, check="rollout", naming=[words])
+    gate.passes(model, recipe=recipe + words.replace(" and ", "\n"), samples=samples, check="rollout")
+
+
+def test_a_recording_proves_only_what_it_can(gate, tmp_path):
+    seen, model = noise(20, 6), tiny.linear(tmp_path / "m.onnx", WEIGHTS)
+    recipe, outputs = POLICY + "output.std = [1000, 3]", seen @ WEIGHTS
+    gate.warns(
+        model,
+        recipe=recipe,
+        samples={"obs": seen, "action": outputs},
+        check="rollout",
+        naming=["own outputs"],
+    )
+    samples = {"obs": seen, "action": outputs * [1000, 1]}
+    gate.refuses(model, recipe=recipe, samples=samples, check="rollout", naming=["scales"])
+
+
+def test_a_state_that_is_returned_as_it_came_is_refused(gate, tmp_path):
+    model = onnx.load(tiny.lstm(tmp_path / "m.onnx"))
+    model.graph.node[1].output[2] = "unused"
+    model.graph.node.append(node("Identity", ["c_in"], ["c_out"]))
+    onnx.save(model, tmp_path / "m.onnx")
+    recipe = POLICY + 'inputs.c_in = {feed = "state", from = "c_out"}'
+    gate.refuses(tmp_path / "m.onnx", recipe=recipe, check="rollout", naming=["'c_in'", "new state"])
+
+
+def test_a_recipe_that_drops_the_models_own_says_so(gate, tmp_path):
+    model = tiny.linear(tmp_path / "m.onnx", WEIGHTS, {"assay.recipe": POLICY + "output.mean = [1, 2]"})
+    gate.warns(model, recipe=POLICY + "output.low = 0", check="recipe", naming=["mean and std", "inspect"])
+    gate.accepts(model, recipe=POLICY + "output = {mean = [1, 2], low = 0}")
+
+
+def test_mjlabs_tracking_export_needs_no_time_step(gate, describe, tmp_path):
+    nodes = [
+        node("MatMul", ["obs", "weights"], ["actions"]),
+        node("Mul", ["time_step", "motion"], ["joint_pos"]),
+    ]
+    metadata = {
+        "joint_names": "a,b",
+        "default_joint_pos": "0.1,0.2",
+        "action_scale": "0.5",
+        "command_names": "motion",
+        "observation_names": "command,joint_pos",
+    }
+    shapes = {"obs": [1, 6], "time_step": [1, 1]}, {"actions": [1, 2], "joint_pos": [1, 2]}
+    gate.accepts(
+        save(tmp_path / "m.onnx", nodes, *shapes, {"weights": WEIGHTS, "motion": noise(2)}, metadata)
+    )
+    assert 'feed = "constant"' in describe(gate.engine)["recipe"]
 
 
 def test_a_demonstration_proves_nothing_and_fails_nothing(gate, tmp_path):

@@ -40,11 +40,14 @@ def by_hand(robot, session):
     return step
 
 
-@pytest.mark.parametrize(("robot", "folder"), [("g1", "g1_lstm"), ("go1", "go1_history")])
-def test_it_walks_as_far_as_on_onnx_runtime(shared_data, tmp_path, robot, folder):
+@pytest.mark.parametrize(
+    ("robot", "folder", "file"),
+    [("g1", "g1_lstm", "policy.onnx"), ("g1", "g1_lstm", "motion.pt"), ("go1", "go1_history", "policy.onnx")],
+)
+def test_it_walks_as_far_as_on_onnx_runtime(shared_data, tmp_path, robot, folder, file):
     policy, scene = (shared_data / "policies" / folder / name for name in ("policy.onnx", "scene.xml"))
     *_, data = simulate(ROBOTS[robot], scene, by_hand(robot, InferenceSession(policy)))
-    result = walk(robot, policy, scene, "--picture", tmp_path / "walk.png")
+    result = walk(robot, policy.with_name(file), scene, "--picture", tmp_path / "walk.png")
     assert result.returncode == 0, result.stderr
     assert data.qpos[0] > 4
     assert float(re.findall(r"walked (\S+) m", result.stdout)[0]) == pytest.approx(data.qpos[0], abs=0.1)

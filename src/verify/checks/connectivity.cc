@@ -36,9 +36,16 @@ Findings CheckConnectivity(CheckContext& context) {
   const std::string ends = QuotedList(NamesOf(graph.Describe(context.model.OutputsInUse(graph))));
 
   Findings findings;
+  std::vector<std::string> reaching = NamesOf(context.model.signature.inputs);
   for (const ValueId input : graph.inputs) {
     const std::string& name = graph.values[input].name;
     if (!reaches(graph, input) && Reaches(graph, input, graph.outputs)) {
+      // One fixed number, such as the index into mjlab's reference motion, is how a recipe sets such an input
+      // aside.
+      if (OwnValues(context.model.recipe_or_null(), name).size() == 1) {
+        std::erase(reaching, name);
+        continue;
+      }
       findings.push_back(
           Fail("input '{}' does not reach {}, but only outputs that the recipe does not use", name, ends)
               .About(name));
@@ -56,8 +63,7 @@ Findings CheckConnectivity(CheckContext& context) {
       findings.push_back(Fail("input '{}' is lost between the engine's stages", name).About(name));
     }
   }
-  findings.push_back(Pass("{} {} {}", QuotedList(NamesOf(context.model.signature.inputs)),
-                          graph.inputs.size() == 1 ? "reaches" : "reach",
+  findings.push_back(Pass("{} {} {}", QuotedList(reaching), reaching.size() == 1 ? "reaches" : "reach",
                           context.model.OutputsInUse(graph).size() == 1 ? ends : "the outputs"));
   return findings;
 }

@@ -70,6 +70,41 @@ void CheckConstants(const CheckContext& context, const Recipe& recipe, Findings&
   }
 }
 
+// A recipe that is given replaces the model's own, so one that only adds limits would lose the statistics.
+void FindDroppedKeys(const BoundModel& model, const Recipe& recipe, Findings& findings) {
+  const std::optional<Recipe> own = IfReadable(
+      [&] { return RecipeFromMetadata(model.metadata, model.signature.outputs, model.signature.inputs); });
+  if (!own || !HasState(&*own)) return;
+  const auto scales = [](const Normalization& one) {
+    return std::ranges::count(one.mean, 0.0F) < std::ssize(one.mean) ||
+           std::ranges::count(one.std, 1.0F) < std::ssize(one.std);
+  };
+  std::vector<std::string> lost;
+  for (const auto& [name, theirs] : own->inputs) {
+    const auto found = name == kSoleTensor ? recipe.inputs.begin() : recipe.inputs.find(name);
+    if (found == recipe.inputs.end() || found->second.feed != Feed::kTensor) continue;
+    const InputRecipe& ours = found->second;
+    const bool prepares = theirs.feed != Feed::kTensor || scales(theirs.normalization) ||
+                          !theirs.terms.empty() || theirs.LongestHistory() > 1;
+    if (prepares && !scales(ours.normalization) && ours.terms.empty() && ours.LongestHistory() == 1)
+      lost.push_back(Format("how '{}' is prepared", found->first));
+  }
+  const OutputRecipe& ours = recipe.outputs.begin()->second;
+  for (const auto& [name, theirs] : own->outputs) {
+    if (scales(theirs.normalization) && !scales(ours.normalization))
+      lost.emplace_back("the action's mean and std");
+    if (theirs.chunking.skip > ours.chunking.skip) lost.emplace_back("the action's skip");
+    if ((theirs.chunking.ensemble || theirs.chunking.execute > 1) && !ours.chunking.ensemble &&
+        ours.chunking.execute == 1)
+      lost.emplace_back("how its chunks are played");
+  }
+  if (!lost.empty())
+    findings.push_back(
+        Warn("the given recipe replaces the model's own, and leaves out {}.\nTo change the model's "
+             "own, build without --recipe, and edit the 'recipe' that `assay inspect ENGINE --json` prints.",
+             Join(lost, "; ")));
+}
+
 Finding AgainstSamplesTransform(const Samples& samples, const std::string& input,
                                 const PictureRecipe& recipe) {
   std::vector<TransformExample> examples;
@@ -148,6 +183,7 @@ Findings CheckRecipe(CheckContext& context) {
       findings.push_back(Fail("for '{}', {}", name, *fault).About(name));
   }
   CheckConstants(context, recipe, findings);
+  if (HasState(&recipe)) FindDroppedKeys(context.model, recipe, findings);
   if (!context.samples.unread_table.empty())
     findings.push_back(Warn("the samples' history is made up: {}", context.samples.unread_table));
   Findings proof = Proof(context, recipe);

@@ -32,6 +32,14 @@ Answers RollOut(const CheckContext& context, int64_t steps, const RunModel& run,
   return actions;
 }
 
+std::string StatePairs(const Recipe& recipe) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, input] : recipe.inputs) {
+    if (input.feed == Feed::kState) pairs.push_back(Format("'{}' to '{}'", input.from, name));
+  }
+  return Join(pairs, ", ");
+}
+
 Finding CompareRollouts(CheckContext& context) {
   constexpr int64_t kMostSteps = 200;
   constexpr double kAllowed = 1e-3;
@@ -56,8 +64,8 @@ Finding CompareRollouts(CheckContext& context) {
   const double allowed =
       context.rounding() == Rounding::kFloat32 ? kAllowed : std::max(kAllowedWhenRounded, 4 * one_step);
   if (found.error <= allowed)
-    return Pass("over {}, each with its own state, the engine stays within {:.1e} of the model",
-                Counted(steps, "step"), found.error);
+    return Pass("over {}, the engine stays within {:.1e} of the model, each carrying {}",
+                Counted(steps, "step"), found.error, StatePairs(model.recipe.value()));
   const double movement = ErrorOf(model, action, expected, RollOut(context, steps, source, 1e-6F)).error;
   if (found.error <= 4 * movement)
     return Warn(
