@@ -69,6 +69,8 @@ void Publish(const fs::path& draft, BoundModel& model, const fs::path& onnx) {
   std::map<std::string, std::string> metadata = {{kRecordKey, ToBase64(ReadFile(draft / "record.npz"))},
                                                  {kWeightsKey, HashWeights(model.graph)}};
   if (model.recipe) metadata[kRecipeKey] = FormatRecipe(*model.recipe);
+  if (model.metadata.contains(kReplacedRecipeKey))
+    metadata[kReplacedRecipeKey] = model.metadata.at(kReplacedRecipeKey);
   AppendMetadata(model.files.onnx, metadata);
   for (const auto& [name, bytes] : model.files.external)
     WriteFileAtomically(onnx.parent_path() / name, bytes);
@@ -85,6 +87,8 @@ Verdict FinishExport(const fs::path& draft, const fs::path& onnx, const BuildOpt
   if (!proof.transforms.empty() && !bound.model.recipe)
     ThrowInvalid("a transform is compared with a recipe, but none was given: give a recipe too");
   bound.model.record = std::move(proof);
+  if (!options.recipe.empty() && fs::exists(draft / "recipe.toml"))
+    bound.model.metadata[kReplacedRecipeKey] = ReadFile(draft / "recipe.toml");
   Verdict verdict = CheckExport(bound, options);
   if (verdict.passed()) Publish(draft, bound.model, onnx);
   return verdict;

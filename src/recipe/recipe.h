@@ -24,6 +24,8 @@ std::string FormatRecipe(const Recipe& recipe);
 Recipe LoadRecipe(const std::string& file_or_preset);
 
 inline constexpr const char* kRecipeKey = "assay.recipe";
+// What an export would have written there, had it been given no recipe.
+inline constexpr const char* kReplacedRecipeKey = "assay.replaced_recipe";
 
 // Returns the recipe that `assay export` recorded under that key, or that another tool's metadata describes.
 // `outputs` are the model's as it declares them, which tell the task where the metadata does not.

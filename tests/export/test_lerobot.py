@@ -162,6 +162,12 @@ def test_a_policy_that_predicts_the_sample_and_never_clips_equals_select_action(
     assert_200_steps_equal(engine_of(tmp_path), made, [STATE, WORLD])
 
 
+def test_a_recipe_that_drops_the_statistics_says_so(small, cli, tmp_path):
+    (tmp_path / "limits.toml").write_text('task = "policy"\noutput = {low = -10, high = 10}')
+    done = cli("build", small, "-o", tmp_path / "a.assay", "--recipe", tmp_path / "limits.toml", *PYTHON)
+    assert "the action's mean and std" in done.stdout
+
+
 def edit_json(path, change):
     content = json.loads(path.read_text())
     change(content)

@@ -72,8 +72,11 @@ void CheckConstants(const CheckContext& context, const Recipe& recipe, Findings&
 
 // A recipe that is given replaces the model's own, so one that only adds limits would lose the statistics.
 void FindDroppedKeys(const BoundModel& model, const Recipe& recipe, Findings& findings) {
-  const std::optional<Recipe> own = IfReadable(
-      [&] { return RecipeFromMetadata(model.metadata, model.signature.outputs, model.signature.inputs); });
+  const std::optional<Recipe> own = IfReadable([&] {
+    return model.metadata.contains(kReplacedRecipeKey)
+               ? ParseRecipe(model.metadata.at(kReplacedRecipeKey), "the model's own recipe")
+               : RecipeFromMetadata(model.metadata, model.signature.outputs, model.signature.inputs);
+  });
   if (!own || !HasState(&*own)) return;
   const auto scales = [](const Normalization& one) {
     return std::ranges::count(one.mean, 0.0F) < std::ssize(one.mean) ||
