@@ -59,6 +59,10 @@ def _version(value: Any) -> int:
     return int(value._version) if isinstance(value, Tensor) and not value.is_inference() else 0
 
 
+def _is_plain(value: Any) -> bool:
+    return value is None or isinstance(value, int | float | str | tuple)
+
+
 class Snapshot:
     """What a module's slots hold at one moment."""
 
@@ -67,6 +71,10 @@ class Snapshot:
         self.values = {slot.name: copy_of(slot.get()) for slot in self.slots}
         self._tensors = {slot.name: slot.get() for slot in self.slots}
         self._versions = {slot.name: _version(slot.get()) for slot in self.slots}
+        self._plain = [
+            (module, {name: value for name, value in vars(module).items() if _is_plain(value)})
+            for module in model.modules()
+        ]
 
     def written(self) -> list[Slot]:
         """Returns the slots that have been written to since, even with the values that they had."""
@@ -86,6 +94,13 @@ class Snapshot:
                     (tensor if tensor.shape == value.shape else tensor.resize_as_(value)).copy_(value)
             slot.set(tensor)
 
+    def rewind(self) -> None:
+        """Restores every slot, and with them the flags and numbers that may say whether a cache is filled."""
+        if written := self.written():
+            self.restore(written)
+            for module, values in self._plain:
+                vars(module).update({name: values[name] for name in values.keys() & vars(module).keys()})
+
 
 @contextmanager
 def preserving(model: nn.Module) -> Iterator[Snapshot]:
@@ -94,4 +109,4 @@ def preserving(model: nn.Module) -> Iterator[Snapshot]:
     try:
         yield snapshot
     finally:
-        snapshot.restore(snapshot.written())
+        snapshot.rewind()

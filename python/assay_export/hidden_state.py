@@ -5,8 +5,9 @@ A plain export would freeze that state as constants, and the policy would have n
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +16,15 @@ from torch import Tensor, nn
 
 from .buffers import Slot, Snapshot, copy_of, is_same
 from .calling import Flat, Tensors, flatten
+from .data_flow import DataFlow
 from .errors import FailedCheck, Refusal, describe, quoted
 from .runs import noise_like
 from .script_tracing import traceable
 
-_CHECKED_STEPS = 4
+_LEAST_STEPS, _MOST_STEPS = 4, 256
+_STEPPING_SECONDS = 1.0
+_FAR_AHEAD = 10**6  # Added to a counter, to pass any threshold that it is compared with.
+_OBSERVATION = ""  # The label of the model's inputs. No slot has this name.
 
 
 class _WholeAssignments(torch.overrides.TorchFunctionMode):
@@ -30,6 +35,8 @@ class _WholeAssignments(torch.overrides.TorchFunctionMode):
             target, _, value = arguments
             if isinstance(value, Tensor) and value.ndim <= target.ndim:
                 return target.copy_(value)
+            if isinstance(value, int | float):
+                return target.copy_(torch.tensor(value, dtype=target.dtype).expand_as(target))
         return function(*arguments, **(named or {}))
 
 
@@ -78,48 +85,112 @@ def _call(model: nn.Module, inputs: Sequence[Tensor]) -> list[Tensor]:
         return [result.clone() for result in model(*(value.clone() for value in inputs))]
 
 
-def _observations(example: Tensors) -> list[list[Tensor]]:
-    random = torch.Generator().manual_seed(0)
-    return [[noise_like(value, random) for value in example.values()] for _ in range(_CHECKED_STEPS)]
+@dataclass
+class _Step:
+    inputs: list[Tensor]
+    outputs: list[Tensor]
 
 
-def _keep_changing(flat: Flat, slots: Sequence[Slot], example: Tensors) -> list[Slot]:
-    """Leaves out caches, which the model's first run has filled for good."""
-    first = [copy_of(slot.get()) for slot in slots]
-    moved = set()
-    for observation in _observations(example)[:2]:
-        try:
-            _call(flat, observation)
-        except Exception:  # The model may reject noise.
-            _call(flat, list(example.values()))
-        moved |= {
-            slot.name for slot, value in zip(slots, first, strict=True) if not is_same(slot.get(), value)
-        }
-    return [slot for slot in slots if slot.name in moved and isinstance(slot.get(), Tensor)]
+@dataclass
+class _Dependencies:
+    """What one step after the first computes from what. The sets hold the names of slots."""
+
+    of_outputs: set[str]
+    of_slots: dict[str, set[str]]  # For the slots that the step writes.
+    changed: set[str]
+    conditions: set[str]
+
+    def _with_sources(self, names: set[str]) -> set[str]:
+        for _ in self.of_slots:
+            names = names.union(*(self.of_slots.get(name, ()) for name in names))
+        return names
+
+    def read(self) -> set[str]:
+        """Returns the written slots that an output depends on, at once or some steps later."""
+        return self._with_sources(self.of_outputs) & self.of_slots.keys()
+
+    def may_change(self, name: str) -> bool:
+        return bool(self._with_sources({name}) & {_OBSERVATION, *self.changed})
 
 
-def _keep_read(flat: Flat, slots: Sequence[Slot], example: Tensors) -> list[Slot]:
-    """Leaves out what no output ever depends on, such as a count of calls or a copy of the last features."""
+def _follow_step(flat: Flat, slots: Sequence[Slot], example: Tensors) -> _Dependencies:
+    flow, inputs = DataFlow(), [value.clone() for value in example.values()]
+    flow.label(inputs, {_OBSERVATION})
+    for slot in slots:
+        flow.label(slot.get(), {slot.name})
+    before = Snapshot(flat.model)
+    with torch.no_grad(), torch.jit.optimized_execution(False), flow:
+        outputs = flat(*inputs)
+    written = [slot for slot in before.written() if slot in slots]
+    return _Dependencies(
+        of_outputs=flow.labels_of(outputs),
+        of_slots={slot.name: flow.labels_of(slot.get()) for slot in written},
+        changed={slot.name for slot in written if not is_same(slot.get(), before.values[slot.name])},
+        conditions=flow.conditions,
+    )
+
+
+def _add_hidden_reads(found: _Dependencies, flat: Flat, slots: Sequence[Slot], example: Tensors) -> None:
+    """Tries other values in each slot, since a value that passes through a Python number loses its label."""
     model, values = Stateful(flat, slots), [slot.get() for slot in slots]
     usual = _call(model, [*example.values(), *values])
-    output_count = len(usual) - len(slots)
-
-    def results_moved_by(index: int) -> set[int]:
-        value = values[index]
+    readers = [found.of_outputs] * (len(usual) - len(slots)) + [found.of_slots[slot.name] for slot in slots]
+    for index, (slot, value) in enumerate(zip(slots, values, strict=True)):
         random = torch.Generator().manual_seed(0)
         noise = torch.rand(value.shape, generator=random) + 0.5 if value.is_floating_point() else 1
-        other = ~value if value.dtype == torch.bool else (value + noise).to(value.dtype)
-        try:
-            results = _call(model, [*example.values(), *values[:index], other, *values[index + 1 :]])
-        except Exception:  # It has been read, for example as an index.
-            return {0}
-        return {i for i, pair in enumerate(zip(results, usual, strict=True)) if not is_same(*pair)}
+        for offset in [noise, _FAR_AHEAD] if value.numel() == 1 else [noise]:
+            try:
+                other = ~value if value.dtype == torch.bool else (value + offset).to(value.dtype)
+                results = _call(model, [*example.values(), *values[:index], other, *values[index + 1 :]])
+            except Exception:  # It has been read, for example as an index.
+                if offset is noise:
+                    found.of_outputs.add(slot.name)
+                continue
+            for reader, result, before in zip(readers, results, usual, strict=True):
+                if not is_same(result, before):
+                    reader.add(slot.name)
 
-    moves = {output_count + index: results_moved_by(index) for index in range(len(slots))}
-    needed = set(range(output_count))
-    for _ in slots:
-        needed |= {position for position, moved in moves.items() if moved & needed}
-    return [slot for position, slot in enumerate(slots, output_count) if position in needed]
+
+def _record_steps(flat: Flat, start: Snapshot, example: Tensors, caches: Tensors) -> list[_Step]:
+    """Steps the module itself from its start, on noise."""
+    random = torch.Generator().manual_seed(0)
+    start.rewind()
+    # A cache that the model does not fill again is marked as filled somewhere that cannot be rewound.
+    with suppress(Exception):
+        _call(flat, list(example.values()))
+    refilled = [slot for slot in start.slots if not is_same(slot.get(), start.values[slot.name])]
+    start.rewind()
+    for slot in start.slots:
+        if slot.name in caches and slot not in refilled:
+            slot.set(caches[slot.name].clone())
+
+    steps: list[_Step] = []
+    deadline = time.monotonic() + _STEPPING_SECONDS
+    while len(steps) < _LEAST_STEPS or (len(steps) < _MOST_STEPS and time.monotonic() < deadline):
+        inputs = [noise_like(value, random) for value in example.values()]
+        try:
+            steps.append(_Step(inputs, _call(flat, inputs)))
+        except Exception:  # The model may reject noise, or take only so many steps.
+            if len(steps) >= _LEAST_STEPS:
+                break
+            inputs = list(example.values())
+            steps.append(_Step(inputs, _call(flat, inputs)))
+    return steps
+
+
+def _first_difference(model: Stateful, values: Tensors, carried: set[str], steps: list[_Step]) -> int | None:
+    """Steps as the export would: slots that are not `carried` keep their `values`. Counts from 1."""
+    for number, step in enumerate(steps, 1):
+        results = _call(model, [*step.inputs, *(values[slot.name] for slot in model.slots)])
+        following = zip(model.slots, results[len(step.outputs) :], strict=True)
+        values = values | {slot.name: value for slot, value in following if slot.name in carried}
+        if not all(
+            found.shape == wanted.shape
+            and torch.allclose(found.double(), wanted.double(), rtol=1e-3, atol=1e-5, equal_nan=True)
+            for found, wanted in zip(results, step.outputs, strict=False)
+        ):
+            return number
+    return None
 
 
 def _require_zero_start(slots: Sequence[Slot], start: Snapshot) -> None:
@@ -139,41 +210,64 @@ def _require_zero_start(slots: Sequence[Slot], start: Snapshot) -> None:
         )
 
 
-def _require_all_state(state: State, start: Snapshot, example: Tensors) -> None:
-    """Some steps with the state carried outside must equal those of the module itself."""
-    flat, slots = state.model.flat, state.model.slots
-    observations, carried = _observations(example), list(state.inputs.values())
-    start.restore(slots)
-    expected = [_call(flat, observation) for observation in observations]
-    for observation, outputs in zip(observations, expected, strict=True):
-        results = _call(state.model, [*observation, *carried])
-        carried = results[len(outputs) :]
-        if not all(
-            torch.allclose(found.double(), wanted.double(), rtol=1e-3, atol=1e-5, equal_nan=True)
-            for found, wanted in zip(results, outputs, strict=False)
-        ):
-            raise FailedCheck(
-                f"the model remembers more than {quoted(slot.name for slot in slots)}: keep each part of its "
-                "state in one buffer, not in a list, a number or a second reference"
-            )
+def _require_no_branch(names: set[str]) -> None:
+    if names:
+        raise Refusal(
+            f"the model keeps state in {quoted(sorted(names))} and branches on it in Python, so the export "
+            "would hold only one branch. Use torch.where."
+        )
+
+
+def _choose_slots(flat: Flat, start: Snapshot, example: Tensors) -> list[Slot]:
+    """Returns the slots to carry. With all others frozen, many steps must equal the module's own."""
+    written = [slot for slot in start.written() if isinstance(slot.get(), Tensor)]
+    if not written:
+        return []
+    filled = {slot.name: copy_of(slot.get()) for slot in written}
+    found = _follow_step(flat, written, example)
+    if rewritten := [slot for slot in written if slot.name in found.of_slots]:
+        _add_hidden_reads(found, flat, rewritten, example)
+    caches = {name: value for name, value in filled.items() if name not in found.of_slots}
+    read = found.read()
+    changing = {name for name in read if found.may_change(name)}
+    _require_zero_start([slot for slot in written if slot.name in changing], start)
+    steps = _record_steps(flat, start, example, caches)
+    start.restore(slot for slot in start.written() if slot not in written)
+    for slot in written:
+        slot.set(filled[slot.name].clone())
+
+    # A slot that settles in the first step is a cache, unless its first value matters, as a latch's does.
+    for carried in [changing] if read == changing else [changing, read]:
+        slots = [slot for slot in written if slot.name in carried]
+        _require_zero_start(slots, start)
+        _require_no_branch(carried & found.conditions)
+        values = filled | {name: start.values[name] for name in carried}
+        step = _first_difference(Stateful(flat, written), values, carried, steps)
+        if step is None:
+            return slots
+    frozen = [slot.name for slot in written if slot not in slots]
+    raise FailedCheck(
+        "the model remembers more than "
+        + (quoted(slot.name for slot in slots) if slots else "its export would")
+        + (f": with {quoted(frozen)} frozen," if frozen else ":")
+        + f" step {step} differs from PyTorch's. Keep each part of its state in one buffer that starts as "
+        "zeros, not in a list, a number or a second reference, and write it at every step, with torch.where "
+        "in place of `if`."
+    )
 
 
 def find_state(flat: Flat, start: Snapshot, example: Tensors, outputs: Sequence[str]) -> State | None:
     """Returns None for a model without state. The model must have run `example` once since `start`."""
     try:
-        slots = start.written()
-        slots = slots and _keep_changing(flat, slots, example)
-        slots = slots and _keep_read(flat, slots, example)
+        slots = _choose_slots(flat, start, example)
         if not slots:
             return None
-        _require_zero_start(slots, start)
         stems = [slot.name.replace(".", "_") for slot in slots]
         inputs = {f"{stem}_in": start.values[slot.name] for stem, slot in zip(stems, slots, strict=True)}
         state = State(Stateful(flat, slots), inputs, [f"{stem}_out" for stem in stems])
         names = [*example, *outputs, *(f"{stem}_in" for stem in stems), *state.outputs]
         if twice := {name for name in names if names.count(name) > 1}:
             raise Refusal(f"the model's state needs the name {quoted(twice)}, which is taken: rename one")
-        _require_all_state(state, start, example)
     except Refusal:
         raise
     except Exception as error:

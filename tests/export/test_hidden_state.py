@@ -65,7 +65,7 @@ def interface(path):
 
 def assert_steps_alike(engine, model, size):
     policy = assay.Policy(engine)
-    for obs in torch.randn(20, 1, size, generator=torch.Generator().manual_seed(0)):
+    for obs in torch.randn(40, 1, size, generator=torch.Generator().manual_seed(0)):
         with torch.no_grad():
             np.testing.assert_allclose(policy.step({"obs": obs[0].numpy()}), model(obs)[0], atol=1e-4)
 
@@ -129,6 +129,94 @@ def test_a_cache_is_no_state_and_the_batch_stays_dynamic(path):
     assert model.ramp is None
 
 
+class Stepping(nn.Module):
+    """Runs `step` on itself and the observation."""
+
+    def __init__(self, step):
+        super().__init__()
+        self.step, self.is_ready, self.filled = step, False, set()
+        self.register_buffer("t", torch.zeros(1))
+        self.register_buffer("seen", torch.zeros(1, dtype=torch.bool))
+        self.register_buffer("held", torch.zeros(1, 5))
+
+    def forward(self, obs):
+        return self.step(self, obs)
+
+
+def ramp(self, obs):
+    self.t += 1
+    return obs * torch.clamp((self.t - 20) / 10, 0.2, 1.0)
+
+
+def late_pulse(self, obs):
+    self.t += 1
+    return torch.where(self.t == 5000, -obs, obs)
+
+
+def latch(self, obs):
+    self.held[:] = torch.where(self.seen, self.held, obs)
+    self.seen[:] = True
+    return obs - self.held
+
+
+def decimate(self, obs):
+    self.held[:] = torch.where(self.t % 10 == 0, obs, self.held)
+    self.t += 1
+    return obs + self.held
+
+
+@pytest.mark.parametrize("opset", [17, 18])
+@pytest.mark.parametrize(
+    ("step", "states"),
+    [(ramp, ["t"]), (late_pulse, ["t"]), (latch, ["seen", "held"]), (decimate, ["t", "held"])],
+)
+def test_state_that_shows_only_at_some_steps_is_carried(path, opset, step, states):
+    export_and_step(Stepping(step), path, opset=opset)
+    assert interface(path)[0][1:] == [f"{name}_in" for name in states]
+
+
+def cache_with_flag(self, obs):
+    if not self.is_ready:
+        self.held += 2
+        self.is_ready = True
+    self.t += 1
+    return obs * self.held
+
+
+def cache_with_key(self, obs):
+    if "held" not in self.filled:
+        self.held += 2
+        self.filled.add("held")
+    return obs * self.held
+
+
+def scratch(self, obs):
+    self.held.copy_(obs.new_ones(1, 5))
+    return obs * self.held
+
+
+@pytest.mark.parametrize("step", [cache_with_flag, cache_with_key, scratch])
+def test_a_buffer_that_carries_nothing_between_steps_is_no_state(path, step):
+    assay.export(Stepping(step), OBSERVATION, path)
+    assert interface(path) == (["obs"], ["output"])
+
+
+def latch_in_python(self, obs):
+    if not self.is_ready:
+        self.held, self.is_ready = obs, True
+    return obs - self.held
+
+
+def pulse_in_python(self, obs):
+    self.t += 1
+    return -obs if self.t == 4 else obs
+
+
+def threshold_in_python(self, obs):
+    self.t += 1
+    return -obs if self.t > 5000 else obs
+
+
 class Lazy(Delaying):
     def __init__(self):
         super().__init__()
@@ -166,6 +254,9 @@ class Branching(nn.Module):
         (lambda: Filter(start=1.0), "not zero"),
         (Lazy, "'older', which starts as None"),
         (Counting, "remembers more than"),
+        (lambda: Stepping(latch_in_python), "with 'held' frozen, step 1 differs"),
+        (lambda: Stepping(pulse_in_python), "'t'"),
+        (lambda: Stepping(threshold_in_python), "state in 't' and branches on it"),
         (lambda: torch.jit.script(Branching()), "branches on its data"),
     ],
 )
