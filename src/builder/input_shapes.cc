@@ -65,9 +65,11 @@ void ApplyMaskSize(TensorInfo& input, const Recipe* recipe, const std::optional<
   if (input.shape[2] == kOpen) input.shape[2] = size->width;
 }
 
+std::string Spelled(const BatchProfile& batch) { return Format("{},{},{}", batch.min, batch.opt, batch.max); }
+
 // A recurrent state is [layers, batch, hidden]. A policy runs one sample, so its batch is then 1 in all
 // inputs.
-void FixBatchOfStates(std::vector<TensorInfo>& inputs, const Recipe* recipe) {
+void FixBatchOfStates(std::vector<TensorInfo>& inputs, const Recipe* recipe, const BuildOptions& options) {
   if (!HasState(recipe)) return;
   const auto has_inner_batch = [&](const TensorInfo& input) {
     const bool is_state = recipe->inputs.contains(input.name)
@@ -75,7 +77,14 @@ void FixBatchOfStates(std::vector<TensorInfo>& inputs, const Recipe* recipe) {
                               : input.name.ends_with("_in");
     return is_state && input.shape.size() == 3 && input.shape[0] != kOpen && input.shape[1] == kOpen;
   };
-  if (std::ranges::none_of(inputs, has_inner_batch)) return;
+  const auto state = std::ranges::find_if(inputs, has_inner_batch);
+  if (state == inputs.end()) return;
+  if (const auto& asked = options.batch; asked && asked->max > 1 && (options.dynamic || asked->opt > 1)) {
+    ThrowInvalid(
+        "--batch {} cannot be honoured: the state '{}' {} has its batch on the second axis, and a policy "
+        "with such a state runs at batch 1. Leave out --batch",
+        Spelled(*asked), state->name, ToString(state->shape));
+  }
   for (TensorInfo& input : inputs) {
     if (has_inner_batch(input)) input.shape[1] = 1;
     if (!input.shape.empty() && input.shape[0] == kOpen) input.shape[0] = 1;
@@ -95,8 +104,6 @@ void RequireSettled(const TensorInfo& input, const PictureRecipe* recipe) {
   ThrowInvalid("input '{}' {} has dynamic dimensions: give them all with --shape {}=1x...", input.name,
                ToString(input.shape), input.name);
 }
-
-std::string Spelled(const BatchProfile& batch) { return Format("{},{},{}", batch.min, batch.opt, batch.max); }
 
 void SettleBatch(const BuildOptions& options, Signature& signature) {
   BatchProfile& batch = signature.batch;
@@ -144,7 +151,7 @@ Signature SettleInputs(const Graph& graph, const Recipe* recipe, const BuildOpti
   if (options.size && std::min(options.size->height, options.size->width) < 1)
     ThrowInvalid("--size must be positive");
 
-  if (options.shapes.empty()) FixBatchOfStates(inputs, recipe);
+  if (options.shapes.empty()) FixBatchOfStates(inputs, recipe, options);
   bool has_size = false;
   std::string advice;
   std::vector<std::string> described;
