@@ -12,8 +12,9 @@ std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::str
     std::vector<std::string> known;
     bool is_found = false;
     for (const Node& node : graph.nodes) {
-      if (node.Output() == kNoValue) continue;
-      const std::string& output = graph.values[node.Output()].name;
+      const auto first = std::ranges::find_if(node.outputs, [](ValueId id) { return id != kNoValue; });
+      if (first == node.outputs.end()) continue;
+      const std::string& output = graph.values[*first].name;
       const bool matches = node.name == name || output == name ||
                            (name.ends_with('*') && node.name.starts_with(name.substr(0, name.size() - 1)));
       if (matches) outputs.insert(output);

@@ -56,7 +56,10 @@ bool AbsorbLightParts(const Graph& graph, const Levels& levels, std::vector<bool
   for (size_t i = 0; i < levels.size(); ++i) {
     const Node& node = graph.nodes[i];
     if (levels[i] % 2 == 1) continue;
-    work[levels[i]] += IsHeavy(node) ? kFewElements : ElementCount(graph.ShapeOf(node.outputs[0]));
+    // A recurrence multiplies matrices too, and its first output may be omitted.
+    const bool is_heavy = IsHeavy(node) || node.op == "LSTM" || node.op == "GRU" || node.op == "RNN";
+    if (is_heavy) work[levels[i]] += kFewElements;
+    if (node.Output() != kNoValue) work[levels[i]] += ElementCount(graph.ShapeOf(node.Output()));
   }
   bool has_changed = false;
   for (size_t i = 0; i < levels.size(); ++i) {

@@ -69,6 +69,7 @@ class Walk {
     }
     if (!varies) return;
     for (const ValueId output : node.outputs) {
+      if (output == kNoValue) continue;
       layers_[output] = start;
       if (Quantizes(node) || granularity == Granularity::kNodes) ends_.insert(output);
     }
@@ -79,7 +80,7 @@ class Walk {
     Graph part = {.values = graph_.values, .opsets = graph_.opsets};
     for (size_t i = 0; i < end; ++i) {
       const Node& node = graph_.nodes[i];
-      const bool varies = layers_.contains(node.Output());
+      const bool varies = std::ranges::any_of(node.outputs, [&](ValueId id) { return layers_.contains(id); });
       if (i >= first || !varies) part.nodes.push_back(node);
       for (const ValueId output : node.outputs) {
         if (i >= first && varies && (ends_.contains(output) || IsReadFrom(output, end)))

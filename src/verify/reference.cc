@@ -144,8 +144,10 @@ std::string Reference::DescribeFirstBroken(const NamedTensors& inputs) const {
   std::string description;
   WalkGraphSlices(model_, inputs, Granularity::kNodes, threads_, overruled_, [&](const GraphSlice& slice) {
     for (const Node& node : slice.graph.nodes) {
-      const auto value = slice.values.find(node.Output());
-      if (value == slice.values.end() || !IsBroken(value->second)) continue;
+      const auto is_broken = [&](ValueId id) {
+        return slice.values.contains(id) && IsBroken(slice.values.at(id));
+      };
+      if (std::ranges::none_of(node.outputs, is_broken)) continue;
       description = Format("It first appears at {}.", node.Describe());
       return false;
     }

@@ -19,6 +19,13 @@ def test_a_recurrent_policy_is_rolled_out(gate, tmp_path, batch):
     assert "over 200 steps" in checks["rollout"]["message"]
 
 
+def test_a_batch_is_refused_for_a_state_that_has_it_second(assay, tmp_path):
+    (tmp_path / "r.toml").write_text(POLICY)
+    model = tiny.lstm(tmp_path / "m.onnx", batch="batch")
+    flags = ["--recipe", tmp_path / "r.toml", "--batch", "1,2,4", "-o", tmp_path / "m.assay"]
+    assert "has its batch on the second axis" in assay("build", model, *flags, status=2).stderr
+
+
 def test_a_frozen_state_is_refused_but_a_window_may_start_from_zeros(gate, tmp_path):
     options = {"recipe": POLICY, "backend": "auto"}
     frozen = tiny.lstm(tmp_path / "m.onnx", is_frozen=True)
@@ -184,3 +191,21 @@ def test_a_paced_bench_counts_the_steps_that_wait_for_the_model(assay, gate, cla
     )
     assert json_of(assay("bench", classifier, "--rate", 1e6, "--runs", 9, "--json"))["missed_deadlines"] == 8
     assert "only a policy" in assay("bench", classifier, "--rate", 50, "--background", status=2).stderr
+
+
+@pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+def test_an_lstm_may_omit_its_first_output(gate, assay, tmp_path, backend, precision):
+    model = tiny.lstm(tmp_path / "m.onnx", y="", has_head=True)
+    samples = {"obs": noise(64, 3)}
+    gate.build(model, "--precision", precision, recipe=POLICY, samples=samples, backend=backend)
+    assay("inspect", gate.engine)
+
+
+def test_keep_float_finds_an_lstm_that_omits_its_first_output(assay, tmp_path):
+    model = tiny.lstm(tmp_path / "m.onnx", y="", has_head=True)
+    np.savez(tmp_path / "s.npz", obs=noise(64, 3))
+    (tmp_path / "r.toml").write_text(POLICY)
+    flags = ["--recipe", tmp_path / "r.toml", "--samples", tmp_path / "s.npz", "-o", tmp_path / "m.assay"]
+    result = assay("build", model, "--precision", "int8", "--keep-float", "memory", *flags, status=2)
+    assert "float anyway" in result.stderr

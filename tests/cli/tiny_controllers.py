@@ -32,16 +32,19 @@ def chunks(path, rows=6):
     return save(path, nodes, {"obs": [1, 2]}, {"action": [1, rows, 2]}, constants)
 
 
-def lstm(path, is_frozen=False, steps=1, batch=1):
+def lstm(path, is_frozen=False, steps=1, batch=1, y="y", has_head=False):
     weights = {"w": noise(1, 16, 3) - 0.5, "r": noise(1, 16, 4, seed=1) - 0.5}
     states = dict.fromkeys(["h_in", "c_in"], (1, batch, 4))
     if is_frozen:
         weights |= {name: np.zeros(shape, np.float32) for name, shape in states.items()}
     nodes = [
         node("Reshape", ["obs", "sequence"], ["x"]),
-        node("LSTM", ["x", "w", "r", "", "", *states], ["y", "h_out", "c_out"], name="memory", hidden_size=4),
-        node("Reshape", ["h_out", "flat"], ["action"]),
+        node("LSTM", ["x", "w", "r", "", "", *states], [y, "h_out", "c_out"], name="memory", hidden_size=4),
+        node("Reshape", ["h_out", "flat"], ["features" if has_head else "action"]),
     ]
+    if has_head:
+        nodes.append(node("MatMul", ["features", "head"], ["action"]))
+        weights["head"] = noise(4, 4, seed=2) - 0.5
     weights = weights | {"sequence": np.array([steps, -1, 3]), "flat": np.array([-1, 4])}
     inputs = {"obs": [batch, 3 * steps]} | ({} if is_frozen else states)
     outputs = {"action": [batch, 4]} | ({} if is_frozen else dict.fromkeys(["h_out", "c_out"], (1, batch, 4)))

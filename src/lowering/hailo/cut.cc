@@ -95,7 +95,7 @@ bool HasChannelsFirst(const Graph& graph, ValueId value) {
     const auto computed =
         std::ranges::find_if(node.inputs, [&](ValueId id) { return graph.ConstantOf(id) == nullptr; });
     value = is_input || computed == node.inputs.end() ? node.Output() : *computed;
-    if (!is_input && computed == node.inputs.end()) return false;
+    if (value == kNoValue || (!is_input && computed == node.inputs.end())) return false;
   }
 }
 

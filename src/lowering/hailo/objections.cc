@@ -57,7 +57,9 @@ Findings Objections(const Graph& graph, const std::set<ValueId>& left_to_host, b
     if (RankOf(graph, id) > kMostDimensions) deep.push_back("input " + describe(id));
   }
   for (const Node& node : graph.nodes) {
-    const ValueId result = node.Output();
+    const auto first = std::ranges::find_if(node.outputs, [](ValueId id) { return id != kNoValue; });
+    if (first == node.outputs.end()) continue;
+    const ValueId result = *first;
     if (!varying.contains(result) || left_to_host.contains(result)) continue;
     if (!HasOperator(graph, node)) lacking[node.op].push_back(Format("'{}'", node.name));
     if (RankOf(graph, result) > kMostDimensions && !IsShuffle(graph, node)) deep.push_back(describe(result));
