@@ -92,7 +92,8 @@ TEST(RecipeTest, MistakesAreNamedWithTheirLine) {
   EXPECT_ERROR(Parse(start + "[output]\nthreshold = 50"), "from 0 to 1");
   EXPECT_ERROR(Parse("task = 'segment'\n[inputs]\ncolor = 'rgb'"), "belongs under [inputs.NAME]");
   EXPECT_ERROR(Parse("task = 'segment'\niou = 0.5"), R"('iou' has an effect only with task = "detect")");
-  EXPECT_ERROR(Parse(start + "feed = 'history'"), R"('feed' has an effect only with task = "policy")");
+  EXPECT_ERROR(Parse(start + "feed = 'history'"),
+               R"('feed' has an effect only with task = "detect" or "policy")");
   EXPECT_ERROR(Parse("# Nothing."), "has no task");
   EXPECT_ERROR(LoadRecipe("imagnet"), "(did you mean 'imagenet'?)");
 }
@@ -168,8 +169,9 @@ TEST(MetadataTest, ReadsWhatPythonPrints) {
 TEST(MetadataTest, DecodesOnlyWhatItKnows) {
   EXPECT_FALSE(RecipeFromMetadata({{"author", "someone"}}));
   EXPECT_EQ(FromMetadata({{"task", "classify"}})->task, Task::kClassify);
-  EXPECT_EQ(FromMetadata({{"task", "pose"}})->task, Task::kTensor);
-  EXPECT_EQ(FromMetadata({{"description", "Ultralytics rt-detr-l model"}})->task, Task::kTensor);
+  EXPECT_EQ(FromMetadata({{"task", "pose"}})->task, Task::kPose);
+  EXPECT_EQ(FromMetadata({{"task", "lanes"}})->task, Task::kTensor);
+  EXPECT_EQ(FromMetadata({{"description", "Ultralytics rt-detr-l model"}})->task, Task::kDetect);
   EXPECT_EQ(Detector(FromMetadata({{"args", "{'half': False, 'nms': True}"}}).value()).head, Head::kEndToEnd);
 }
 
