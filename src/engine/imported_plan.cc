@@ -97,8 +97,10 @@ ImportedPlan ImportPlan(const std::filesystem::path& path, const std::string& re
   return WithContext(path.string(), [&] {
     std::string_view plan = file;
     const Metadata header = TakeHeader(plan);
-    const std::optional<Recipe> chosen = ChooseRecipe(recipe, [&] { return RecipeFromMetadata(header); });
+    std::optional<Recipe> chosen = ChooseRecipe(recipe, [&] { return RecipeFromMetadata(header); });
     ImportedProgram imported = backend->Import(plan, PictureSize(chosen));
+    // Only the outputs tell how the header's task is decoded.
+    if (recipe.empty()) chosen = RecipeFromMetadata(header, imported.outputs, imported.inputs);
     Manifest manifest = {.model = path.filename(),
                          .backend = kBackend,
                          .backend_reason = "the file is a TensorRT plan",
