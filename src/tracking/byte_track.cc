@@ -14,7 +14,7 @@ namespace {
 constexpr double kLeastWeakIou = 0.5;
 constexpr double kLeastConfirmingIou = 0.3;
 
-bool IsTrackable(const Detection& detection) {
+bool IsTrackable(const SeenBox& detection) {
   const auto& box = detection.xyxy;
   return std::ranges::all_of(box, [](float value) { return std::isfinite(value); }) &&
          std::isfinite(detection.score) && box[2] > box[0] && box[3] > box[1];
@@ -45,7 +45,7 @@ void ExtendTrail(std::vector<Point>& trail, const std::array<float, 4>& box, int
 
 }  // namespace
 
-std::vector<const Track*> ByteTrack::Update(std::span<const Detection> detections) {
+std::vector<const Track*> ByteTrack::Update(std::span<const SeenBox> detections) {
   std::vector<int> strong;
   std::vector<int> weak;
   for (int i = 0; i < std::ssize(detections); ++i) {
@@ -84,7 +84,7 @@ std::vector<const Track*> ByteTrack::Update(std::span<const Detection> detection
   return found;
 }
 
-void ByteTrack::Associate(std::span<const Detection> detections, std::vector<int>& waiting, double min_iou,
+void ByteTrack::Associate(std::span<const SeenBox> detections, std::vector<int>& waiting, double min_iou,
                           bool (*takes_part)(const Track&)) {
   std::vector<std::vector<Pairing>> pairings(tracks_.size());
   for (size_t row = 0; row < tracks_.size(); ++row) {
@@ -92,7 +92,7 @@ void ByteTrack::Associate(std::span<const Detection> detections, std::vector<int
     if (!takes_part(track)) continue;
     const std::array<double, 4> expected = track.filter.xyxy();
     for (int column = 0; column < std::ssize(waiting); ++column) {
-      const Detection& detection = detections[waiting[column]];
+      const SeenBox& detection = detections[waiting[column]];
       if (options_.by_class && detection.index != track.index) continue;
       // Counting only what exceeds the limit keeps two poor matches from displacing a good one.
       const double gain = Overlap(expected, detection.xyxy) - NeededOverlap(min_iou, detection.score);

@@ -11,7 +11,7 @@
 
 namespace assay {
 
-struct Detection {
+struct SeenBox {
   std::array<float, 4> xyxy{};
   float score = 0;
   int index = 0;  // Its class.
@@ -34,11 +34,11 @@ class ByteTrack {
 
   // Returns each detection's confirmed track, or null, valid until the next call. A detection without an area
   // or with a value that is not finite gets none.
-  std::vector<const Track*> Update(std::span<const Detection> detections);
+  std::vector<const Track*> Update(std::span<const SeenBox> detections);
 
  private:
   // Gives tracks that pass `takes_part` the detections that `waiting` lists, and removes those from it.
-  void Associate(std::span<const Detection> detections, std::vector<int>& waiting, double min_iou,
+  void Associate(std::span<const SeenBox> detections, std::vector<int>& waiting, double min_iou,
                  bool (*takes_part)(const Track&));
   void Confirm(Track& track);
 

@@ -21,7 +21,7 @@ void RequireValid(const TrackerOptions& options) {
   if (options.trail < 0) ThrowInvalid("a tracker's trail must be 0 or more, not {}", options.trail);
 }
 
-void RequireValid(const Detection& detection, size_t row) {
+void RequireValid(const SeenBox& detection, size_t row) {
   const auto [left, top, right, bottom] = detection.xyxy;
   const bool is_finite =
       std::ranges::all_of(detection.xyxy, [](float value) { return std::isfinite(value); });
@@ -75,7 +75,7 @@ std::vector<int> Tracker::Update(std::span<const std::array<float, 4>> xyxy, std
   if (!classes.empty() && classes.size() != xyxy.size())
     ThrowInvalid("xyxy has length {}, and classes {}: give one class for each box", xyxy.size(),
                  classes.size());
-  std::vector<Detection> detections;
+  std::vector<SeenBox> detections;
   for (size_t row = 0; row < xyxy.size(); ++row) {
     detections.push_back({xyxy[row], scores[row], classes.empty() ? 0 : classes[row]});
     RequireValid(detections.back(), row);
@@ -87,7 +87,7 @@ std::vector<int> Tracker::Update(Result& result) {
   if (!TraitsOf(result.task).has_boxes)
     ThrowInvalid("tracking follows boxes, and this result is of the kind '{}': use a detector",
                  NameOf(result.task));
-  std::vector<Detection> detections;
+  std::vector<SeenBox> detections;
   for (const Box& box : result.boxes) detections.push_back({box.xyxy, box.score, box.index});
   const std::vector<const Track*> tracks = state_->tracks.Update(detections);
   std::vector<int> numbers = NumbersOf(tracks);
