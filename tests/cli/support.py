@@ -39,11 +39,11 @@ def files_in(folder):
 
 PEAK = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
+assert subprocess.run(sys.argv[2:], capture_output=True).returncode == int(sys.argv[1])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def peak_megabytes(*command):
+def peak_megabytes(*command, status=0):
     """A small process starts the command, since a child's peak begins at its parent's size."""
-    return int(subprocess.check_output([sys.executable, "-c", PEAK, *command])) / 1024
+    return int(subprocess.check_output([sys.executable, "-c", PEAK, str(status), *command])) / 1024

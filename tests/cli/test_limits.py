@@ -1,7 +1,6 @@
 """Small files that ask for a great deal are refused before it is spent."""
 
 import io
-import os
 import resource
 import struct
 import subprocess
@@ -12,6 +11,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 from PIL import Image
+from support import peak_megabytes
 from tiny_models import node
 
 
@@ -160,9 +160,8 @@ def test_a_large_tiff_that_has_no_pixels(program, classifier, tmp_path):
     tags = {256: 14000, 257: 14000, 258: 8, 259: 5, 262: 1, 273: 8, 278: 14000, 279: 8}
     entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
     (tmp_path / "a.tif").write_bytes(b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4))
+    command = [program, "run", classifier, tmp_path / "a.tif"]
+    result = subprocess.run(command, stderr=subprocess.PIPE, check=False)
+    assert b"TIFF file is" in result.stderr
     # Its memory is reserved but never touched, which only the peak shows.
-    with subprocess.Popen(
-        [program, "run", classifier, tmp_path / "a.tif"], stderr=subprocess.PIPE
-    ) as process:
-        assert b"TIFF file is" in process.stderr.read()
-        assert os.wait4(process.pid, 0)[2].ru_maxrss < 2**20
+    assert peak_megabytes(*command, status=result.returncode) < 1024

@@ -227,8 +227,17 @@ def test_two_sizes_take_little_more_memory_than_the_larger(program, make_engine,
     model = save(nodes, *shapes, weights | {"stem": noise(512, 3, 8, 8)})
     folder = pictures(tmp_path / "in", (20, 80), (50, 50))
 
-    def peak(*sizes):
-        engine = make_engine(model, "--backend", "cpu", "--no-verify", *sizes, recipe=LETTERBOX)
+    def build(*sizes):
+        return make_engine(model, "--backend", "cpu", "--no-verify", *sizes, recipe=LETTERBOX)
+
+    def peak(engine):
         return peak_megabytes(program, "run", engine, folder, "--threads", "2")
 
-    assert peak("--size", "16x64", "--size", 64) <= 1.2 * peak("--size", 64)
+    # Two builds may tune a layer to different algorithms, whose packed weights differ in size.
+    def take_the_same_tuning(_, members):
+        with zipfile.ZipFile(both) as archive:
+            members.update({name: archive.read(name) for name in members if name.startswith("caches/")})
+
+    both, larger = build("--size", "16x64", "--size", 64), build("--size", 64)
+    edit_manifest(larger, take_the_same_tuning)
+    assert peak(both) <= 1.2 * peak(larger)
