@@ -83,8 +83,7 @@ Destination InFile(const fs::path& file, TaskTraits traits) {
   if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
     Refuse(
         "cannot write a picture to '{}': give a folder, {}a .png or a .jpg file. For JSON lines, give --json "
-        "> "
-        "FILE",
+        "> FILE",
         file.string(), std::string_view(traits.has_depth ? "an .npy, " : ""));
   }
   if (traits.has_depth)

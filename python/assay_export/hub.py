@@ -4,11 +4,13 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from .errors import Refusal, Unavailable, describe
+from .errors import Refusal, Unavailable, describe, refusing
 
 PREFIX = "hf:"
 SETTINGS = ("config.json", "preprocessor_config.json", "processor_config.json")
@@ -81,6 +83,11 @@ def fetch_settings(source: str) -> Path:
             "checkpoint, download that file and give its path"
         )
     return folder
+
+
+def read_config(folder: Path, source: str) -> dict[str, Any]:
+    with refusing(f"cannot read the config.json of '{source}'", "Copy the model again."):
+        return dict(json.loads((folder / "config.json").read_text("utf-8")))
 
 
 def fetch_weights(source: str) -> Path:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,11 +25,6 @@ class SavedPolicy:
     processors: Processors
 
 
-def _read_config(folder: Path, source: str) -> dict[str, Any]:
-    with refusing(f"cannot read the config.json of '{source}'", "Copy the model again."):
-        return dict(json.loads((folder / "config.json").read_text("utf-8")))
-
-
 def _policy_folder(source: str) -> str:
     """A training checkpoint keeps the policy in a subfolder, beside the optimiser's state."""
     inner = Path(source) / "pretrained_model"
@@ -44,7 +38,7 @@ def is_lerobot_policy(source: str) -> bool:
         return True
     if source.startswith(hub.PREFIX):
         require("huggingface_hub")
-    return {"input_features", "output_features"} <= _read_config(hub.fetch_settings(source), source).keys()
+    return {"input_features", "output_features"} <= hub.read_config(hub.fetch_settings(source), source).keys()
 
 
 def _construct(settings: dict[str, Any], source: str) -> Any:
@@ -104,7 +98,7 @@ def load_lerobot(source: str) -> SavedPolicy:
     source = _policy_folder(source)
     if not source.startswith(hub.PREFIX) and not (Path(source) / "config.json").is_file():
         raise Refusal(f"the LeRobot policy '{source}' has no config.json: copy its whole folder again")
-    settings = _read_config(hub.fetch_settings(source), source)
+    settings = hub.read_config(hub.fetch_settings(source), source)
     if settings.get("type") not in _TYPES:
         raise Refusal(
             f"'{source}' is a LeRobot policy of the type '{settings.get('type')}', and only {quoted(_TYPES)} "

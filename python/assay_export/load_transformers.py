@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,11 +35,6 @@ def _loading() -> Iterator[None]:
         logging.set_verbosity(level)
         if has_bars:
             logging.enable_progress_bar()
-
-
-def _read_config(folder: Path, source: str) -> dict[str, Any]:
-    with refusing(f"cannot read the config.json of '{source}'", "Copy the model again."):
-        return dict(json.loads((folder / "config.json").read_text("utf-8")))
 
 
 def _model_class(config: dict[str, Any], source: str) -> Any:
@@ -102,7 +96,7 @@ def load_transformers(source: str, *, has_recipe: bool) -> Job:
     """`source` is hf:OWNER/NAME[@REVISION] or a folder. The job's transform is the image processor."""
     require("transformers", "PIL")
     folder = hub.fetch_settings(source)
-    config = _read_config(folder, source)
+    config = hub.read_config(folder, source)
     if "pretrained_cfg" in config and "architecture" in config:
         is_remote = source.startswith(hub.PREFIX)
         return Job(

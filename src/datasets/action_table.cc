@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 
 namespace assay {
@@ -294,6 +295,11 @@ Tensor ParseActions(std::string_view text, std::span<const std::string> joints) 
     }
   }
   return Tensor::From({std::ssize(values) / std::ssize(joints), std::ssize(joints)}, values);
+}
+
+Tensor ReadActionTable(const std::filesystem::path& path, std::span<const std::string> joints) {
+  const std::string text = ReadTextFile(path);
+  return WithContext(path.string(), [&] { return ParseActions(text, joints); });
 }
 
 std::string FormatActions(const Tensor& actions, std::span<const std::string> joints) {

@@ -1,6 +1,7 @@
 // Actions in CSV files.
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ std::vector<std::string> JointNames(std::vector<std::string> labels, int64_t joi
 // they do not also separate, quotes, and an optional header. Errors give the line. A table that could be read
 // in two ways is an error too.
 Tensor ParseActions(std::string_view text, std::span<const std::string> joints);
+
+// The same for a file, which its errors name.
+Tensor ReadActionTable(const std::filesystem::path& path, std::span<const std::string> joints);
 
 // A name that a spreadsheet would take for a formula is marked as text.
 std::string FormatActions(const Tensor& actions, std::span<const std::string> joints);

@@ -9,6 +9,7 @@
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "engine/generate.h"
+#include "engine/latency.h"
 #include "engine/sizes.h"
 #include "recipe/recipe.h"
 
@@ -81,11 +82,8 @@ std::vector<TensorInfo> InputsAtSize(const EngineInfo& info, Size size) {
 }
 
 BenchReport ReportOf(int batch, const std::vector<double>& times, std::vector<StepTime> layers = {}) {
-  return {batch,
-          static_cast<int>(times.size()),
-          {Percentile(times, 0), Percentile(times, 0.5), Percentile(times, 0.9), Percentile(times, 0.99)},
-          static_cast<double>(MemoryOfProcess("VmHWM")) / (1 << 20),
-          std::move(layers)};
+  return {batch, static_cast<int>(times.size()), LatencyOf(times),
+          static_cast<double>(MemoryOfProcess("VmHWM")) / (1 << 20), std::move(layers)};
 }
 
 }  // namespace

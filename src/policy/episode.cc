@@ -176,10 +176,7 @@ Episode ReadEpisode(const PolicyInterface& policy, const EpisodeFiles& files) {
   }
   if (!episode.tensors_file.empty()) episode.tensors = ReadNpz(episode.tensors_file);
   TakeRecordedActions(policy, episode);
-  if (!actions.empty()) {
-    const std::string text = ReadTextFile(actions);
-    episode.actions = WithContext(actions.string(), [&] { return ParseActions(text, policy.joints); });
-  }
+  if (!actions.empty()) episode.actions = ReadActionTable(actions, policy.joints);
   episode.name = actions.empty() ? episode.tensors_file : actions;
   CountSteps(policy, episode);
   // The last frame need not have been acted on.

@@ -238,7 +238,7 @@ void PolicyInputs::Commit(std::span<const float> row, std::span<const float> act
 }
 
 void PolicyInputs::Reset(std::span<const float> resting) {
-  if (!AllFinite(resting)) RequireValues(resting, resting.size(), "resting");
+  RequireValues(resting, resting.size(), "resting");  // Only a history knows how many there must be.
   for (const ActionHistory& history : histories_) {
     if (!resting.empty())
       RequireValues(resting, resting.size() == history.size() ? history.size() : last_row_.size(), "resting");

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "engine/generate.h"
+#include "engine/latency.h"
 #include "recipe/recipe.h"
 
 namespace assay {
@@ -39,8 +40,7 @@ PacedReport Pace(const PacedOptions& options, const std::function<bool()>& step)
   const auto worst = std::ranges::max_element(times);
   report.worst_ms = *worst;
   report.worst_step = static_cast<int>(worst - times.begin()) + 1;
-  report.latency_ms = {Percentile(times, 0), Percentile(times, 0.5), Percentile(times, 0.9),
-                       Percentile(times, 0.99)};
+  report.latency_ms = LatencyOf(times);
   return report;
 }
 

@@ -70,8 +70,7 @@ StepReport Policy::Step(PictureView picture, std::span<float> action) {
 void Policy::Reset(std::span<const float> resting) { state_->loop.Reset(resting); }
 
 Tensor ReadActions(const std::filesystem::path& path, const Policy& policy) {
-  const std::string text = ReadTextFile(path);
-  return WithContext(path.string(), [&] { return ParseActions(text, policy.joints()); });
+  return ReadActionTable(path, policy.joints());
 }
 
 void WriteActions(const std::filesystem::path& path, const Policy& policy, const Tensor& actions) {

@@ -6,6 +6,7 @@
 #include "base/python_literal.h"
 #include "base/text.h"
 #include "recipe/recipe.h"
+#include "tasks/grid.h"
 
 namespace assay {
 namespace {
@@ -111,7 +112,6 @@ std::optional<std::string> UnknownUltralyticsTask(const Metadata& metadata,
   std::string task = Lookup(metadata, "task");
   if (!IsFromUltralytics(metadata)) return std::nullopt;
   if (std::ranges::count(known, task) == 0) return task;
-  constexpr size_t kMostMaskClasses = 256;
   if (task == "semantic" && ReadEntry(metadata, "names", LabelsFrom).size() > kMostMaskClasses)
     return Format("semantic, of more than {} classes", kMostMaskClasses);
   // A model that was cut before its head, or given more outputs, keeps its metadata.

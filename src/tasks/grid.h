@@ -9,6 +9,8 @@
 
 namespace assay {
 
+inline constexpr int kMostMaskClasses = 256;  // A mask has a byte for each pixel.
+
 // One sample's values, in either layout.
 struct ScoreGrid {
   int64_t channels = 1;

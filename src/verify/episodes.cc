@@ -82,8 +82,7 @@ Episodes::Episodes(const BoundModel& model, const std::vector<fs::path>& frames)
       ThrowInvalid("'{}' is beside several folders of frames, so it is not clear whose actions it holds",
                    table.string());
     }
-    const std::string text = ReadTextFile(table);
-    Tensor actions = WithContext(table.string(), [&] { return ParseActions(text, joints); });
+    Tensor actions = ReadActionTable(table, joints);
     // The last frame need not have been acted on.
     if (const int64_t rows = actions.shape()[0]; rows != count && rows + 1 != count) {
       ThrowInvalid("'{}' has {}, but '{}' has {}", table.string(), Counted(rows, "action"), folder.string(),

@@ -146,10 +146,10 @@ Findings AgainstEpisode(CheckContext& context, const Episode& episode) {
   }
   const double error = found.least();
   // Another start shows only in the first steps, and perhaps faintly.
-  for (const auto& [settings, variant] : VariantsOf(recipe, graph)) {
-    const double limit = std::min(kSame, error / 10);
-    if (error <= kSame / 10 || ErrorOfEpisode(context, variant, episode, recorded, limit).least() > limit)
-      continue;
+  const double limit = std::min(kSame, error / 10);
+  for (const auto& [settings, variant] :
+       error <= kSame / 10 ? std::vector<PolicyVariant>() : VariantsOf(recipe, graph)) {
+    if (ErrorOfEpisode(context, variant, episode, recorded, limit).least() > limit) continue;
     return {Fail("the policy is off from {} by {:.2g} of their range, but it gives them with {}: set that in "
                  "the recipe",
                  what, error, Join(settings, " and "))
@@ -161,8 +161,7 @@ Findings AgainstEpisode(CheckContext& context, const Episode& episode) {
   if (error <= kSame)
     return {
         Warn("{} are the model's own outputs, so they prove the recipe's inputs, but not its action's mean, "
-             "std or "
-             "joint_order: to prove those, record what the robot is sent",
+             "std or joint_order: to prove those, record what the robot is sent",
              what)};
   if (episode.actions)
     return {

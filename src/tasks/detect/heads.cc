@@ -112,7 +112,7 @@ void CheckHeadShape(const Recipe& bound, const TensorInfo& output) {
     return;
   }
 
-  const bool has_objectness = head == Head::kYoloV5 || head == Head::kYoloX;
+  const bool has_objectness = HasObjectness(head);
   const int64_t classes = fields - kBoxFields - Detector(bound).extras - (has_objectness ? 1 : 0);
   const bool swapped =
       classes != std::ssize(bound.labels) && IsAnchorCount(fields, size) && !IsAnchorCount(anchors, size);
@@ -218,7 +218,7 @@ HeadOutputs SplitHead(const Recipe& bound, const NamedTensors& outputs, int64_t 
 
     head.boxes_name = head.scores_name = head.indices_name = name;
     const int64_t end = table.fields - Detector(bound).extras;
-    const int64_t objectness = kind == Head::kYoloV5 || kind == Head::kYoloX ? 1 : 0;
+    const int64_t objectness = HasObjectness(kind) ? 1 : 0;
     head.boxes = table.Fields(0, kBoxFields);
     head.objectness = table.Fields(kBoxFields, objectness);
     head.scores =

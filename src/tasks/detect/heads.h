@@ -32,6 +32,8 @@ void BindHead(Recipe& recipe, const TensorInfo& output);
 // Does only BindHead's checks, for a bound recipe.
 void CheckHeadShape(const Recipe& bound, const TensorInfo& output);
 
+constexpr bool HasObjectness(Head head) { return head == Head::kYoloV5 || head == Head::kYoloX; }
+
 void RequireThreeAxes(const TensorInfo& output);
 
 // Returns the defaults of the head's outputs.

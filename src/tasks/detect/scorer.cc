@@ -212,8 +212,7 @@ int DetectScorer::CountClasses(const Recipe& bound, const Shape& output) const {
   const Head head = Detector(bound).head;
   if (head == Head::kEndToEnd) return 0;
   const int64_t fields = HasFieldsFirst(bound, bound.outputs.begin()->first) ? output[1] : output.back();
-  return static_cast<int>(fields) - kBoxFields - Detector(bound).extras -
-         (head == Head::kYoloV5 || head == Head::kYoloX ? 1 : 0);
+  return static_cast<int>(fields) - kBoxFields - Detector(bound).extras - (HasObjectness(head) ? 1 : 0);
 }
 
 DataSet DetectScorer::ReadDataSet(const std::filesystem::path& path, const Classes& classes) const {

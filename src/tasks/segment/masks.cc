@@ -11,10 +11,8 @@
 namespace assay {
 namespace {
 
-constexpr int kMostClasses = 256;  // A mask has a byte for each pixel.
-
 std::optional<std::string> CheckIndices(const Recipe& bound, std::span<const float> values) {
-  const auto limit = static_cast<float>(bound.labels.empty() ? kMostClasses : bound.labels.size());
+  const auto limit = static_cast<float>(bound.labels.empty() ? kMostMaskClasses : bound.labels.size());
   const auto wrong = std::ranges::find_if(
       values, [&](float value) { return value < 0 || value >= limit || value != std::trunc(value); });
   if (wrong == values.end()) return std::nullopt;
@@ -124,14 +122,14 @@ void CheckSegmenterShape(const Recipe& recipe, const TensorInfo& output) {
 
   const ScoreGrid grid = GridOf(shape, settings.layout);
   RequireGridLayout(recipe, output, "mask");
-  if (std::max(grid.channels, std::ssize(recipe.labels)) > kMostClasses) {
+  if (std::max(grid.channels, std::ssize(recipe.labels)) > kMostMaskClasses) {
     ThrowInvalid(
         "output '{}' is {}, with {}; a mask holds at most {} classes: set task = \"tensor\" for the raw "
         "scores",
         output.name, ToString(shape),
-        grid.channels > kMostClasses ? Format("{} classes", grid.channels)
-                                     : Format("{} labels", recipe.labels.size()),
-        kMostClasses);
+        grid.channels > kMostMaskClasses ? Format("{} classes", grid.channels)
+                                         : Format("{} labels", recipe.labels.size()),
+        kMostMaskClasses);
   }
   if (settings.values == Values::kIndices) {
     if (grid.channels == 1) return;
