@@ -155,8 +155,12 @@ ifneq ($(DATA),)
 	$(PEERS) bench/policy_step.py $(DATA)/policies/go1_mlp/policy.onnx build/workloads/recurrent_policy.onnx
 	$(PYTHON) bench/serve.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco/images
 	$(PEERS) bench/int8.py build/bin/assay $(DATA)/models/yolo11n.onnx $(DATA)/coco --size 480
-	build/bin/assay export timm:resnet50.a1_in1k -o build/workloads/timm_resnet50.onnx --python .env-torch/bin/python --opset 17
-	$(PEERS) bench/int8.py build/bin/assay build/workloads/timm_resnet50.onnx $(DATA)/imagenet
+	$(PEERS) bench/int8.py build/bin/assay $(DATA)/models/mobilenetv2.onnx $(DATA)/imagenet --recipe imagenet
+	for source in timm:resnet50.a1_in1k hf:google/vit-base-patch16-224; do \
+	  build/bin/assay export $$source -o build/workloads/trained.onnx --python .env-torch/bin/python --opset 17 && \
+	  $(PEERS) bench/int8.py build/bin/assay build/workloads/trained.onnx $(DATA)/imagenet || exit; done
+	for model in mobilenetv2_qdq yolo11n_pose_qdq yunet_qlinear yolo11n_seg_dynint8; do \
+	  $(PEERS) bench/int8.py build/bin/assay $(DATA)/models/$$model.onnx || exit; done
 endif
 
 package: $(BUILD)/.configured

@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def onnxruntime(job: Job) -> Run:
     return lambda: list(session.run(None, job.inputs))
 
 
-def openvino(job: Job) -> Run:
+def openvino(job: Job, precision: str = "f32") -> Run:
     import openvino as ov
 
     core = ov.Core()
@@ -74,7 +75,7 @@ def openvino(job: Job) -> Run:
     model.reshape({name: list(array.shape) for name, array in job.inputs.items()})
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "CPU_DENORMALS_OPTIMIZATION": True,
     }
     # Without hyper-threading it may take two threads of one core for a single one.
@@ -140,11 +141,12 @@ def ncnn(job: Job) -> Run:
     return run
 
 
-CONTENDERS = {
+CONTENDERS: dict[str, Callable[[Job], Run]] = {
     "assay": assay_engine,
     "step": assay_step,
     "onnxruntime": onnxruntime,
     "openvino": openvino,
+    "openvino_bf16": partial(openvino, precision="bf16"),
     "ncnn": ncnn,
 }
 

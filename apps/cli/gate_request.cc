@@ -68,7 +68,7 @@ void GateRequest::AddFlags(std::vector<Flag>& flags) {
            Into(options.backend)},
           {"--hw-arch", "CHIP", "With --backend hailo: hailo8, hailo8l or hailo10h",
            Into(options.hailo.hw_arch)},
-          {"--precision", "NAME", "fp32 (default), fp16 where that is safe, or int8",
+          {"--precision", "NAME", "fp32 (default), fp16 or bf16 where that is safe, or int8",
            [this](const std::string& text) { SetPrecision(*this, text); }},
           {"--fp16", "", "Short for --precision fp16",
            [this](const std::string&) { SetPrecision(*this, "fp16"); }},

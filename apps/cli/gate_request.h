@@ -4,12 +4,13 @@
 #include "assay/build.h"
 #include "cli/command_line.h"
 #include "cli/console.h"
+#include "cli/progress_bar.h"
 
 namespace assay::cli {
 
 struct GateRequest {
   std::filesystem::path model;
-  BuildOptions options = {.progress = PrintProgress};
+  BuildOptions options = {.progress = PrintProgress, .advance = ShowingBars()};
   bool has_precision = false;
   bool json = false;
 

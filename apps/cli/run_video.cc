@@ -9,6 +9,7 @@
 #include "cli/batch_queue.h"
 #include "cli/destinations.h"
 #include "cli/json.h"
+#include "cli/progress_bar.h"
 #include "cli/run_table.h"
 #include "cli/sequences.h"
 #include "cli/signals.h"

@@ -47,7 +47,7 @@ struct BuildOptions {
   std::string recipe;
   std::filesystem::path labels;  // One a line; they replace the recipe's.
   std::string backend = "auto";
-  std::string precision = "fp32";
+  std::string precision = "fp32";  // Or "fp16", "bf16" or "int8".
   std::optional<BatchProfile> batch;    // Unset: the model's own batch, or 1 where it is dynamic.
   bool dynamic = true;                  // false fixes the batch at its `opt`.
   std::optional<Size> size;             // For pictures whose height and width are dynamic.
@@ -75,6 +75,8 @@ struct BuildOptions {
   // For an engine of several sizes. They follow `size`, if that is set too. Each is gated, and a picture
   // takes the size with the least share of padding, and of those the first.
   std::vector<Size> sizes;
+  // Told how far the step that `progress` last named has come, from 0 on, if its parts can be counted.
+  std::function<void(int64_t done, int64_t total)> advance;
 };
 
 struct BuildReport {

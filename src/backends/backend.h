@@ -91,6 +91,7 @@ struct CompileOptions {
   std::shared_ptr<ThreadPool> pool;  // Has `threads` threads. Null: the program makes its own pool.
   std::shared_ptr<const Precompiled> precompiled;  // The engine's vendor-compiled stage, if any.
   std::shared_ptr<SharedCpuMemory> cpu_memory;     // Set if the engine has several input sizes.
+  bool bfloat16 = false;                           // Node::half means BF16, and not FP16.
 
   // Returns the graph after FixShapes at `input_shapes`.
   Graph Fixed(Graph graph) const {
@@ -121,6 +122,8 @@ class Backend {
 
   // Whether the back end computes in FP16 the nodes that have Node::half set.
   virtual bool ComputesInHalf() const { return false; }
+  // The same for BF16, under CompileOptions::bfloat16.
+  virtual bool ComputesInBfloat16() const { return false; }
 
   // Returns each node that the back end cannot run, with the reason. Empty if the graph can be compiled.
   virtual std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& options) const = 0;

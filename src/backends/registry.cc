@@ -101,6 +101,7 @@ const Backend& FindBackend(const std::string& name) {
   if (name == "cpu") return CpuBackend();
   if (name == "onnxruntime") return OnnxRuntimeBackend();
   if (name == kHalfSimulator) return HalfSimulator();
+  if (name == kBf16Simulator) return Bf16Simulator();
   const std::string absent = Format("the back end '{}' is not present", name);
   if (name == "onnxruntime-cuda") return WithContext(absent, OnnxRuntimeCudaBackend);
   if (name == "onnxruntime-tensorrt") return WithContext(absent, OnnxRuntimeTensorRtBackend);

@@ -61,6 +61,10 @@ struct QuantParams {
   bool operator==(const QuantParams&) const = default;
 };
 
+constexpr Activation RoundingTo(QuantParams quant) {
+  return {Activation::kQuantize, quant.scale, static_cast<float>(quant.zero)};
+}
+
 // The run length and the sum limit of narrow weights: see kernels/multiply_int8.h.
 inline constexpr int kInt8Run = 8;
 inline constexpr int kNarrowSum = 128;

@@ -14,6 +14,7 @@
 #include "builder/python.h"
 #include "builder/stages.h"
 #include "engine/engine_file.h"
+#include "engine/lowered_model.h"
 #include "engine/sizes.h"
 #include "lowering/offline_device.h"
 #include "verify/gate.h"
@@ -182,7 +183,9 @@ BuildReport BuildOnnx(const std::filesystem::path& path, const std::string& show
   progress(Format("writing {}", engine.filename().string()));
   manifest.build_hash = hash;
   manifest.format = OldestFormatFor(manifest);
-  WriteEngineFile(engine, WithoutLocalPaths(manifest, model.graph), model.files);
+  const std::string lowered_model = WriteLoweredModel(manifest, model.graph);
+  if (!lowered_model.empty()) manifest.lowered_hash = HashOf(lowered_model);
+  WriteEngineFile(engine, WithoutLocalPaths(manifest, model.graph), model.files, lowered_model);
   return {.engine = InfoOf(manifest)};
 }
 

@@ -19,6 +19,9 @@ Lowering Lower(const BindResult& bound, const Manifest* stored, const BuildOptio
   }
   if (stored != nullptr && options.precision == "int8" && given.name != "int8")
     ThrowInvalid("an engine's precision is settled: to try INT8, verify the ONNX model");
+  if (stored != nullptr && options.precision == "bf16" && given.name != "bf16")
+    ThrowInvalid("an engine's precision is settled: to try BF16, verify the ONNX model");
+  if (stored == nullptr && options.precision == "bf16") return LowerToBf16(model, options.keep_float);
   if (stored != nullptr || !NeedsCalibration(options)) return {given};
   if (const OfflineDevice* device = FindOfflineDevice(options.backend))
     return device->Simulate(model, options, progress);
@@ -34,7 +37,8 @@ Lowering Lower(const BindResult& bound, const Manifest* stored, const BuildOptio
                       .keep_float = options.keep_float,
                       .scope = scope,
                       .is_symmetric = is_symmetric,
-                      .threads = threads},
+                      .threads = threads,
+ .advance = options.advance},
                      progress);
 }
 

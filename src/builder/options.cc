@@ -22,7 +22,7 @@ void ValidateOptions(const BuildOptions& options, Purpose purpose) {
   if (!is_int8 && (options.max_drop || options.all_int8 || !options.save_onnx.empty()))
     ThrowInvalid("--max-drop, --all-int8 and --save-onnx need --precision int8");
   if (options.precision == "fp32" && !options.keep_float.empty())
-    ThrowInvalid("--keep-float needs --precision fp16 or int8");
+    ThrowInvalid("--keep-float needs --precision fp16, bf16 or int8");
   if (options.max_drop && !(*options.max_drop >= 0 && *options.max_drop <= 1))
     ThrowInvalid("--max-drop must be from 0 to 100%");
   if (options.symmetric && options.precision != "int8") ThrowInvalid("--symmetric needs --precision int8");
@@ -31,8 +31,11 @@ void ValidateOptions(const BuildOptions& options, Purpose purpose) {
         "the back end '{}' has no INT8: use --fp16, or --backend tensorrt or onnxruntime-tensorrt",
         options.backend);
   }
-  if (options.precision != "fp32" && options.precision != "fp16" && !is_int8)
-    ThrowInvalid("the precision must be fp32, fp16 or int8, not '{}'", options.precision);
+  const bool is_bf16 = options.precision == "bf16";
+  if (options.precision != "fp32" && options.precision != "fp16" && !is_bf16 && !is_int8)
+    ThrowInvalid("the precision must be fp32, fp16, bf16 or int8, not '{}'", options.precision);
+  if (is_bf16 && options.backend != "auto" && options.backend != "cpu" && options.backend != kMixedBackend)
+    ThrowUnsupported("the back end '{}' has no BF16: use --backend cpu, or another --precision", options.backend);
   if (options.backend != "auto" && options.backend != kMixedBackend && device == nullptr)
     FindBackend(options.backend);
   if (!options.save_plan.empty() && options.backend != "tensorrt")

@@ -162,8 +162,10 @@ Selection FirstToPass(const Inputs& in, const Manifest& draft, const Candidates&
     }
     Manifest& manifest = selection.manifest;
     if (in.stored == nullptr) manifest.backend_reason = ExplainChoice(candidates, index, failures);
-    if (in.rules.calibrates && in.options.backend == "auto" && manifest.backend != "onnxruntime")
-      manifest.backend_reason = "it has the INT8 kernels";
+    if (in.stored == nullptr && in.options.backend == "auto" && manifest.backend != "onnxruntime") {
+      if (in.rules.calibrates) manifest.backend_reason = "it has the INT8 kernels";
+      if (in.options.precision == "bf16") manifest.backend_reason = "it has the BF16 kernels";
+    }
     if (is_disputed && manifest.backend == "onnxruntime") NoteDispute(manifest.verdict);
     if (manifest.verdict.passed()) return selection;
     const Check* check = BackendsFailure(manifest.verdict);
@@ -197,7 +199,8 @@ Selection SelectBackend(const BoundModel& model, const Lowering& lowering, const
                         const BuildOptions& options, Purpose purpose, const Sharing* sharing) {
   const GateRules rules = RulesFor(model, stored, options);
   Manifest draft = DraftManifest(model, lowering.precision, options.workspace);
-  std::string backend = rules.has_offline_compiler || (rules.calibrates && options.backend == "auto")
+  const bool needs_own_kernels = rules.calibrates || options.precision == "bf16";
+  std::string backend = rules.has_offline_compiler || (needs_own_kernels && options.backend == "auto")
                             ? kMixedBackend
                             : options.backend;
   if (stored != nullptr) {

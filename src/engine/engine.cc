@@ -11,6 +11,7 @@
 #include "base/user_cache.h"
 #include "engine/batching.h"
 #include "engine/engine_state.h"
+#include "engine/lowered_model.h"
 #include "engine/pictures.h"
 #include "engine/pipeline_spec.h"
 #include "engine/replay.h"
@@ -166,7 +167,7 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
     return;
   }
 
-  EngineFile file = ReadEngineFile(path);
+  EngineFile file = ReadEngineFile(path, options.as_source ? Reading::kWhole : Reading::kEnoughToRun);
   if (!options.recipe.empty()) {
     ThrowInvalid(
         "--recipe is for a TensorRT plan, and '{}' is an Assay engine: to change its recipe, build it again",
@@ -174,7 +175,10 @@ Engine::Engine(const std::filesystem::path& path, const LoadOptions& options) {
   }
   if (options.as_source) file.manifest = AsSource(std::move(file.manifest));
   state_ = WithContext(path.string(), [&] {
-    Graph graph = ParseAndFreeModel(std::move(file.model)).graph;
+    const bool is_lowered = !options.as_source && !file.lowered_model.empty();
+    if (is_lowered) file.manifest.pipeline.precision.quantization = {};
+    Graph graph = is_lowered ? ParseLoweredModel(std::move(file.lowered_model))
+                             : ParseAndFreeModel(std::move(file.model)).graph;
     return std::make_shared<const State>(file.manifest, std::move(graph), thread_count,
                                          options.always_replays);
   });

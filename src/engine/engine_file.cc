@@ -12,9 +12,19 @@ namespace {
 // It comes first, so that the start of a file is enough to recognise an engine.
 constexpr const char* kManifestMember = "manifest.json";
 constexpr const char* kGraphName = "model.onnx";
+constexpr const char* kLoweredMember = "lowered/model.onnx";
 constexpr const char* kHefMember = "hailo/model.hef";
 
 std::string InModelFolder(const std::string& name) { return "model/" + name; }
+
+ModelFiles ReadModelMembers(const ZipReader& archive, const Manifest& manifest) {
+  ModelFiles model = {.onnx = archive.Read(InModelFolder(kGraphName))};
+  for (const std::string& listed : manifest.external_data) {
+    const std::string name = std::filesystem::path(listed).lexically_normal();
+    if (!model.external.contains(name)) model.external[name] = archive.Read(InModelFolder(name));
+  }
+  return model;
+}
 
 // Calls visit(member's name, tensor) for each tensor of the examples. They are numbered through all the
 // sizes.
@@ -41,10 +51,11 @@ std::string HashOfModel(const ModelFiles& model) {
   return hash;
 }
 
-void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest, const ModelFiles& model) {
+void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest, const ModelFiles& model, std::string_view lowered_model) {
   const std::string text = FormatManifest(manifest);
   std::vector<ZipMember> members = {{kManifestMember, text}, {InModelFolder(kGraphName), model.onnx}};
   for (const auto& [name, bytes] : model.external) members.push_back({InModelFolder(name), bytes});
+  if (manifest.lowered_hash) members.push_back({kLoweredMember, lowered_model});
   ForEachExampleTensor(manifest, [&](const std::string& member, const Tensor& tensor) {
     members.push_back({member, BytesOf(tensor)});
   });
@@ -55,7 +66,7 @@ void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest
   WriteZip(path, members);
 }
 
-EngineFile ReadEngineFile(const std::filesystem::path& path) {
+EngineFile ReadEngineFile(const std::filesystem::path& path, Reading reading) {
   const FileKind kind = KindOfFile(path);
   if (kind != FileKind::kEngine && (kind != FileKind::kZip || !ZipReader(path).Contains(kManifestMember))) {
     RefuseFile(path, kind, "an Assay engine");
@@ -64,12 +75,12 @@ EngineFile ReadEngineFile(const std::filesystem::path& path) {
   archive.RequireModestSize();
   const std::string text = archive.Read(kManifestMember);
   EngineFile file{.manifest = WithContext(path.string(), [&] { return ParseManifest(text); })};
-  file.model.onnx = archive.Read(InModelFolder(kGraphName));
-  for (const std::string& listed : file.manifest.external_data) {
-    const std::string name = std::filesystem::path(listed).lexically_normal();
-    if (!file.model.external.contains(name)) file.model.external[name] = archive.Read(InModelFolder(name));
-  }
-  if (HashOfModel(file.model) != file.manifest.pipeline.model_hash) {
+  const std::optional<std::string>& lowered_hash = file.manifest.lowered_hash;
+  const bool reads_model = reading == Reading::kWhole || !lowered_hash;
+  if (reads_model) file.model = ReadModelMembers(archive, file.manifest);
+  if (lowered_hash) file.lowered_model = archive.Read(kLoweredMember);
+  if ((reads_model && HashOfModel(file.model) != file.manifest.pipeline.model_hash) ||
+      (lowered_hash && HashOf(file.lowered_model) != lowered_hash)) {
     ThrowInvalid("'{}' is damaged: the model in it is not the one that was verified. Build it again",
                  path.string());
   }

@@ -15,16 +15,23 @@ namespace assay {
 struct EngineFile {
   Manifest manifest;
   ModelFiles model;
+  std::string lowered_model;  // Empty if the file has none.
+};
+
+enum class Reading : uint8_t {
+  kWhole,
+  kEnoughToRun,  // Without the model, if the file has a lowered one.
 };
 
 // Hashes the graph and all its weight files.
 std::string HashOfModel(const ModelFiles& model);
 
 // The file appears whole or not at all.
-void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest, const ModelFiles& model);
+void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest, const ModelFiles& model,
+ std::string_view lowered_model = {});
 
 // Throws, saying what the file is, unless it is a whole engine.
-EngineFile ReadEngineFile(const std::filesystem::path& path);
+EngineFile ReadEngineFile(const std::filesystem::path& path, Reading reading = Reading::kWhole);
 
 // A plan that was built elsewhere, described as an engine would be. It has no model to verify against.
 struct ImportedPlan {

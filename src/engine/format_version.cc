@@ -77,6 +77,11 @@ bool FitsFormat2(const std::string& recipe) {
 }  // namespace
 
 int OldestFormatFor(const Manifest& manifest) {
+  // A reader of format 3 would take BF16 for FP16, and know no range for a smoothed tensor.
+  for (const Manifest* size : EachSizeOf(manifest)) {
+    const Precision& precision = size->pipeline.precision;
+    if (precision.name == "bf16" || !precision.quantization.smoothing.empty()) return 4;
+  }
   // A reader of format 2 would run every picture at the first size.
   if (!manifest.other_sizes.empty() || !FitsFormat2(manifest.recipe)) return 3;
   // A reader of format 1 would derive unsigned scales from a symmetric engine's ranges, and refuse a std of

@@ -43,6 +43,7 @@ void Keys(Is<Quantization> auto& self, const auto& key) {
   Each(key, "ranges", self.ranges, "layers", self.layers, "tensors", self.tensors, "is_narrow",
        self.is_narrow);
   key("is_symmetric", self.is_symmetric, kOptional);  // Format 2.
+  key("smoothing", self.smoothing, kOptional);  // Format 4.
 }
 
 void Keys(Is<Example> auto& self, const auto& key) {
@@ -94,6 +95,7 @@ void Keys(Is<Manifest> auto& self, const auto& key) {
   key("hailo", precompiled, kOptional);
   if (precompiled) key("probes", self.recording.probes);
   key("build_hash", self.build_hash);
+  key("lowered_hash", self.lowered_hash, kOptional);
   key("size", self.size, kOptional);  // Format 3, both.
   key("other_sizes", self.other_sizes, kOptional);
 }

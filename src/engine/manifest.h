@@ -12,7 +12,7 @@ namespace assay {
 
 // The newest format that this release reads. Raise it whenever an older release would misread or refuse an
 // engine.
-inline constexpr int kEngineFormat = 3;
+inline constexpr int kEngineFormat = 4;
 
 // Inputs and the reference's outputs, with how closely an engine that passed the gate matches them.
 struct Example {
@@ -47,6 +47,7 @@ struct Manifest {
   // In an engine of several input sizes, all of the above is for one of them. See engine/sizes.h.
   std::optional<Size> size;
   std::vector<Manifest> other_sizes;  // Only the first size lists the others.
+  std::optional<std::string> lowered_hash;  // Of the lowered model, if the file has one. See engine/lowered_model.h.
 };
 
 // Returns the manifest and its other sizes.

@@ -142,7 +142,8 @@ Pipeline::Compiled Pipeline::Compile(Graph graph, int64_t batch, bool tunes) con
         .tunes = tunes,
         .pool = options_.pool,
         .precompiled = spec_.precompiled,
-        .cpu_memory = options_.cpu_memory};
+        .cpu_memory = options_.cpu_memory,
+        .bfloat16 = spec_.precision.name == "bf16"};
     const Backend& backend = FindBackend(stage.backend);
     if (!graph_) whole = {};
     compiled.stages.push_back({stage, &backend, backend.Compile(std::move(part), options), key});

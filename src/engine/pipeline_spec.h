@@ -14,7 +14,7 @@ namespace assay {
 // What a lowering decided. The graph is rewritten from it at each load.
 struct Precision {
   std::string name = "fp32";
-  std::set<std::string> half_nodes;  // The nodes that compute in FP16.
+  std::set<std::string> half_nodes;  // The nodes that compute in FP16, or for "bf16" in BF16.
   std::map<std::string, std::vector<std::string>>
       float_nodes;  // The nodes that were kept in FP32, by reason.
   Quantization quantization;
@@ -38,6 +38,9 @@ inline constexpr const char* kMixedBackend = "cpu+onnxruntime";
 std::string BackendOf(const std::vector<StageInfo>& stages);
 
 bool RunsOnHost(const std::vector<StageInfo>& stages);
+
+// Moves the stages that are on `cpu` to the back end that computes in BF16 on any processor.
+void SimulateBf16(std::vector<StageInfo>& stages);
 
 // Returns one stage, or for kMixedBackend as many as it takes. The graph has been through ApplyInputShapes.
 std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Signature& signature);

@@ -19,6 +19,12 @@ bool RunsOnHost(const std::vector<StageInfo>& stages) {
   });
 }
 
+void SimulateBf16(std::vector<StageInfo>& stages) {
+  for (StageInfo& stage : stages) {
+    if (stage.backend == "cpu") stage.backend = kBf16Simulator;
+  }
+}
+
 std::vector<StageInfo> StagesOn(const std::string& backend, const Graph& graph, const Signature& signature) {
   StageInfo whole = {backend, NamesOf(signature.inputs), NamesOf(signature.outputs)};
   if (backend != kMixedBackend) return {whole};

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "graph/constant_pool.h"
+#include "graph/quantized_constants.h"
 
 namespace assay {
 
@@ -49,7 +50,7 @@ ValueId Graph::AddValue(Value value) {
 }
 
 ValueId Graph::AddConstant(std::string name, Tensor tensor, std::optional<QuantizedTensor> quantized) {
-  if (pool) tensor = pool->Share(tensor);
+  if (pool && HasElements(tensor)) tensor = pool->Share(tensor);
   if (pool && quantized) quantized->integers = pool->Share(quantized->integers);
   return AddValue({std::move(name), tensor.type(), tensor.shape(), tensor, {}, std::move(quantized)});
 }
@@ -102,7 +103,8 @@ void RemoveDeadNodes(Graph& graph) {
   std::ranges::reverse(live);
   graph.nodes = std::move(live);
   for (size_t id = 0; id < graph.values.size(); ++id) {
-    if (Value& value = graph.values[id]; !needed[id]) value = {value.name, value.type, value.shape};
+    if (Value& value = graph.values[id]; !needed[id]) 
+      value = {.name = value.name, .type = value.type, .shape = value.shape, .stored_as = value.stored_as};
   }
 }
 

@@ -45,7 +45,11 @@ struct Value {
   std::optional<Shape> shape;  // Empty while even the rank is unknown.
   std::optional<Tensor> constant;
   std::optional<Opaque> opaque_constant;
-  std::optional<QuantizedTensor> quantized;  // Beside `constant`, if that came from 8-bit integers.
+  // Beside `constant`, if that came from 8-bit integers. A layer's `constant` may then have a shape and no
+  // elements: see quantized_constants.h.
+  std::optional<QuantizedTensor> quantized;
+  // If set, a plan holds this float tensor in 8 bits, and the node that writes it rounds its result.
+  std::optional<QuantParams> stored_as;
 
   bool HasFixedShape() const;
 };
@@ -63,6 +67,8 @@ inline constexpr std::string_view kAxisNormOp =
 inline constexpr std::string_view kGroupNormOp =
     "assay::GroupNorm";  // Of "groups", then its epilogue's activation.
 inline constexpr std::string_view kAttentionOp = "assay::Attention";  // See passes/fuse_attention.cc.
+// Both its tensors are stored in 8 bits, and the attribute "table" has the result for each of the 256 inputs.
+inline constexpr std::string_view kTableOp = "assay::Table";
 
 // An attribute that marks a cast between FP16 and integers, once FP16 has been widened.
 inline constexpr std::string_view kNeedsHalfRounding = "assay::needs_half_rounding";
@@ -80,8 +86,8 @@ struct Node {
   std::vector<ValueId> captured;  // The outer values that the subgraphs of an If or a Loop read.
   std::map<std::string, Attribute, std::less<>> attributes;
   Epilogue epilogue;
-  std::optional<QuantParams> input_quant;  // Set on a layer whose input comes from a DequantizeLinear.
-  bool half = false;                       // A back end may compute the node, and store its result, in FP16.
+  bool quantizes_input = false;  // A layer that first rounds its input, as DynamicQuantizeLinear does.
+  bool half = false;             // A back end may compute the node, and store its result, in 16 bits.
 
   ValueId Input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
   ValueId Output(size_t index = 0) const { return index < outputs.size() ? outputs[index] : kNoValue; }

@@ -159,7 +159,15 @@ bool HasConstantParameters(const Graph& graph, const Node& node) {
 }
 
 bool IsHeavy(const Node& node) {
-  return node.op.starts_with("Conv") || node.op == "Gemm" || node.op == "MatMul";
+  return node.op.starts_with("Conv") || node.op == "Gemm" || node.op.starts_with("MatMul");
+}
+
+bool SelectsElements(const Graph& graph, const Node& node) {
+  if (node.op == "Resize" || node.op == "Upsample") {
+    return node.Get<std::string>("mode", "nearest") == "nearest" &&
+           node.Get<std::string>("coordinate_transformation_mode") != "tf_crop_and_resize";
+  }
+  return (node.op == "MaxPool" && node.Output(1) == kNoValue) || IsView(graph, node);
 }
 
 bool IsReshape(const Node& node) {

@@ -57,6 +57,10 @@ bool IsReshape(const Node& node);
 // Whether the node's outputs can be strided views of its first input.
 bool IsView(const Graph& graph, const Node& node);
 
+// Whether each element of the node's outputs is an element of its first input: a view, a max pool, or a
+// resize by nearest neighbours. Such a node keeps an 8-bit tensor's scale.
+bool SelectsElements(const Graph& graph, const Node& node);
+
 // Returns the layout of a view operator's output, or nullopt if a reshape needs its input copied first.
 std::optional<Layout> ViewOf(const Graph& graph, const Node& node, size_t output, const Layout& input);
 

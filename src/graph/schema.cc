@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "graph/proto.h"
+#include "graph/qlinear.h"
 #include "graph/validate.h"
 
 namespace assay {
@@ -78,6 +79,24 @@ bool CanInfer(const Graph& graph, const Node& node) {
                               [&](ValueId id) { return graph.values[id].type == DataType::kUnknown; });
 }
 
+// ONNX has no schemas for ONNX Runtime's own operators, so the float operator's is used.
+void InferQLinearOutput(Graph& graph, const Node& node, const QLinearForm& form) {
+  Graph alone{.opsets = graph.opsets};
+  Node in_float = {.op = form.op, .attributes = node.attributes};
+  for (const size_t operand : form.operands) {
+    const Value& value = graph.values[node.inputs[operand]];
+    in_float.inputs.push_back(alone.AddValue({value.name, DataType::kFloat32, value.shape}));
+  }
+  Value& output = graph.values[node.outputs[0]];
+  in_float.outputs = {alone.AddValue({output.name})};
+  InferOutputs(alone, in_float);
+  output.shape = alone.values.back().shape;
+  const ValueId zero_point = node.Input(form.result_scale + 1);
+  output.type = node.Input(form.result_scale) == kNoValue
+                    ? DataType::kFloat32
+                    : graph.values[zero_point != kNoValue ? zero_point : node.inputs[form.operands[0]]].type;
+}
+
 }  // namespace
 
 int NewestOpset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }
@@ -107,7 +126,12 @@ void CheckAgainstSchema(const Graph& graph, const Node& node) {
 
 void InferOutputs(Graph& graph, const Node& node) {
   const onnx::OpSchema* schema = FindSchema(graph, node);
-  if (schema == nullptr || !CanInfer(graph, node)) return;
+  if (!CanInfer(graph, node)) return;
+  if (schema == nullptr) {
+    if (const std::optional<QLinearForm> form = QLinearFormOf(graph, node))
+      InferQLinearOutput(graph, node, *form);
+    return;
+  }
   ValidateOperands(graph, node);
   Context context(graph, node);
   try {

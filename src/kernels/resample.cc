@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/arithmetic.h"
+#include "kernels/window_taps.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/resample.cc"
@@ -14,20 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace assay::HWY_NAMESPACE {
 namespace {
-
-// The taps of one output's window that lie between two positions of the input.
-struct TapRange {
-  int first = 0;  // A position.
-  int count = 0;
-};
-
-HWY_INLINE TapRange TapsWithin(const WindowAxis& axis, int output, int low, int end) {
-  const int start = axis.Start(output);
-  if (start >= low && start + axis.Extent() <= end) return {start, axis.size};
-  const int skipped = DivideUp(std::max(0, low - start), axis.dilation);
-  const int reached = std::min(axis.size, DivideUp(std::max(0, end - start), axis.dilation));
-  return {start + (skipped * axis.dilation), std::max(0, reached - skipped)};
-}
 
 HWY_INLINE int CountedTaps(PoolKind kind, const WindowAxis& axis, int output, int length) {
   if (kind != PoolKind::kAverageWithPadding) return TapsWithin(axis, output, 0, length).count;

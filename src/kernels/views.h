@@ -1,4 +1,4 @@
-// The memory that kernels work on. Strides count floats. A kernel touches nothing outside its views.
+// The memory that kernels work on. Strides count elements. A kernel touches nothing outside its views.
 #pragma once
 
 #include <cstddef>

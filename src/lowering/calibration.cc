@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "engine/pipeline.h"
 #include "engine/pipeline_spec.h"
 #include "tasks/scores.h"
@@ -18,15 +19,26 @@ constexpr size_t kFewestSamples = 4;
 constexpr size_t kEnoughHeldOut = 20;
 constexpr size_t kMostHeldOut = 64;
 
-void AddChannelMeans(const Tensor& tensor, bool is_last_axis, double weight, std::vector<float>& means) {
+// `weight` is the sample's share of all.
+void AddChannels(const Tensor& tensor, bool is_last_axis, double weight, ChannelStatistics& statistics) {
   const int64_t channels = is_last_axis ? tensor.shape().back() : tensor.shape()[1];
-  const int64_t run = is_last_axis ? 1 : tensor.size() / (tensor.shape()[0] * channels);
+  const float* values = tensor.values<float>().data();
+  const auto factor = static_cast<float>(weight * static_cast<double>(channels) / static_cast<double>(tensor.size()));
+  auto& [means, mean_squares, least, greatest] = statistics;
   means.resize(channels);
-  const std::span<const float> values = tensor.values<float>();
-  const double factor = weight * static_cast<double>(channels) / static_cast<double>(tensor.size());
-  for (int64_t i = 0; i * run < tensor.size(); ++i)
-    means[i % channels] +=
-        static_cast<float>(factor * std::reduce(&values[i * run], &values[i * run] + run, 0.0F));
+  if (!is_last_axis) {
+    const int64_t run = tensor.size() / (tensor.shape()[0] * channels);
+    for (int64_t i = 0; i * run < tensor.size(); ++i)
+      means[i % channels] += factor * std::reduce(values + (i * run), values + ((i + 1) * run), 0.0F);
+    return;
+  }
+  for (std::vector<float>* list : {&mean_squares, &least, &greatest}) list->resize(channels);
+  for (const float* row = values; row < values + tensor.size(); row += channels) {
+    for (int64_t i = 0; i < channels; ++i) means[i] += factor * row[i];
+    for (int64_t i = 0; i < channels; ++i) mean_squares[i] += factor * row[i] * row[i];
+    for (int64_t i = 0; i < channels; ++i) least[i] = std::min(least[i], row[i]);
+    for (int64_t i = 0; i < channels; ++i) greatest[i] = std::max(greatest[i], row[i]);
+  }
 }
 
 // The graph, with the tensors to look at as its outputs.
@@ -127,9 +139,11 @@ SampleSplit SplitSamples(const SampleSource& source) {
   return split;
 }
 
-Findings Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split, int threads,
-                   Quantization& quantization) {
+Calibration Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split, int threads,
+                      const std::function<void()>& advance, Quantization& quantization) {
   const Graph& fixed = model.fixed;
+  const auto key_of = [](const Node& layer) { return std::pair(layer.inputs[0], !layer.op.starts_with("Conv")); };
+  Calibration calibration;
   std::vector<const Node*> layers;
   std::set<std::string> names = quantization.tensors;
   for (const Node& node : fixed.nodes) {
@@ -137,27 +151,40 @@ Findings Calibrate(const BoundModel& model, const SampleSource& source, const Sa
       continue;
     layers.push_back(&node);
     names.insert(fixed.values[node.inputs[0]].name);
+    calibration.channels[key_of(node)];
   }
+  const auto pool = std::make_shared<ThreadPool>(threads);
   const Graph tapped = Tapped(fixed, names);
-  const Pipeline pipeline(tapped, SpecOfPart(tapped, kMixedBackend), {threads});
+  const Pipeline pipeline(tapped, SpecOfPart(tapped, kMixedBackend), {.threads = threads, .pool = pool});
 
+  // Each job has its own histogram or statistics, so threads can share them out.
   std::map<std::string, Histogram> histograms;
+  NamedTensors seen;
+  std::vector<std::function<void()>> jobs;
+  for (const std::string& name : names)
+    jobs.emplace_back([&, &histogram = histograms[name]] { histogram.Add(seen.at(name).values<float>()); });
+  for (auto& entry : calibration.channels) {
+    jobs.emplace_back([&] {
+      AddChannels(seen.at(fixed.values[entry.first.first].name), entry.first.second,
+                  1.0 / static_cast<double>(split.calibration.size()), entry.second);
+    });
+  }
   std::mt19937 random(split.calibration.size());
   for (const int64_t index : split.calibration) {
-    NamedTensors seen = source.read(index);
+    seen = source.read(index);
     for (const std::string& name : split.constant_inputs) seen[name] = Jittered(seen[name], random);
     seen.merge(pipeline.Run(seen));
-    for (const std::string& name : names) histograms[name].Add(seen.at(name).values<float>());
-    for (const Node* layer : layers) {
-      AddChannelMeans(seen.at(fixed.values[layer->inputs[0]].name), !layer->op.starts_with("Conv"),
-                      1.0 / static_cast<double>(split.calibration.size()),
-                      quantization.layers[fixed.values[layer->Output()].name]);
-    }
+    Team(*pool).ForEach(std::ssize(jobs), [&](int64_t job, int /*worker*/) { jobs[job](); });
+    advance();
   }
-  for (auto& [name, means] : quantization.layers) {
-    if (!AllFinite(means)) means.clear();
+  for (const Node* layer : layers) {
+    const std::vector<float>& means = calibration.channels.at(key_of(*layer)).means;
+    if (AllFinite(means)) quantization.layers[fixed.values[layer->Output()].name] = means;
   }
-  return SettleRanges(model, histograms, quantization);
+  calibration.findings = SettleRanges(model, histograms, quantization);
+  for (const auto& [name, histogram] : histograms)
+    calibration.errors[name] = histogram.RelativeError(quantization.ranges.at(name));
+  return calibration;
 }
 
 }  // namespace assay

@@ -24,9 +24,12 @@ class Histogram {
   // is set by the end that is further from zero.
   std::array<float, 2> LeastErrorRange(bool is_symmetric) const;
   double ShareOutside(std::array<float, 2> range) const;
+  // Returns the squared error from rounding to the range, as a fraction of the values' own squares.
+  double RelativeError(std::array<float, 2> range) const;
 
  private:
   static constexpr int kDroppedBits = 18;
+  static constexpr size_t kCopies = 4;
 
   struct Bin {
     float value;
@@ -34,7 +37,7 @@ class Histogram {
   };
   std::vector<Bin> Bins() const;
 
-  std::vector<int64_t> counts_ = std::vector<int64_t>(size_t{1} << (32 - kDroppedBits));
+  std::vector<int64_t> counts_ = std::vector<int64_t>(kCopies << (32 - kDroppedBits));
   float least_ = 0;
   float greatest_ = 0;
 };
@@ -53,8 +56,23 @@ SampleSplit SplitSamples(const SampleSource& source);
 // else.
 Tensor Jittered(const Tensor& constant, std::mt19937& random);
 
-// Fills in the ranges and means of all that `quantization` names, and returns what it noticed.
-Findings Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split, int threads,
-                   Quantization& quantization);
+struct ChannelStatistics {
+  std::vector<float> means;
+  // Only where the channels are the last axis.
+  std::vector<float> mean_squares;
+  std::vector<float> least;
+  std::vector<float> greatest;
+};
+
+struct Calibration {
+  Findings findings;
+  // For each layer's input, and whether the layer takes its last axis for the channels.
+  std::map<std::pair<ValueId, bool>, ChannelStatistics> channels;
+  std::map<std::string, double> errors;  // Each tensor's RelativeError.
+};
+
+// Fills in the ranges and means of all that `quantization` names. Calls `advance` after each sample.
+Calibration Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split, int threads,
+                      const std::function<void()>& advance, Quantization& quantization);
 
 }  // namespace assay

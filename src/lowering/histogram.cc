@@ -3,28 +3,42 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
+
+#include "kernels/convert.h"
 
 namespace assay {
 
+// The loop has no branch: after a ReLU, half the values are zero, at random. Neighbours are often alike, and
+// counting them in different copies keeps one from waiting for the other.
 void Histogram::Add(std::span<const float> values) {
-  float least = least_;
-  float greatest = greatest_;
-  for (const float value : values) {
-    if (value == 0 || !std::isfinite(value)) continue;  // Zero is a level in any range.
-    ++counts_[std::bit_cast<uint32_t>(value) >> kDroppedBits];
-    least = std::min(least, value);
-    greatest = std::max(greatest, value);
+  constexpr size_t kPiece = 4096;
+  for (size_t first = 0; first < values.size(); first += kPiece) {
+    const std::span<const float> piece = values.subspan(first, std::min(kPiece, values.size() - first));
+    for (size_t i = 0; i < piece.size(); ++i)
+      ++counts_[((std::bit_cast<uint32_t>(piece[i]) >> kDroppedBits) * kCopies) + (i % kCopies)];
+    Bounds extremes = ExtremesWithZero({1, std::ssize(piece)}, {piece.data()});
+    if (std::isinf(extremes.low) || std::isinf(extremes.high)) {
+      extremes = {0, 0};
+      for (const float value : piece) {
+        if (std::isfinite(value)) extremes = {std::min(extremes.low, value), std::max(extremes.high, value)};
+      }
+    }
+    least_ = std::min(least_, extremes.low);
+    greatest_ = std::max(greatest_, extremes.high);
   }
-  least_ = least;
-  greatest_ = greatest;
 }
 
 std::vector<Histogram::Bin> Histogram::Bins() const {
   std::vector<Bin> bins;
-  for (uint32_t i = 0; i < counts_.size(); ++i) {
+  for (uint32_t i = 0; i < counts_.size() / kCopies; ++i) {
+    const auto start = std::bit_cast<float>(i << kDroppedBits);
     const auto middle = std::bit_cast<float>((i << kDroppedBits) | (1U << (kDroppedBits - 1)));
-    if (counts_[i] > 0)
-      bins.push_back({std::clamp(middle, least_, greatest_), static_cast<double>(counts_[i])});
+    const auto copies = std::span(counts_).subspan(i * kCopies, kCopies);
+    const int64_t count = std::reduce(copies.begin(), copies.end());
+    // Zero is exact in any range.
+    if (count > 0 && start != 0 && std::isfinite(start))
+      bins.push_back({std::clamp(middle, least_, greatest_), static_cast<double>(count)});
   }
   return bins;
 }
@@ -62,6 +76,18 @@ std::array<float, 2> Histogram::LeastErrorRange(bool is_symmetric) const {
     }
   }
   return best;
+}
+
+double Histogram::RelativeError(std::array<float, 2> range) const {
+  const double step = QuantParamsFor(range).scale;
+  double error = 0;
+  double all = 0;
+  for (const auto& [value, count] : Bins()) {
+    const double beyond = value - std::clamp(value, range[0], range[1]);
+    error += count * (std::min(step * step / 12, double{value} * value) + (beyond * beyond));
+    all += count * value * value;
+  }
+  return all > 0 ? error / all : 0;
 }
 
 double Histogram::ShareOutside(std::array<float, 2> range) const {

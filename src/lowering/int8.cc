@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "base/text.h"
-#include "engine/pipeline_spec.h"
 #include "kernels/multiply_int8.h"
-#include "lowering/calibration.h"
-#include "verify/differences.h"
+#include "lowering/int8_trials.h"
+#include "lowering/smoothing.h"
+#include "lowering/stored_tensors.h"
 #include "verify/tracing.h"
 
 namespace assay {
@@ -66,77 +66,90 @@ Quantization MarkLayers(const BoundModel& model, const std::set<std::string>& ke
   return quantization;
 }
 
-// Runs the model with only some of its layers in 8 bits.
-class PartlyQuantized {
- public:
-  PartlyQuantized(const BoundModel& model, const Quantization& all, int threads)
-      : model_(model), all_(all), threads_(threads) {}
-
-  Quantization With(std::span<const std::string> layers) const {
-    Quantization some = all_;
-    std::erase_if(some.layers,
-                  [&](const auto& layer) { return std::ranges::count(layers, layer.first) == 0; });
-    return some;
+void RequireLowerable(const BoundModel& model, const Int8Options& options) {
+  const Graph& fixed = model.fixed;
+  if (std::ranges::any_of(fixed.nodes, Quantizes))
+    ThrowUnsupported("the model is quantised already, so build it without --precision int8");
+  if (std::ranges::any_of(fixed.nodes, [&](const Node& node) {
+        return IsHeavy(node) && fixed.values[node.Output()].type == DataType::kFloat16;
+      }))
+    ThrowUnsupported("the model is in FP16: export it in FP32, to lower it to INT8");
+  const auto is_layer = [&](const std::string& output) {
+    return IsHeavy(*ProducerOf(model.graph, model.graph.Find(output)));
+  };
+  for (const std::string& name : options.keep_float) {
+    if (options.scope != Int8Scope::kThroughout && std::ranges::none_of(NodesToKeep(model.graph, {name}), is_layer))
+      ThrowInvalid(
+          "--keep-float names '{}', which is float anyway: name the convolution or product that reads it",
+          name);
   }
-
-  Answers Run(const Quantization& quantization, const SampleSource& source,
-              std::span<const int64_t> indices) const {
-    const Pipeline pipeline = Compile(quantization, false);
-    Answers answers;
-    for (const int64_t index : indices) answers.push_back(pipeline.Run(source.read(index)));
-    return answers;
-  }
-
-  // Returns the layers for which tuning chose INT8; or all of them, for a model that is too small to time.
-  std::vector<std::string> FasterInInt8(const NamedTensors& inputs) const {
-    constexpr double kFewFlops = 2e7;
-    std::vector<StepTime> steps;
-    Compile(all_, true).Run(inputs, &steps);
-    double flops = 0;
-    for (const StepTime& step : steps) flops += step.flops;
-    std::vector<std::string> layers;
-    for (const auto& [name, means] : all_.layers) {
-      const auto is_int8 = [&, node = NodeOf(name)](const StepTime& step) {
-        return step.name == node && step.type == "int8";
-      };
-      if (flops < kFewFlops || std::ranges::any_of(steps, is_int8)) layers.push_back(name);
-    }
-    return layers;
-  }
-
-  std::string NodeOf(const std::string& layer) const {
-    return ProducerOf(model_.fixed, model_.fixed.Find(layer))->name;
-  }
-
- private:
-  Pipeline Compile(const Quantization& quantization, bool tunes) const {
-    PipelineSpec spec = spec_;
-    spec.precision.quantization = quantization;
-    return {model_.fixed, spec, {threads_, tunes}};
-  }
-
-  const BoundModel& model_;
-  const Quantization& all_;
-  int threads_;
-  PipelineSpec spec_ = SpecOfPart(model_.fixed, kMixedBackend);
-};
-
-// Each layer is tried alone, on a few of the calibration samples. The most harmful come first.
-void RankByHarm(const BoundModel& model, const PartlyQuantized& runs, const SampleSource& source,
-                const SampleSplit& split, std::vector<std::string>& layers) {
-  constexpr size_t kFewSamples = 4;
-  std::vector<int64_t> few;
-  for (size_t i = 0; i < std::min(kFewSamples, split.calibration.size()); ++i)
-    few.push_back(
-        split.calibration[i * split.calibration.size() / std::min(kFewSamples, split.calibration.size())]);
-  const Answers expected = runs.Run({}, source, few);
-  std::map<std::string, double> harm;
-  for (const std::string& layer : layers)
-    harm[layer] = DropBetween(model, expected, runs.Run(runs.With({&layer, 1}), source, few));
-  std::ranges::stable_sort(layers, std::greater(), [&](const std::string& layer) { return harm[layer]; });
 }
 
-Finding Summarize(const Precision& precision, const Int8Options& options, double drop, size_t held_out) {
+// Reports the start of `total` parts, and returns a function that reports one more as done.
+std::function<void()> Counting(const Int8Options& options, size_t total) {
+  if (options.advance) options.advance(0, static_cast<int64_t>(total));
+  return [&options, total, done = int64_t{0}]() mutable {
+    if (options.advance) options.advance(++done, static_cast<int64_t>(total));
+  };
+}
+
+const Node& NodeOf(const BoundModel& model, const std::string& layer) {
+  return *ProducerOf(model.fixed, model.fixed.Find(layer));
+}
+
+// Each layer, with the drop that it causes when it alone is in INT8. The most harmful come first.
+using Harms = std::vector<std::pair<std::string, double>>;
+
+Harms MeasureHarms(const Int8Trials& trials, std::span<const std::string> layers, const Int8Options& options) {
+  const std::function<void()> advance = Counting(options, layers.size());
+  Harms harms;
+  for (const std::string& layer : layers) {
+    harms.emplace_back(layer, trials.DropOfOne(layer));
+    advance();
+  }
+  std::ranges::stable_sort(harms, std::greater(), &Harms::value_type::second);
+  return harms;
+}
+
+// Trying every layer of a large model takes minutes. Returns those whose inputs round most coarsely, as many
+// as take seconds.
+std::vector<std::string> Suspects(const BoundModel& model, const Calibration& calibration,
+                                  std::vector<std::string> layers) {
+  constexpr int64_t kMostSuspects = 24;
+  std::ranges::stable_sort(layers, std::greater(), [&](const std::string& layer) {
+    return calibration.errors.at(model.fixed.values[NodeOf(model, layer).inputs[0]].name);
+  });
+  layers.resize(std::min<size_t>(layers.size(), AffordableRuns(model.fixed, kMostSuspects)));
+  return layers;
+}
+
+std::string DescribeHarms(const BoundModel& model, const Harms& harms, size_t layer_count) {
+  constexpr size_t kMostNamed = 3;
+  if (harms.size() < 2) return {};
+  std::vector<std::string> parts;
+  for (const auto& [layer, drop] : std::span(harms).first(std::min(kMostNamed, harms.size())))
+    parts.push_back(Format("{} {:.2g}%", NodeOf(model, layer).name, 100 * drop));
+  return Format("\nthe largest drops from one layer alone{}: {}",
+                harms.size() < layer_count ? Format(", of the {} with the coarsest inputs", harms.size()) : "",
+                Join(parts, ", "));
+}
+
+// Returns how many of the layers, which are in order of harm, must go back to FP32, and the drop without them.
+std::pair<size_t, double> FewestToKeep(const Int8Trials& trials, std::span<const std::string> layers, double budget) {
+  size_t too_few = 0;
+  size_t enough = layers.size();
+  double drop = 0;
+  while (enough > too_few + 1) {
+    const size_t middle = too_few + std::max<size_t>(1, (enough - too_few) / 3);
+    const double found = trials.DropWith(layers.subspan(middle));
+    (found <= budget ? enough : too_few) = middle;
+    if (found <= budget) drop = found;
+  }
+  return {enough, drop};
+}
+
+Finding Summarize(const Precision& precision, const Int8Options& options, double drop, size_t held_out,
+                  const std::string& harms) {
   // Without a stated budget, all that was asked is whether the model survives.
   constexpr double kRuinous = 0.25;
   const double budget = options.max_drop.value_or(kDefaultDrop);
@@ -149,6 +162,7 @@ Finding Summarize(const Precision& precision, const Int8Options& options, double
     text += Format("\nkept in FP32, for {}: {}", reason,
                    reason == "speed" ? Counted(std::ssize(names), "layer") : Join(names, ", "));
   }
+  text += harms;
   if (precision.quantization.empty())
     return Warn("{}\nSo the engine is all FP32. A larger --max-drop, or --all-int8, would lower more.", text);
   if (drop <= budget) return Pass("{}", text);
@@ -162,74 +176,59 @@ Finding Summarize(const Precision& precision, const Int8Options& options, double
 }  // namespace
 
 Lowering LowerToInt8(const BoundModel& model, const Int8Options& options, const Progress& progress) {
-  const Int8Scope scope = options.scope;
-  const Graph& fixed = model.fixed;
-  if (std::ranges::any_of(fixed.nodes, Quantizes))
-    ThrowUnsupported("the model is quantised already, so build it without --precision int8");
-  if (std::ranges::any_of(fixed.nodes, [&](const Node& node) {
-        return IsHeavy(node) && fixed.values[node.Output()].type == DataType::kFloat16;
-      }))
-    ThrowUnsupported("the model is in FP16: export it in FP32, to lower it to INT8");
+  RequireLowerable(model, options);
   const std::set<std::string> kept = NodesToKeep(model.graph, options.keep_float);
-  for (const std::string& name :
-       scope == Int8Scope::kThroughout ? std::vector<std::string>() : options.keep_float) {
-    const auto is_layer = [&](const std::string& output) {
-      return IsHeavy(*ProducerOf(model.graph, model.graph.Find(output)));
-    };
-    if (std::ranges::none_of(NodesToKeep(model.graph, {name}), is_layer))
-      ThrowInvalid(
-          "--keep-float names '{}', which is float anyway: name the convolution or product that reads it",
-          name);
-  }
   progress("calibrating");
   const SampleSource source = OpenSamples(model, options.samples);
   const SampleSplit split = SplitSamples(source);
   if (split.calibration.empty())
     return {.failure = Check{"calibration", CheckStatus::kFail, split.findings[0].message}};
 
+  const bool is_for_cpu = options.scope != Int8Scope::kThroughout && !options.is_symmetric;
   Quantization all = MarkLayers(model, kept, options);
+  if (is_for_cpu) all.tensors = TensorsToCalibrate(model.fixed, all);
+  const Calibration calibration =
+      Calibrate(model, source, split, options.threads, Counting(options, split.calibration.size()), all);
+  if (is_for_cpu) {
+    all.tensors.clear();
+    SmoothOutliers(model, calibration, all);
+  }
   Lowering lowering = {.precision = {"int8"},
                        .findings = {{"calibration", split.findings}},
                        .constant_inputs = split.constant_inputs};
-  std::ranges::move(Calibrate(model, source, split, options.threads, all),
-                    std::back_inserter(lowering.findings["calibration"]));
+  std::ranges::copy(calibration.findings, std::back_inserter(lowering.findings["calibration"]));
 
-  const PartlyQuantized runs(model, all, options.threads);
-  const Answers expected = runs.Run({}, source, split.held_out);
-  const auto drop_with = [&](std::span<const std::string> layers) {
-    return DropBetween(model, expected, runs.Run(runs.With(layers), source, split.held_out));
-  };
+  Int8Trials trials(model, all, is_for_cpu, source, split, options.threads);
   std::vector<std::string> layers;
   for (const auto& [name, means] : all.layers) layers.push_back(name);
   Precision& precision = lowering.precision;
   if (!options.keep_float.empty()) precision.float_nodes["--keep-float"] = options.keep_float;
-  if (scope == Int8Scope::kWithinBudget && !all.is_symmetric) {
+  if (options.scope == Int8Scope::kWithinBudget && is_for_cpu) {
     progress("timing each layer in INT8 and in FP32");
-    const std::vector<std::string> gaining = runs.FasterInInt8(source.read(0));
-    for (const std::string& layer : std::exchange(layers, gaining)) {
-      if (std::ranges::count(gaining, layer) == 0)
-        precision.float_nodes["speed"].push_back(runs.NodeOf(layer));
+    for (const std::string& layer : std::exchange(layers, trials.KeepThoseThatGain())) {
+      if (std::ranges::count(layers, layer) == 0) precision.float_nodes["speed"].push_back(NodeOf(model, layer).name);
     }
   }
-  double drop = drop_with(layers);
+  double drop = trials.DropWith(layers);
   const double budget = options.max_drop.value_or(kDefaultDrop);
-  if (scope == Int8Scope::kWithinBudget && !(drop <= budget)) {
+  const size_t layer_count = layers.size();
+  Harms harms;
+  if (options.scope == Int8Scope::kWithinBudget && !(drop <= budget)) {
     progress(Format("the drop is {:.2g}%, so finding the layers that hurt most", 100 * drop));
-    RankByHarm(model, runs, source, split, layers);
-    size_t too_few = 0;
-    size_t enough = layers.size();
-    for (drop = 0; enough > too_few + 1;) {
-      const size_t middle = too_few + std::max<size_t>(1, (enough - too_few) / 3);
-      const double found = drop_with(std::span(layers).subspan(middle));
-      (found <= budget ? enough : too_few) = middle;
-      if (found <= budget) drop = found;
-    }
-    for (const std::string& layer : std::span(layers).first(enough))
-      precision.float_nodes["accuracy"].push_back(runs.NodeOf(layer));
-    layers.erase(layers.begin(), layers.begin() + static_cast<ptrdiff_t>(enough));
+    harms = MeasureHarms(trials, layers, options);
+    std::ranges::transform(harms, layers.begin(), &Harms::value_type::first);
+    size_t count = 0;
+    std::tie(count, drop) = FewestToKeep(trials, layers, budget);
+    for (const std::string& layer : std::span(layers).first(count))
+      precision.float_nodes["accuracy"].push_back(NodeOf(model, layer).name);
+    layers.erase(layers.begin(), layers.begin() + static_cast<ptrdiff_t>(count));
+  } else if (options.scope != Int8Scope::kThroughout && layers.size() > 1) {
+    progress("finding the layers that cost the most accuracy");
+    harms = MeasureHarms(trials, Suspects(model, calibration, layers), options);
   }
-  precision.quantization = runs.With(layers);
-  lowering.findings["precision"] = {Summarize(precision, options, drop, split.held_out.size())};
+  precision.quantization = trials.With(layers);
+  lowering.findings["precision"] = {
+      Summarize(precision, options, drop, split.held_out.size(), DescribeHarms(model, harms, layer_count))};
   return lowering;
 }
 

@@ -30,6 +30,7 @@ std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::str
 // Throws for a model that is already quantised. `keep_float` names nodes that must stay in FP32.
 Lowering LowerToFp16(const BoundModel& model, const Samples& samples,
                      const std::vector<std::string>& keep_float, int threads);
+Lowering LowerToBf16(const BoundModel& model, const std::vector<std::string>& keep_float);
 
 enum class Int8Scope : uint8_t {
   kWithinBudget,  // The layers that gain speed (all, if symmetric), except those that cost most accuracy.
@@ -47,6 +48,7 @@ struct Int8Options {
   // What to tell the user if the drop is above the budget.
   std::string advice = "A plain INT8 build keeps the most harmful layers in float.";
   int threads = 1;
+  std::function<void(int64_t done, int64_t total)> advance;  // As in BuildOptions.
 };
 
 // Its findings are for the `calibration` and `precision` checks. It fails if the samples are no use.

@@ -1,5 +1,6 @@
 #include "base/layout.h"
 #include "graph/editor.h"
+#include "graph/quantized_constants.h"
 #include "passes/passes.h"
 
 namespace assay {
@@ -32,15 +33,17 @@ void MakeLinear(Editor& editor, NodeId id, const Tensor& matrix) {
   const std::optional<Tensor> bias = BiasOf(graph, node, matrix.shape()[order[0]]);
   if (!bias) return;
   const float alpha = node.Get("alpha", 1.0F);
-  const Tensor weights = Scaled(by_output(matrix), alpha);
   std::optional<QuantizedTensor> quantized = graph.values[node.inputs[kWeightsOperand]].quantized;
   if (quantized) quantized = {by_output(quantized->integers), Scaled(by_output(quantized->scales), alpha)};
+  const Tensor weights =
+      HasElements(matrix) ? Scaled(by_output(matrix), alpha) : WithoutElements(quantized.value().integers.shape());
   editor.Replace(id,
                  {.name = node.name,
                   .op = std::string(kLinearOp),
                   .inputs = {node.inputs[0], graph.AddConstant(node.name + " weights", weights, quantized),
                              graph.AddConstant(node.name + " bias", *bias)},
-                  .outputs = node.outputs});
+                  .outputs = node.outputs,
+ .quantizes_input = node.quantizes_input});
 }
 
 void AddBias(Editor& editor, NodeId id) {

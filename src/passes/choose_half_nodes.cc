@@ -91,7 +91,7 @@ class Audit {
     };
     const std::vector<bool> feeds_layer = FindFeeders(graph_, is_layer);
     for (size_t i = 0; i < graph_.nodes.size(); ++i) {
-      if (!feeds_layer[i] && !is_layer(graph_.nodes[i])) reasons_[i] = "coming after the last layers";
+      if (!feeds_layer[i] && !is_layer(graph_.nodes[i])) reasons_[i] = kAfterTheLastLayers;
     }
   }
 

@@ -13,7 +13,7 @@ namespace {
 
 bool IsPointwise(const Graph& graph, const Node& node) {
   return node.op == "Conv" && IsLayer(graph, node) && graph.ShapeOf(node.outputs[0]).size() == 4 &&
-         node.Int("group", 1) == 1 && WindowOf(graph, node) == Window{} && !node.input_quant &&
+         node.Int("group", 1) == 1 && WindowOf(graph, node) == Window{} &&
          node.epilogue.residual == Residual::kNone && !graph.values[node.inputs[kWeightsOperand]].quantized;
 }
 

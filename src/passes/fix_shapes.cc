@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <deque>
 
-#include "base/difference.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "graph/constant_pool.h"
 #include "graph/onnx.h"
 #include "graph/operands.h"
+#include "graph/quantized_constants.h"
 #include "graph/schema.h"
 #include "passes/passes.h"
 #include "passes/shape_arithmetic.h"
@@ -62,26 +62,6 @@ std::vector<Tensor> Fold(const Graph& graph, const Node& node, const Evaluator& 
   if (!IsConstantNode(graph, node)) return {};
   std::vector<Tensor> results = EvaluateShapeArithmetic(graph, node);
   return results.empty() && evaluator ? evaluator(Isolate(graph, node)) : results;
-}
-
-// Returns the operands of a folded DequantizeLinear, if they are 8-bit and not scaled by blocks.
-std::optional<QuantizedTensor> DequantizedOperands(const Graph& graph, const Node& node) {
-  const Tensor* stored = graph.ConstantOf(node.inputs[0]);
-  const Tensor* scales = graph.ConstantOf(node.inputs[1]);
-  const Tensor* zero_points = graph.ConstantOf(node.Input(2));
-  if (stored == nullptr || scales == nullptr || SizeOf(stored->type()) != 1 || node.Int("block_size", 0) != 0)
-    return std::nullopt;
-  Shape shape(stored->shape().size(), 1);
-  if (scales->size() != 1)
-    shape[NormalizeAxis(node.Int("axis", 1), static_cast<int>(shape.size()))] = scales->size();
-  QuantizedTensor result = {*stored, scales->As(DataType::kFloat32).Reshaped(shape)};
-  if (zero_points == nullptr || PeakOf(*zero_points) == 0) return result;
-  const Tensor zeros = Materialize(zero_points->As(DataType::kInt16).Reshaped(shape),
-                                   Layout::Dense(shape).BroadcastTo(stored->shape()));
-  result.integers = stored->As(DataType::kInt16);
-  const std::span<int16_t> integers = result.integers.values<int16_t>();
-  std::ranges::transform(integers, zeros.values<int16_t>(), integers.begin(), std::minus<int16_t>());
-  return result;
 }
 
 // Returns the quantised form of a folded node's output. It starts at a DequantizeLinear, and passes through

@@ -3,6 +3,7 @@
 
 #include "base/layout.h"
 #include "graph/affine.h"
+#include "graph/quantized_constants.h"
 #include "passes/layers.h"
 #include "passes/passes.h"
 
@@ -40,7 +41,8 @@ std::optional<Affine> AffineOf(const Graph& graph, const Node& node, size_t oper
 }
 
 Tensor ScaleWeights(const Node& layer, const Tensor& original, const std::vector<float>& scale) {
-  if (std::ranges::all_of(scale, [](float factor) { return factor == 1; })) return original;
+  if (!HasElements(original) || std::ranges::all_of(scale, [](float factor) { return factor == 1; }))
+    return original;
   Tensor weights = original.Clone();
   const Shape& shape = weights.shape();
   const int64_t columns = shape.size() > 1 ? shape[1] : 1;  // A norm's scale is a list.

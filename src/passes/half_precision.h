@@ -12,6 +12,8 @@
 
 namespace assay {
 
+inline constexpr const char* kAfterTheLastLayers = "coming after the last layers";
+
 struct HalfChoice {
   std::set<std::string> half;
   std::map<std::string, std::vector<std::string>>

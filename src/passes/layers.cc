@@ -16,6 +16,17 @@ std::optional<int> AxisAfter(const Graph& graph, const Node& view, int axis) {
   return std::nullopt;
 }
 
+// Whether the node is a layer norm with a constant scale and shift for each index of the last axis.
+bool ScalesLastAxis(const Graph& graph, const Node& node) {
+  if (node.op != "LayerNormalization" || node.outputs.size() > 1) return false;
+  const Shape& shape = graph.ShapeOf(node.outputs[0]);
+  const auto is_list = [&](size_t index) {
+    const Tensor* list = graph.ConstantOf(node.Input(index));
+    return list != nullptr && list->type() == DataType::kFloat32 && list->shape() == Shape{shape.back()};
+  };
+  return !shape.empty() && is_list(kWeightsOperand) && is_list(kBiasOperand);
+}
+
 std::optional<Source> SourceOf(const Editor& editor, ValueId value, int views_allowed) {
   const Graph& graph = editor.graph();
   const std::optional<NodeId> producer = editor.PrivateProducer(value);
@@ -23,6 +34,7 @@ std::optional<Source> SourceOf(const Editor& editor, ValueId value, int views_al
   const Node& node = editor.node(*producer);
   if (node.op == kAxisNormOp || node.op == kGroupNormOp)
     return Source{*producer, static_cast<int>(node.Int("axis", 1))};
+  if (ScalesLastAxis(graph, node)) return Source{*producer, static_cast<int>(graph.ShapeOf(value).size()) - 1};
   if (IsLayer(graph, node))
     return Source{*producer, node.op == kLinearOp ? static_cast<int>(graph.ShapeOf(value).size()) - 1 : 1};
   if (views_allowed == 0 || (!IsReshape(node) && node.op != "Transpose")) return std::nullopt;
@@ -32,6 +44,13 @@ std::optional<Source> SourceOf(const Editor& editor, ValueId value, int views_al
 }
 
 }  // namespace
+
+bool NeedsNoFloats(const Node& node, const QuantizedTensor& weights) {
+  const Shape& scales = weights.scales.shape();
+  const bool is_product = (node.op == "Gemm" || node.op == "MatMul") && scales.size() == 2;
+  if (weights.integers.size() < 2 || (!is_product && (node.op != "Conv" || scales.size() < 3))) return false;
+  return weights.scales.size() == scales[is_product && node.Int("transB", 0) == 0 ? 1 : 0];
+}
 
 std::optional<Source> SourceFeeding(const Editor& editor, const Node& reader, ValueId value) {
   constexpr int kMostViews = 6;

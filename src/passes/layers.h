@@ -16,6 +16,10 @@ inline bool IsLayer(const Graph& graph, const Node& node) {
          graph.values[node.outputs[0]].HasFixedShape();
 }
 
+// Whether the node is a Conv, a Gemm or a MatMul whose weights, given as these integers, have one scale for
+// each output channel or one in all. Passes and kernels can then do without their floats.
+bool NeedsNoFloats(const Node& node, const QuantizedTensor& weights);
+
 // Returns the layer that writes `value`, if `reader` can be fused into it: nothing else reads the value, the
 // graph's caller included, and `reader` keeps its shape.
 inline std::optional<NodeId> LayerFeeding(const Editor& editor, const Node& reader, ValueId value) {

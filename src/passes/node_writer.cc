@@ -6,8 +6,8 @@
 
 namespace assay {
 
-ValueId NodeWriter::Constant(const Tensor& tensor) {
-  return graph_.AddConstant(Format("{} {}", original_.name, graph_.values.size()), tensor);
+ValueId NodeWriter::Constant(const Tensor& tensor, std::optional<QuantizedTensor> quantized) {
+  return graph_.AddConstant(Format("{} {}", original_.name, graph_.values.size()), tensor, std::move(quantized));
 }
 
 ValueId NodeWriter::Add(std::string op, std::vector<ValueId> inputs, const Shape& shape,
@@ -32,6 +32,12 @@ ValueId NodeWriter::Elementwise(std::string op, std::vector<ValueId> inputs) {
 ValueId NodeWriter::IsNan(ValueId value) {
   const ValueId result = Elementwise("IsNaN", {value});
   graph_.values[result].type = DataType::kBool;
+  return result;
+}
+
+ValueId NodeWriter::Quantize(ValueId value, ValueId scale, ValueId zero_point, DataType type) {
+  const ValueId result = Add("QuantizeLinear", {value, scale, zero_point}, ShapeOf(value));
+  graph_.values[result].type = type;
   return result;
 }
 

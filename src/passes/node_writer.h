@@ -18,13 +18,15 @@ class NodeWriter {
   Node& last() { return nodes_.back(); }
   Shape ShapeOf(ValueId value) const { return graph_.ShapeOf(value); }
 
-  ValueId Constant(const Tensor& tensor);
+  ValueId Constant(const Tensor& tensor, std::optional<QuantizedTensor> quantized = {});
   ValueId Scalar(float value) { return Constant(Tensor::From<float>({}, {value})); }
   ValueId Add(std::string op, std::vector<ValueId> inputs, const Shape& shape,
               std::map<std::string, Attribute, std::less<>> attributes = {});
   // For an operator that broadcasts its inputs.
   ValueId Elementwise(std::string op, std::vector<ValueId> inputs);
   ValueId IsNan(ValueId value);
+  // The zero point may be omitted.
+  ValueId Quantize(ValueId value, ValueId scale, ValueId zero_point, DataType type);
   ValueId Reshape(ValueId value, const Shape& shape);
   ValueId Transpose(ValueId value, const AxisOrder& order);
   // Both have the same rank, of at least 2.

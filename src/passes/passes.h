@@ -20,7 +20,7 @@ void FixShapes(Graph& graph, std::span<const Shape> input_shapes, const Evaluato
 
 // The passes below need fixed shapes, and leave a graph for a planner, not for ONNX.
 
-// Runs all the passes below but the last two, in the right order.
+// Runs the passes from here to FuseElementwise, in the right order.
 void Simplify(Graph& graph);
 
 // Widens FP16 tensors to FP32, and marks the nodes that made them as `half`.
@@ -41,7 +41,7 @@ void RecognizeActivations(Graph& graph);
 void RecognizeNorms(Graph& graph);
 // Moves a Pad with zeros into the convolution that reads it.
 void FoldPadding(Graph& graph);
-// Sets Node::input_quant on layers, and fuses each Q/DQ pair into an Activation.
+// Fuses each Q/DQ pair into an Activation.
 void FuseQuantization(Graph& graph);
 // Moves batch norm, and other constant scaling and shifting by channel, into the layer or norm before it.
 void FoldAffine(Graph& graph);
@@ -50,7 +50,16 @@ void FuseEpilogues(Graph& graph);
 // Joins a product, a sum and an activation that no layer has taken in into one node.
 void FuseElementwise(Graph& graph);
 
-// The two passes below are not part of Simplify. The cpu back end runs them afterwards.
+// The passes below are the cpu back end's.
+
+// Before FixShapes: folds the DequantizeLinear of each layer's weights, without computing the floats.
+void KeepWeightsAsIntegers(Graph& graph);
+// Before Simplify: spells the QLinear operators out as float operators between Q/DQ pairs.
+void ExpandQLinear(Graph& graph);
+// Before Simplify: makes one layer of a DynamicQuantizeLinear, an integer product and the scaling after it.
+void RecognizeDynamicLayers(Graph& graph);
+
+// The last two run after Simplify.
 
 // Moves the share of a 1x1 convolution that reads an upsampled picture to before the upsampling.
 void ConvolveBeforeUpsampling(Graph& graph);

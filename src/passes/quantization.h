@@ -19,12 +19,17 @@ struct Quantization {
   std::map<std::string, std::array<float, 2>> ranges;  // By tensor.
   // The layers with INT8 inputs and weights, each with the mean of every input channel, for bias correction.
   std::map<std::string, std::vector<float>> layers;
-  std::set<std::string> tensors;  // Further tensors that are quantised for all their readers, as on an NPU.
+  std::set<std::string> tensors;  // Further tensors that are quantised for all their readers.
   bool is_narrow = false;         // Scale the weights so that MultiplyInt8 cannot saturate without VNNI.
   bool is_symmetric = false;      // Tensors are signed, with zero points of 0, as TensorRT needs.
+  // By tensor: a divisor for each index of its last axis. The products that read the tensor take it divided,
+  // with the range of SmoothedName, and their weights multiplied.
+  std::map<std::string, std::vector<float>> smoothing;
 
   bool empty() const { return layers.empty() && tensors.empty(); }
 };
+
+inline std::string SmoothedName(const std::string& tensor) { return tensor + " (smoothed)"; }
 
 // Returns uint8 parameters that cover the range, and represent zero exactly.
 QuantParams QuantParamsFor(std::array<float, 2> range);

@@ -42,6 +42,10 @@ void LowerActivation(Planner& planner, const Node& node) {
   planner.Unary(node.epilogue.activation, planner.Read(node.inputs[0]), node.outputs[0]);
 }
 
+void LowerTable(Planner& planner, const Node& node) {
+  planner.Elementwise(TableOp{node.Get<Tensor>("table")}, planner.Read(node.inputs[0]), node.outputs[0]);
+}
+
 // For floats these are activations. Subtracting from 0 never gives -0, as negating would.
 void LowerIntegerUnary(Planner& planner, const Node& node) {
   const View input = planner.Read(node.inputs[0]);

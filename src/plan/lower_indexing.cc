@@ -38,7 +38,8 @@ View EmitGather(Planner& planner, std::vector<IndexedAxis> axes, std::vector<Vie
   return result;
 }
 
-View TakeAlongAxis(Planner& planner, const View& data, int axis, const View& indices) {
+View TakeAlongAxis(Planner& planner, const View& stored, int axis, const View& indices) {
+  const View data = planner.InFloats(stored);
   View start = WithRepeatingAxes(data, axis, 1, {indices.shape()[axis]});
   for (int other = 0; other < data.layout.rank(); ++other) {
     if (indices.shape()[other] > start.shape()[other])
@@ -80,7 +81,8 @@ View Rank(Planner& planner, const Node& node, int axis, int64_t count, Ranking r
 
 }  // namespace
 
-View Take(Planner& planner, const View& data, int axis, const View& indices) {
+View Take(Planner& planner, const View& stored, int axis, const View& indices) {
+  const View data = planner.InFloats(stored);
   const Shape before(data.shape().begin(), data.shape().begin() + axis);
   const Shape after(data.shape().begin() + axis + 1, data.shape().end());
   const View spread =
@@ -111,7 +113,7 @@ void LowerGatherElements(Planner& planner, const Node& node) {
 }
 
 void LowerGatherNd(Planner& planner, const Node& node) {
-  const View data = planner.Read(node.inputs[0]);
+  const View data = planner.InFloats(planner.Read(node.inputs[0]));
   const View indices = planner.Read(node.inputs[1]);
   const int last = indices.layout.rank() - 1;
   const int64_t batch_axes = node.Int("batch_dims", 0);

@@ -105,14 +105,14 @@ void LowerLinear(Planner& planner, const Node& node) {
   const AxisOrder order = RowMajor(static_cast<int>(shape.size()));
   View output = planner.Destination(node.outputs[0], order);
   if (!output.layout.Reshaped(MatrixShape(shape))) {
-    output = planner.Temporary(shape, order);
+    output = planner.Temporary(shape, order, output.quant);
     planner.Define(node.outputs[0], output);
   }
   planner.Emit(ConvOp{.weights = weights.Reshaped({weights.shape()[0], weights.shape()[1], 1, 1}),
                       .bias = ConstantOperand(graph, node, kBiasOperand),
                       .epilogue = node.epilogue,
-                      .input_quant = node.input_quant,
-                      .quantized_weights = graph.values[node.inputs[kWeightsOperand]].quantized},
+                      .quantized_weights = graph.values[node.inputs[kWeightsOperand]].quantized,
+                      .quantizes_input = node.quantizes_input},
                std::move(inputs), RowsAsPixels(planner, output));
 }
 

@@ -48,8 +48,8 @@ void LowerConv(Planner& planner, const Node& node) {
               .weights = weights.Reshaped(WithHeight(weights.shape())),
               .bias = ConstantOperand(graph, node, kBiasOperand),
               .epilogue = node.epilogue,
-              .input_quant = node.input_quant,
-              .quantized_weights = graph.values[node.inputs[kWeightsOperand]].quantized};
+              .quantized_weights = graph.values[node.inputs[kWeightsOperand]].quantized,
+              .quantizes_input = node.quantizes_input};
   std::vector<View> inputs = {PictureOperand(planner, node.inputs[0])};
   if (node.epilogue.residual != Residual::kNone)
     inputs.push_back(PictureOperand(planner, node.inputs[kResidualOperand]));

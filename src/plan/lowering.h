@@ -23,15 +23,15 @@ LowerFunction LowerLinear, LowerMatMul, LowerGemm, LowerAttention;
 
 // lower_elementwise.cc
 LowerFunction LowerActivation, LowerIntegerUnary, LowerPredicate, LowerBinary, LowerMod, LowerPow, LowerClip,
-    LowerTernary, LowerBatchNorm, LowerCast, LowerQuantize, LowerDequantize;
+    LowerTernary, LowerBatchNorm, LowerCast, LowerQuantize, LowerDequantize, LowerTable;
 
 // lower_reductions.cc
 LowerFunction LowerReduce, LowerGlobalPool, LowerSoftmax, LowerLayerNorm, LowerAxisNorm, LowerGroupNorm;
 
 // lower_indexing.cc
 LowerFunction LowerGather, LowerGatherElements, LowerGatherNd, LowerTopK, LowerArgMax, LowerCumSum;
-// As NumPy's take: the indices' axes replace the data's `axis`.
-View Take(Planner& planner, const View& data, int axis, const View& indices);
+// As NumPy's take: the indices' axes replace `axis`.
+View Take(Planner& planner, const View& stored, int axis, const View& indices);
 
 // lower_movement.cc
 LowerFunction LowerView, LowerConcat, LowerPad, LowerTile, LowerDepthToSpace, LowerSpaceToDepth;

@@ -54,7 +54,9 @@ std::map<ValueId, Placement> FindPlacements(const Graph& graph) {
     Placement placement{.whole = node.outputs[0], .axis = NormalizeAxis(node.Int("axis", 0), rank)};
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const ValueId source = SourceOf(graph, cuts, std::span(node.inputs).subspan(i), placement.axis);
-      placements.try_emplace(source == kNoValue ? node.inputs[i] : source, placement);
+      const ValueId placed = source == kNoValue ? node.inputs[i] : source;
+      if (graph.values[placed].stored_as == graph.values[placement.whole].stored_as)
+        placements.try_emplace(placed, placement);
       placement.start += graph.ShapeOf(node.inputs[i])[placement.axis];
     }
   }

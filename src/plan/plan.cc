@@ -61,6 +61,7 @@ const Rule* RuleFor(std::string_view op) {
       {LowerResize, {"Resize", "Upsample"}},
       {LowerSoftmax, {"Softmax"}},
       {LowerSpaceToDepth, {"SpaceToDepth"}, Types::kAny},
+      {LowerTable, {kTableOp}},
       {LowerTernary, {kMulAddOp, "Where"}, Types::kAny},
       {LowerTile, {"Tile"}, Types::kAny},
       {LowerTopK, {"TopK"}, Types::kAny},

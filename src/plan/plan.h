@@ -19,7 +19,7 @@ struct Buffer {
   enum Kind : uint8_t { kArena, kInput, kOutput, kConstant };
 
   Kind kind = kArena;
-  DataType type = DataType::kFloat32;  // The planner makes no other type: see integers.h.
+  DataType type = DataType::kFloat32;  // Or uint8, for views with `quant`. Other types: see integers.h.
   int64_t size = 0;                    // In elements.
   int64_t position = 0;  // The byte offset in the arena, or the index among the graph's inputs or outputs.
   Tensor constant;
@@ -30,9 +30,13 @@ struct Buffer {
 struct View {
   int buffer = 0;
   Layout layout;
+  // Set if the buffer holds uint8. A step reads the real numbers that those stand for, and rounds what it
+  // writes. Any operand but a gather's data may be such. Only values with Value::stored_as lead to them.
+  std::optional<QuantParams> quant;
 
   const Shape& shape() const { return layout.shape; }
-  View With(Layout other) const { return {buffer, std::move(other)}; }
+  int64_t element_bytes() const { return quant ? 1 : sizeof(float); }
+  View With(Layout other) const { return {buffer, std::move(other), quant}; }
 
   bool operator==(const View&) const = default;
 };
@@ -44,13 +48,11 @@ struct ConvOp {
   Window window;
   int groups = 1;
   bool transposed = false;
-  Tensor weights;  // Four dimensions, in ONNX's order.
+  Tensor weights;  // Four dimensions, in ONNX's order. Beside `quantized_weights`, it may have no elements.
   Tensor bias;
   Epilogue epilogue;
-  // A back end may compute in INT8 if both of these are set.
-  std::optional<QuantParams> input_quant;
   std::optional<QuantizedTensor> quantized_weights;  // The elements of `weights`, in the same order.
-  int weight_parts = 0;  // Set by the cpu back end's EnableInt8. 0: the INT8 kernel cannot run the layer.
+  bool quantizes_input = false;  // First rounds all of the input to 8 bits, as DynamicQuantizeLinear does.
 };
 
 struct PoolOp {
@@ -73,6 +75,11 @@ struct CopyOp {};
 // each input is contiguous too or, for BinaryOp, may be broadcast.
 struct UnaryOp {
   Activation activation;
+};
+
+// Looks each byte of an 8-bit input up, for an 8-bit result. The layouts are as for UnaryOp.
+struct TableOp {
+  Tensor table;  // 256 of uint8.
 };
 
 struct BinaryOp {
@@ -131,7 +138,7 @@ struct NormalizeOp {
 
 using Operation =
     std::variant<ConvOp, PoolOp, ResizeOp, MatMulOp, CopyOp, UnaryOp, BinaryOp, ReduceOp, SoftmaxOp,
-                 NormalizeOp, TernaryOp, GatherOp, TopKOp, CumSumOp, GridSampleOp, AttentionOp>;
+                 NormalizeOp, TernaryOp, GatherOp, TopKOp, CumSumOp, GridSampleOp, AttentionOp, TableOp>;
 
 // A step's result overlaps none of its inputs.
 struct Step {
@@ -139,7 +146,7 @@ struct Step {
   Operation operation;
   std::vector<View> inputs;
   View output;
-  bool half = false;  // The step may compute, and store its result, in FP16.
+  bool half = false;  // The step may compute, and store its result, in 16 bits.
 };
 
 // Returns the multiplies and adds that the model defines for the step. Memory-bound steps count as 0.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/quantized_constants.h"
 #include "plan/memory.h"
 
 namespace assay {
@@ -33,7 +34,7 @@ Planner::Planner(const Graph& graph) : graph_(graph), integers_(graph), placemen
     views_[input] = add(Buffer::kInput, index++, input);
   for (const ValueId output : graph.outputs) {
     outputs_.push_back(add(Buffer::kOutput, std::ssize(outputs_), output));
-    homes_.try_emplace(output, outputs_.back());
+    if (!graph.values[output].stored_as) homes_.try_emplace(output, outputs_.back());
   }
 }
 
@@ -69,12 +70,22 @@ View Planner::Read(ValueId value) {
   const Tensor* constant = graph_.ConstantOf(value);
   // Under ListUnplannable, a value with no view and no constant is the output of a declined node.
   if (constant == nullptr) return Home(value, Layout::Dense(graph_.ShapeOf(value)).Order());
-  return views_[value] = Constant(*constant);
+  return views_[value] =
+             Constant(HasElements(*constant) ? *constant : Dequantized(graph_.values[value].quantized.value()));
+}
+
+View Planner::InFloats(const View& view) {
+  if (!view.quant) return view;
+  View floats = Temporary(view.shape(), view.layout.Order());
+  Copy(view, floats);
+  return floats;
 }
 
 void Planner::Define(ValueId value, const View& view) {
   Expect(CheckedShape(value) == view.shape(), "a view to have its value's shape");
-  views_[value] = view;
+  const std::optional<QuantParams>& stored_as = graph_.values[value].stored_as;
+  views_[value] = !stored_as || view.quant == stored_as ? view : Home(value, view.layout.Order());
+  Copy(view, views_[value]);
 }
 
 View Planner::AddBuffer(Buffer buffer, const Layout& layout) {
@@ -90,15 +101,17 @@ View Planner::Constant(const Tensor& tensor) {
 
 View Planner::Scalar(float value) { return Constant(Tensor::From<float>({}, {value})); }
 
-View Planner::Temporary(const Shape& shape, const AxisOrder& order) {
-  return AddBuffer({}, Layout::Dense(shape, order));
+View Planner::Temporary(const Shape& shape, const AxisOrder& order, std::optional<QuantParams> quant) {
+  View view = AddBuffer({.type = quant ? DataType::kUint8 : DataType::kFloat32}, Layout::Dense(shape, order));
+  view.quant = quant;
+  return view;
 }
 
 View Planner::Home(ValueId value, const AxisOrder& order) {
   const Shape& shape = CheckedShape(value);
   if (const auto found = homes_.find(value); found != homes_.end()) return found->second;
   const auto placed = placements_.find(value);
-  if (placed == placements_.end()) return homes_[value] = Temporary(shape, order);
+  if (placed == placements_.end()) return homes_[value] = Temporary(shape, order, graph_.values[value].stored_as);
   const auto [whole, axis, start] = placed->second;
   const View all = Home(whole, order);
   return homes_[value] = all.With(all.layout.Sliced(axis, start, shape[axis]));
@@ -107,7 +120,7 @@ View Planner::Home(ValueId value, const AxisOrder& order) {
 View Planner::Destination(ValueId value, const AxisOrder& order) {
   View view = Home(value, order);
   const std::optional<int> fastest = FastestAxis(view.shape(), order);
-  if (fastest && !view.layout.IsContiguousAlong(*fastest)) view = Temporary(view.shape(), order);
+  if (fastest && !view.layout.IsContiguousAlong(*fastest)) view = Temporary(view.shape(), order, view.quant);
   Define(value, view);
   return view;
 }
@@ -123,7 +136,7 @@ View Planner::Rearranged(const View& view, const AxisOrder& order) {
         Constant(Materialize(plan_.buffers[view.buffer].constant, view.layout.Transposed(order)));
     return copy.With(copy.layout.Transposed(Inverse(order)));
   }
-  View copy = Temporary(view.shape(), order);
+  View copy = Temporary(view.shape(), order, view.quant);
   Copy(view, copy);
   return copy;
 }
@@ -136,7 +149,7 @@ View Planner::Reshaped(const View& view, const Shape& shape) {
   if (shape.size() == 4 && view.layout.rank() > 4 &&
       (view.layout.strides.back() != 1 || view.shape().back() != shape.back())) {
     if (const std::optional<Layout> before = Layout::Dense(shape, ChannelsLast(4)).Reshaped(view.shape())) {
-      View copy = Temporary(shape, ChannelsLast(4));
+      View copy = Temporary(shape, ChannelsLast(4), view.quant);
       Copy(view, copy.With(*before));
       return copy;
     }
@@ -149,13 +162,13 @@ View Planner::ElementwiseResult(const Shape& shape, const AxisOrder& order, Valu
   return result == kNoValue ? Temporary(shape, order) : Destination(result, order);
 }
 
-View Planner::Unary(const Activation& activation, const View& input, ValueId result) {
+View Planner::Elementwise(Operation operation, const View& input, ValueId result) {
   const AxisOrder order = input.layout.Order();
   const std::optional<int> fastest = FastestAxis(input.shape(), order);
   const View operand =
       !fastest || input.layout.IsContiguousAlong(*fastest) ? input : Rearranged(input, order);
   View output = ElementwiseResult(input.shape(), order, result);
-  Emit(UnaryOp{activation}, {operand}, output);
+  Emit(std::move(operation), {operand}, output);
   return output;
 }
 

@@ -1,6 +1,8 @@
 // All that a check may use: the model, the samples, the reference, and one compiled engine.
 #pragma once
 
+#include <algorithm>
+
 #include "backends/registry.h"
 #include "engine/frame_split.h"
 #include "engine/manifest.h"
@@ -11,6 +13,11 @@ namespace assay {
 
 // The error that FP16 may cause in a tensor, as a fraction of the tensor's peak.
 inline constexpr double kAllowedWhenRounded = 2e-2;
+
+// BF16 has three bits fewer, but only a layer's operands are rounded to it.
+constexpr double AllowedWhenRounded(Rounding rounding) {
+  return rounding == Rounding::kBfloat16 ? 5e-2 : kAllowedWhenRounded;
+}
 
 struct LayerError {
   std::string layer;  // "Conv '/stem/conv'"
@@ -55,9 +62,14 @@ struct CheckContext {
                         : kept_answers.emplace(RunEach(samples, std::bind_front(&CheckContext::Run, this)));
   }
 
-  // Whether we lowered the model to FP16, and this back end really computes in it.
+  bool IsBf16() const { return precision().name == "bf16"; }
+  std::string_view HalfName() const { return IsBf16() ? "BF16" : "FP16"; }
+  // Whether we lowered the model to FP16 or BF16, and a back end here really computes in it.
   bool ComputesInHalf() const {
-    return !precision().half_nodes.empty() && FindBackend(stages()[0].backend).ComputesInHalf();
+    return !precision().half_nodes.empty() && std::ranges::any_of(stages(), [&](const StageInfo& stage) {
+      const Backend& backend = FindBackend(stage.backend);
+      return IsBf16() ? backend.ComputesInBfloat16() : backend.ComputesInHalf();
+    });
   }
   // Whether we lowered the model to INT8.
   bool IsQuantized() const { return !precision().quantization.empty(); }
@@ -65,7 +77,8 @@ struct CheckContext {
   bool IsPrecompiled() const { return pipeline.spec().precompiled != nullptr; }
   // Returns the coarsest rounding in the model or in the engine.
   Rounding rounding() const {
-    return IsQuantized() ? Rounding::kEightBit : ComputesInHalf() ? Rounding::kFloat16 : reference.rounding();
+    if (IsQuantized()) return Rounding::kEightBit;
+    return !ComputesInHalf() ? reference.rounding() : IsBf16() ? Rounding::kBfloat16 : Rounding::kFloat16;
   }
   // Returns the reference's outputs with that rounding simulated.
   const Answers& disturbed_answers() const {
@@ -75,6 +88,7 @@ struct CheckContext {
 
   // Measurements, kept for later checks, the verdict and the report. None of them changes the engine.
   std::optional<Answers> kept_answers;
+  std::optional<Answers> simulated_bf16;  // What another processor will give, if this one lacks BF16.
   std::vector<Response> responses;
   std::vector<Sensitivity> sensitivity;
 };

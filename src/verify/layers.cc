@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/backend.h"
 #include "base/difference.h"
 #include "base/element_type.h"
 #include "engine/pipeline_spec.h"
@@ -45,7 +46,8 @@ std::vector<Tensor> RunOnBackend(const CheckContext& context, const Isolated& is
     inputs[value.name] = isolated.inputs[i];
   }
   PipelineSpec spec = SpecOfPart(graph, BackendOf(context.stages()));
-  spec.precision.half_nodes = context.precision().half_nodes;
+  if (std::ranges::count(context.stages(), kBf16Simulator, &StageInfo::backend) > 0) SimulateBf16(spec.stages);
+  spec.precision = {context.precision().name, context.precision().half_nodes};
   const NamedTensors named = Pipeline(graph, spec, {context.threads}).Run(inputs);
   std::vector<Tensor> outputs;
   for (const TensorInfo& output : spec.signature.outputs) outputs.push_back(named.at(output.name));
@@ -61,7 +63,8 @@ LayerError ErrorOfLayer(const Tensor& expected, const Tensor& actual, Rounding r
   if (!IsFloat(expected.type())) return {.error = Discrepancy(expected, actual), .allowed = 1e-3};
   const double peak = PeakOf(expected);
   const bool is_half = expected.type() == DataType::kFloat16 || rounding == Rounding::kFloat16;
-  return {.error = peak > 0 ? difference / peak : difference, .allowed = is_half ? kHalfRounding : 1e-4};
+  const double allowed = rounding == Rounding::kBfloat16 ? 8 * kHalfRounding : is_half ? kHalfRounding : 1e-4;
+  return {.error = peak > 0 ? difference / peak : difference, .allowed = allowed};
 }
 
 std::vector<LayerError> Compare(const CheckContext& context, const NamedTensors& inputs,

@@ -15,24 +15,28 @@ size_t SizeInBytes(const NamedTensors& tensors) {
 }
 
 // Another instruction set sums in another order. So the limit is the gate's, or four times what this engine
-// or the reference's own rounding shows, whichever is more.
+// or the reference's own rounding shows, whichever is more. Another processor may have the BF16 that this one
+// lacks.
 Example Limits(CheckContext& context) {
   const Answers& expected = context.reference.answers();
-  const bool is_rounded = context.rounding() != Rounding::kFloat32;
+  const Answers& actual = context.simulated_bf16 ? *context.simulated_bf16 : context.answers();
+  const Rounding rounding = context.simulated_bf16 ? Rounding::kBfloat16 : context.rounding();
+  const bool is_rounded = rounding != Rounding::kFloat32;
+  const auto disturbed = [&]() -> const Answers& {
+    return context.simulated_bf16 ? context.reference.disturbed_answers(rounding) : context.disturbed_answers();
+  };
   Example example;
   for (const auto& [name, tensor] : expected[0]) {
-    const OutputError found = ErrorOf(context.model, name, expected, context.answers());
+    const OutputError found = ErrorOf(context.model, name, expected, actual);
     double limit = std::max(is_rounded ? kAllowedWhenRounded : found.allowed, 4 * found.error);
-    if (is_rounded || !found.IsWithin()) {
-      limit = std::max(limit, 4 * ErrorOf(context.model, name, expected, context.disturbed_answers()).error);
-    }
+    if (is_rounded || !found.IsWithin())
+      limit = std::max(limit, 4 * ErrorOf(context.model, name, expected, disturbed()).error);
     example.limits[name] = limit * found.scale;
   }
   if (const std::optional<Recipe>& recipe = context.model.recipe; recipe && ScorerOf(&*recipe) != nullptr) {
-    double seen = WorstResultOf(*recipe, expected, context.answers()).distance.value;
-    if (is_rounded || seen > ResultTolerance(*recipe, false)) {
-      seen = std::max(seen, WorstResultOf(*recipe, expected, context.disturbed_answers()).distance.value);
-    }
+    double seen = WorstResultOf(*recipe, expected, actual).distance.value;
+    if (is_rounded || seen > ResultTolerance(*recipe, false))
+      seen = std::max(seen, WorstResultOf(*recipe, expected, disturbed()).distance.value);
     example.result_limit =
         std::max(is_rounded ? kAllowedWhenRounded : ResultTolerance(*recipe, false), 4 * seen);
   }

@@ -14,7 +14,7 @@
 namespace assay {
 
 // The coarsest rounding in the model as it was given.
-enum class Rounding : uint8_t { kFloat32, kFloat16, kEightBit };
+enum class Rounding : uint8_t { kFloat32, kFloat16, kBfloat16, kEightBit };
 
 // The outputs for each of the samples.
 using Answers = std::vector<NamedTensors>;

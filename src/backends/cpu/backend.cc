@@ -4,28 +4,48 @@
 #include <mutex>
 #include <utility>
 
+#include "backends/cpu/eight_bit_storage.h"
 #include "backends/cpu/executable.h"
 #include "backends/cpu/shared_memory.h"
 #include "backends/cpu/tuning.h"
 #include "base/error.h"
+#include "kernels/amx.h"
+#include "kernels/multiply_bf16.h"
 
 namespace assay {
 namespace {
 
-Graph Prepared(Graph graph, std::span<const Shape> shapes, const Evaluator& evaluator) {
-  FixShapes(graph, shapes, evaluator);
+void SimplifyForCpu(Graph& graph) {
+  ExpandQLinear(graph);
+  RecognizeDynamicLayers(graph);
   Simplify(graph);
+}
+
+Graph Prepared(Graph graph, std::span<const Shape> shapes, const Evaluator& evaluator) {
+  KeepWeightsAsIntegers(graph);
+  FixShapes(graph, shapes, evaluator);
+  SimplifyForCpu(graph);
   return graph;
 }
 
-Plan PlanFor(Graph graph) {
+// A fused layer keeps its name, but not its mark unless all that joined it had one.
+std::set<std::string> NamesOfHalfNodes(const Graph& graph) {
+  std::set<std::string> names;
+  for (const Node& node : graph.nodes) {
+    if (node.half) names.insert(node.name);
+  }
+  return names;
+}
+
+// To the routines, Step::half means that a layer may compute in BF16.
+Plan PlanFor(Graph graph, const std::set<std::string>& bf16_layers) {
   ConvolveBeforeUpsampling(graph);
   FuseAttention(graph);
+  StoreInEightBits(graph);
+  MakeTables(graph);
   Plan plan = MakePlan(graph);
   FeedPlanesToStems(plan);
-  for (Step& step : plan.steps) {
-    if (auto* conv = std::get_if<ConvOp>(&step.operation)) EnableInt8(*conv);
-  }
+  for (Step& step : plan.steps) step.half = bf16_layers.contains(step.name);
   return plan;
 }
 
@@ -36,8 +56,9 @@ class CpuProgram final : public Program {
     std::vector<DataType> output_types;
   };
 
-  CpuProgram(Graph graph, const CompileOptions& options)
+  CpuProgram(Graph graph, const CompileOptions& options, bool uses_bf16)
       : graph_(std::move(graph)),
+ bf16_layers_(uses_bf16 ? NamesOfHalfNodes(graph_) : std::set<std::string>()),
         evaluator_(options.evaluator),
         machine_{.threads = options.threads},
         pool_(options.pool ? options.pool : std::make_shared<ThreadPool>(options.threads)),
@@ -72,12 +93,13 @@ class CpuProgram final : public Program {
 
  private:
   const Compiled& Compile(Graph graph, const std::vector<Shape>& shapes) const {
+    KeepWeightsAsIntegers(graph);
     FixShapes(graph, shapes, evaluator_);
     std::vector<DataType> types;
     for (const TensorInfo& output : graph.Describe(graph.outputs)) types.push_back(output.type);
-    Simplify(graph);
-    Plan plan =
-        PlanFor(std::move(graph));  // So that each layer's folded weights are freed as they are packed.
+    SimplifyForCpu(graph);
+    // The graph is moved, so that each layer's folded weights are freed as they are packed.
+    Plan plan = PlanFor(std::move(graph), bf16_layers_);
     std::unique_ptr<Compiled> compiled(new Compiled{{std::move(plan), machine_, choices_}, types});
     shared_ ? shared_->Add(compiled->executable, machine_.threads)
             : Executable::Pack({&compiled->executable}, weights_, machine_.threads);
@@ -86,13 +108,14 @@ class CpuProgram final : public Program {
 
   void TuneFor(const CompileOptions& options) {
     constexpr double kSeconds = 2;
-    Tune(PlanFor(Prepared(graph_, options.input_shapes, evaluator_)), machine_, *pool_, kSeconds, choices_);
+    Tune(PlanFor(Prepared(graph_, options.input_shapes, evaluator_), bf16_layers_), machine_, *pool_, kSeconds, choices_);
     if (options.Least() == options.input_shapes) return;
-    Tune(PlanFor(Prepared(graph_, options.least_shapes, evaluator_)), machine_, *pool_, kSeconds / 2,
+    Tune(PlanFor(Prepared(graph_, options.least_shapes, evaluator_), bf16_layers_), machine_, *pool_, kSeconds / 2,
          choices_);
   }
 
   Graph graph_;
+  std::set<std::string> bf16_layers_;
   Evaluator evaluator_;
   Machine machine_;
   std::shared_ptr<ThreadPool> pool_;
@@ -160,15 +183,23 @@ std::unique_ptr<Session> CpuProgram::NewSession() const { return std::make_uniqu
 
 class OwnBackend final : public Backend {
  public:
-  std::string Target() const override { return CurrentVectorUnit().name; }
+  explicit OwnBackend(bool simulates_bf16) : simulates_bf16_(simulates_bf16) {}
+
+  std::string Target() const override {
+    return CurrentVectorUnit().name + (HasAmx() ? " with AMX" : HasBf16Instructions() ? " with BF16" : "");
+  }
+  bool ComputesInBfloat16() const override { return simulates_bf16_ || HasBf16Instructions() || HasAmx(); }
 
   std::vector<std::string> Unsupported(const Graph& graph, const CompileOptions& options) const override {
     return ListUnplannable(Prepared(graph, options.input_shapes, options.evaluator));
   }
 
   std::unique_ptr<Program> Compile(Graph graph, const CompileOptions& options) const override {
-    return std::make_unique<CpuProgram>(std::move(graph), options);
+    return std::make_unique<CpuProgram>(std::move(graph), options, options.bfloat16 && ComputesInBfloat16());
   }
+
+ private:
+  bool simulates_bf16_;
 };
 
 }  // namespace
@@ -176,7 +207,7 @@ class OwnBackend final : public Backend {
 // A fused node that is declined also declines the original nodes that Simplify merged into it.
 std::set<ValueId> DeclinedByCpu(const Graph& graph) {
   Graph simple = graph;
-  Simplify(simple);
+  SimplifyForCpu(simple);
   std::vector<const Node*> nodes;
   if (ListUnplannable(simple, &nodes).empty()) return {};
   // Where integers enter a stage, nothing shows that they are small. So in a split model none stay with us.
@@ -204,7 +235,12 @@ std::set<ValueId> DeclinedByCpu(const Graph& graph) {
 }
 
 const Backend& CpuBackend() {
-  static const OwnBackend kBackend;
+  static const OwnBackend kBackend(false);
+  return kBackend;
+}
+
+const Backend& Bf16Simulator() {
+  static const OwnBackend kBackend(true);
   return kBackend;
 }
 

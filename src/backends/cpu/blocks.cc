@@ -37,7 +37,7 @@ Block Blocks::At(const Workspace& workspace, int64_t task, int worker) const {
   const size_t last = shape.size() - 1;
   Block block = {.worker = worker};
   for (size_t i = 0; i < views_.size(); ++i) {
-    block.operands[i] = {workspace.Data(views_[i]), views_[i].layout.strides[last - 1],
+    block.operands[i] = {workspace.Data<std::byte>(views_[i]), views_[i].layout.strides[last - 1],
                          views_[i].layout.strides[last]};
   }
   for (size_t axis = shape.size(); axis-- > 0;) {
@@ -45,7 +45,7 @@ Block Blocks::At(const Workspace& workspace, int64_t task, int worker) const {
     const int64_t start = task % blocks * step_[axis];
     task /= blocks;
     for (size_t i = 0; i < views_.size(); ++i)
-      block.operands[i].data += start * views_[i].layout.strides[axis];
+      block.operands[i].data += start * views_[i].layout.strides[axis] * views_[i].element_bytes();
     if (axis == last) block.extent.columns = std::min(step_[axis], shape[axis] - start);
     if (axis + 1 == last) block.extent.rows = std::min(step_[axis], shape[axis] - start);
   }

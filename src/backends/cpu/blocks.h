@@ -10,11 +10,17 @@ namespace assay {
 
 struct Block {
   Extent extent;
-  std::array<MatrixView<float>, 4> operands;
+  std::array<MatrixView<std::byte>, 4> operands;  // The strides count elements.
   int worker = 0;
 
-  MatrixView<const float> Input(size_t index) const {
-    return {operands[index].data, operands[index].row_stride, operands[index].column_stride};
+  template <typename T = float>
+  MatrixView<T> Output(size_t index) const {
+    const auto [data, row_stride, column_stride] = operands[index];
+    return {reinterpret_cast<T*>(data), row_stride, column_stride};
+  }
+  template <typename T = float>
+  MatrixView<const T> Input(size_t index) const {
+    return Output<const T>(index);
   }
 };
 
@@ -50,6 +56,23 @@ std::vector<View> Coalesced(std::vector<View> views);
 // For a step that works along its last axis. Returns the input, then the output, with the other axes
 // coalesced. Both have the input's shape.
 std::vector<View> LineViews(const Step& step);
+
+// Returns a routine's `run` that calls row(input, y, output) for each row of a picture of T.
+template <typename T, typename Row>
+auto ByRows(const Step& step, const Row& row) {
+  return [&step, row](const Workspace& workspace) {
+    const int64_t height = step.output.shape()[2];
+    workspace.team.ForEach(step.output.shape()[0] * height, [&](int64_t task, int /*worker*/) {
+      row(workspace.Image<const T>(step.inputs[0], task / height), static_cast<int>(task % height),
+          workspace.Image<T>(step.output, task / height));
+    });
+  };
+}
+
+template <typename Body>
+auto ByBlocks(const Blocks& blocks, const Body& body) {
+  return [blocks, body](const Workspace& workspace) { blocks.ForEach(workspace, body); };
+}
 
 // Returns matrix number `index`, counting through the leading axes.
 template <typename T>

@@ -84,13 +84,14 @@ class ChainRoutine {
 
   size_t length() const { return descriptions_.size(); }
   const std::string& description(size_t step) const { return descriptions_[step]; }
+  std::string_view type(size_t step) const { return bands_[0][step].routine->type; }
   int64_t scratch_size() const { return worker_scratch_ * threads_; }
 
   // If `busy` is given, adds to it the milliseconds that each worker spends on each step: [worker][step].
   void Run(const Workspace& workspace, std::span<double> busy) const;
 
  private:
-  // Where an operand's first row lies.
+  // Where an operand's first row lies, in bytes.
   struct Origin {
     int buffer = 0;
     int64_t offset = 0;

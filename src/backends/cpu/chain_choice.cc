@@ -21,7 +21,9 @@ struct Costs {
   double cycles = 0;
 };
 
-double BytesIn(const Shape& shape) { return static_cast<double>(ElementCount(shape)) * sizeof(float); }
+double BytesIn(const Shape& shape, int64_t element_bytes) {
+  return static_cast<double>(ElementCount(shape) * element_bytes);
+}
 
 Costs CostsOf(const Step& step, const Machine& machine) {
   const double lanes = machine.unit.lanes;
@@ -29,10 +31,11 @@ Costs CostsOf(const Step& step, const Machine& machine) {
                      static_cast<double>(ElementCount(step.output.shape())) / lanes * kCyclesPerResultVector};
   const auto* conv = std::get_if<ConvOp>(&step.operation);
   if (conv == nullptr) return costs;
-  costs.tile_size = TileSizeOf(ChooseAlgorithm(step, machine));
+  const ConvAlgorithm algorithm = ChooseAlgorithm(step, machine);
+  costs.tile_size = TileSizeOf(algorithm);
   const double growth =
       costs.tile_size == 1 ? 1 : WinogradPlanes(costs.tile_size, conv->window.x.stride) / 9.0;
-  costs.weight_bytes = BytesIn(conv->weights.shape()) * growth;
+  costs.weight_bytes = BytesIn(conv->weights.shape(), IsInt8(algorithm) ? 1 : sizeof(float)) * growth;
   costs.cycles +=
       FlopsOf(step) * growth / (costs.tile_size * costs.tile_size) / (lanes * kFlopsPerCycleAndLane);
   return costs;
@@ -75,7 +78,7 @@ class ChainEstimate {
   }
 
   static double BytesOfRows(const View& view, Rows rows) {
-    return BytesIn({view.shape()[1], rows.count(), view.shape()[3]});
+    return BytesIn({view.shape()[1], rows.count(), view.shape()[3]}, view.element_bytes());
   }
 
   // What a band reads from outside the chain passes through the cache too.
@@ -92,7 +95,7 @@ class ChainEstimate {
     double cycles = 0;
     for (const Step& step : steps_) {
       if (!rows_.private_row_sizes().contains(step.output.buffer)) continue;
-      const double bytes = BytesIn(step.output.shape());
+      const double bytes = BytesIn(step.output.shape(), step.output.element_bytes());
       const double missing = std::min(1.0, bytes / static_cast<double>(threads_ * NearCacheBytes()));
       cycles += bytes * missing * std::min(uses_[step.output.buffer], 3) / kFarBytesPerCycle;
     }

@@ -4,6 +4,7 @@
 #include "backends/cpu/chain.h"
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/stopwatch.h"
 
 namespace assay {
@@ -69,7 +70,7 @@ std::unique_ptr<ChainRoutine> ChainRoutine::Make(Plan& plan, const Chain& chain,
   for (const auto& [buffer, row_size] : rows.private_row_sizes()) {
     for (const ChainRows::Band& band : bands)
       band_sizes[buffer] =
-          std::max(band_sizes[buffer], RoundUp(band.touched.at(buffer).count() * row_size, kLine));
+          std::max(band_sizes[buffer], RoundUp(band.touched.at(buffer).count() * row_size, kAlignment));
     plan.buffers[buffer].size = band_sizes[buffer] * machine.threads;
   }
 
@@ -79,9 +80,11 @@ std::unique_ptr<ChainRoutine> ChainRoutine::Make(Plan& plan, const Chain& chain,
   for (const ChainRows::Band& band : bands) {
     const auto origin_of = [&](const View& view, int64_t row) -> Origin {
       const auto& [shape, strides, offset] = view.layout;
-      if (!band_sizes.contains(view.buffer)) return {view.buffer, offset + (row * strides[2]), strides[0], 0};
-      return {view.buffer, offset + ((row - band.touched.at(view.buffer).first) * strides[2]), 0,
-              band_sizes[view.buffer]};
+      const int64_t bytes = view.element_bytes();
+      if (!band_sizes.contains(view.buffer))
+        return {view.buffer, (offset + (row * strides[2])) * bytes, strides[0] * bytes, 0};
+      return {view.buffer, (offset + ((row - band.touched.at(view.buffer).first) * strides[2])) * bytes, 0,
+              band_sizes[view.buffer] * bytes};
     };
     std::vector<Piece>& pieces = result->bands_.emplace_back(steps.size());
     for (size_t i = 0; i < steps.size(); ++i) {
@@ -103,7 +106,7 @@ void ChainRoutine::Run(const Workspace& workspace, std::span<double> busy) const
   workspace.team.ForEach(samples_ * std::ssize(bands_), [&](int64_t task, int worker) {
     const int64_t sample = task / std::ssize(bands_);
     Team team(alone_);
-    std::array<float*, 4> operands = {};
+    std::array<std::byte*, 4> operands = {};
     const Workspace own = {team, operands, workspace.scratch + (worker * worker_scratch_)};
     for (size_t step = 0; const Piece& piece : bands_[task % std::ssize(bands_)]) {
       std::ranges::transform(piece.origins, operands.begin(), [&](const Origin& origin) {

@@ -23,13 +23,12 @@ bool HasRowsOf(const Layout& view, const Layout& whole) {
 
 std::optional<Step> StepByRows(const Step& step) {
   const auto* conv = std::get_if<ConvOp>(&step.operation);
-  const auto* unary = std::get_if<UnaryOp>(&step.operation);
   const WindowAxis* window = VerticalWindow(step);
-  const bool is_elementwise = (unary != nullptr && unary->activation.kind != Activation::kQuantize) ||
+  const bool is_elementwise = std::holds_alternative<UnaryOp>(step.operation) || std::holds_alternative<TableOp>(step.operation) ||
                               std::holds_alternative<BinaryOp>(step.operation) ||
                               std::holds_alternative<TernaryOp>(step.operation);
   if (step.output.layout.rank() != 4 || (window == nullptr && !is_elementwise)) return std::nullopt;
-  if (conv != nullptr && (conv->transposed || conv->input_quant)) return std::nullopt;
+  if (conv != nullptr && (conv->transposed || conv->quantizes_input)) return std::nullopt;
   if (window != nullptr &&
       (window->pad_before < 0 || std::max(window->pad_before, window->pad_after) >= window->Extent()))
     return std::nullopt;

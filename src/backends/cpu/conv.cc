@@ -3,41 +3,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "base/arithmetic.h"
+#include "backends/cpu/converted_operands.h"
 #include "base/element_type.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "graph/quantized_constants.h"
 #include "kernels/elementwise.h"
-#include "kernels/winograd.h"
 
 namespace assay {
 namespace {
-
-// One core's cycles, very roughly. `tile_size` is 1 for a direct convolution.
-double EstimateCycles(const Step& step, int tile_size, const Machine& machine) {
-  constexpr double kProductsPerCycle = 1.7;
-  constexpr double kCyclesPerTransformedVector = 6;
-  constexpr double kWeightBytesPerCycle = 4;  // From beyond the core's own caches.
-  const Shape& shape = step.output.shape();
-  const auto tiles =
-      static_cast<double>(shape[0] * DivideUp(shape[2], tile_size) * DivideUp(shape[3], tile_size));
-  const auto inputs = static_cast<double>(step.inputs[0].shape()[1]);
-  const auto output_vectors = static_cast<double>(DivideUp(shape[1], machine.unit.lanes));
-  const double planes =
-      tile_size == 1 ? 9 : WinogradPlanes(tile_size, std::get<ConvOp>(step.operation).window.x.stride);
-
-  const double arithmetic = planes * tiles * inputs * output_vectors / kProductsPerCycle;
-  const double memory =
-      planes * inputs * output_vectors * machine.unit.lanes * sizeof(float) / kWeightBytesPerCycle;
-  const double vectors = std::ceil(inputs / machine.unit.lanes) + output_vectors;
-  const double transforms = tile_size == 1 ? 0 : planes * tiles * vectors * kCyclesPerTransformedVector;
-  // Prefetching hides most of the lesser of the two.
-  return std::max(arithmetic, memory) + (0.3 * std::min(arithmetic, memory)) + transforms;
-}
 
 std::string Describe(const ConvOp& conv, std::string_view algorithm) {
   std::string text =
@@ -51,12 +28,34 @@ std::string Describe(const ConvOp& conv, std::string_view algorithm) {
   return text;
 }
 
-Routine MakeByAlgorithm(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine) {
+Routine MakeFloatConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
+  const ConvLayer layer(step, weights, choice.algorithm);
   if (choice.algorithm == ConvAlgorithm::kGemm) return MakeGemmConv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kDepthwise) return MakeDepthwiseConv(layer, choice, machine);
-  if (choice.algorithm == ConvAlgorithm::kInt8) return MakeInt8Conv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kStem) return MakeStemConv(layer, machine);
   return MakeWinogradConv(layer, choice, machine);
+}
+
+// Converts what the algorithm cannot take as it is, one thing at a time.
+Routine MakeByAlgorithm(const Step& step, const ConvChoice& choice, const Machine& machine,
+                        WeightCache& weights) {
+  const auto& conv = std::get<ConvOp>(step.operation);
+  const bool is_int8 = IsInt8(choice.algorithm);
+  const auto make_inner = [&](Step& inner) {
+    auto& own = std::get<ConvOp>(inner.operation);
+    if (inner.inputs[0].quant == kMeasuredQuant) own.quantizes_input = false;
+    if (!is_int8 && !HasElements(own.weights))
+      own.weights = Dequantized(own.quantized_weights.value()).Reshaped(own.weights.shape());
+    Routine routine = MakeByAlgorithm(inner, choice, machine, weights);
+    ForgetWeights(own);
+    return routine;
+  };
+  if (conv.quantizes_input)
+    return (step.inputs[0].quant ? WithFloatOperands : WithMeasuredInput)(step, machine, make_inner);
+  if (!is_int8 && (HasByteOperand(step) || !HasElements(conv.weights)))
+    return WithFloatOperands(step, machine, make_inner);
+  if (choice.algorithm == ConvAlgorithm::kInt8Depthwise) return MakeInt8DepthwiseConv(step, choice, machine, weights);
+  return (is_int8 || IsBf16(choice.algorithm) ? MakeRunConv : MakeFloatConv)(step, choice, machine, weights);
 }
 
 // Whether the step is one row times so few weights, as in a small policy, that waking a thread would take
@@ -69,90 +68,13 @@ bool IsTinyProduct(const Step& step) {
 
 }  // namespace
 
-bool CanRun(const ConvChoice& choice, const Step& step) {
-  constexpr int kLargestBlock = 4096;
-  const ConvAlgorithm algorithm = choice.algorithm;
-  if (algorithm > ConvAlgorithm::kWinograd4 || choice.share > Share::kNothing || choice.block < 0 ||
-      choice.block > kLargestBlock)
-    return false;
-  const auto& conv = std::get<ConvOp>(step.operation);
-  if (algorithm == ConvAlgorithm::kStem) return CanRunAsStem(step);
-  if (!step.inputs[0].layout.IsContiguousAlong(1)) return false;
-  if (algorithm == ConvAlgorithm::kGemm) return true;
-  if (algorithm == ConvAlgorithm::kInt8) return conv.weight_parts > 0;
-  if (conv.transposed) return false;
-  if (algorithm == ConvAlgorithm::kDepthwise) {
-    return conv.groups > 1 && conv.groups == step.inputs[0].shape()[1] &&
-           conv.groups == step.output.shape()[1];
-  }
-  const int stride = algorithm == ConvAlgorithm::kWinograd2 && conv.window.x.stride == 2 ? 2 : 1;
-  const auto fits = [&](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride == stride && axis.dilation == 1;
-  };
-  return conv.groups == 1 && fits(conv.window.y) && fits(conv.window.x);
-}
-
-ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine) {
-  if (CanRunAsStem(step)) return ConvAlgorithm::kStem;
-  if (CanRun({ConvAlgorithm::kDepthwise}, step)) return ConvAlgorithm::kDepthwise;
-  ConvAlgorithm best = ConvAlgorithm::kGemm;
-  for (const ConvAlgorithm other : {ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
-    if (CanRun({other}, step) &&
-        EstimateCycles(step, TileSizeOf(other), machine) < EstimateCycles(step, TileSizeOf(best), machine))
-      best = other;
-  }
-  const bool gains = std::get<ConvOp>(step.operation).weight_parts == 1 && best != ConvAlgorithm::kWinograd4;
-  return gains && CanRun({ConvAlgorithm::kInt8}, step) ? ConvAlgorithm::kInt8 : best;
-}
-
-std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) {
-  constexpr double kHopeless = 1.7;  // Times the best estimate.
-  constexpr double kSmallFlops = 3e6;
-  const ConvAlgorithm estimated = ChooseAlgorithm(step, machine);
-  std::vector<ConvChoice> candidates = {{estimated}};
-  // Large weights need every core's cache, though a moment's noise while they are timed may say otherwise.
-  const bool has_few_weights =
-      std::get<ConvOp>(step.operation).weights.size() * int64_t{sizeof(float)} < NearCacheBytes() / 4;
-  if (machine.threads > 1 && FlopsOf(step) < kSmallFlops && has_few_weights)
-    candidates.push_back({estimated, Share::kNothing});
-  if (estimated == ConvAlgorithm::kDepthwise && step.output.shape()[1] > machine.unit.panel)
-    candidates.insert(candidates.end(), {{estimated, Share::kPixels}, {estimated, Share::kWeights}});
-  if (estimated == ConvAlgorithm::kDepthwise || estimated == ConvAlgorithm::kStem) return candidates;
-
-  const auto cycles = [&](ConvAlgorithm algorithm) {
-    constexpr double kInt8Cost = 0.6;
-    const double factor =
-        algorithm == ConvAlgorithm::kInt8 ? kInt8Cost * std::get<ConvOp>(step.operation).weight_parts : 1;
-    return factor * EstimateCycles(step, TileSizeOf(algorithm), machine);
-  };
-  const int64_t pixels = ElementCount(step.output.shape()) / step.output.shape()[1];
-  for (const ConvAlgorithm algorithm :
-       {ConvAlgorithm::kInt8, ConvAlgorithm::kGemm, ConvAlgorithm::kWinograd2, ConvAlgorithm::kWinograd4}) {
-    if (algorithm != estimated &&
-        (!CanRun({algorithm}, step) || cycles(algorithm) > kHopeless * cycles(estimated)))
-      continue;
-    const int64_t units = pixels / TileSizeOf(algorithm) / TileSizeOf(algorithm);
-    const bool is_gemm = TileSizeOf(algorithm) == 1;
-    // Sharing the weights keeps all of a Winograd layer's tiles in memory at once.
-    if (is_gemm ? step.output.shape()[1] > machine.unit.panel : units <= 256)
-      candidates.push_back({algorithm, Share::kWeights});
-    if (units < machine.threads) continue;
-    for (const int block : is_gemm ? std::array{24, 96, 384} : std::array{12, 30, 96}) {
-      candidates.push_back({algorithm, Share::kPixels, block});
-      if (int64_t{block} * machine.threads >= units) break;
-    }
-  }
-  return candidates;
-}
-
 Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
   Expect(CanRun(choice, step), "an algorithm that fits the layer");
-  const ConvLayer layer(step, weights, choice.algorithm);
   const bool is_alone =
       choice.share == Share::kNothing || (choice.share == Share::kByEstimate && IsTinyProduct(step));
   const Machine used = {machine.unit, is_alone ? 1 : machine.threads};
-  Routine routine = MakeByAlgorithm(layer, choice, used);
-  routine.description = Describe(layer.op, routine.description);
+  Routine routine = MakeByAlgorithm(step, choice, used, weights);
+  routine.description = Describe(std::get<ConvOp>(step.operation), routine.description);
   if (is_alone) {
     routine.run = [run = routine.run](const Workspace& workspace) {
       workspace.team.Alone([&] { run(workspace); });
@@ -162,7 +84,7 @@ Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& mach
 }
 
 void ForgetWeights(ConvOp& conv) {
-  conv.weights = Tensor(DataType::kFloat32, conv.weights.shape(), nullptr);
+  conv.weights = WithoutElements(conv.weights.shape());
   conv.quantized_weights.reset();
   ReturnFreedMemory(conv.weights.size() * sizeof(float));
 }
@@ -177,12 +99,11 @@ ConvLayer::ConvLayer(const Step& step, WeightCache& weights, ConvAlgorithm algor
       hash_(Format("{} {} {}", HashOf(BytesOf(op.weights)), HashOf(BytesOf(op.bias)),
                    ToString(op.weights.shape()))) {
   const bool is_gemm = algorithm == ConvAlgorithm::kGemm;
-  const bool is_int8 = algorithm == ConvAlgorithm::kInt8;
   if (rest_.residual == Residual::kBeforeActivation) {
-    if (!is_gemm && !is_int8) return;
+    if (!is_gemm) return;
     added = std::exchange(rest_.residual, Residual::kNone);
   }
-  if (is_int8 ? rest_.activation.kind != Activation::kClamp : !IsAppliedInRegisters(rest_.activation)) return;
+  if (!IsAppliedInRegisters(rest_.activation)) return;
   activation = std::exchange(rest_.activation, {});
   if (is_gemm && rest_.residual == Residual::kAfterActivation)
     added = std::exchange(rest_.residual, Residual::kNone);

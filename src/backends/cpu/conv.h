@@ -6,7 +6,30 @@
 
 namespace assay {
 
-enum class ConvAlgorithm : uint8_t { kGemm, kInt8, kDepthwise, kStem, kWinograd2, kWinograd4 };
+// Engines store these numbers with their tuning, so a new one goes at the end.
+enum class ConvAlgorithm : uint8_t {
+  kGemm,
+  kInt8,
+  kDepthwise,
+  kStem,
+  kWinograd2,
+  kWinograd4,
+  kInt8Depthwise,
+  kInt8Tiles,
+  kBf16,
+  kBf16Tiles,
+};
+
+constexpr bool IsInt8(ConvAlgorithm algorithm) {
+  using enum ConvAlgorithm;
+  return algorithm == kInt8 || algorithm == kInt8Depthwise || algorithm == kInt8Tiles;
+}
+constexpr bool IsBf16(ConvAlgorithm algorithm) {
+  return algorithm == ConvAlgorithm::kBf16 || algorithm == ConvAlgorithm::kBf16Tiles;
+}
+constexpr bool UsesTiles(ConvAlgorithm algorithm) {
+  return algorithm == ConvAlgorithm::kInt8Tiles || algorithm == ConvAlgorithm::kBf16Tiles;
+}
 
 // Returns the side of Winograd's output tile, or 1 for a direct convolution.
 constexpr int TileSizeOf(ConvAlgorithm algorithm) {
@@ -35,16 +58,10 @@ Routine MakeConv(const Step& step, const ConvChoice& choice, const Machine& mach
 void ForgetWeights(ConvOp& conv);
 
 bool CanRunAsStem(const Step& step);
-// Drops the NCHW-to-NHWC copy before each layer that kStem can run without it. Only kStem can run it then.
+// Drops the NCHW-to-NHWC copy before each layer that kStem can run without it. kGemm cannot run it then.
 void FeedPlanesToStems(Plan& plan);
 
-// Sets weight_parts, which allows kInt8, if the input and weights are quantised and suit the INT8 kernel.
-void EnableInt8(ConvOp& conv);
-// kInt8 layers quantise their own input. So if only they read the result of the quantise-dequantise step
-// `index`, points them at that step's input, and returns true: the step need not run.
-bool SkipRounding(Plan& plan, size_t index, const std::vector<ConvChoice>& choices);
-
-// The operands, weight packing and epilogue that all the convolution algorithms share.
+// The operands, weight packing and epilogue that the FP32 convolution algorithms share.
 class ConvLayer {
  public:
   ConvLayer(const Step& step, WeightCache& weights, ConvAlgorithm algorithm);
@@ -60,9 +77,6 @@ class ConvLayer {
   // Returns `count` floats that `pack` fills in, cached by the weights, the bias and the name `packing`.
   const float* Packed(const std::string& packing, int64_t count,
                       const std::function<void(Tensor&)>& pack) const;
-
-  // For what is cached under a key of its own.
-  WeightCache& cache() const { return weights_; }
 
   // Packs the panels that Multiply reads, then the bias from `first_channel` on. `weights` is a view of the
   // layer's weights: output channels first, then the other axes in the order that the kernel sums them.
@@ -80,9 +94,12 @@ class ConvLayer {
 
 Routine MakeGemmConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeDepthwiseConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
-Routine MakeInt8Conv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
 Routine MakeStemConv(const ConvLayer& layer, const Machine& machine);
 Routine MakeWinogradConv(const ConvLayer& layer, const ConvChoice& choice, const Machine& machine);
+// These two take 8-bit operands as they are.
+Routine MakeRunConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights);
+Routine MakeInt8DepthwiseConv(const Step& step, const ConvChoice& choice, const Machine& machine,
+                              WeightCache& weights);
 
 // Returns the size of one core's L2 cache, less a margin.
 int64_t NearCacheBytes();

@@ -18,7 +18,13 @@ namespace assay {
 namespace {
 
 // One table of pointers serves reads and writes. The cast is safe: no step writes to an input or a constant.
-float* Address(const Tensor& tensor) { return const_cast<float*>(tensor.values<float>().data()); }
+std::byte* Address(const Tensor& tensor) {
+  return reinterpret_cast<std::byte*>(const_cast<float*>(tensor.values<float>().data()));
+}
+
+const void* AddressOfWeights(const ConvOp& conv) {
+  return (conv.quantized_weights ? conv.quantized_weights->integers : conv.weights).bytes().data();
+}
 
 // A parallel loop whose body, unlike a Team's, may allocate, throw and be interrupted.
 void ShareOut(size_t count, int threads, const std::function<void(size_t)>& body) {
@@ -50,17 +56,10 @@ Executable::Executable(Plan plan, const Machine& machine, WeightCache& weights, 
 
 Executable::Executable(Plan plan, const Machine& machine, const Choices& choices)
     : plan_(std::move(plan)), machine_(machine) {
-  Expect(std::ranges::count(plan_.buffers, DataType::kFloat32, &Buffer::type) == std::ssize(plan_.buffers),
-         "only float32 buffers on the CPU");
   for (const Step& step : plan_.steps)
     chosen_.push_back(std::holds_alternative<ConvOp>(step.operation) ? choices.For(step, machine)
                                                                      : ConvChoice{});
   routines_.resize(chosen_.size());
-  for (size_t i = 0; i < chosen_.size(); ++i) {
-    if (SkipRounding(plan_, i, chosen_))
-      routines_[i] = {.description = "Quantize, done by the next layer",
-                      .run = [](const Workspace& /*workspace*/) {}};
-  }
   proposed_ = ProposeChains(plan_, machine);
   for (Chain& chain : proposed_) chain.bands = choices.BandsFor(plan_, chain, machine);
 }
@@ -83,8 +82,7 @@ void Executable::Pack(const std::vector<Executable*>& executables, WeightCache& 
     for (size_t i = 0; i < one->plan_.steps.size(); ++i) {
       const auto* conv = std::get_if<ConvOp>(&one->plan_.steps[i].operation);
       const size_t layer =
-          conv == nullptr ? layers.size()
-                          : by_weights.try_emplace(conv->weights.bytes().data(), layers.size()).first->second;
+          conv == nullptr ? layers.size() : by_weights.try_emplace(AddressOfWeights(*conv), layers.size()).first->second;
       if (layer == layers.size()) layers.emplace_back();
       layers[layer].emplace_back(one, i);
     }
@@ -110,7 +108,7 @@ void Executable::MakeChains(WeightCache& weights) {
 void Executable::PackStep(size_t index, WeightCache& weights) {
   Step& step = plan_.steps[index];
   auto* conv = std::get_if<ConvOp>(&step.operation);
-  if (chains_[starts_[index]] == nullptr && !routines_[index].run) {
+  if (chains_[starts_[index]] == nullptr) {
     routines_[index] = conv == nullptr ? MakeRoutine(step, machine_, weights)
                                        : MakeConv(step, chosen_[index], machine_, weights);
   }
@@ -140,7 +138,7 @@ void Executable::Profile(size_t first, const Workspace& workspace, int threads,
     const Step& step = plan_.steps[first + i];
     profile.push_back({step.name, chain == nullptr ? routines_[first].description : chain->description(i),
                        step.output.shape(), FlopsOf(step), share * scale,
-                       std::string(NameOf(routines_[first + i].type))});
+                       std::string(chain == nullptr ? routines_[first].type : chain->type(i))});
   }
 }
 
@@ -154,7 +152,7 @@ void Executable::Run(std::span<const Tensor> inputs, std::span<const Tensor> out
   memory.buffers.clear();
   for (const Buffer& buffer : plan_.buffers) {
     memory.buffers.push_back(buffer.kind == Buffer::kArena
-                                 ? scratch + scratch_size_ + (buffer.position / sizeof(float))
+                                 ? reinterpret_cast<std::byte*>(scratch + scratch_size_) + buffer.position
                              : buffer.kind == Buffer::kInput  ? Address(inputs[buffer.position])
                              : buffer.kind == Buffer::kOutput ? Address(outputs[buffer.position])
                                                               : Address(buffer.constant));

@@ -14,7 +14,7 @@ namespace assay {
 struct RunMemory {
   std::shared_ptr<void> arena;
   int64_t size = 0;
-  std::vector<float*> buffers;
+  std::vector<std::byte*> buffers;
 };
 
 // Immutable, so threads may share an Executable. The weight cache must outlive it.

@@ -18,7 +18,7 @@ Routine MakeGather(const Step& step, const Machine& machine) {
     blocks.ForEach(workspace, [&](const Block& block) {
       const std::array indices = {block.Input(2), block.Input(3)};
       if (!GatherElements(axes, block.extent, block.Input(1), std::span(indices).first(axes.size()),
-                          block.operands[0]))
+                          block.Output(0)))
         has_failed = true;
     });
     if (!has_failed) return;
@@ -37,7 +37,7 @@ Routine MakeTopK(const Step& step, const Machine& machine) {
   const auto run = [=](const Workspace& workspace) {
     blocks.ForEach(workspace, [&](const Block& block) {
       RankRows(ranking, count, block.extent, block.Input(0),
-               reinterpret_cast<uint64_t*>(workspace.scratch + (block.worker * room)), block.operands[1]);
+               reinterpret_cast<uint64_t*>(workspace.scratch + (block.worker * room)), block.Output(1));
     });
   };
   return {.description = "TopK", .scratch_size = room * machine.threads, .run = run};
@@ -48,7 +48,7 @@ Routine MakeCumSum(const Step& step, const Machine& machine) {
   const Blocks blocks(LineViews(step), Cut::kKeepRowsWhole, machine.threads);
   const auto run = [=](const Workspace& workspace) {
     blocks.ForEach(workspace, [&](const Block& block) {
-      AccumulateRows(exclusive, block.extent, block.Input(0), block.operands[1]);
+      AccumulateRows(exclusive, block.extent, block.Input(0), block.Output(1));
     });
   };
   return {.description = "CumSum", .run = run};

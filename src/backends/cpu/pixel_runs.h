@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/routine.h"
+#include "kernels/requantize.h"
 
 namespace assay {
 
@@ -28,6 +29,14 @@ MatrixView<T> PixelsFrom(const Workspace& workspace, const View& view, int64_t p
   const int64_t line = pixel / shape[3];
   const auto image = workspace.Image<T>(view, line / shape[2]);
   return {image.At(static_cast<int>(line % shape[2]), static_cast<int>(pixel % shape[3])), stride};
+}
+
+// As PixelsFrom, for a view of either type.
+inline StoredMatrix StoredPixelsFrom(const Workspace& workspace, const View& view, int64_t pixel,
+                                     int64_t stride) {
+  void* data = view.quant ? static_cast<void*>(PixelsFrom<uint8_t>(workspace, view, pixel, stride).data)
+                          : PixelsFrom<float>(workspace, view, pixel, stride).data;
+  return {static_cast<std::byte*>(data), stride * view.element_bytes(), view.quant};
 }
 
 }  // namespace assay

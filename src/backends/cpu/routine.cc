@@ -4,6 +4,7 @@
 
 #include "backends/cpu/blocks.h"
 #include "backends/cpu/conv.h"
+#include "backends/cpu/converted_operands.h"
 #include "base/error.h"
 #include "kernels/elementwise.h"
 #include "kernels/grid_sample.h"
@@ -34,23 +35,6 @@ Lines LinesOf(const Step& step, int threads) {
   return {Over::kEachColumn, Blocks(views, Cut::kKeepColumnsWhole, threads)};
 }
 
-// Calls row(input, y, output) for each row of a picture.
-template <typename Row>
-auto ByRows(const Step& step, const Row& row) {
-  return [&step, row](const Workspace& workspace) {
-    const int64_t height = step.output.shape()[2];
-    workspace.team.ForEach(step.output.shape()[0] * height, [&](int64_t task, int /*worker*/) {
-      row(workspace.Image<const float>(step.inputs[0], task / height), static_cast<int>(task % height),
-          workspace.Image<float>(step.output, task / height));
-    });
-  };
-}
-
-template <typename Body>
-auto ByBlocks(const Blocks& blocks, const Body& body) {
-  return [blocks, body](const Workspace& workspace) { blocks.ForEach(workspace, body); };
-}
-
 struct Maker {
   const Step& step;
   const Machine& machine;
@@ -60,6 +44,7 @@ struct Maker {
     return MakeConv(step, {ChooseAlgorithm(step, machine)}, machine, weights);
   }
 
+  Routine operator()(const TableOp& /*table*/) const { return MakeByteRoutine(step, machine).value(); }
   Routine operator()(const MatMulOp& /*matmul*/) const { return MakeMatMul(step, machine); }
 
   Routine operator()(const AttentionOp& /*attention*/) const { return MakeAttention(step, machine); }
@@ -90,14 +75,14 @@ struct Maker {
   Routine operator()(const PoolOp& pool) const {
     return {.description = Format("{}Pool {}x{}", pool.kind == PoolKind::kMax ? "Max" : "Average",
                                   pool.window.y.size, pool.window.x.size),
-            .run = ByRows(step, [&pool](const auto& input, int y, const auto& output) {
+            .run = ByRows<float>(step, [&pool](const auto& input, int y, const auto& output) {
               PoolRow(pool.kind, pool.window, input, y, output);
             })};
   }
 
   Routine operator()(const ResizeOp& resize) const {
     return {.description = "Resize",
-            .run = ByRows(step, [&resize](const auto& input, int y, const auto& output) {
+            .run = ByRows<float>(step, [&resize](const auto& input, int y, const auto& output) {
               ResizeRow(resize.rows[y], resize.columns, input, y, output);
             })};
   }
@@ -112,14 +97,14 @@ struct Maker {
     return {.description = transposes ? "Transpose" : "Copy",
             .run = ByBlocks(
                 Blocks(views, transposes ? Cut::kIntoTiles : Cut::kAnywhere, machine.threads),
-                [](const Block& block) { CopyMatrix(block.extent, block.Input(1), block.operands[0]); })};
+                [](const Block& block) { CopyMatrix(block.extent, block.Input(1), block.Output(0)); })};
   }
 
   Routine operator()(const UnaryOp& unary) const {
     const Blocks blocks(Coalesced({step.output, step.inputs[0]}), Cut::kAnywhere, machine.threads);
     return {.description = Format("Activation {}", NameOf(unary.activation)),
             .run = ByBlocks(blocks, [&unary](const Block& block) {
-              ApplyEpilogue({unary.activation}, block.extent, block.Input(1), {}, block.operands[0]);
+              ApplyEpilogue({unary.activation}, block.extent, block.Input(1), {}, block.Output(0));
             })};
   }
 
@@ -130,7 +115,7 @@ struct Maker {
                         machine.threads);
     return {.description = kNames.at(static_cast<size_t>(binary.kind)),
             .run = ByBlocks(blocks, [&binary](const Block& block) {
-              ApplyBinary(binary.kind, block.extent, block.Input(1), block.Input(2), block.operands[0]);
+              ApplyBinary(binary.kind, block.extent, block.Input(1), block.Input(2), block.Output(0));
             })};
   }
 
@@ -144,9 +129,9 @@ struct Maker {
     return {.description = description,
             .run = ByBlocks(blocks, [=](const Block& block) {
               ApplyTernary(ternary.kind, block.extent, {block.Input(1), block.Input(2), block.Input(3)},
-                           BoundsOf(activation), block.operands[0]);
+                           BoundsOf(activation), block.Output(0));
               if (!clamps && activation.kind != Activation::kNone)
-                ApplyEpilogue({activation}, block.extent, block.Input(0), {}, block.operands[0]);
+                ApplyEpilogue({activation}, block.extent, block.Input(0), {}, block.Output(0));
             })};
   }
 
@@ -155,14 +140,14 @@ struct Maker {
     const Lines lines = LinesOf(step, machine.threads);
     return {.description = kNames.at(static_cast<size_t>(reduce.kind)),
             .run = ByBlocks(lines.blocks, [&reduce, over = lines.over](const Block& block) {
-              Reduce(reduce.kind, over, block.extent, block.Input(0), block.operands[1]);
+              Reduce(reduce.kind, over, block.extent, block.Input(0), block.Output(1));
             })};
   }
 
   Routine operator()(const SoftmaxOp& /*softmax*/) const {
     const Lines lines = LinesOf(step, machine.threads);
     return {.description = "Softmax", .run = ByBlocks(lines.blocks, [over = lines.over](const Block& block) {
-                                        Softmax(over, block.extent, block.Input(0), block.operands[1]);
+                                        Softmax(over, block.extent, block.Input(0), block.Output(1));
                                       })};
   }
 
@@ -171,7 +156,7 @@ struct Maker {
                                        normalize.shift.values<float>().data(), normalize.centres};
     return {.description = normalize.centres ? "LayerNorm" : "RMSNorm",
             .run = ByBlocks(LinesOf(step, machine.threads).blocks, [parameters](const Block& block) {
-              NormalizeRows(parameters, block.extent, block.Input(0), block.operands[1]);
+              NormalizeRows(parameters, block.extent, block.Input(0), block.Output(1));
             })};
   }
 };
@@ -179,7 +164,10 @@ struct Maker {
 }  // namespace
 
 Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights) {
-  return std::visit(Maker{step, machine, weights}, step.operation);
+  const auto make = [&](const Step& one) { return std::visit(Maker{one, machine, weights}, one.operation); };
+  if (!HasByteOperand(step) || std::holds_alternative<ConvOp>(step.operation)) return make(step);
+  std::optional<Routine> own = MakeByteRoutine(step, machine);
+  return own ? std::move(*own) : WithFloatOperands(step, machine, make);
 }
 
 }  // namespace assay

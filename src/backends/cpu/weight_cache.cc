@@ -21,6 +21,15 @@ float* WeightCache::Allocate(int64_t count) {
   return start;
 }
 
+const void* WeightCache::GetErased(const std::string& key, const std::function<std::shared_ptr<void>()>& make) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = objects_.find(key); found != objects_.end()) return found->second.get();
+  lock.unlock();
+  std::shared_ptr<void> object = make();
+  lock.lock();
+  return objects_.emplace(key, std::move(object)).first->second.get();
+}
+
 const float* WeightCache::Get(const std::string& key, int64_t count,
                               const std::function<void(Tensor&)>& pack) {
   std::unique_lock lock(mutex_);

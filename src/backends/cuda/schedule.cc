@@ -106,6 +106,11 @@ struct Writer {
     return "TopK";
   }
 
+  std::string operator()(const TableOp& /*table*/) const {
+    Expect(false, "no 8-bit tensors in a plan for a GPU");
+    return {};
+  }
+
   std::string operator()(const CumSumOp& sum) const {
     ForLines(1, [sum](const LinePairs& lines) { return CumSumKernel{lines, sum.exclusive}; });
     return "CumSum";

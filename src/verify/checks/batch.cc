@@ -34,7 +34,9 @@ std::string DescribeMixer(const BoundModel& model, int batch) {
 // Another batch size may use another algorithm, and so another order of summation.
 bool IsRounding(CheckContext& context, const OutputError& found) {
   Reference& reference = context.reference;
-  if (context.rounding() == Rounding::kFloat16 && found.error <= kAllowedWhenRounded) return true;
+  const Rounding rounding = context.rounding();
+  if ((rounding == Rounding::kFloat16 || rounding == Rounding::kBfloat16) && found.error <= AllowedWhenRounded(rounding))
+    return true;
   return found.error <=
          4 * ErrorOf(context.model, found.output, reference.answers(), context.disturbed_answers()).error;
 }

@@ -21,7 +21,7 @@ Findings CheckFrames(CheckContext& context) {
   const std::string action = found[0].begin()->first;
   for (NamedTensors& one : found) one[action] = one[action].As(context.answers()[0].at(action).type());
   OutputError error = ErrorOf(model, action, context.answers(), found);
-  if (context.rounding() != Rounding::kFloat32) error.allowed = kAllowedWhenRounded;
+  if (context.rounding() != Rounding::kFloat32) error.allowed = AllowedWhenRounded(context.rounding());
   if (!error.IsWithin()) {
     if (is_engine) return {Fail("encoding each frame alone changes '{}' by {:.2g}", action, error.error)};
     return {Skip("each step runs the whole model: encoding each frame alone would change '{}' by {:.2g}",

@@ -109,9 +109,10 @@ std::optional<Finding> InHalf(CheckContext& context, const std::string& output) 
   const std::optional<Recipe>& recipe = context.model.recipe;
   if (recipe && ScorerOf(&*recipe) != nullptr && recipe->outputs.contains(output)) return std::nullopt;
   const OutputError found = ErrorOf(context.model, output, context.reference.answers(), context.answers());
-  if (found.error <= kAllowedWhenRounded) return std::nullopt;
-  return Fail("'{}' differs from the model's by {:.2g} on {}, where FP16 is allowed {:.0e}.\n{}", output,
-              found.error, context.samples.items[found.sample].name, kAllowedWhenRounded,
+  const double allowed = AllowedWhenRounded(context.rounding());
+  if (found.error <= allowed) return std::nullopt;
+  return Fail("'{}' differs from the model's by {:.2g} on {}, where {} is allowed {:.0e}.\n{}", output,
+              found.error, context.samples.items[found.sample].name, context.HalfName(), allowed,
               Diagnose(context, found.sample));
 }
 
@@ -153,7 +154,7 @@ Findings Compare(CheckContext& context) {
   if (!is_float && !context.ComputesInHalf()) return {LayerByLayer(context)};
   const OutputError worst = WorstErrorOf(context.model, context.reference.answers(), context.answers());
   if (context.ComputesInHalf())
-    return {Pass("finite, and within {:.1e} of the model in FP16, on {}", worst.error,
+    return {Pass("finite, and within {:.1e} of the model in {}, on {}", worst.error, context.HalfName(),
                  context.samples.Describe(context.samples.items.size()))};
   return {Pass("within {:.1e} of the model, where {:.0e} is allowed, on {}", worst.error, worst.allowed,
                context.samples.Describe(context.samples.items.size()))};

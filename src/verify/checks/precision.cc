@@ -8,9 +8,11 @@
 namespace assay {
 namespace {
 
-std::string DescribeChoice(const Precision& precision) {
+std::string DescribeChoice(const CheckContext& context) {
   constexpr size_t kMostNamed = 4;
-  std::string text = Format("{} in FP16", Counted(std::ssize(precision.half_nodes), "node"));
+  const Precision& precision = context.precision();
+  std::string text = Format("{} in {}", Counted(std::ssize(precision.half_nodes), context.IsBf16() ? "layer" : "node"),
+                            context.HalfName());
   for (const auto& [reason, names] : precision.float_nodes) {
     std::string listed = QuotedList(std::span(names).first(std::min(names.size(), kMostNamed)));
     if (names.size() > kMostNamed)
@@ -32,31 +34,37 @@ Findings CheckPrecision(CheckContext& context) {
                  context.samples.Describe(context.samples.items.size()),
                  100 * DropBetween(model, context.reference.answers(), context.answers()))};
   }
-  if (precision.name != "fp16") return {Skip("the model keeps the precision that it was given in")};
-  if (precision.half_nodes.empty()) return {Pass("no node could be lowered: {}", DescribeChoice(precision))};
+  if (precision.name != "fp16" && !context.IsBf16()) return {Skip("the model keeps the precision that it was given in")};
+  if (precision.half_nodes.empty()) return {Pass("no node could be lowered: {}", DescribeChoice(context))};
   // The other checks have then judged the real thing.
-  if (context.ComputesInHalf()) return {Pass("{}", DescribeChoice(precision))};
+  if (context.ComputesInHalf()) return {Pass("{}", DescribeChoice(context))};
 
   PipelineSpec spec = context.pipeline.spec();
-  spec.stages = {{kHalfSimulator, NamesOf(model.signature.inputs), NamesOf(model.signature.outputs)}};
+  if (context.IsBf16()) {
+    SimulateBf16(spec.stages);
+  } else {
+    spec.stages = {{kHalfSimulator, NamesOf(model.signature.inputs), NamesOf(model.signature.outputs)}};
+  }
   const Pipeline pipeline(model.graph, std::move(spec), {context.threads});
   CheckContext simulated = {model, context.samples, context.reference, pipeline, context.threads};
+  if (context.IsBf16()) context.simulated_bf16 = simulated.answers();
   Findings findings;
   for (const auto check : {CheckParity, CheckResults, CheckSensitivity}) {
     for (const Finding& finding : check(simulated)) {
       if (finding.status == CheckStatus::kFail)
-        findings.push_back(Fail("in simulated FP16, {}\nThe model needs more precision there: use "
-                                "--keep-float, or build it without --fp16.",
-                                finding.message)
+        findings.push_back(Fail("in simulated {}, {}\nThe model needs more precision there: use "
+                                "--keep-float, or build it without {}.",
+ context.HalfName(), finding.message, std::string_view(context.IsBf16() ? "--precision bf16" : "--fp16"))
                                .About(finding.culprit));
     }
     if (!findings.empty()) return findings;
   }
   return {
-      Pass("with FP16's rounding simulated, the outputs are within {:.2g} of the model's; this back end "
-           "computes in FP32.\n{}",
+      Pass("with {}'s rounding simulated, the outputs are within {:.2g} of the model's; this {} "
+           "computes in FP32.\n{}", context.HalfName(),
            WorstErrorOf(model, context.reference.answers(), simulated.answers()).error,
-           DescribeChoice(precision))};
+           std::string_view(context.IsBf16() ? "processor has no BF16, and" : "back end"),
+           DescribeChoice(context))};
 }
 
 }  // namespace assay

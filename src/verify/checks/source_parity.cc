@@ -83,7 +83,7 @@ Findings Compare(CheckContext& context, const ComparedSide& side) {
     }
     OutputError found = ErrorOf(context.model, name, recorded, side.answers);
     is_rounded = is_rounded || answer.type() == DataType::kFloat16;
-    if (is_rounded) found.allowed = kAllowedWhenRounded;
+    if (is_rounded) found.allowed = AllowedWhenRounded(side.rounding);
     worst = std::max(worst, found.error);
     if (found.IsWithin()) continue;
     const double movement = ErrorOf(context.model, name, context.reference.answers(),

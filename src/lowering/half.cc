@@ -34,4 +34,26 @@ Lowering LowerToFp16(const BoundModel& model, const Samples& samples,
   return {{"fp16", std::move(choice.half), std::move(choice.kept)}};
 }
 
+// BF16 has FP32's range, and only the layers' operands are rounded to it. So nothing can overflow, and of
+// FP16's reasons one is left.
+Lowering LowerToBf16(const BoundModel& model, const std::vector<std::string>& keep_float) {
+  const Graph& fixed = model.fixed;
+  if (std::ranges::any_of(fixed.nodes, Quantizes))
+    ThrowUnsupported("the model is quantised already, so build it without --precision bf16");
+  const std::set<std::string> kept = NodesToKeep(model.graph, keep_float);
+  const std::vector<std::string> last = ChooseHalfNodes(fixed, {}).kept[kAfterTheLastLayers];
+  Precision precision = {"bf16"};
+  if (!keep_float.empty()) precision.float_nodes["--keep-float"] = keep_float;
+  for (const Node& node : fixed.nodes) {
+    if (!CanQuantize(fixed, node) || node.op == "ConvTranspose" || kept.contains(fixed.values[node.Output()].name))
+      continue;
+    if (std::ranges::count(last, node.name) > 0) {
+      precision.float_nodes[kAfterTheLastLayers].push_back(node.name);
+    } else if (node.Int("group", 1) == 1 || fixed.ShapeOf(node.inputs[kWeightsOperand])[1] > 1) {
+      precision.half_nodes.insert(fixed.values[node.Output()].name);
+    }
+  }
+  return {precision};
+}
+
 }  // namespace assay

@@ -1,0 +1,158 @@
+#include "backends/cpu/run_weights.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "base/element_type.h"
+#include "base/format.h"
+#include "base/hash.h"
+#include "kernels/amx.h"
+#include "kernels/convert.h"
+#include "kernels/multiply_int8.h"
+
+namespace assay {
+namespace {
+
+// Returns some output channels' weights as 16-bit elements: integers, or the bits of BF16.
+Tensor ShortWeights(const ConvOp& conv, bool is_bf16, int first, int count) {
+  const Tensor& all = is_bf16 ? conv.weights : conv.quantized_weights.value().integers;
+  const Tensor some = all.Rows(first, count);
+  if (!is_bf16) return some.As(DataType::kInt16);
+  Tensor bits = Tensor::Uninitialized(DataType::kInt16, some.shape());
+  RoundRowsToBf16({1, some.size()}, {some.values<float>().data()},
+                  {reinterpret_cast<uint16_t*>(bits.bytes().data())});
+  return bits;
+}
+
+// Returns [width][elements along the order]. A grouped layer's weights are zero for the other groups' inputs.
+std::vector<int16_t> InSumOrder(const ConvOp& conv, const SumOrder& order, const Panels& panels, int panel) {
+  const Shape& shape = conv.weights.shape();
+  const int64_t depth = order.bytes / order.element_bytes;
+  const int taps = conv.window.Taps();
+  const Tensor weights = ShortWeights(conv, order.is_bf16, panels.First(panel), panels.Columns(panel));
+  std::vector<int16_t> ordered(panels.Width(panel) * depth);
+  for (int64_t column = 0; column < panels.Columns(panel); ++column) {
+    const int64_t first_input = (panels.First(panel) + column) / (shape[0] / conv.groups) * shape[1];
+    const int16_t* filter = &weights.values<int16_t>()[column * shape[1] * taps];
+    for (int tap = 0; tap < taps; ++tap) {
+      const int64_t start = (tap / order.taps_in_segment * order.segment_bytes) +
+                            (tap % order.taps_in_segment * order.pixel_bytes);
+      int16_t* to = &ordered[(column * depth) + (start / order.element_bytes) + first_input];
+      for (int64_t input = 0; input < shape[1]; ++input) to[input] = filter[(input * taps) + tap];
+    }
+  }
+  return ordered;
+}
+
+// Moves as much of eight weights into two words as the kernel can take at once. Returns whether any is left.
+bool TakeAddends(int16_t* weights, int most_sum, std::byte* first_word, std::byte* second_word) {
+  int left = 0;
+  for (int half = 0; half < 4; half += 2) {
+    int highest = most_sum;
+    int lowest = -most_sum;
+    for (const int i : {half, half + 1, half + 4, half + 5}) {
+      const int addend = std::clamp<int>(weights[i], std::max(lowest, INT8_MIN), std::min(highest, INT8_MAX));
+      highest -= std::max(addend, 0);
+      lowest -= std::min(addend, 0);
+      (i < 4 ? first_word : second_word)[i % 4] = static_cast<std::byte>(addend);
+      weights[i] = static_cast<int16_t>(weights[i] - addend);
+      left |= weights[i];
+    }
+  }
+  return left != 0;
+}
+
+// Appends the panel's runs to `packed`, and returns where they start.
+std::vector<int32_t> PackRuns(std::vector<int16_t> ordered, const SumOrder& order, int64_t width,
+                              std::vector<std::byte>& packed) {
+  const int most_sum = order.run_bytes == kInt8Run && NeedsNarrowWeights() ? kNarrowSum : INT16_MAX;
+  const int64_t depth = order.bytes / order.element_bytes;
+  std::vector<int32_t> starts;
+  for (int32_t start = 0; start < order.bytes; start += order.run_bytes) {
+    for (bool is_left = true; is_left;) {
+      is_left = false;
+      const size_t size = packed.size();
+      packed.resize(size + (order.run_bytes * width));
+      for (int64_t column = 0; column < width; ++column) {
+        for (int64_t byte = 0; byte < order.run_bytes; byte += kInt8Run) {
+          int16_t* weights = &ordered[(column * depth) + ((start + byte) / order.element_bytes)];
+          std::byte* word = &packed[size + (byte * width) + (4 * column)];
+          if (order.is_bf16) {
+            std::memcpy(word, weights, 4);
+            std::memcpy(word + (4 * width), weights + 2, 4);
+          } else {
+            is_left |= TakeAddends(weights, most_sum, word, word + (4 * width));
+          }
+        }
+      }
+      const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
+      const bool is_only_one = starts.empty() && start + order.run_bytes == order.bytes;
+      if (!is_only_one && std::ranges::all_of(std::span(packed).subspan(size), is_zero)) {
+        packed.resize(size);
+      } else {
+        starts.push_back(start);
+      }
+    }
+  }
+  return starts;
+}
+
+}  // namespace
+
+// A picture's few channels are not padded, so that a run can take several of its pixels.
+SumOrder::SumOrder(const ConvOp& conv, bool is_bf16, bool uses_tiles)
+    : is_bf16(is_bf16),
+      element_bytes(is_bf16 ? 2 : 1),
+      run_bytes(uses_tiles ? kAmxRunBytes : kInt8Run),
+      pixel_bytes(conv.weights.shape()[1] * conv.groups * element_bytes),
+      taps_in_segment(conv.window.x.dilation == 1 ? conv.window.x.size : 1) {
+  if (is_bf16 || pixel_bytes > 4) pixel_bytes = RoundUp(pixel_bytes, kInt8Run);
+  segment_bytes = RoundUp(taps_in_segment * pixel_bytes, kInt8Run);
+  bytes = RoundUp(conv.window.Taps() / taps_in_segment * segment_bytes, run_bytes);
+}
+
+std::string KeyOfIntegers(const ConvOp& conv) {
+  const Tensor& integers = conv.quantized_weights.value().integers;
+  return Format("{} {} {}", HashOf(BytesOf(integers)), NameOf(integers.type()), ToString(conv.weights.shape()));
+}
+
+const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, const Panels& panels,
+                                 WeightCache& cache) {
+  const std::string key = Format(
+      "runs {} {} {} {}",
+      order.is_bf16 ? HashOf(BytesOf(conv.weights)) + ToString(conv.weights.shape()) : KeyOfIntegers(conv),
+      conv.groups, order.taps_in_segment, order.run_bytes);
+  return cache.GetObject(key, [&] {
+    RunWeights result = {.sums = std::vector<int32_t>(panels.padded_columns())};
+    std::vector<std::byte> packed;
+    packed.reserve(conv.groups == 1 ? panels.padded_columns() * order.bytes : 0);
+    std::vector<size_t> offsets;
+    for (int panel = 0; panel < panels.count(); ++panel) {
+      std::vector<int16_t> ordered = InSumOrder(conv, order, panels, panel);
+      for (int64_t column = 0; !order.is_bf16 && column < panels.Columns(panel); ++column) {
+        const auto filter = std::span(ordered).subspan(column * order.bytes, order.bytes);
+        result.sums[panels.First(panel) + column] = std::accumulate(filter.begin(), filter.end(), 0);
+      }
+      offsets.push_back(packed.size());
+      std::vector<int32_t> runs = PackRuns(std::move(ordered), order, panels.Width(panel), packed);
+      if (panel == 0 || runs != result.run_lists.back()) result.run_lists.push_back(std::move(runs));
+      result.panels.push_back({.run_list = result.run_lists.size() - 1});
+    }
+    const float* resident = cache.Get(key, std::ssize(packed) / 4, [&](Tensor& target) {
+      std::ranges::copy(packed, target.bytes().begin());
+    });
+    for (size_t panel = 0; panel < offsets.size(); ++panel)
+      result.panels[panel].weights = reinterpret_cast<const std::byte*>(resident) + offsets[panel];
+    return result;
+  });
+}
+
+ChannelTerms::ChannelTerms(const ConvOp& conv, bool is_scaled, int padded_channels)
+    : scales(is_scaled ? padded_channels : 0), bias(padded_channels) {
+  std::ranges::copy(conv.bias.values<float>(), bias.begin());
+  for (int64_t channel = 0; is_scaled && channel < conv.bias.size(); ++channel)
+    scales[channel] = conv.quantized_weights.value().RowScale(channel);
+}
+
+}  // namespace assay

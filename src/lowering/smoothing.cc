@@ -1,0 +1,108 @@
+#include "lowering/smoothing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/layout.h"
+
+namespace assay {
+namespace {
+
+// The weights of all the products that read one tensor, each as [outputs][inputs].
+using Readers = std::vector<Tensor>;
+
+std::array<float, 2> RangeAfter(const ChannelStatistics& channels, std::span<const float> divisors) {
+  std::array<float, 2> range = {};
+  for (size_t i = 0; i < divisors.size(); ++i) {
+    range = {std::min(range[0], channels.least[i] / divisors[i]),
+             std::max(range[1], channels.greatest[i] / divisors[i])};
+  }
+  return range;
+}
+
+// Returns the variance that rounding the input and the weights adds to the products' results, times 12.
+double NoiseAfter(const ChannelStatistics& channels, const Readers& readers, std::span<const float> divisors,
+                  bool is_narrow) {
+  const double weight_steps = is_narrow ? 80 : 127;  // From zero to a row's largest weight, roughly.
+  const double step = QuantParamsFor(RangeAfter(channels, divisors)).scale;
+  double input_energy = 0;
+  for (size_t i = 0; i < divisors.size(); ++i) input_energy += channels.mean_squares[i] / (divisors[i] * divisors[i]);
+  double noise = 0;
+  for (const Tensor& weights : readers) {
+    const float* row = weights.values<float>().data();
+    for (int64_t output = 0; output < weights.shape()[0]; ++output, row += divisors.size()) {
+      float peak = 0;
+      float energy = 0;
+      for (size_t i = 0; i < divisors.size(); ++i) {
+        const float weight = row[i] * divisors[i];
+        peak = std::max(peak, std::abs(weight));
+        energy += weight * weight;
+      }
+      noise += (step * step * energy) + (std::pow(peak / weight_steps, 2) * input_energy);
+    }
+  }
+  return noise;
+}
+
+// Returns nothing if no strength is worth it.
+std::vector<float> BestDivisors(const ChannelStatistics& channels, const Readers& readers, bool is_narrow) {
+  constexpr double kLeastGain = 1.5;
+  constexpr float kFloor = 1e-3F;  // Of the largest peak. The samples may leave a channel nearly silent.
+  const size_t count = channels.least.size();
+  std::vector<float> input_peaks(count);
+  std::vector<float> weight_peaks(count);
+  for (size_t i = 0; i < count; ++i) input_peaks[i] = std::max(-channels.least[i], channels.greatest[i]);
+  for (const Tensor& weights : readers) {
+    for (size_t i = 0; const float weight : weights.values<float>()) {
+      weight_peaks[i] = std::max(weight_peaks[i], std::abs(weight));
+      i = i + 1 == count ? 0 : i + 1;
+    }
+  }
+  for (std::vector<float>* peaks : {&input_peaks, &weight_peaks}) {
+    const float largest = std::ranges::max(*peaks);
+    if (!(largest > 0) || !std::isfinite(largest)) return {};
+    for (float& peak : *peaks) peak = std::max(peak / largest, kFloor);
+  }
+  std::vector<float> best;
+  std::vector<float> divisors(count, 1.0F);
+  double least = NoiseAfter(channels, readers, divisors, is_narrow) / kLeastGain;
+  for (const float strength : {0.35F, 0.5F, 0.65F, 0.8F}) {
+    for (size_t i = 0; i < count; ++i)
+      divisors[i] = std::pow(input_peaks[i], strength) / std::pow(weight_peaks[i], 1 - strength);
+    if (const double noise = NoiseAfter(channels, readers, divisors, is_narrow); noise < least) {
+      least = noise;
+      best = divisors;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+void SmoothOutliers(const BoundModel& model, const Calibration& calibration, Quantization& quantization) {
+  const Graph& graph = model.fixed;
+  std::map<ValueId, std::vector<const Node*>> products;
+  for (const Node& node : graph.nodes) {
+    if ((node.op != "Gemm" && node.op != "MatMul") || !quantization.layers.contains(graph.values[node.Output()].name))
+      continue;
+    // One row for each sample is too few values to know a channel's peak from.
+    const Shape& shape = graph.ShapeOf(node.inputs[0]);
+    if (ElementCount(shape) / shape.back() > model.sample_batch) products[node.inputs[0]].push_back(&node);
+  }
+  for (const auto& [input, nodes] : products) {
+    Readers readers;
+    for (const Node* node : nodes) {
+      const Tensor& stored = *graph.ConstantOf(node->inputs[kWeightsOperand]);
+      const AxisOrder order = node->Int("transB", 0) != 0 ? AxisOrder{0, 1} : AxisOrder{1, 0};
+      readers.push_back(Materialize(stored, Layout::Dense(stored.shape()).Transposed(order)));
+    }
+    const ChannelStatistics& channels = calibration.channels.at({input, true});
+    const std::vector<float> divisors = BestDivisors(channels, readers, quantization.is_narrow);
+    if (divisors.empty()) continue;
+    const std::string& name = graph.values[input].name;
+    quantization.smoothing[name] = divisors;
+    quantization.ranges[SmoothedName(name)] = RangeAfter(channels, divisors);
+  }
+}
+
+}  // namespace assay
