@@ -184,7 +184,10 @@ BuildReport BuildOnnx(const std::filesystem::path& path, const std::string& show
   manifest.build_hash = hash;
   manifest.format = OldestFormatFor(manifest);
   const std::string lowered_model = WriteLoweredModel(manifest, model.graph);
-  if (!lowered_model.empty()) manifest.lowered_hash = HashOf(lowered_model);
+  if (!lowered_model.empty()) {
+    ParseLoweredModel(lowered_model);  // The gate has not run these bytes, so they are at least read back.
+    manifest.lowered_hash = HashOf(lowered_model);
+  }
   WriteEngineFile(engine, WithoutLocalPaths(manifest, model.graph), model.files, lowered_model);
   return {.engine = InfoOf(manifest)};
 }

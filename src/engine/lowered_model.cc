@@ -13,8 +13,8 @@
 namespace assay {
 namespace {
 
-constexpr const char* kWeightsDomain = "assay";
-constexpr const char* kWeightsOp = "assay::QuantizedWeights";
+constexpr const char* kWeightsDomain = "assay.lowered";
+constexpr const char* kWeightsOp = "assay.lowered::QuantizedWeights";
 
 }  // namespace
 

@@ -44,6 +44,32 @@ struct PairArithmetic {
   template <int kRows, int kVectors>
   HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], ptrdiff_t offset,
                                 const std::byte* weights, Words (&sums)[kRows][kVectors]) {
+#if HWY_TARGET == HWY_AVX2
+    // This takes all 16 registers, with one vector of weights left in memory. GCC would spill the sums instead.
+    if constexpr (kVectors == 2) {
+      const Words some[3] = {LoadWords(weights), LoadWords(weights + kVectorBytes),
+                             LoadWords(weights + (2 * kVectorBytes))};
+      const auto* last = reinterpret_cast<const __m256i_u*>(weights + (3 * kVectorBytes));
+      ASSAY_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        __m256i low = SplatWord(rows[r] + offset).raw;
+        __m256i high = SplatWord(rows[r] + offset + 4).raw;
+        __m256i a;
+        __m256i b;
+        asm volatile(
+            "vpmaddubsw %[w0], %[low], %[a]\n vpmaddubsw %[w2], %[high], %[b]\n"
+            "vpmaddubsw %[w1], %[low], %[low]\n vpmaddubsw %[w3], %[high], %[high]\n"
+            "vpaddw %[b], %[a], %[a]\n vpaddw %[high], %[low], %[low]\n"
+            "vpmaddwd %[ones], %[a], %[a]\n vpmaddwd %[ones], %[low], %[low]\n"
+            "vpaddd %[a], %[left], %[left]\n vpaddd %[low], %[right], %[right]"
+            : [left] "+x"(sums[r][0].raw), [right] "+x"(sums[r][1].raw), [low] "+x"(low), [high] "+x"(high),
+              [a] "=&x"(a), [b] "=&x"(b)
+            : [w0] "x"(some[0].raw), [w1] "x"(some[1].raw), [w2] "x"(some[2].raw), [w3] "m"(*last),
+              [ones] "x"(_mm256_set1_epi16(1)));
+      }
+      return;
+    }
+#endif
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
       const Words low = SplatWord(rows[r] + offset);

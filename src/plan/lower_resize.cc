@@ -149,6 +149,9 @@ AxisOrder PictureOrder(const std::vector<ResizedAxis>& axes) {
 void LowerResize(Planner& planner, const Node& node) {
   const ResizeModes modes = ModesOf(planner.graph(), node);
   const std::vector<ResizedAxis> axes = AxesOf(planner.graph(), node);
+  const DataType type = planner.graph().values[node.outputs[0]].type;
+  if (type != DataType::kFloat32 && (modes.linear || modes.cubic))
+    ThrowUnsupported("there is no {} kernel for this operator", NameOf(type));
   if (modes.cubic) {
     View result = planner.Read(node.inputs[0]);
     for (int axis = result.layout.rank(); axis-- > 0;) {

@@ -58,7 +58,7 @@ const Rule* RuleFor(std::string_view op) {
       {LowerQuantize, {"QuantizeLinear"}, Types::kAny},
       {LowerReduce, {"ReduceL2", "ReduceMean"}},
       {LowerReduce, {"ReduceMax", "ReduceMin", "ReduceSum"}, Types::kAny},
-      {LowerResize, {"Resize", "Upsample"}},
+      {LowerResize, {"Resize", "Upsample"}, Types::kAny},
       {LowerSoftmax, {"Softmax"}},
       {LowerSpaceToDepth, {"SpaceToDepth"}, Types::kAny},
       {LowerTable, {kTableOp}},

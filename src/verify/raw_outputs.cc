@@ -12,6 +12,17 @@ bool Selects(const Node& node) {
   return node.op == "NonMaxSuppression" || node.op == "NonZero" || node.op == "Compress" || node.op == "TopK";
 }
 
+// The sums of an integer product mean nothing until they have been cast and multiplied by their scale.
+ValueId ScaledResultOf(const Graph& graph, const Node& layer) {
+  ValueId value = layer.Output();
+  for (const std::string_view op : {"Cast", "Mul"}) {
+    const std::vector<const Node*> readers = ReadersOf(graph, value);
+    if (!layer.op.ends_with("Integer") || readers.size() != 1 || readers[0]->op != op) break;
+    value = readers[0]->Output();
+  }
+  return value;
+}
+
 // The results of the convolutions and products that no other of known shape follows.
 std::vector<ValueId> LastLayers(const Graph& graph) {
   const auto is_layer = [&](const Node& node) {
@@ -20,7 +31,7 @@ std::vector<ValueId> LastLayers(const Graph& graph) {
   const std::vector<bool> feeds_layer = FindFeeders(graph, is_layer);
   std::vector<ValueId> last;
   for (size_t i = graph.nodes.size(); i-- > 0;) {
-    if (!feeds_layer[i] && is_layer(graph.nodes[i])) last.push_back(graph.nodes[i].Output());
+    if (!feeds_layer[i] && is_layer(graph.nodes[i])) last.push_back(ScaledResultOf(graph, graph.nodes[i]));
   }
   return last;
 }
