@@ -77,10 +77,11 @@ bool FitsFormat2(const std::string& recipe) {
 }  // namespace
 
 int OldestFormatFor(const Manifest& manifest) {
-  // A reader of format 3 would take BF16 for FP16, and know no range for a smoothed tensor.
+  // A reader of format 3 would take BF16 for FP16, and round these layers in another way than the gate saw.
   for (const Manifest* size : EachSizeOf(manifest)) {
     const Precision& precision = size->pipeline.precision;
-    if (precision.name == "bf16" || !precision.quantization.smoothing.empty()) return 4;
+    const Quantization& quantization = precision.quantization;
+    if (precision.name == "bf16" || quantization.has_narrow_stem || !quantization.smoothing.empty() || !quantization.row_floors.empty()) return 4;
   }
   // A reader of format 2 would run every picture at the first size.
   if (!manifest.other_sizes.empty() || !FitsFormat2(manifest.recipe)) return 3;

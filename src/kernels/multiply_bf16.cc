@@ -41,9 +41,9 @@ struct Bf16Arithmetic {
   }
 
   template <int kRows, int kVectors>
-  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], ptrdiff_t offset,
+  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], RunOffsets offsets,
                                 const std::byte* weights, Words (&sums)[kRows][kVectors]) {
-    AddRunByWords(rows, offset, weights, sums,
+    AddRunByWords(rows, offsets, weights, sums,
                   [](Words sum, Words inputs, Words some) HWY_ATTR { return AddPairs(sum, inputs, some); });
   }
 };

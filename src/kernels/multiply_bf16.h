@@ -8,7 +8,7 @@ namespace assay {
 // Whether the processor has AVX-512 BF16. Without it the kernel gives the same sums, more slowly than FP32.
 bool HasBf16Instructions();
 
-// A run has kInt8Run bytes.
+// A run has two words, each with its own offset.
 void MultiplyBf16(const RunMatmul& matmul);
 
 }  // namespace assay

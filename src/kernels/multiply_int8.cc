@@ -42,7 +42,7 @@ struct PairArithmetic {
   }
 
   template <int kRows, int kVectors>
-  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], ptrdiff_t offset,
+  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], RunOffsets offsets,
                                 const std::byte* weights, Words (&sums)[kRows][kVectors]) {
 #if HWY_TARGET == HWY_AVX2
     // This takes all 16 registers, with one vector of weights left in memory. GCC would spill the sums instead.
@@ -52,8 +52,8 @@ struct PairArithmetic {
       const auto* last = reinterpret_cast<const __m256i_u*>(weights + (3 * kVectorBytes));
       ASSAY_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        __m256i low = SplatWord(rows[r] + offset).raw;
-        __m256i high = SplatWord(rows[r] + offset + 4).raw;
+        __m256i low = SplatWord(rows[r] + offsets[0]).raw;
+        __m256i high = SplatWord(rows[r] + offsets[1]).raw;
         __m256i a;
         __m256i b;
         asm volatile(
@@ -72,8 +72,8 @@ struct PairArithmetic {
 #endif
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const Words low = SplatWord(rows[r] + offset);
-      const Words high = SplatWord(rows[r] + offset + 4);
+      const Words low = SplatWord(rows[r] + offsets[0]);
+      const Words high = SplatWord(rows[r] + offsets[1]);
       ASSAY_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         sums[r][v] = Add(sums[r][v], low, LoadWords(weights + (v * kVectorBytes)), high,
@@ -91,13 +91,13 @@ struct DotArithmetic {
   }
 
   template <int kRows, int kVectors>
-  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], ptrdiff_t offset,
+  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], RunOffsets offsets,
                                 const std::byte* weights, Words (&sums)[kRows][kVectors]) {
 #if HWY_TARGET & HWY_ALL_NEON
     // SDOT can take either word of the run from one register.
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const uint8x8_t run = veor_u8(vld1_u8(rows[r] + offset), vdup_n_u8(kDotInputOffset));
+      const uint8x8_t run = veor_u8(vld1_u8(rows[r] + offsets[0]), vdup_n_u8(kDotInputOffset));
       ASSAY_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         asm(".arch armv8.2-a+dotprod\n sdot %0.4s, %1.16b, %3.4b[0]\n sdot %0.4s, %2.16b, %3.4b[1]"
@@ -107,7 +107,7 @@ struct DotArithmetic {
       }
     }
 #else
-    AddRunByWords(rows, offset, weights, sums,
+    AddRunByWords(rows, offsets, weights, sums,
                   [](Words sum, Words inputs, Words some) HWY_ATTR { return AddDots(sum, inputs, some); });
 #endif
   }

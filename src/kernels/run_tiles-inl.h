@@ -1,6 +1,6 @@
 // The loops of a RunMatmul, for any arithmetic. Compiled once for each target.
 //
-// An Arithmetic has kMostRows, Start(matmul, column) for a vector of first sums, and AddRun(rows, offset,
+// An Arithmetic has kMostRows, Start(matmul, column) for a vector of first sums, and AddRun(rows, offsets,
 // weights, sums) for a whole tile.
 #if defined(ASSAY_KERNELS_RUN_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ASSAY_KERNELS_RUN_TILES_INL_H
@@ -22,6 +22,8 @@ namespace assay::HWY_NAMESPACE {
 
 inline constexpr ptrdiff_t kVectorBytes = kLanes * 4;
 
+using RunOffsets = std::array<ptrdiff_t, 2>;
+
 // Walks through whatever follows the panel, to fetch it in time. That may lie beyond all weights.
 struct Lookahead {
   uintptr_t address = 0;
@@ -31,7 +33,7 @@ struct Lookahead {
 template <typename Arithmetic, int kRows, int kVectors>
 HWY_FLATTEN void MultiplyRunTiles(const RunMatmul& matmul, int64_t first, int64_t tiles, Lookahead& lookahead) {
   const int32_t* const offsets = matmul.offsets.data() + matmul.offsets.size();
-  const ptrdiff_t runs = std::ssize(matmul.offsets);
+  const ptrdiff_t words = std::ssize(matmul.offsets);
   const std::byte* const panel = matmul.panel;
   const uint8_t* const* next_rows = &matmul.rows[first];
   RawSum* target = matmul.sums + (first * kVectors * kLanes);
@@ -49,13 +51,13 @@ HWY_FLATTEN void MultiplyRunTiles(const RunMatmul& matmul, int64_t first, int64_
       rows[i / kVectors] = next_rows[i / kVectors];
     }
     const std::byte* weights = panel;
-    ptrdiff_t run = -runs;
+    ptrdiff_t word = -words;
     do {
       __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
       ahead += step;
-      Arithmetic::AddRun(rows, offsets[run], weights, sums);
+      Arithmetic::AddRun(rows, {offsets[word], offsets[word + 1]}, weights, sums);
       weights += kVectorBytes * 2 * kVectors;
-    } while (++run != 0);
+    } while ((word += 2) != 0);
     ASSAY_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i)
       hn::StoreU(sums[i / kVectors][i % kVectors], Integers(), target + (i * kLanes));
@@ -78,7 +80,7 @@ void MultiplyRuns(const RunMatmul& matmul) {
   const int64_t vectors = matmul.width / kLanes;
   const int64_t rows = std::ssize(matmul.rows);
   const ptrdiff_t run_bytes = 2 * vectors * kVectorBytes;
-  Lookahead lookahead = {reinterpret_cast<uintptr_t>(matmul.panel + (std::ssize(matmul.offsets) * run_bytes)),
+  Lookahead lookahead = {reinterpret_cast<uintptr_t>(matmul.panel + (std::ssize(matmul.offsets) / 2 * run_bytes)),
                          std::min<ptrdiff_t>(64, DivideUp(run_bytes, DivideUp(rows, kRows)))};
   const auto* by_rows = &kTiles[(vectors - 1) * kRows];
   if (rows >= kRows) by_rows[kRows - 1](matmul, 0, rows / kRows, lookahead);
@@ -87,13 +89,13 @@ void MultiplyRuns(const RunMatmul& matmul) {
 
 // An Arithmetic's AddRun, where add(sums, inputs, weights) adds the products of one word.
 template <int kRows, int kVectors, typename Add>
-HWY_INLINE void AddRunByWords(const uint8_t* const (&rows)[kRows], ptrdiff_t offset, const std::byte* weights,
+HWY_INLINE void AddRunByWords(const uint8_t* const (&rows)[kRows], RunOffsets offsets, const std::byte* weights,
                               Words (&sums)[kRows][kVectors], const Add& add) {
   ASSAY_UNROLL
   for (int word = 0; word < 2; ++word) {
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const Words inputs = SplatWord(rows[r] + offset + (4 * word));
+      const Words inputs = SplatWord(rows[r] + offsets[word]);
       ASSAY_UNROLL
       for (int v = 0; v < kVectors; ++v)
         sums[r][v] = add(sums[r][v], inputs, LoadWords(weights + (((word * kVectors) + v) * kVectorBytes)));

@@ -10,6 +10,7 @@
 #include "base/thread_pool.h"
 #include "engine/pipeline.h"
 #include "engine/pipeline_spec.h"
+#include "kernels/convert.h"
 #include "tasks/scores.h"
 
 namespace assay {
@@ -24,7 +25,7 @@ void AddChannels(const Tensor& tensor, bool is_last_axis, double weight, Channel
   const int64_t channels = is_last_axis ? tensor.shape().back() : tensor.shape()[1];
   const float* values = tensor.values<float>().data();
   const auto factor = static_cast<float>(weight * static_cast<double>(channels) / static_cast<double>(tensor.size()));
-  auto& [means, mean_squares, least, greatest] = statistics;
+  auto& [means, mean_squares, least, greatest, mean_row_peak] = statistics;
   means.resize(channels);
   if (!is_last_axis) {
     const int64_t run = tensor.size() / (tensor.shape()[0] * channels);
@@ -34,6 +35,8 @@ void AddChannels(const Tensor& tensor, bool is_last_axis, double weight, Channel
   }
   for (std::vector<float>* list : {&mean_squares, &least, &greatest}) list->resize(channels);
   for (const float* row = values; row < values + tensor.size(); row += channels) {
+    const Bounds extremes = ExtremesWithZero({1, channels}, {row});
+    mean_row_peak += factor * std::max(-extremes.low, extremes.high);
     for (int64_t i = 0; i < channels; ++i) means[i] += factor * row[i];
     for (int64_t i = 0; i < channels; ++i) mean_squares[i] += factor * row[i] * row[i];
     for (int64_t i = 0; i < channels; ++i) least[i] = std::min(least[i], row[i]);

@@ -62,6 +62,7 @@ struct ChannelStatistics {
   std::vector<float> mean_squares;
   std::vector<float> least;
   std::vector<float> greatest;
+  float mean_row_peak = 0;  // Of the magnitudes along that axis.
 };
 
 struct Calibration {

@@ -40,18 +40,17 @@ Lowering LowerToBf16(const BoundModel& model, const std::vector<std::string>& ke
   const Graph& fixed = model.fixed;
   if (std::ranges::any_of(fixed.nodes, Quantizes))
     ThrowUnsupported("the model is quantised already, so build it without --precision bf16");
-  const std::set<std::string> kept = NodesToKeep(model.graph, keep_float);
-  const std::vector<std::string> last = ChooseHalfNodes(fixed, {}).kept[kAfterTheLastLayers];
+  const std::vector<std::string> decoding = DecodingLayers(fixed);
+  std::set<std::string> kept = NodesToKeep(model.graph, keep_float);
+  kept.merge(NodesToKeep(fixed, decoding));
   Precision precision = {"bf16"};
   if (!keep_float.empty()) precision.float_nodes["--keep-float"] = keep_float;
+  if (!decoding.empty()) precision.float_nodes[kAfterTheLastLayers] = decoding;
   for (const Node& node : fixed.nodes) {
-    if (!CanQuantize(fixed, node) || node.op == "ConvTranspose" || kept.contains(fixed.values[node.Output()].name))
-      continue;
-    if (std::ranges::count(last, node.name) > 0) {
-      precision.float_nodes[kAfterTheLastLayers].push_back(node.name);
-    } else if (node.Int("group", 1) == 1 || fixed.ShapeOf(node.inputs[kWeightsOperand])[1] > 1) {
-      precision.half_nodes.insert(fixed.values[node.Output()].name);
-    }
+    if (!CanQuantize(fixed, node) || node.op == "ConvTranspose") continue;
+    const bool is_depthwise = node.Int("group", 1) > 1 && fixed.ShapeOf(node.inputs[kWeightsOperand])[1] == 1;
+    const std::string& name = fixed.values[node.Output()].name;
+    if (!is_depthwise && !kept.contains(name)) precision.half_nodes.insert(name);
   }
   return {precision};
 }

@@ -6,8 +6,9 @@
 #include "base/text.h"
 #include "kernels/multiply_int8.h"
 #include "lowering/int8_trials.h"
-#include "lowering/smoothing.h"
+#include "lowering/outliers.h"
 #include "lowering/stored_tensors.h"
+#include "passes/half_precision.h"
 #include "verify/tracing.h"
 
 namespace assay {
@@ -177,7 +178,7 @@ Finding Summarize(const Precision& precision, const Int8Options& options, double
 
 Lowering LowerToInt8(const BoundModel& model, const Int8Options& options, const Progress& progress) {
   RequireLowerable(model, options);
-  const std::set<std::string> kept = NodesToKeep(model.graph, options.keep_float);
+  std::set<std::string> kept = NodesToKeep(model.graph, options.keep_float);
   progress("calibrating");
   const SampleSource source = OpenSamples(model, options.samples);
   const SampleSplit split = SplitSamples(source);
@@ -185,13 +186,16 @@ Lowering LowerToInt8(const BoundModel& model, const Int8Options& options, const 
     return {.failure = Check{"calibration", CheckStatus::kFail, split.findings[0].message}};
 
   const bool is_for_cpu = options.scope != Int8Scope::kThroughout && !options.is_symmetric;
+  const std::vector<std::string> decoding =
+      options.scope == Int8Scope::kWithinBudget ? DecodingLayers(model.fixed) : std::vector<std::string>();
+  kept.merge(NodesToKeep(model.fixed, decoding));
   Quantization all = MarkLayers(model, kept, options);
   if (is_for_cpu) all.tensors = TensorsToCalibrate(model.fixed, all);
   const Calibration calibration =
       Calibrate(model, source, split, options.threads, Counting(options, split.calibration.size()), all);
   if (is_for_cpu) {
     all.tensors.clear();
-    SmoothOutliers(model, calibration, all);
+    TameOutliers(model, calibration, all);
   }
   Lowering lowering = {.precision = {"int8"},
                        .findings = {{"calibration", split.findings}},
@@ -203,6 +207,7 @@ Lowering LowerToInt8(const BoundModel& model, const Int8Options& options, const 
   for (const auto& [name, means] : all.layers) layers.push_back(name);
   Precision& precision = lowering.precision;
   if (!options.keep_float.empty()) precision.float_nodes["--keep-float"] = options.keep_float;
+  if (!decoding.empty()) precision.float_nodes[kAfterTheLastLayers] = decoding;
   if (options.scope == Int8Scope::kWithinBudget && is_for_cpu) {
     progress("timing each layer in INT8 and in FP32");
     for (const std::string& layer : std::exchange(layers, trials.KeepThoseThatGain())) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lowering/stored_tensors.h"
+#include "passes/quantize_weights.h"
 #include "verify/differences.h"
 #include "verify/tracing.h"
 
@@ -28,10 +29,16 @@ Quantization Int8Trials::With(std::span<const std::string> layers) const {
   const Graph& graph = model_.fixed;
   Quantization some = all_;
   std::erase_if(some.layers, [&](const auto& layer) { return std::ranges::count(layers, layer.first) == 0; });
-  std::erase_if(some.smoothing, [&](const auto& tensor) {
+  const auto is_unused = [&](const auto& tensor) {
     return std::ranges::none_of(ReadersOf(graph, graph.Find(tensor.first)), [&](const Node* reader) {
       return reader->Output() != kNoValue && some.layers.contains(graph.values[reader->Output()].name);
     });
+  };
+  std::erase_if(some.smoothing, is_unused);
+  std::erase_if(some.row_floors, is_unused);
+  some.has_narrow_stem = some.is_narrow && std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return node.op == "Conv" && some.layers.contains(graph.values[node.Output()].name) &&
+           IsLargeStem(node, graph.ShapeOf(node.inputs[kWeightsOperand]));
   });
   if (stores_tensors_) StoreBetweenLayers(graph, fast_floats_, some);
   return some;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "lowering/hailo/device.h"
 #include "lowering/offline_device.h"
+#include "passes/half_precision.h"
 
 namespace assay {
 
@@ -28,6 +29,15 @@ std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::str
           name, Suggestion(name, known));
   }
   return outputs;
+}
+
+std::vector<std::string> DecodingLayers(const Graph& fixed) {
+  const std::vector<std::string> last = ChooseHalfNodes(fixed, {}).kept[kAfterTheLastLayers];
+  std::vector<std::string> layers;
+  for (const Node& node : fixed.nodes) {
+    if (CanQuantize(fixed, node) && std::ranges::count(last, node.name) > 0) layers.push_back(node.name);
+  }
+  return layers;
 }
 
 const OfflineDevice* FindOfflineDevice(const std::string& backend) {

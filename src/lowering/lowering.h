@@ -27,6 +27,9 @@ struct Lowering {
 // Returns the outputs of the nodes that --keep-float names. Throws for a name that is no node's.
 std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::string>& names);
 
+// Returns the names of the convolutions that only decode a result, as YOLO's does for its boxes.
+std::vector<std::string> DecodingLayers(const Graph& fixed);
+
 // Throws for a model that is already quantised. `keep_float` names nodes that must stay in FP32.
 Lowering LowerToFp16(const BoundModel& model, const Samples& samples,
                      const std::vector<std::string>& keep_float, int threads);

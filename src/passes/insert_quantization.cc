@@ -7,11 +7,10 @@
 #include "graph/onnx.h"
 #include "passes/quantization.h"
 #include "passes/quantize_weights.h"
+#include "passes/rescale_outliers.h"
 
 namespace assay {
 namespace {
-
-constexpr const char* kSmoothedWeights = " (smoothed weights)";
 
 float SymmetricScaleFor(std::array<float, 2> range) {
   return std::max(std::max(-range[0], range[1]) / INT8_MAX, 1e-12F);
@@ -42,15 +41,13 @@ class Inserter {
       const auto layer = node.Output() == kNoValue ? quantization_.layers.end()
                                                    : quantization_.layers.find(NameOf(node.Output()));
       const bool is_layer = layer != quantization_.layers.end() && CanQuantize(graph_, node);
-      std::vector<float> means = is_layer ? layer->second : std::vector<float>();
-      if (is_layer && !node.op.starts_with("Conv")) Smooth(node, means);
       for (size_t i = 0; i < node.inputs.size(); ++i) {
         const ValueId input = node.inputs[i];
         if (input == kNoValue || node.op == "Shape") continue;
         if ((is_layer && i == 0) || quantization_.tensors.contains(NameOf(input)))
           node.inputs[i] = Rounded(input);
       }
-      if (is_layer) RoundWeights(node, means);
+      if (is_layer) RoundWeights(node, layer->second);
       Add(node);
     }
     RemoveDeadNodes(graph_);
@@ -94,39 +91,10 @@ class Inserter {
     return rounded_.at(tensor);
   }
 
-  void Smooth(Node& layer, std::vector<float>& means) {
-    const std::string name = NameOf(layer.inputs[0]);
-    const auto found = quantization_.smoothing.find(name);
-    if (found == quantization_.smoothing.end()) return;
-    const std::vector<float>& divisors = found->second;
-    Tensor weights = graph_.ConstantOf(layer.inputs[kWeightsOperand])->Clone();
-    const bool is_by_row = layer.Int("transB", 0) == 0;
-    const Shape shape = weights.shape();
-    if (shape[is_by_row ? 0 : 1] != std::ssize(divisors))
-      ThrowInvalid("its calibration does not fit '{}'; build the engine again", name);
-    float* weight = weights.values<float>().data();
-    for (int64_t row = 0; row < shape[0]; ++row) {
-      for (int64_t column = 0; column < shape[1]; ++column) *weight++ *= divisors[is_by_row ? row : column];
-    }
-    layer.inputs[kWeightsOperand] = graph_.AddConstant(NameOf(layer.Output()) + kSmoothedWeights, weights);
-    if (means.size() == divisors.size()) std::ranges::transform(means, divisors, means.begin(), std::divides());
-
-    const auto [smoothed, is_new] = smoothed_.try_emplace(layer.inputs[0]);
-    if (is_new) {
-      std::vector<float> factors = divisors;
-      for (float& factor : factors) factor = 1 / factor;
-      const ValueId constant = graph_.AddConstant(name + " (smoothing)", Tensor::From({std::ssize(factors)}, factors));
-      smoothed->second = graph_.AddValue({SmoothedName(name)});
-      graph_.nodes.push_back({name + " (smooth)", "Mul", {layer.inputs[0], constant}, {smoothed->second}});
-    }
-    layer.inputs[0] = smoothed->second;
-  }
-
   void RoundWeights(Node& layer, const std::vector<float>& means) {
     const std::string name = NameOf(layer.Output());
-    Value& floats = graph_.values[layer.inputs[kWeightsOperand]];
-    const QuantizedWeights weights = QuantizeWeights(layer, floats.constant.value(), means, quantization_.is_narrow);
-    if (floats.name.ends_with(kSmoothedWeights)) floats.constant.reset();  // Nothing else reads them.
+    const QuantizedWeights weights =
+        QuantizeWeights(layer, *graph_.ConstantOf(layer.inputs[kWeightsOperand]), means, quantization_);
     if (form_ == WeightForm::kRounded) {
       Shape scales_shape(weights.integers.shape().size(), 1);
       scales_shape[weights.axis] = weights.scales.size();
@@ -163,7 +131,6 @@ class Inserter {
   const Quantization& quantization_;
   WeightForm form_;
   std::map<ValueId, ValueId> rounded_;
-  std::map<ValueId, ValueId> smoothed_;
 };
 
 }  // namespace
@@ -189,7 +156,7 @@ Graph InsertQuantization(Graph graph, const Quantization& quantization, WeightFo
   if (graph.opset() < (form == WeightForm::kStored ? kFirstWithChannelScales : kFirstWithQuantization))
     graph = WithOpset(graph, kFirstWithChannelScales);
   FoldWeightViews(graph);
-  Inserter(graph, quantization, form).Run();
+  Inserter(graph, RescaleOutliers(graph, quantization), form).Run();
   return graph;
 }
 

@@ -22,14 +22,19 @@ struct Quantization {
   std::set<std::string> tensors;  // Further tensors that are quantised for all their readers.
   bool is_narrow = false;         // Scale the weights so that MultiplyInt8 cannot saturate without VNNI.
   bool is_symmetric = false;      // Tensors are signed, with zero points of 0, as TensorRT needs.
+  bool has_narrow_stem = false;  // `is_narrow` holds for the layers that pass IsLargeStem too.
   // By tensor: a divisor for each index of its last axis. The products that read the tensor take it divided,
   // with the range of SmoothedName, and their weights multiplied.
   std::map<std::string, std::vector<float>> smoothing;
+  // By tensor: the least divisor of a row. The products that read the tensor take each row divided by its own
+  // peak, or by this if it is more, with the range of RowScaledName, and multiply their results back.
+  std::map<std::string, float> row_floors;
 
   bool empty() const { return layers.empty() && tensors.empty(); }
 };
 
 inline std::string SmoothedName(const std::string& tensor) { return tensor + " (smoothed)"; }
+inline std::string RowScaledName(const std::string& tensor) { return tensor + " (scaled by row)"; }
 
 // Returns uint8 parameters that cover the range, and represent zero exactly.
 QuantParams QuantParamsFor(std::array<float, 2> range);

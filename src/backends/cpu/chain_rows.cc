@@ -24,9 +24,7 @@ bool HasRowsOf(const Layout& view, const Layout& whole) {
 std::optional<Step> StepByRows(const Step& step) {
   const auto* conv = std::get_if<ConvOp>(&step.operation);
   const WindowAxis* window = VerticalWindow(step);
-  const bool is_elementwise = std::holds_alternative<UnaryOp>(step.operation) || std::holds_alternative<TableOp>(step.operation) ||
-                              std::holds_alternative<BinaryOp>(step.operation) ||
-                              std::holds_alternative<TernaryOp>(step.operation);
+  const bool is_elementwise = IsElementwise(step) || std::holds_alternative<TableOp>(step.operation);
   if (step.output.layout.rank() != 4 || (window == nullptr && !is_elementwise)) return std::nullopt;
   if (conv != nullptr && (conv->transposed || conv->quantizes_input)) return std::nullopt;
   if (window != nullptr &&

@@ -100,40 +100,9 @@ struct Maker {
                 [](const Block& block) { CopyMatrix(block.extent, block.Input(1), block.Output(0)); })};
   }
 
-  Routine operator()(const UnaryOp& unary) const {
-    const Blocks blocks(Coalesced({step.output, step.inputs[0]}), Cut::kAnywhere, machine.threads);
-    return {.description = Format("Activation {}", NameOf(unary.activation)),
-            .run = ByBlocks(blocks, [&unary](const Block& block) {
-              ApplyEpilogue({unary.activation}, block.extent, block.Input(1), {}, block.Output(0));
-            })};
-  }
-
-  Routine operator()(const BinaryOp& binary) const {
-    static constexpr std::array kNames = {"Add",   "Sub",   "Mul",      "Div",  "Min",        "Max",
-                                          "PRelu", "Equal", "NotEqual", "Less", "LessOrEqual"};
-    const Blocks blocks(Coalesced({step.output, step.inputs[0], step.inputs[1]}), Cut::kAnywhere,
-                        machine.threads);
-    return {.description = kNames.at(static_cast<size_t>(binary.kind)),
-            .run = ByBlocks(blocks, [&binary](const Block& block) {
-              ApplyBinary(binary.kind, block.extent, block.Input(1), block.Input(2), block.Output(0));
-            })};
-  }
-
-  Routine operator()(const TernaryOp& ternary) const {
-    const Blocks blocks(Coalesced({step.output, step.inputs[0], step.inputs[1], step.inputs[2]}),
-                        Cut::kAnywhere, machine.threads);
-    const Activation activation = ternary.activation;
-    const bool clamps = activation.kind == Activation::kClamp;
-    std::string description = ternary.kind == TernaryKind::kSelect ? "Where" : "MulAdd";
-    if (activation.kind != Activation::kNone) description += Format(" +{}", NameOf(activation));
-    return {.description = description,
-            .run = ByBlocks(blocks, [=](const Block& block) {
-              ApplyTernary(ternary.kind, block.extent, {block.Input(1), block.Input(2), block.Input(3)},
-                           BoundsOf(activation), block.Output(0));
-              if (!clamps && activation.kind != Activation::kNone)
-                ApplyEpilogue({activation}, block.extent, block.Input(0), {}, block.Output(0));
-            })};
-  }
+  Routine operator()(const UnaryOp& /*unary*/) const { return MakeElementwise(step, machine); }
+  Routine operator()(const BinaryOp& /*binary*/) const { return MakeElementwise(step, machine); }
+  Routine operator()(const TernaryOp& /*ternary*/) const { return MakeElementwise(step, machine); }
 
   Routine operator()(const ReduceOp& reduce) const {
     static constexpr std::array kNames = {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "Variance"};
@@ -165,7 +134,7 @@ struct Maker {
 
 Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights) {
   const auto make = [&](const Step& one) { return std::visit(Maker{one, machine, weights}, one.operation); };
-  if (!HasByteOperand(step) || std::holds_alternative<ConvOp>(step.operation)) return make(step);
+  if (!HasByteOperand(step) || std::holds_alternative<ConvOp>(step.operation) || IsElementwise(step)) return make(step);
   std::optional<Routine> own = MakeByteRoutine(step, machine);
   return own ? std::move(*own) : WithFloatOperands(step, machine, make);
 }

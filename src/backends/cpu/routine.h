@@ -64,6 +64,9 @@ inline constexpr int kLine = 16;
 Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights);
 // Returns nullopt unless the step has a kernel of its own for its 8-bit operands.
 std::optional<Routine> MakeByteRoutine(const Step& step, const Machine& machine);
+// For a UnaryOp, a BinaryOp or a TernaryOp.
+bool IsElementwise(const Step& step);
+Routine MakeElementwise(const Step& step, const Machine& machine);
 Routine MakeMatMul(const Step& step, const Machine& machine);
 Routine MakeAttention(const Step& step, const Machine& machine);
 // A gather's routine throws if an index is outside its axis.

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "backends/cpu/narrow_runs.h"
 #include "base/element_type.h"
 #include "base/format.h"
 #include "base/hash.h"
@@ -45,57 +46,40 @@ std::vector<int16_t> InSumOrder(const ConvOp& conv, const SumOrder& order, const
   return ordered;
 }
 
-// Moves as much of eight weights into two words as the kernel can take at once. Returns whether any is left.
-bool TakeAddends(int16_t* weights, int most_sum, std::byte* first_word, std::byte* second_word) {
-  int left = 0;
-  for (int half = 0; half < 4; half += 2) {
-    int highest = most_sum;
-    int lowest = -most_sum;
-    for (const int i : {half, half + 1, half + 4, half + 5}) {
-      const int addend = std::clamp<int>(weights[i], std::max(lowest, INT8_MIN), std::min(highest, INT8_MAX));
-      highest -= std::max(addend, 0);
-      lowest -= std::min(addend, 0);
-      (i < 4 ? first_word : second_word)[i % 4] = static_cast<std::byte>(addend);
-      weights[i] = static_cast<int16_t>(weights[i] - addend);
-      left |= weights[i];
-    }
-  }
-  return left != 0;
-}
-
-// Appends the panel's runs to `packed`, and returns where they start.
+// Appends the panel's runs to `packed` in their order, and returns their offsets. A run whose integers do not
+// fit int8 comes again, with the rest.
 std::vector<int32_t> PackRuns(std::vector<int16_t> ordered, const SumOrder& order, int64_t width,
                               std::vector<std::byte>& packed) {
-  const int most_sum = order.run_bytes == kInt8Run && NeedsNarrowWeights() ? kNarrowSum : INT16_MAX;
   const int64_t depth = order.bytes / order.element_bytes;
-  std::vector<int32_t> starts;
+  std::vector<int32_t> offsets;
   for (int32_t start = 0; start < order.bytes; start += order.run_bytes) {
-    for (bool is_left = true; is_left;) {
-      is_left = false;
+    for (int left = 1; left != 0;) {
+      left = 0;
       const size_t size = packed.size();
       packed.resize(size + (order.run_bytes * width));
-      for (int64_t column = 0; column < width; ++column) {
-        for (int64_t byte = 0; byte < order.run_bytes; byte += kInt8Run) {
-          int16_t* weights = &ordered[(column * depth) + ((start + byte) / order.element_bytes)];
-          std::byte* word = &packed[size + (byte * width) + (4 * column)];
-          if (order.is_bf16) {
-            std::memcpy(word, weights, 4);
-            std::memcpy(word + (4 * width), weights + 2, 4);
-          } else {
-            is_left |= TakeAddends(weights, most_sum, word, word + (4 * width));
+      std::byte* to = &packed[size];
+      for (int64_t byte = start; byte < start + order.run_bytes; byte += 4) {
+        for (int64_t column = 0; column < width; ++column, to += 4) {
+          int16_t* weights = &ordered[(column * depth) + (byte / order.element_bytes)];
+          if (order.is_bf16) std::memcpy(to, weights, 4);
+          for (int i = 0; !order.is_bf16 && i < 4; ++i) {
+            const int addend = std::clamp<int>(weights[i], INT8_MIN, INT8_MAX);
+            to[i] = static_cast<std::byte>(addend);
+            left |= weights[i] = static_cast<int16_t>(weights[i] - addend);
           }
         }
       }
       const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
-      const bool is_only_one = starts.empty() && start + order.run_bytes == order.bytes;
+      const bool is_only_one = offsets.empty() && start + order.run_bytes == order.bytes;
       if (!is_only_one && std::ranges::all_of(std::span(packed).subspan(size), is_zero)) {
         packed.resize(size);
-      } else {
-        starts.push_back(start);
+        continue;
       }
+      offsets.push_back(start);
+      if (order.run_bytes == kInt8Run) offsets.push_back(start + 4);
     }
   }
-  return starts;
+  return offsets;
 }
 
 }  // namespace
@@ -128,6 +112,7 @@ const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, cons
     std::vector<std::byte> packed;
     packed.reserve(conv.groups == 1 ? panels.padded_columns() * order.bytes : 0);
     std::vector<size_t> offsets;
+    const bool is_narrow = !order.is_bf16 && order.run_bytes == kInt8Run && NeedsNarrowWeights();
     for (int panel = 0; panel < panels.count(); ++panel) {
       std::vector<int16_t> ordered = InSumOrder(conv, order, panels, panel);
       for (int64_t column = 0; !order.is_bf16 && column < panels.Columns(panel); ++column) {
@@ -135,7 +120,8 @@ const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, cons
         result.sums[panels.First(panel) + column] = std::accumulate(filter.begin(), filter.end(), 0);
       }
       offsets.push_back(packed.size());
-      std::vector<int32_t> runs = PackRuns(std::move(ordered), order, panels.Width(panel), packed);
+      std::vector<int32_t> runs = is_narrow ? PackNarrowRuns(ordered, panels.Width(panel), packed)
+                                            : PackRuns(std::move(ordered), order, panels.Width(panel), packed);
       if (panel == 0 || runs != result.run_lists.back()) result.run_lists.push_back(std::move(runs));
       result.panels.push_back({.run_list = result.run_lists.size() - 1});
     }

@@ -27,7 +27,7 @@ struct RunWeights {
   };
 
   std::vector<Panel> panels;
-  // Where each run starts, in bytes along the SumOrder. Neighbouring panels with the same runs share a list.
+  // The RunMatmul::offsets, in bytes along the SumOrder. Neighbouring panels with the same runs share a list.
   std::vector<std::vector<int32_t>> run_lists;
   std::vector<int32_t> sums;  // Of each output channel's integers. Padded, as the panels are.
 };

@@ -1,4 +1,4 @@
-#include "lowering/smoothing.h"
+#include "lowering/outliers.h"
 
 #include <algorithm>
 #include <cmath>
@@ -22,9 +22,8 @@ std::array<float, 2> RangeAfter(const ChannelStatistics& channels, std::span<con
 
 // Returns the variance that rounding the input and the weights adds to the products' results, times 12.
 double NoiseAfter(const ChannelStatistics& channels, const Readers& readers, std::span<const float> divisors,
-                  bool is_narrow) {
+                  double step, bool is_narrow) {
   const double weight_steps = is_narrow ? 80 : 127;  // From zero to a row's largest weight, roughly.
-  const double step = QuantParamsFor(RangeAfter(channels, divisors)).scale;
   double input_energy = 0;
   for (size_t i = 0; i < divisors.size(); ++i) input_energy += channels.mean_squares[i] / (divisors[i] * divisors[i]);
   double noise = 0;
@@ -44,8 +43,12 @@ double NoiseAfter(const ChannelStatistics& channels, const Readers& readers, std
   return noise;
 }
 
-// Returns nothing if no strength is worth it.
-std::vector<float> BestDivisors(const ChannelStatistics& channels, const Readers& readers, bool is_narrow) {
+struct Smoothing {
+  std::vector<float> divisors;  // Empty if no strength is worth it.
+  double noise = 0;
+};
+
+Smoothing BestSmoothing(const ChannelStatistics& channels, const Readers& readers, bool is_narrow) {
   constexpr double kLeastGain = 1.5;
   constexpr float kFloor = 1e-3F;  // Of the largest peak. The samples may leave a channel nearly silent.
   const size_t count = channels.least.size();
@@ -63,31 +66,48 @@ std::vector<float> BestDivisors(const ChannelStatistics& channels, const Readers
     if (!(largest > 0) || !std::isfinite(largest)) return {};
     for (float& peak : *peaks) peak = std::max(peak / largest, kFloor);
   }
-  std::vector<float> best;
   std::vector<float> divisors(count, 1.0F);
-  double least = NoiseAfter(channels, readers, divisors, is_narrow) / kLeastGain;
+  const auto noise_now = [&] {
+    return NoiseAfter(channels, readers, divisors, QuantParamsFor(RangeAfter(channels, divisors)).scale, is_narrow);
+  };
+  const double plain = noise_now();
+  Smoothing best = {.noise = plain};
   for (const float strength : {0.35F, 0.5F, 0.65F, 0.8F}) {
     for (size_t i = 0; i < count; ++i)
       divisors[i] = std::pow(input_peaks[i], strength) / std::pow(weight_peaks[i], 1 - strength);
-    if (const double noise = NoiseAfter(channels, readers, divisors, is_narrow); noise < least) {
-      least = noise;
-      best = divisors;
-    }
+    if (const double noise = noise_now(); noise < std::min(best.noise, plain / kLeastGain)) best = {divisors, noise};
   }
   return best;
 }
 
+void Tame(const std::string& name, const ChannelStatistics& channels, const Readers& readers,
+          Quantization& quantization) {
+  constexpr double kLeastGainByRow = 3;
+  const Smoothing smoothing = BestSmoothing(channels, readers, quantization.is_narrow);
+  const float floor = channels.mean_row_peak / 2;
+  const std::array<float, 2> range = {std::max(-1.0F, std::ranges::min(channels.least) / floor), 1};
+  const double step = QuantParamsFor(range).scale * channels.mean_row_peak;
+  const std::vector<float> ones(channels.least.size(), 1.0F);
+  if (floor > 0 && kLeastGainByRow * NoiseAfter(channels, readers, ones, step, quantization.is_narrow) < smoothing.noise) {
+    quantization.row_floors[name] = floor;
+    quantization.ranges[RowScaledName(name)] = range;
+  } else if (!smoothing.divisors.empty()) {
+    quantization.smoothing[name] = smoothing.divisors;
+    quantization.ranges[SmoothedName(name)] = RangeAfter(channels, smoothing.divisors);
+  }
+}
+
 }  // namespace
 
-void SmoothOutliers(const BoundModel& model, const Calibration& calibration, Quantization& quantization) {
+void TameOutliers(const BoundModel& model, const Calibration& calibration, Quantization& quantization) {
   const Graph& graph = model.fixed;
   std::map<ValueId, std::vector<const Node*>> products;
   for (const Node& node : graph.nodes) {
     if ((node.op != "Gemm" && node.op != "MatMul") || !quantization.layers.contains(graph.values[node.Output()].name))
       continue;
-    // One row for each sample is too few values to know a channel's peak from.
+    // Before opset 11 a Gemm cannot be without its bias. One row for each sample is too few values to know a channel's peak from.
     const Shape& shape = graph.ShapeOf(node.inputs[0]);
-    if (ElementCount(shape) / shape.back() > model.sample_batch) products[node.inputs[0]].push_back(&node);
+    if (graph.opset() >= 11 && ElementCount(shape) / shape.back() > model.sample_batch) products[node.inputs[0]].push_back(&node);
   }
   for (const auto& [input, nodes] : products) {
     Readers readers;
@@ -96,12 +116,7 @@ void SmoothOutliers(const BoundModel& model, const Calibration& calibration, Qua
       const AxisOrder order = node->Int("transB", 0) != 0 ? AxisOrder{0, 1} : AxisOrder{1, 0};
       readers.push_back(Materialize(stored, Layout::Dense(stored.shape()).Transposed(order)));
     }
-    const ChannelStatistics& channels = calibration.channels.at({input, true});
-    const std::vector<float> divisors = BestDivisors(channels, readers, quantization.is_narrow);
-    if (divisors.empty()) continue;
-    const std::string& name = graph.values[input].name;
-    quantization.smoothing[name] = divisors;
-    quantization.ranges[SmoothedName(name)] = RangeAfter(channels, divisors);
+    Tame(graph.values[input].name, calibration.channels.at({input, true}), readers, quantization);
   }
 }
 
