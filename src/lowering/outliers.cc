@@ -83,17 +83,26 @@ Smoothing BestSmoothing(const ChannelStatistics& channels, const Readers& reader
 void Tame(const std::string& name, const ChannelStatistics& channels, const Readers& readers,
           Quantization& quantization) {
   constexpr double kLeastGainByRow = 3;
+  constexpr float kEvenRows = 1.5F;  // The most that the tensor's peak exceeds a row's by.
   const Smoothing smoothing = BestSmoothing(channels, readers, quantization.is_narrow);
-  const float floor = channels.mean_row_peak / 2;
-  const std::array<float, 2> range = {std::max(-1.0F, std::ranges::min(channels.least) / floor), 1};
-  const double step = QuantParamsFor(range).scale * channels.mean_row_peak;
   const std::vector<float> ones(channels.least.size(), 1.0F);
-  if (floor > 0 && kLeastGainByRow * NoiseAfter(channels, readers, ones, step, quantization.is_narrow) < smoothing.noise) {
+  const std::array<float, 2> whole = RangeAfter(channels, ones);
+  const float row_peak = channels.mean_row_peak;
+  if (!(row_peak > 0) || !std::isfinite(whole[1] - whole[0])) return;
+  // After a GELU most values are tiny, and rounding moves them all one way. That does more harm than the
+  // variance says, above all to a token with a low peak, such as ViT's class token.
+  const bool is_one_sided = -4 * whole[0] < row_peak;
+  const float floor = std::max(is_one_sided ? -4 * whole[0] : 0, row_peak / 16);
+  const std::array<float, 2> range = {is_one_sided ? whole[0] / floor : -1, 1};
+  const double noise = NoiseAfter(channels, readers, ones, QuantParamsFor(range).scale * row_peak, quantization.is_narrow);
+  if (is_one_sided ? whole[1] > kEvenRows * row_peak : kLeastGainByRow * noise < smoothing.noise) {
     quantization.row_floors[name] = floor;
     quantization.ranges[RowScaledName(name)] = range;
   } else if (!smoothing.divisors.empty()) {
     quantization.smoothing[name] = smoothing.divisors;
     quantization.ranges[SmoothedName(name)] = RangeAfter(channels, smoothing.divisors);
+  } else {
+    quantization.ranges[name] = whole;  // A transformer needs its outliers, so they are not clipped.
   }
 }
 

@@ -49,8 +49,9 @@ float ScaleOf(const Filter& filter, bool is_narrow) {
 
 bool IsLargeStem(const Node& layer, const Shape& weights) {
   constexpr int64_t kFewestTaps = 25;
+  constexpr int64_t kMostTaps = 121;  // A transformer's patch embedding has more, and needs its bits.
   return layer.op == "Conv" && layer.Int("group", 1) == 1 && weights.size() == 4 && weights[1] <= 4 &&
-         weights[2] * weights[3] >= kFewestTaps;
+         weights[2] * weights[3] >= kFewestTaps && weights[2] * weights[3] <= kMostTaps;
 }
 
 QuantizedWeights QuantizeWeights(const Node& layer, const Tensor& weights, std::span<const float> means,
