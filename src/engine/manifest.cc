@@ -43,8 +43,7 @@ void Keys(Is<Quantization> auto& self, const auto& key) {
   Each(key, "ranges", self.ranges, "layers", self.layers, "tensors", self.tensors, "is_narrow",
        self.is_narrow);
   key("is_symmetric", self.is_symmetric, kOptional);  // Format 2.
-  key("has_narrow_stem", self.has_narrow_stem, kOptional);  // Format 4, all three.
-  key("row_floors", self.row_floors, kOptional);
+  key("row_floors", self.row_floors, kOptional);  // Format 4, both.
   key("smoothing", self.smoothing, kOptional);
 }
 

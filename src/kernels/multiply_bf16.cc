@@ -35,13 +35,14 @@ HWY_INLINE Words AddPairs(Words bits, Words inputs, Words weights) {
 
 struct Bf16Arithmetic {
   static constexpr int kMostRows = kIsNative ? 6 : 3;
+  static constexpr int kRunWords = 2;
 
   HWY_INLINE static Words Start(const RunMatmul& /*matmul*/, int64_t /*column*/) {
     return hn::Zero(Integers());
   }
 
   template <int kRows, int kVectors>
-  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], RunOffsets offsets,
+  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], const int32_t* offsets,
                                 const std::byte* weights, Words (&sums)[kRows][kVectors]) {
     AddRunByWords(rows, offsets, weights, sums,
                   [](Words sum, Words inputs, Words some) HWY_ATTR { return AddPairs(sum, inputs, some); });

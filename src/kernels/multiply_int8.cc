@@ -22,6 +22,7 @@ HWY_INLINE Words StartOfColumns(const RunMatmul& matmul, int64_t column, int inp
 // For processors without dot products. On x86 the weights must be narrow.
 struct PairArithmetic {
   static constexpr int kMostRows = 4;  // Beside the sums, registers hold the run's weights.
+  static constexpr int kRunWords = 2;
 
   HWY_INLINE static Words Start(const RunMatmul& matmul, int64_t column) {
     return StartOfColumns(matmul, column, 0);
@@ -42,8 +43,10 @@ struct PairArithmetic {
   }
 
   template <int kRows, int kVectors>
-  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], RunOffsets offsets,
+  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], const int32_t* offsets,
                                 const std::byte* weights, Words (&sums)[kRows][kVectors]) {
+    const ptrdiff_t first = offsets[0];
+    const ptrdiff_t second = offsets[1];
 #if HWY_TARGET == HWY_AVX2
     // This takes all 16 registers, with one vector of weights left in memory. GCC would spill the sums instead.
     if constexpr (kVectors == 2) {
@@ -52,8 +55,8 @@ struct PairArithmetic {
       const auto* last = reinterpret_cast<const __m256i_u*>(weights + (3 * kVectorBytes));
       ASSAY_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        __m256i low = SplatWord(rows[r] + offsets[0]).raw;
-        __m256i high = SplatWord(rows[r] + offsets[1]).raw;
+        __m256i low = SplatWord(rows[r] + first).raw;
+        __m256i high = SplatWord(rows[r] + second).raw;
         __m256i a;
         __m256i b;
         asm volatile(
@@ -72,8 +75,8 @@ struct PairArithmetic {
 #endif
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const Words low = SplatWord(rows[r] + offsets[0]);
-      const Words high = SplatWord(rows[r] + offsets[1]);
+      const Words low = SplatWord(rows[r] + first);
+      const Words high = SplatWord(rows[r] + second);
       ASSAY_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         sums[r][v] = Add(sums[r][v], low, LoadWords(weights + (v * kVectorBytes)), high,
@@ -83,15 +86,64 @@ struct PairArithmetic {
   }
 };
 
+// For longer narrow runs. The registers hold the 16-bit sums of one run, and the 32-bit sums are in memory.
+template <int kWords>
+struct LongRunArithmetic {
+  static constexpr int kMostRows = 6;
+  static constexpr int kRunWords = kWords;
+  using Shorts = hn::Repartition<int16_t, Tag>;
+
+  HWY_INLINE static Words Start(const RunMatmul& matmul, int64_t column) {
+    return StartOfColumns(matmul, column, 0);
+  }
+
+  // Keeps GCC from putting off this value's last instruction, for which it would run out of registers.
+  template <typename V>
+  HWY_INLINE static void Settle(V& value) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128 && HWY_TARGET != HWY_SCALAR
+    asm volatile("" : "+v"(value.raw));
+#else
+    static_cast<void>(value);
+#endif
+  }
+
+  template <int kRows, int kVectors>
+  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], const int32_t* offsets,
+                                const std::byte* weights, Words (&sums)[kRows][kVectors]) {
+    hn::Vec<Shorts> pairs[kRows * kVectors];
+    ASSAY_UNROLL
+    for (int word = 0; word < kWords; ++word) {
+      const ptrdiff_t offset = offsets[word];
+      hn::Vec<SignedBytes> some[kVectors];
+      ASSAY_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        some[v] = hn::BitCast(SignedBytes(), LoadWords(weights + (((word * kVectors) + v) * kVectorBytes)));
+      ASSAY_UNROLL
+      for (int i = 0; i < kRows * kVectors; ++i) {
+        const auto inputs = hn::BitCast(Bytes(), SplatWord(rows[i / kVectors] + offset));
+        const auto products = hn::SatWidenMulPairwiseAdd(Shorts(), inputs, some[i % kVectors]);
+        pairs[i] = word == 0 ? products : hn::Add(pairs[i], products);
+        Settle(pairs[i]);
+      }
+    }
+    ASSAY_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      Words& sum = sums[i / kVectors][i % kVectors];
+      sum = hn::Add(sum, hn::WidenMulPairwiseAdd(Integers(), pairs[i], hn::Set(Shorts(), 1)));
+    }
+  }
+};
+
 struct DotArithmetic {
   static constexpr int kMostRows = HWY_ARCH_X86 ? 6 : 5;  // Arm holds both words' weights in registers.
+  static constexpr int kRunWords = 2;
 
   HWY_INLINE static Words Start(const RunMatmul& matmul, int64_t column) {
     return StartOfColumns(matmul, column, kDotInputOffset);
   }
 
   template <int kRows, int kVectors>
-  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], RunOffsets offsets,
+  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], const int32_t* offsets,
                                 const std::byte* weights, Words (&sums)[kRows][kVectors]) {
 #if HWY_TARGET & HWY_ALL_NEON
     // SDOT can take either word of the run from one register.
@@ -114,6 +166,10 @@ struct DotArithmetic {
 };
 
 void MultiplyInt8Panel(const RunMatmul& matmul) {
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL) {
+    if (matmul.run_words == 3) return MultiplyRuns<LongRunArithmetic<3>>(matmul);
+    if (matmul.run_words == 4) return MultiplyRuns<LongRunArithmetic<4>>(matmul);
+  }
   HasDotProducts() ? MultiplyRuns<DotArithmetic>(matmul) : MultiplyRuns<PairArithmetic>(matmul);
 }
 

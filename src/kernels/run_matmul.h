@@ -17,14 +17,15 @@ using RawSum = int32_t;
 
 struct RunMatmul {
   std::span<const uint8_t* const> rows;
-  std::span<const int32_t> offsets;  // In bytes, from a row to each of its runs, or to each half of one.
+  std::span<const int32_t> offsets;  // In bytes, from a row to each of its runs, or to each word of each.
+  int run_words = 2;                 // See each kernel.
   int width = 0;                     // Of the panel: whole vectors, and at most VectorUnit::panel.
   const std::byte* panel = nullptr;  // [run][its 32-bit words][width][4 bytes]
   // For INT8: the sum of each column's weights, and the zero point, which counts as subtracted from each
   // input.
   const int32_t* weight_sums = nullptr;
   int zero = 0;
-  RawSum* sums = nullptr;  // [rows][width]
+  RawSum* sums = nullptr;  // [rows][width], aligned to a cache line.
 };
 
 }  // namespace assay

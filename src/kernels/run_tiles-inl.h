@@ -1,7 +1,7 @@
 // The loops of a RunMatmul, for any arithmetic. Compiled once for each target.
 //
-// An Arithmetic has kMostRows, Start(matmul, column) for a vector of first sums, and AddRun(rows, offsets,
-// weights, sums) for a whole tile.
+// An Arithmetic has kMostRows, kRunWords, Start(matmul, column) for a vector of first sums, and AddRun(rows,
+// offsets, weights, sums) for a whole tile. With runs of more than two words, the sums are left in memory.
 #if defined(ASSAY_KERNELS_RUN_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ASSAY_KERNELS_RUN_TILES_INL_H
 #undef ASSAY_KERNELS_RUN_TILES_INL_H
@@ -22,8 +22,6 @@ namespace assay::HWY_NAMESPACE {
 
 inline constexpr ptrdiff_t kVectorBytes = kLanes * 4;
 
-using RunOffsets = std::array<ptrdiff_t, 2>;
-
 // Walks through whatever follows the panel, to fetch it in time. That may lie beyond all weights.
 struct Lookahead {
   uintptr_t address = 0;
@@ -32,6 +30,7 @@ struct Lookahead {
 
 template <typename Arithmetic, int kRows, int kVectors>
 HWY_FLATTEN void MultiplyRunTiles(const RunMatmul& matmul, int64_t first, int64_t tiles, Lookahead& lookahead) {
+  constexpr int kWords = Arithmetic::kRunWords;
   const int32_t* const offsets = matmul.offsets.data() + matmul.offsets.size();
   const ptrdiff_t words = std::ssize(matmul.offsets);
   const std::byte* const panel = matmul.panel;
@@ -43,7 +42,8 @@ HWY_FLATTEN void MultiplyRunTiles(const RunMatmul& matmul, int64_t first, int64_
   uintptr_t ahead = lookahead.address;
   const ptrdiff_t step = lookahead.step;
   for (; tiles > 0; --tiles, next_rows += kRows, target += kRows * kVectors * kLanes) {
-    Words sums[kRows][kVectors];
+    Words held[kRows][kVectors];
+    Words(&sums)[kRows][kVectors] = kWords > 2 ? *reinterpret_cast<decltype(&held)>(target) : held;
     const uint8_t* rows[kRows];
     ASSAY_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) {
@@ -55,11 +55,11 @@ HWY_FLATTEN void MultiplyRunTiles(const RunMatmul& matmul, int64_t first, int64_
     do {
       __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
       ahead += step;
-      Arithmetic::AddRun(rows, {offsets[word], offsets[word + 1]}, weights, sums);
-      weights += kVectorBytes * 2 * kVectors;
-    } while ((word += 2) != 0);
+      Arithmetic::AddRun(rows, offsets + word, weights, sums);
+      weights += kVectorBytes * kWords * kVectors;
+    } while ((word += kWords) != 0);
     ASSAY_UNROLL
-    for (int i = 0; i < kRows * kVectors; ++i)
+    for (int i = 0; kWords == 2 && i < kRows * kVectors; ++i)
       hn::StoreU(sums[i / kVectors][i % kVectors], Integers(), target + (i * kLanes));
   }
   lookahead.address = ahead;
@@ -79,8 +79,8 @@ void MultiplyRuns(const RunMatmul& matmul) {
       RunTileTable<Arithmetic>(std::make_integer_sequence<int, kMostVectors * kRows>());
   const int64_t vectors = matmul.width / kLanes;
   const int64_t rows = std::ssize(matmul.rows);
-  const ptrdiff_t run_bytes = 2 * vectors * kVectorBytes;
-  Lookahead lookahead = {reinterpret_cast<uintptr_t>(matmul.panel + (std::ssize(matmul.offsets) / 2 * run_bytes)),
+  const ptrdiff_t run_bytes = Arithmetic::kRunWords * vectors * kVectorBytes;
+  Lookahead lookahead = {reinterpret_cast<uintptr_t>(matmul.panel + (std::ssize(matmul.offsets) * vectors * kVectorBytes)),
                          std::min<ptrdiff_t>(64, DivideUp(run_bytes, DivideUp(rows, kRows)))};
   const auto* by_rows = &kTiles[(vectors - 1) * kRows];
   if (rows >= kRows) by_rows[kRows - 1](matmul, 0, rows / kRows, lookahead);
@@ -89,7 +89,7 @@ void MultiplyRuns(const RunMatmul& matmul) {
 
 // An Arithmetic's AddRun, where add(sums, inputs, weights) adds the products of one word.
 template <int kRows, int kVectors, typename Add>
-HWY_INLINE void AddRunByWords(const uint8_t* const (&rows)[kRows], RunOffsets offsets, const std::byte* weights,
+HWY_INLINE void AddRunByWords(const uint8_t* const (&rows)[kRows], const int32_t* offsets, const std::byte* weights,
                               Words (&sums)[kRows][kVectors], const Add& add) {
   ASSAY_UNROLL
   for (int word = 0; word < 2; ++word) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "lowering/stored_tensors.h"
-#include "passes/quantize_weights.h"
 #include "verify/differences.h"
 #include "verify/tracing.h"
 
@@ -36,10 +35,6 @@ Quantization Int8Trials::With(std::span<const std::string> layers) const {
   };
   std::erase_if(some.smoothing, is_unused);
   std::erase_if(some.row_floors, is_unused);
-  some.has_narrow_stem = some.is_narrow && std::ranges::any_of(graph.nodes, [&](const Node& node) {
-    return node.op == "Conv" && some.layers.contains(graph.values[node.Output()].name) &&
-           IsLargeStem(node, graph.ShapeOf(node.inputs[kWeightsOperand]));
-  });
   if (stores_tensors_) StoreBetweenLayers(graph, fast_floats_, some);
   return some;
 }

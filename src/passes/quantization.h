@@ -22,7 +22,6 @@ struct Quantization {
   std::set<std::string> tensors;  // Further tensors that are quantised for all their readers.
   bool is_narrow = false;         // Scale the weights so that MultiplyInt8 cannot saturate without VNNI.
   bool is_symmetric = false;      // Tensors are signed, with zero points of 0, as TensorRT needs.
-  bool has_narrow_stem = false;  // `is_narrow` holds for the layers that pass IsLargeStem too.
   // By tensor: a divisor for each index of its last axis. The products that read the tensor take it divided,
   // with the range of SmoothedName, and their weights multiplied.
   std::map<std::string, std::vector<float>> smoothing;

@@ -15,24 +15,8 @@ struct Filter {
   int64_t input_stride;
 };
 
-constexpr float kRoundingRoom = 2;  // Each of four weights may round up by a half.
-
-// The kernel runs along a row of a stem's window, through each pixel's few channels.
-float NarrowStemScaleOf(const Filter& filter, int64_t row_taps) {
-  float largest = 0;
-  std::array<float, 4> sums{};
-  for (int64_t tap = 0; tap < filter.taps; ++tap) {
-    for (int64_t input = 0; input < filter.inputs; ++input) {
-      const int64_t place = (tap % row_taps * filter.inputs) + input;
-      if (place % kInt8Run == 0) sums = {};
-      const float weight = filter.data[(input * filter.input_stride) + tap];
-      largest = std::max(largest, sums[(place & 2) + (weight < 0 ? 1 : 0)] += std::abs(weight));
-    }
-  }
-  return std::max(largest / (kNarrowSum - kRoundingRoom), 1e-20F);
-}
-
 float ScaleOf(const Filter& filter, bool is_narrow) {
+  constexpr float kRoundingRoom = 2;  // Each of four weights may round up by a half.
   float largest = 0;
   for (int64_t tap = 0; tap < filter.taps; ++tap) {
     std::array<float, 4> sums{};
@@ -47,15 +31,8 @@ float ScaleOf(const Filter& filter, bool is_narrow) {
 
 }  // namespace
 
-bool IsLargeStem(const Node& layer, const Shape& weights) {
-  constexpr int64_t kFewestTaps = 25;
-  constexpr int64_t kMostTaps = 121;  // A transformer's patch embedding has more, and needs its bits.
-  return layer.op == "Conv" && layer.Int("group", 1) == 1 && weights.size() == 4 && weights[1] <= 4 &&
-         weights[2] * weights[3] >= kFewestTaps && weights[2] * weights[3] <= kMostTaps;
-}
-
 QuantizedWeights QuantizeWeights(const Node& layer, const Tensor& weights, std::span<const float> means,
-                                 const Quantization& quantization) {
+                                 bool is_narrow) {
   const Shape& shape = weights.shape();
   const int axis = layer.op == "Conv" || layer.Int("transB", 0) != 0 ? 0 : 1;
   const int64_t outputs = shape[axis];
@@ -72,7 +49,7 @@ QuantizedWeights QuantizeWeights(const Node& layer, const Tensor& weights, std::
     const int64_t first = output * (axis == 0 ? inputs : 1) * taps;
     const Filter filter = {&weights.values<float>()[first], inputs, taps, (axis == 0 ? 1 : outputs) * taps};
     const float scale = result.scales.values<float>()[output] =
-        quantization.has_narrow_stem && IsLargeStem(layer, shape) ? NarrowStemScaleOf(filter, shape[3]) : ScaleOf(filter, quantization.is_narrow && groups == 1 && inputs >= kInt8Run);
+        ScaleOf(filter, is_narrow && groups == 1 && inputs >= kInt8Run);
     for (int64_t input = 0; input < inputs; ++input) {
       float error = 0;
       for (int64_t at = input * filter.input_stride, end = at + taps; at < end; ++at) {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "passes/quantization.h"
+#include "graph/graph.h"
 
 namespace assay {
 
@@ -16,11 +16,7 @@ struct QuantizedWeights {
   std::vector<float> drift;
 };
 
-// Whether the layer is a convolution of a picture's few channels, with so large a window that narrow weights
-// are worth the bits that they lose.
-bool IsLargeStem(const Node& layer, const Shape& weights);
-
 QuantizedWeights QuantizeWeights(const Node& layer, const Tensor& weights, std::span<const float> means,
-                                 const Quantization& quantization);
+                                 bool is_narrow);
 
 }  // namespace assay

@@ -6,90 +6,106 @@
 #include <deque>
 
 #include "base/operations.h"
+#include "kernels/multiply_int8.h"
 
 namespace assay {
 namespace {
 
+// What a word takes of a run's 16-bit sums, or the words of a run together: for each pair of weights, the sum
+// of the positive ones, and then of the negative ones' magnitudes. Widths are multiples of 4 columns, so the
+// loops go by blocks of a fixed size, which the compiler vectorises.
+constexpr size_t kLoadBlock = 16;
+using Load = std::span<int16_t>;
+
+bool FitTogether(Load a, Load b) {
+  for (size_t first = 0; first < a.size(); first += kLoadBlock) {
+    int16_t most = 0;
+    for (size_t i = 0; i < kLoadBlock; ++i) most = std::max(most, static_cast<int16_t>(a[first + i] + b[first + i]));
+    if (most > kNarrowSum) return false;
+  }
+  return true;
+}
+
 // Four neighbouring inputs' weights, for each column.
-class WeightWord {
- public:
-  WeightWord(std::span<int16_t> weights, int32_t offset) : weights_(weights), offset_(offset) {}
+struct WeightWord {
+  std::span<int16_t> weights;
+  Load load;
+  int32_t offset = 0;
 
-  int32_t offset() const { return offset_; }
-  bool IsZero() const { return std::ranges::all_of(weights_, [](int16_t weight) { return weight == 0; }); }
-
-  bool IsNarrowWith(const WeightWord& other) const {
-    bool is_wide = false;
-    for (size_t i = 0; i < weights_.size(); i += 2) {
-      int positive = 0;
-      int all = 0;
-      for (const int weight : {weights_[i], weights_[i + 1], other.weights_[i], other.weights_[i + 1]}) {
-        positive += std::max(weight, 0);
-        all += weight;
-      }
-      is_wide |= std::max(positive, positive - all) > kNarrowSum;
+  // Sets the load, and returns whether any weight is left.
+  bool Weigh() const {
+    int any = 0;
+    for (size_t i = 0; i < weights.size(); i += 2) {
+      const int positive = std::max<int>(weights[i], 0) + std::max<int>(weights[i + 1], 0);
+      load[i] = static_cast<int16_t>(positive);
+      load[i + 1] = static_cast<int16_t>(positive - weights[i] - weights[i + 1]);
+      any |= weights[i] | weights[i + 1];
     }
-    return !is_wide;
+    return any != 0;
   }
 
-  // Moves as much as is narrow into the run's two words, from this word before the other.
-  void MoveInto(std::byte* run, WeightWord& other) {
-    for (size_t i = 0; i < weights_.size(); i += 2) {
-      int highest = kNarrowSum;
-      int lowest = -kNarrowSum;
-      const auto move = [&](int16_t& weight, std::byte& to) {
-        const int addend = std::clamp<int>(weight, lowest, std::min(highest, INT8_MAX));
-        highest -= std::max(addend, 0);
-        lowest -= std::min(addend, 0);
-        weight = static_cast<int16_t>(weight - addend);
-        to = static_cast<std::byte>(addend);
-      };
-      move(weights_[i], run[i]);
-      move(weights_[i + 1], run[i + 1]);
-      move(other.weights_[i], run[weights_.size() + i]);
-      move(other.weights_[i + 1], run[weights_.size() + i + 1]);
+  // Moves as much of the weights as the run has room for.
+  void MoveInto(Load run, std::byte* to) const {
+    for (size_t i = 0; i < weights.size(); ++i) {
+      int16_t& positive = run[i & ~size_t{1}];
+      int16_t& negative = run[i | 1];
+      const int addend = std::clamp<int>(weights[i], negative - kNarrowSum, std::min(kNarrowSum - positive, INT8_MAX));
+      positive = static_cast<int16_t>(positive + std::max(addend, 0));
+      negative = static_cast<int16_t>(negative - std::min(addend, 0));
+      weights[i] = static_cast<int16_t>(weights[i] - addend);
+      to[i] = static_cast<std::byte>(addend);
     }
   }
-
- private:
-  std::span<int16_t> weights_;
-  int32_t offset_;
 };
 
 }  // namespace
 
-std::vector<int32_t> PackNarrowRuns(std::span<const int16_t> weights, int64_t width,
+int BestRunWords(std::span<const int16_t> weights, int64_t width) {
+  // The time for a word, by the length of the runs, as measured on Zen 3.
+  constexpr std::array<double, kMostRunWords + 1> kTimes = {0, 0, 1, 0.92, 0.855};
+  std::pair<double, int> best = {kInfinity, 0};
+  std::vector<std::byte> unused;
+  for (int words = 2; words <= kMostRunWords; ++words) {
+    // Sums in memory take about a word's time to set up.
+    const auto count = static_cast<double>(PackNarrowRuns(weights, width, words, unused).size() + (words > 2 ? 1 : 0));
+    best = std::min(best, {kTimes[words] * count, words});
+  }
+  return best.second;
+}
+
+std::vector<int32_t> PackNarrowRuns(std::span<const int16_t> weights, int64_t width, int run_words,
                                     std::vector<std::byte>& packed) {
-  constexpr int64_t kMostTried = 16;  // So a row is still read nearly in order.
+  constexpr int64_t kMostTried = 48;  // So a row is still read nearly in order.
   const int64_t depth = std::ssize(weights) / width;
-  std::vector<int16_t> by_word((depth + 4) * width);
+  const int64_t size = 4 * width;
+  std::vector<int16_t> memory(2 * depth * width);
   std::deque<WeightWord> waiting;
   for (int32_t offset = 0; offset < depth; offset += 4) {
-    const std::span<int16_t> own = std::span(by_word).subspan(offset * width, 4 * width);
+    const std::span<int16_t> own = std::span(memory).subspan(2 * width * offset, 2 * size);
+    const WeightWord word = {own.first(size), own.last(size), offset};
     for (int64_t column = 0; column < width; ++column)
       std::memcpy(&own[4 * column], &weights[(column * depth) + offset], 4 * sizeof(int16_t));
-    const WeightWord word = {own, offset};
-    if (!word.IsZero()) waiting.push_back(word);
+    if (word.Weigh()) waiting.push_back(word);
   }
-  const WeightWord zeros = {std::span(by_word).last(4 * width), 0};
   std::vector<int32_t> offsets;
-  while (!waiting.empty() || offsets.empty()) {
-    std::array<WeightWord, 2> pair = {zeros, zeros};
-    for (size_t i = 0; i < pair.size() && !waiting.empty(); ++i) {
-      const auto end = waiting.begin() + (i == 0 ? 0 : std::min(kMostTried, std::ssize(waiting)));
-      const auto found =
-          std::find_if(waiting.begin(), end, [&](const WeightWord& word) { return pair[0].IsNarrowWith(word); });
-      const auto taken = found == end ? waiting.begin() : found;
-      pair[i] = *taken;
-      waiting.erase(taken);
+  std::vector<int16_t> run(size);
+  while (!waiting.empty() || offsets.empty() || offsets.size() % run_words != 0) {
+    const bool starts_run = offsets.size() % run_words == 0;
+    if (starts_run) std::ranges::fill(run, 0);
+    packed.resize(packed.size() + size);
+    if (waiting.empty()) {
+      offsets.push_back(0);
+      continue;
     }
-    packed.resize(packed.size() + (kInt8Run * width));
-    pair[0].MoveInto(&packed[packed.size() - (kInt8Run * width)], pair[1]);
-    for (const WeightWord& word : pair) {
-      offsets.push_back(word.offset());
-      // What is left is small, and makes a good partner for a later word.
-      if (!word.IsZero()) waiting.insert(waiting.begin() + std::min(kMostTried - 1, std::ssize(waiting)), word);
-    }
+    const auto end = waiting.begin() + (starts_run ? 0 : std::min(kMostTried, std::ssize(waiting)));
+    auto taken = std::find_if(waiting.begin(), end, [&](const WeightWord& one) { return FitTogether(run, one.load); });
+    if (taken == end) taken = waiting.begin();
+    const WeightWord word = *taken;
+    waiting.erase(taken);
+    word.MoveInto(run, &packed[packed.size() - size]);
+    offsets.push_back(word.offset);
+    // What is left is small. It waits at the back, for a run that nothing else fits.
+    if (word.Weigh()) waiting.insert(waiting.begin() + std::min(kMostTried - 1, std::ssize(waiting)), word);
   }
   return offsets;
 }

@@ -99,6 +99,7 @@ class RunConv {
       const int column = panels_.First(panel);
       const RunMatmul matmul = {.rows = rows,
                                 .offsets = offsets_[weights_.panels[panel].run_list],
+.run_words = weights_.panels[panel].run_words,
                                 .width = panels_.Width(panel),
                                 .panel = weights_.panels[panel].weights,
                                 .weight_sums = &weights_.sums[column],

@@ -112,6 +112,8 @@ const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, cons
     std::vector<std::byte> packed;
     packed.reserve(conv.groups == 1 ? panels.padded_columns() * order.bytes : 0);
     std::vector<size_t> offsets;
+    constexpr int kPanelsInTrial = 16;
+    int run_words = 2;
     const bool is_narrow = !order.is_bf16 && order.run_bytes == kInt8Run && NeedsNarrowWeights();
     for (int panel = 0; panel < panels.count(); ++panel) {
       std::vector<int16_t> ordered = InSumOrder(conv, order, panels, panel);
@@ -120,10 +122,12 @@ const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, cons
         result.sums[panels.First(panel) + column] = std::accumulate(filter.begin(), filter.end(), 0);
       }
       offsets.push_back(packed.size());
-      std::vector<int32_t> runs = is_narrow ? PackNarrowRuns(ordered, panels.Width(panel), packed)
+      // A trial on one panel in a few decides for them all.
+      if (is_narrow && panel % kPanelsInTrial == 0) run_words = BestRunWords(ordered, panels.Width(panel));
+      std::vector<int32_t> runs = is_narrow ? PackNarrowRuns(ordered, panels.Width(panel), run_words, packed)
                                             : PackRuns(std::move(ordered), order, panels.Width(panel), packed);
       if (panel == 0 || runs != result.run_lists.back()) result.run_lists.push_back(std::move(runs));
-      result.panels.push_back({.run_list = result.run_lists.size() - 1});
+      result.panels.push_back({.run_list = result.run_lists.size() - 1, .run_words = run_words});
     }
     const float* resident = cache.Get(key, std::ssize(packed) / 4, [&](Tensor& target) {
       std::ranges::copy(packed, target.bytes().begin());

@@ -24,6 +24,7 @@ struct RunWeights {
   struct Panel {
     const std::byte* weights = nullptr;
     size_t run_list = 0;
+    int run_words = 2;
   };
 
   std::vector<Panel> panels;
