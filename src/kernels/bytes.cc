@@ -1,7 +1,6 @@
 #include "kernels/bytes.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/window_taps.h"
 
@@ -28,33 +27,63 @@ HWY_INLINE int64_t ForEachByteVector(int64_t count, const Body& body) {
 }
 
 // Returns how many columns of each row vectors may take. Dense rows become one long row.
-HWY_INLINE int64_t Flatten(Extent& extent, MatrixView<const uint8_t> from, MatrixView<uint8_t> to) {
+template <typename To>
+HWY_INLINE int64_t Flatten(Extent& extent, MatrixView<const uint8_t> from, MatrixView<To> to) {
   if (from.column_stride != 1 || to.column_stride != 1) return 0;
   if (from.row_stride == extent.columns && to.row_stride == extent.columns)
     extent = {1, extent.rows * extent.columns};
   return extent.columns;
 }
 
-HWY_FLATTEN void CopyByteRows(Extent extent, const MatrixView<const uint8_t> from, const MatrixView<uint8_t> to) {
+// Returns the bytes at `from` as a vector of the tag's type.
+template <typename D>
+HWY_INLINE hn::Vec<D> LoadBytesAs(D tag, const uint8_t* from) {
+  if constexpr (sizeof(hn::TFromD<D>) == 1) {
+    return hn::LoadU(tag, from);
+  } else {
+    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<uint8_t, D>(), from));
+  }
+}
+
+template <typename To>
+HWY_INLINE void CopyRowsAs(Extent extent, const MatrixView<const uint8_t> from, const MatrixView<To> to) {
+  // Calls body(tag, first) for ever shorter vectors, and returns how many elements that covers.
+  const auto for_each_vector = [](int64_t count, const auto& body) HWY_ATTR {
+    int64_t first = 0;
+    const auto cover = [&](auto tag) HWY_ATTR {
+      for (const int64_t lanes = hn::Lanes(tag); first + lanes <= count; first += lanes) body(tag, first);
+    };
+    cover(hn::ScalableTag<To>());
+    cover(hn::CappedTag<To, 16>());
+    cover(hn::CappedTag<To, 8>());
+    return first;
+  };
   int64_t row = 0;
   if (extent.columns == 3 && from.row_stride == 1 && to.row_stride == 3 && to.column_stride == 1) {
-    row = ForEachByteVector(extent.rows, [&](auto tag, int64_t first) HWY_ATTR {
+    row = for_each_vector(extent.rows, [&](auto tag, int64_t first) HWY_ATTR {
       const uint8_t* pixel = from.Row(first);
-      hn::StoreInterleaved3(hn::LoadU(tag, pixel), hn::LoadU(tag, pixel + from.column_stride),
-                            hn::LoadU(tag, pixel + (2 * from.column_stride)), tag, to.Row(first));
+      hn::StoreInterleaved3(LoadBytesAs(tag, pixel), LoadBytesAs(tag, pixel + from.column_stride),
+                            LoadBytesAs(tag, pixel + (2 * from.column_stride)), tag, to.Row(first));
     });
   }
   const int64_t direct = row == 0 ? Flatten(extent, from, to) : 0;
   for (; row < extent.rows; ++row) {
     const uint8_t* source = from.Row(row);
-    uint8_t* target = to.Row(row);
-    int64_t column = ForEachByteVector(direct, [&](auto tag, int64_t first) HWY_ATTR {
-      hn::StoreU(hn::LoadU(tag, source + first), tag, target + first);
+    To* target = to.Row(row);
+    int64_t column = for_each_vector(direct, [&](auto tag, int64_t first) HWY_ATTR {
+      hn::StoreU(LoadBytesAs(tag, source + first), tag, target + first);
     });
-    for (; column + 8 <= direct; column += 8) std::memcpy(target + column, source + column, 8);
     for (; column < extent.columns; ++column)
       target[column * to.column_stride] = source[column * from.column_stride];
   }
+}
+
+HWY_FLATTEN void CopyByteRows(Extent extent, MatrixView<const uint8_t> from, MatrixView<uint8_t> to) {
+  CopyRowsAs(extent, from, to);
+}
+
+HWY_FLATTEN void WidenByteRows(Extent extent, MatrixView<const uint8_t> from, MatrixView<int16_t> to) {
+  CopyRowsAs(extent, from, to);
 }
 
 // A shuffle looks up 16 entries, and gives 0 where the index has its top bit set. The indices fall by 16 from
@@ -130,11 +159,16 @@ HWY_AFTER_NAMESPACE();
 namespace assay {
 
 HWY_EXPORT(CopyByteRows);
+HWY_EXPORT(WidenByteRows);
 HWY_EXPORT(LookUpRows);
 HWY_EXPORT(MaxPoolRow);
 
 void CopyBytes(Extent extent, MatrixView<const uint8_t> from, MatrixView<uint8_t> to) {
   HWY_DYNAMIC_DISPATCH(CopyByteRows)(extent, from, to);
+}
+
+void WidenBytes(Extent extent, MatrixView<const uint8_t> from, MatrixView<int16_t> to) {
+  HWY_DYNAMIC_DISPATCH(WidenByteRows)(extent, from, to);
 }
 
 void LookUpBytes(std::span<const uint8_t, 256> table, Extent extent, MatrixView<const uint8_t> from,

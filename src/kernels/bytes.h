@@ -1,4 +1,4 @@
-// The kernels that take 8-bit tensors to 8-bit tensors with no arithmetic.
+// The kernels that move and choose the elements of 8-bit tensors, with no arithmetic.
 #pragma once
 
 #include <span>
@@ -7,7 +7,8 @@
 
 namespace assay {
 
-// Both take any strides. They are fast where columns are contiguous, and CopyBytes from three planes too.
+// These take any strides. They are fast where columns are contiguous, and the first two from three planes too.
+void WidenBytes(Extent extent, MatrixView<const uint8_t> from, MatrixView<int16_t> to);
 void CopyBytes(Extent extent, MatrixView<const uint8_t> from, MatrixView<uint8_t> to);
 void LookUpBytes(std::span<const uint8_t, 256> table, Extent extent, MatrixView<const uint8_t> from,
                  MatrixView<uint8_t> to);

@@ -72,10 +72,7 @@ HWY_INLINE void Interleave(const Int8Depthwise& job, int64_t channel, const Inte
 
 template <int kRowsInWord>
 HWY_INLINE Words AddWordProducts(Words sums, Words inputs, Words weights) {
-  if constexpr (kRowsInWord == 4) return AddDots(sums, inputs, weights);
-  const hn::Repartition<int16_t, Tag> shorts;
-  return hn::Add(sums,
-                 hn::WidenMulPairwiseAdd(Integers(), hn::BitCast(shorts, inputs), hn::BitCast(shorts, weights)));
+  return kRowsInWord == 4 ? AddDots(sums, inputs, weights) : AddShortPairs(sums, inputs, weights);
 }
 
 // A row's last tile may go past its end, into the next row, which is written later. kStride 0 is any stride.

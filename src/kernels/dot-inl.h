@@ -32,6 +32,13 @@ HWY_INLINE Words SplatWord(const uint8_t* from) {
   return hn::Set(Integers(), word);
 }
 
+// Each word holds two of int16.
+HWY_INLINE Words AddShortPairs(Words sums, Words inputs, Words weights) {
+  const hn::Repartition<int16_t, Tag> shorts;
+  return hn::Add(sums,
+                 hn::WidenMulPairwiseAdd(Integers(), hn::BitCast(shorts, inputs), hn::BitCast(shorts, weights)));
+}
+
 #if HWY_TARGET & HWY_ALL_NEON
 
 // Highway uses SDOT only beside BF16, which a Raspberry Pi 5 and an Orin lack. So the processor is asked.

@@ -19,6 +19,16 @@ HWY_INLINE Words StartOfColumns(const RunMatmul& matmul, int64_t column, int inp
   return hn::Mul(LoadWords(matmul.weight_sums + column), hn::Set(Integers(), input_offset - matmul.zero));
 }
 
+  // Keeps GCC from putting off this value's last instruction, for which it would run out of registers.
+  template <typename V>
+  HWY_INLINE void Settle(V& value) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128 && HWY_TARGET != HWY_SCALAR
+    asm volatile("" : "+v"(value.raw));
+#else
+    static_cast<void>(value);
+#endif
+  }
+
 // For processors without dot products. On x86 the weights must be narrow.
 struct PairArithmetic {
   static constexpr int kMostRows = 4;  // Beside the sums, registers hold the run's weights.
@@ -97,16 +107,6 @@ struct LongRunArithmetic {
     return StartOfColumns(matmul, column, 0);
   }
 
-  // Keeps GCC from putting off this value's last instruction, for which it would run out of registers.
-  template <typename V>
-  HWY_INLINE static void Settle(V& value) {
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128 && HWY_TARGET != HWY_SCALAR
-    asm volatile("" : "+v"(value.raw));
-#else
-    static_cast<void>(value);
-#endif
-  }
-
   template <int kRows, int kVectors>
   HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], const int32_t* offsets,
                                 const std::byte* weights, Words (&sums)[kRows][kVectors]) {
@@ -131,6 +131,25 @@ struct LongRunArithmetic {
       Words& sum = sums[i / kVectors][i % kVectors];
       sum = hn::Add(sum, hn::WidenMulPairwiseAdd(Integers(), pairs[i], hn::Set(Shorts(), 1)));
     }
+  }
+};
+
+struct WidenedArithmetic {
+  static constexpr int kMostRows = 6;
+  static constexpr int kRunWords = 2;
+
+  HWY_INLINE static Words Start(const RunMatmul& matmul, int64_t column) {
+    return StartOfColumns(matmul, column, 0);
+  }
+
+  template <int kRows, int kVectors>
+  HWY_INLINE static void AddRun(const uint8_t* const (&rows)[kRows], const int32_t* offsets,
+                                const std::byte* weights, Words (&sums)[kRows][kVectors]) {
+    AddRunByWords(rows, offsets, weights, sums, [](Words sum, Words inputs, Words some) HWY_ATTR {
+      sum = AddShortPairs(sum, inputs, some);
+      Settle(sum);
+      return sum;
+    });
   }
 };
 
@@ -173,6 +192,8 @@ void MultiplyInt8Panel(const RunMatmul& matmul) {
   HasDotProducts() ? MultiplyRuns<DotArithmetic>(matmul) : MultiplyRuns<PairArithmetic>(matmul);
 }
 
+void MultiplyInt16Panel(const RunMatmul& matmul) { MultiplyRuns<WidenedArithmetic>(matmul); }
+
 bool IsNarrow() { return HWY_ARCH_X86 && !HasDotProducts(); }
 
 }  // namespace
@@ -183,11 +204,14 @@ HWY_AFTER_NAMESPACE();
 namespace assay {
 
 HWY_EXPORT(MultiplyInt8Panel);
+HWY_EXPORT(MultiplyInt16Panel);
 HWY_EXPORT(IsNarrow);
 
 bool NeedsNarrowWeights() { return HWY_DYNAMIC_DISPATCH(IsNarrow)(); }
 
 void MultiplyInt8(const RunMatmul& matmul) { HWY_DYNAMIC_DISPATCH(MultiplyInt8Panel)(matmul); }
+
+void MultiplyInt16(const RunMatmul& matmul) { HWY_DYNAMIC_DISPATCH(MultiplyInt16Panel)(matmul); }
 
 }  // namespace assay
 #endif

@@ -19,4 +19,7 @@ inline constexpr int kMostRunWords = 4;
 // kMostRunWords from anywhere.
 void MultiplyInt8(const RunMatmul& matmul);
 
+// For inputs and weights that have been widened to int16, which cannot saturate. A run has two words.
+void MultiplyInt16(const RunMatmul& matmul);
+
 }  // namespace assay

@@ -93,12 +93,16 @@ HWY_INLINE void AddRunByWords(const uint8_t* const (&rows)[kRows], const int32_t
                               Words (&sums)[kRows][kVectors], const Add& add) {
   ASSAY_UNROLL
   for (int word = 0; word < 2; ++word) {
+    const ptrdiff_t offset = offsets[word];
+    Words some[kVectors];
+    ASSAY_UNROLL
+    for (int v = 0; v < kVectors; ++v) some[v] = LoadWords(weights + (((word * kVectors) + v) * kVectorBytes));
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const Words inputs = SplatWord(rows[r] + offsets[word]);
+      const Words inputs = SplatWord(rows[r] + offset);
       ASSAY_UNROLL
       for (int v = 0; v < kVectors; ++v)
-        sums[r][v] = add(sums[r][v], inputs, LoadWords(weights + (((word * kVectors) + v) * kVectorBytes)));
+        sums[r][v] = add(sums[r][v], inputs, some[v]);
     }
   }
 }

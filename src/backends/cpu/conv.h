@@ -18,11 +18,12 @@ enum class ConvAlgorithm : uint8_t {
   kInt8Tiles,
   kBf16,
   kBf16Tiles,
+  kInt8Widened,  // To 16 bits, for weights that are far from narrow.
 };
 
 constexpr bool IsInt8(ConvAlgorithm algorithm) {
   using enum ConvAlgorithm;
-  return algorithm == kInt8 || algorithm == kInt8Depthwise || algorithm == kInt8Tiles;
+  return algorithm == kInt8 || algorithm == kInt8Depthwise || algorithm == kInt8Tiles || algorithm == kInt8Widened;
 }
 constexpr bool IsBf16(ConvAlgorithm algorithm) {
   return algorithm == ConvAlgorithm::kBf16 || algorithm == ConvAlgorithm::kBf16Tiles;

@@ -33,6 +33,7 @@ bool CanRunByRuns(ConvAlgorithm algorithm, const Step& step) {
       !(IsBf16(algorithm) ? step.half : CanRunInInt8(step)))
     return false;
   if (algorithm == kInt8Depthwise) return IsDepthwise(step) && input.IsContiguousAlong(1);
+  if (algorithm == kInt8Widened && !NeedsNarrowWeights()) return false;
   return !IsDepthwise(step) && (!UsesTiles(algorithm) || (conv.groups == 1 && HasAmx()));
 }
 
@@ -52,7 +53,7 @@ double SplitFactorOf(const ConvOp& conv) {
 double GainOf(ConvAlgorithm algorithm, const ConvOp& conv) {
   if (UsesTiles(algorithm)) return algorithm == kInt8Tiles ? 10 : 6;
   if (algorithm == kInt8) return NeedsNarrowWeights() ? 2.5 / SplitFactorOf(conv) : 3.5;
-  return algorithm == kBf16 ? 1.6 : 1;
+  return algorithm == kInt8Widened ? 1.7 : algorithm == kBf16 ? 1.6 : 1;
 }
 
 // One core's cycles, very roughly.
@@ -68,7 +69,7 @@ double EstimateCycles(const Step& step, ConvAlgorithm algorithm, const Machine& 
   const auto inputs = static_cast<double>(step.inputs[0].shape()[1]);
   const auto output_vectors = static_cast<double>(DivideUp(shape[1], machine.unit.lanes));
   const double planes = tile_size == 1 ? 9 : WinogradPlanes(tile_size, conv.window.x.stride);
-  const double weight_bytes = IsInt8(algorithm) ? 1 : IsBf16(algorithm) ? 2 : 4;
+  const double weight_bytes = IsBf16(algorithm) || algorithm == kInt8Widened ? 2 : IsInt8(algorithm) ? 1 : 4;
 
   const double arithmetic =
       planes * tiles * inputs * output_vectors / kProductsPerCycle / GainOf(algorithm, conv);
@@ -100,7 +101,7 @@ void AddSchedules(ConvAlgorithm algorithm, const Step& step, const Machine& mach
 bool CanRun(const ConvChoice& choice, const Step& step) {
   constexpr int kLargestBlock = 4096;
   const ConvAlgorithm algorithm = choice.algorithm;
-  if (algorithm > kBf16Tiles || choice.share > Share::kNothing || choice.block < 0 ||
+  if (algorithm > kInt8Widened || choice.share > Share::kNothing || choice.block < 0 ||
       choice.block > kLargestBlock)
     return false;
   const auto& conv = std::get<ConvOp>(step.operation);
@@ -123,7 +124,7 @@ ConvAlgorithm ChooseAlgorithm(const Step& step, const Machine& machine) {
     if (CanRun({algorithm}, step)) return algorithm;
   }
   ConvAlgorithm best = kGemm;
-  for (const ConvAlgorithm other : {kWinograd2, kWinograd4, kInt8, kInt8Tiles}) {
+  for (const ConvAlgorithm other : {kWinograd2, kWinograd4, kInt8, kInt8Widened, kInt8Tiles}) {
     if (CanRun({other}, step) && EstimateCycles(step, other, machine) < EstimateCycles(step, best, machine))
       best = other;
   }
@@ -151,10 +152,11 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
   // The estimates for tiles have not been checked on a processor, so they rule nothing out.
   const ConvAlgorithm yardstick = !UsesTiles(estimated) ? estimated : IsBf16(estimated) ? kBf16 : kInt8;
   const double hopeless = kHopeless * EstimateCycles(step, yardstick, machine);
-  for (const ConvAlgorithm algorithm : {kInt8Tiles, kInt8, kBf16Tiles, kBf16, kGemm, kWinograd2, kWinograd4}) {
+  for (const ConvAlgorithm algorithm : {kInt8Tiles, kInt8, kInt8Widened, kBf16Tiles, kBf16, kGemm, kWinograd2, kWinograd4}) {
     const bool is_float = !IsInt8(algorithm) && !IsBf16(algorithm);
-    if (CanRun({algorithm}, step) && !(is_float && estimated == kStem) &&
-        EstimateCycles(step, algorithm, machine) <= hopeless)
+    if (!CanRun({algorithm}, step) || (is_float && estimated == kStem)) continue;
+    const bool is_needless = algorithm == kInt8Widened && SplitFactorOf(std::get<ConvOp>(step.operation)) < 1.1;
+    if (!is_needless && EstimateCycles(step, algorithm, machine) <= hopeless)
       AddSchedules(algorithm, step, machine, candidates);
   }
   return candidates;

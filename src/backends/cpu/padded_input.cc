@@ -1,7 +1,6 @@
 #include "backends/cpu/padded_input.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/bytes.h"
 #include "kernels/convert.h"
@@ -23,7 +22,7 @@ PaddedInput::PaddedInput(const Step& step, const SumOrder& order)
   const auto is_inside = [&](const WindowAxis& window, int axis) {
     return window.pad_before == 0 && window.Start(static_cast<int>(step.output.shape()[axis]) - 1) < shape[axis];
   };
-  is_in_place_ = !order.is_bf16 && window_.Taps() == 1 && order.segment_bytes == shape[1] && strides[1] == 1 &&
+  is_in_place_ = order.element_bytes == 1 && window_.Taps() == 1 && order.segment_bytes == shape[1] && strides[1] == 1 &&
                  is_inside(window_.y, 2) && is_inside(window_.x, 3);
   const int64_t line = across_.length * order.pixel_bytes;
   strides_ = is_in_place_
@@ -73,32 +72,30 @@ void PaddedInput::Fill(const Workspace& workspace) const {
   });
 }
 
-// In 8 bits the padding channels may hold anything, because their weights are zero. In BF16 that could be NaN.
+// Among integers the padding channels may hold anything, because their weights are zero. In BF16 that could be
+// NaN.
 void PaddedInput::FillLine(const Workspace& workspace, int64_t line, int64_t first, int64_t end) const {
   const View& input = step_.inputs[0];
   const auto& [shape, strides, offset] = input.layout;
-  const int64_t size = order_.pixel_bytes;
+  const int64_t size = order_.pixel_bytes / order_.element_bytes;
   const int64_t y = (line % down_.length * down_.skip) - window_.y.pad_before;
   const int64_t from =
       y >= 0 && y < shape[2] ? std::clamp<int64_t>(DivideUp(window_.x.pad_before, across_.skip), first, end) : end;
   const int64_t to = std::clamp<int64_t>(DivideUp(shape[3] + window_.x.pad_before, across_.skip), from, end);
-  uint8_t* bytes = reinterpret_cast<uint8_t*>(workspace.scratch) + (line * across_.length * size);
-  const int zero = order_.is_bf16 ? 0 : workspace.QuantOf(input).zero;
-  const bool has_gaps = order_.is_bf16 && size != 2 * shape[1];
-  std::memset(bytes + (first * size), zero, ((has_gaps ? to : from) - first) * size);
-  std::memset(bytes + (to * size), zero, (end - to) * size);
-  if (from == to) return;
   const int64_t start = (line / down_.length * strides[0]) + (y * strides[2]) +
                         (((from * across_.skip) - window_.x.pad_before) * strides[3]);
-  const Extent extent = {to - from, shape[1]};
-  const ptrdiff_t across = strides[3] * across_.skip;
-  const ptrdiff_t channel = shape[1] == 1 ? 1 : strides[1];
-  if (order_.is_bf16) {
-    RoundRowsToBf16(extent, {workspace.Data(input) + start, across, channel},
-                    {reinterpret_cast<uint16_t*>(bytes + (from * size)), size / 2});
-  } else {
-    CopyBytes(extent, {workspace.Data<uint8_t>(input) + start, across, channel}, {bytes + (from * size), size});
-  }
+  const auto fill = [&]<typename From, typename To>(void (*copy)(Extent, MatrixView<const From>, MatrixView<To>)) {
+    To* pixels = reinterpret_cast<To*>(workspace.scratch) + (line * across_.length * size);
+    const auto zero = static_cast<To>(order_.is_bf16 ? 0 : workspace.QuantOf(input).zero);
+    const bool has_gaps = order_.is_bf16 && size != shape[1];
+    std::fill(pixels + (first * size), pixels + ((has_gaps ? to : from) * size), zero);
+    std::fill(pixels + (to * size), pixels + (end * size), zero);
+    if (from == to) return;
+    copy({to - from, shape[1]},
+         {workspace.Data<From>(input) + start, strides[3] * across_.skip, shape[1] == 1 ? 1 : strides[1]},
+         {pixels + (from * size), size});
+  };
+  order_.is_bf16 ? fill(RoundRowsToBf16) : order_.element_bytes == 2 ? fill(WidenBytes) : fill(CopyBytes);
 }
 
 }  // namespace assay

@@ -22,7 +22,7 @@ class RunConv {
         op_(std::get<ConvOp>(step.operation)),
         residual_(op_.epilogue.residual == Residual::kNone ? step.output : step.inputs[1]),
         uses_tiles_(UsesTiles(choice.algorithm)),
-        order_(op_, IsBf16(choice.algorithm), uses_tiles_),
+        order_(op_, choice.algorithm),
         input_(step, order_),
         panels_(static_cast<int>(step.output.shape()[1]),
                 uses_tiles_ ? VectorUnit{.lanes = kAmxColumns, .panel = 2 * kAmxColumns} : machine.unit),
@@ -108,7 +108,7 @@ class RunConv {
       if (tiles) {
         order_.is_bf16 ? tiles->MultiplyBf16(matmul) : tiles->MultiplyInt8(matmul);
       } else {
-        order_.is_bf16 ? MultiplyBf16(matmul) : MultiplyInt8(matmul);
+        (order_.is_bf16 ? MultiplyBf16 : order_.element_bytes == 2 ? MultiplyInt16 : MultiplyInt8)(matmul);
       }
       Requantize({.extent = {count, panels_.Columns(panel)},
                   .sums = {matmul.sums, matmul.width},
@@ -146,7 +146,10 @@ class RunConv {
 Routine MakeRunConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
   const auto conv = std::make_shared<const RunConv>(step, choice, machine, weights);
   const bool is_bf16 = IsBf16(choice.algorithm);
-  return {.description = std::string(is_bf16 ? "bf16" : "int8") + (UsesTiles(choice.algorithm) ? " amx" : ""),
+  std::string description = is_bf16 ? "bf16" : "int8";
+  if (UsesTiles(choice.algorithm)) description += " amx";
+  if (choice.algorithm == ConvAlgorithm::kInt8Widened) description += " widened";
+  return {.description = description,
           .scratch_size = conv->ScratchSize(machine.threads),
           .run = [conv](const Workspace& workspace) { conv->Run(workspace); },
           .type = is_bf16 ? "bfloat16" : "int8"};

@@ -61,8 +61,8 @@ std::vector<int32_t> PackRuns(std::vector<int16_t> ordered, const SumOrder& orde
       for (int64_t byte = start; byte < start + order.run_bytes; byte += 4) {
         for (int64_t column = 0; column < width; ++column, to += 4) {
           int16_t* weights = &ordered[(column * depth) + (byte / order.element_bytes)];
-          if (order.is_bf16) std::memcpy(to, weights, 4);
-          for (int i = 0; !order.is_bf16 && i < 4; ++i) {
+          if (order.element_bytes == 2) std::memcpy(to, weights, 4);
+          for (int i = 0; order.element_bytes == 1 && i < 4; ++i) {
             const int addend = std::clamp<int>(weights[i], INT8_MIN, INT8_MAX);
             to[i] = static_cast<std::byte>(addend);
             left |= weights[i] = static_cast<int16_t>(weights[i] - addend);
@@ -85,13 +85,13 @@ std::vector<int32_t> PackRuns(std::vector<int16_t> ordered, const SumOrder& orde
 }  // namespace
 
 // A picture's few channels are not padded, so that a run can take several of its pixels.
-SumOrder::SumOrder(const ConvOp& conv, bool is_bf16, bool uses_tiles)
-    : is_bf16(is_bf16),
-      element_bytes(is_bf16 ? 2 : 1),
-      run_bytes(uses_tiles ? kAmxRunBytes : kInt8Run),
+SumOrder::SumOrder(const ConvOp& conv, ConvAlgorithm algorithm)
+    : is_bf16(IsBf16(algorithm)),
+      element_bytes(is_bf16 || algorithm == ConvAlgorithm::kInt8Widened ? 2 : 1),
+      run_bytes(UsesTiles(algorithm) ? kAmxRunBytes : kInt8Run),
       pixel_bytes(conv.weights.shape()[1] * conv.groups * element_bytes),
       taps_in_segment(conv.window.x.dilation == 1 ? conv.window.x.size : 1) {
-  if (is_bf16 || pixel_bytes > 4) pixel_bytes = RoundUp(pixel_bytes, kInt8Run);
+  if (is_bf16 || pixel_bytes > int64_t{4} * element_bytes) pixel_bytes = RoundUp(pixel_bytes, kInt8Run);
   segment_bytes = RoundUp(taps_in_segment * pixel_bytes, kInt8Run);
   bytes = RoundUp(conv.window.Taps() / taps_in_segment * segment_bytes, run_bytes);
 }
@@ -104,9 +104,9 @@ std::string KeyOfIntegers(const ConvOp& conv) {
 const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, const Panels& panels,
                                  WeightCache& cache) {
   const std::string key = Format(
-      "runs {} {} {} {}",
+      "runs {} {} {} {} {}",
       order.is_bf16 ? HashOf(BytesOf(conv.weights)) + ToString(conv.weights.shape()) : KeyOfIntegers(conv),
-      conv.groups, order.taps_in_segment, order.run_bytes);
+      conv.groups, order.taps_in_segment, order.run_bytes, order.element_bytes);
   return cache.GetObject(key, [&] {
     RunWeights result = {.sums = std::vector<int32_t>(panels.padded_columns())};
     std::vector<std::byte> packed;
@@ -114,11 +114,12 @@ const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, cons
     std::vector<size_t> offsets;
     constexpr int kPanelsInTrial = 16;
     int run_words = 2;
-    const bool is_narrow = !order.is_bf16 && order.run_bytes == kInt8Run && NeedsNarrowWeights();
+    const bool is_narrow = order.element_bytes == 1 && order.run_bytes == kInt8Run && NeedsNarrowWeights();
     for (int panel = 0; panel < panels.count(); ++panel) {
       std::vector<int16_t> ordered = InSumOrder(conv, order, panels, panel);
       for (int64_t column = 0; !order.is_bf16 && column < panels.Columns(panel); ++column) {
-        const auto filter = std::span(ordered).subspan(column * order.bytes, order.bytes);
+        const int64_t depth = order.bytes / order.element_bytes;
+        const auto filter = std::span(ordered).subspan(column * depth, depth);
         result.sums[panels.First(panel) + column] = std::accumulate(filter.begin(), filter.end(), 0);
       }
       offsets.push_back(packed.size());

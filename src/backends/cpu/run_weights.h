@@ -1,7 +1,7 @@
 // A layer's weights, packed for the kernels that take a RunMatmul.
 #pragma once
 
-#include "backends/cpu/routine.h"
+#include "backends/cpu/conv.h"
 #include "kernels/panels.h"
 
 namespace assay {
@@ -9,10 +9,10 @@ namespace assay {
 // The order in which a layer sums its inputs. A segment is a part of the window that lies in one piece of
 // memory: a row of taps or, if they are dilated, one tap.
 struct SumOrder {
-  SumOrder(const ConvOp& conv, bool is_bf16, bool uses_tiles);
+  SumOrder(const ConvOp& conv, ConvAlgorithm algorithm);
 
   bool is_bf16;
-  int element_bytes;
+  int element_bytes;  // 2 for BF16, and for widened integers.
   int run_bytes;
   int64_t pixel_bytes;  // A pixel's channels, and padding.
   int taps_in_segment;
