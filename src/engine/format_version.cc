@@ -80,8 +80,7 @@ int OldestFormatFor(const Manifest& manifest) {
   // A reader of format 3 would take BF16 for FP16, and round these layers in another way than the gate saw.
   for (const Manifest* size : EachSizeOf(manifest)) {
     const Precision& precision = size->pipeline.precision;
-    const Quantization& quantization = precision.quantization;
-    if (precision.name == "bf16" || !quantization.smoothing.empty() || !quantization.row_floors.empty()) return 4;
+    if (precision.name == "bf16" || precision.quantization.RescalesOutliers()) return 4;
   }
   // A reader of format 2 would run every picture at the first size.
   if (!manifest.other_sizes.empty() || !FitsFormat2(manifest.recipe)) return 3;

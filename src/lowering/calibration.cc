@@ -26,14 +26,20 @@ void AddChannels(const Tensor& tensor, bool is_last_axis, double weight, Channel
   const float* values = tensor.values<float>().data();
   const auto factor = static_cast<float>(weight * static_cast<double>(channels) / static_cast<double>(tensor.size()));
   auto& [means, mean_squares, least, greatest, mean_row_peak] = statistics;
-  means.resize(channels);
+  for (std::vector<float>* list : {&means, &mean_squares, &least, &greatest}) list->resize(channels);
   if (!is_last_axis) {
     const int64_t run = tensor.size() / (tensor.shape()[0] * channels);
-    for (int64_t i = 0; i * run < tensor.size(); ++i)
-      means[i % channels] += factor * std::reduce(values + (i * run), values + ((i + 1) * run), 0.0F);
+    for (int64_t i = 0; i * run < tensor.size(); ++i) {
+      const float* plane = values + (i * run);
+      const int64_t channel = i % channels;
+      const Bounds extremes = ExtremesWithZero({1, run}, {plane});
+      means[channel] += factor * std::reduce(plane, plane + run, 0.0F);
+      mean_squares[channel] += factor * std::transform_reduce(plane, plane + run, plane, 0.0F);
+      least[channel] = std::min(least[channel], extremes.low);
+      greatest[channel] = std::max(greatest[channel], extremes.high);
+    }
     return;
   }
-  for (std::vector<float>* list : {&mean_squares, &least, &greatest}) list->resize(channels);
   for (const float* row = values; row < values + tensor.size(); row += channels) {
     const Bounds extremes = ExtremesWithZero({1, channels}, {row});
     mean_row_peak += factor * std::max(-extremes.low, extremes.high);

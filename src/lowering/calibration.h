@@ -58,11 +58,10 @@ Tensor Jittered(const Tensor& constant, std::mt19937& random);
 
 struct ChannelStatistics {
   std::vector<float> means;
-  // Only where the channels are the last axis.
   std::vector<float> mean_squares;
   std::vector<float> least;
   std::vector<float> greatest;
-  float mean_row_peak = 0;  // Of the magnitudes along that axis.
+  float mean_row_peak = 0;  // Of the magnitudes along the last axis, if that has the channels.
 };
 
 struct Calibration {

@@ -28,7 +28,12 @@ struct Quantization {
   // By tensor: the least divisor of a row. The products that read the tensor take each row divided by its own
   // peak, or by this if it is more, with the range of RowScaledName, and multiply their results back.
   std::map<std::string, float> row_floors;
+  // By convolution: what each output channel is divided by, and what each input channel's weights are
+  // multiplied by to make up for that. They apply whether or not the layer is among `layers`.
+  std::map<std::string, std::vector<float>> output_divisors;
+  std::map<std::string, std::vector<float>> input_factors;
 
+  bool RescalesOutliers() const { return !smoothing.empty() || !row_floors.empty() || !output_divisors.empty(); }
   bool empty() const { return layers.empty() && tensors.empty(); }
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "graph/operands.h"
 
 namespace assay {
 namespace {
@@ -21,6 +22,7 @@ class Rescaler {
         continue;
       }
       if (is_product && quantization_.smoothing.contains(NameOf(node.inputs[0]))) Smooth(node);
+      if (node.op == "Conv") Equalize(node);
       graph_.nodes.push_back(node);
     }
     RemoveDeadNodes(graph_);
@@ -38,6 +40,39 @@ class Rescaler {
     return graph_.AddConstant(name, Tensor::From<float>({}, {value}));
   }
 
+  void DivideMeans(const Node& layer, const std::vector<float>& divisors) {
+    const auto found = quantization_.layers.find(NameOf(layer.Output()));
+    if (found != quantization_.layers.end() && found->second.size() == divisors.size())
+      std::ranges::transform(found->second, divisors, found->second.begin(), std::divides());
+  }
+
+  void Equalize(Node& conv) {
+    const std::string name = NameOf(conv.Output());
+    const std::vector<float>& divisors = quantization_.output_divisors[name];
+    const std::vector<float>& factors = quantization_.input_factors[name];
+    if (divisors.empty() && factors.empty()) return;
+    Tensor weights = ConstantOperand(graph_, conv, kWeightsOperand).Clone();
+    const Shape shape = weights.shape();
+    const int64_t groups = conv.Int("group", 1);
+    if ((!divisors.empty() && std::ssize(divisors) != shape[0]) || (!factors.empty() && std::ssize(factors) != shape[1] * groups))
+      ThrowInvalid("its calibration does not fit '{}'; build the engine again", name);
+    const int64_t taps = weights.size() / (shape[0] * shape[1]);
+    float* weight = weights.values<float>().data();
+    for (int64_t output = 0; output < shape[0]; ++output) {
+      for (int64_t input = 0; input < shape[1]; ++input) {
+        const float factor = factors.empty() ? 1 : factors[(output / (shape[0] / groups) * shape[1]) + input];
+        const float scale = divisors.empty() ? factor : factor / divisors[output];
+        for (int64_t tap = 0; tap < taps; ++tap) *weight++ *= scale;
+      }
+    }
+    conv.inputs[kWeightsOperand] = graph_.AddConstant(name + " (equalised weights)", weights);
+    if (!factors.empty()) DivideMeans(conv, factors);
+    if (divisors.empty() || conv.Input(kBiasOperand) == kNoValue) return;
+    Tensor bias = ConstantOperand(graph_, conv, kBiasOperand).Clone();
+    for (size_t i = 0; float& value : bias.values<float>()) value /= divisors.at(i++);
+    conv.inputs[kBiasOperand] = graph_.AddConstant(name + " (equalised bias)", bias);
+  }
+
   void Smooth(Node& layer) {
     const std::string name = NameOf(layer.inputs[0]);
     const std::vector<float>& divisors = quantization_.smoothing.at(name);
@@ -51,8 +86,7 @@ class Rescaler {
       for (int64_t column = 0; column < shape[1]; ++column) *weight++ *= divisors[is_by_row ? row : column];
     }
     layer.inputs[kWeightsOperand] = graph_.AddConstant(NameOf(layer.Output()) + " (smoothed weights)", weights);
-    std::vector<float>& means = quantization_.layers.at(NameOf(layer.Output()));
-    if (means.size() == divisors.size()) std::ranges::transform(means, divisors, means.begin(), std::divides());
+    DivideMeans(layer, divisors);
 
     const auto [smoothed, is_new] = rescaled_.try_emplace(layer.inputs[0]);
     if (is_new) {
@@ -112,7 +146,7 @@ class Rescaler {
 }  // namespace
 
 Quantization RescaleOutliers(Graph& graph, Quantization quantization) {
-  if (!quantization.smoothing.empty() || !quantization.row_floors.empty()) Rescaler(graph, quantization).Run();
+  if (quantization.RescalesOutliers()) Rescaler(graph, quantization).Run();
   return quantization;
 }
 

@@ -1,11 +1,11 @@
-// The first step of InsertQuantization: Quantization::smoothing and row_floors, as float nodes.
+// The first step of InsertQuantization: all that Quantization::RescalesOutliers stands for, in floats.
 #pragma once
 
 #include "passes/quantization.h"
 
 namespace assay {
 
-// Rewrites the products that those name, keeping their answers. Returns the quantisation of the new graph.
+// Rewrites the layers, and keeps the model's answers. Returns the quantisation of the new graph.
 Quantization RescaleOutliers(Graph& graph, Quantization quantization);
 
 }  // namespace assay

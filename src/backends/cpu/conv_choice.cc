@@ -155,7 +155,7 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
   for (const ConvAlgorithm algorithm : {kInt8Tiles, kInt8, kInt8Widened, kBf16Tiles, kBf16, kGemm, kWinograd2, kWinograd4}) {
     const bool is_float = !IsInt8(algorithm) && !IsBf16(algorithm);
     if (!CanRun({algorithm}, step) || (is_float && estimated == kStem)) continue;
-    const bool is_needless = algorithm == kInt8Widened && SplitFactorOf(std::get<ConvOp>(step.operation)) < 1.1;
+    const bool is_needless = algorithm == kInt8Widened && estimated != kStem && SplitFactorOf(std::get<ConvOp>(step.operation)) < 1.1;
     if (!is_needless && EstimateCycles(step, algorithm, machine) <= hopeless)
       AddSchedules(algorithm, step, machine, candidates);
   }
