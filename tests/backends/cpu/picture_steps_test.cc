@@ -2,101 +2,10 @@
 #include <cmath>
 
 #include "backends/cpu/conv.h"
-#include "backends/cpu/step_trial.h"
+#include "backends/cpu/conv_definition.h"
 
 namespace assay {
 namespace {
-
-struct Geometry {
-  Shape input;
-  Shape output;
-  Window window;
-  bool transposed = false;
-};
-
-WindowAxis RandomAxis(Random& random) {
-  return {.size = random.Pick({1, 1, 2, 3, 3, 4, 5, 7}),
-          .stride = random.Pick({1, 1, 2, 2, 3}),
-          .dilation = random.Pick({1, 1, 1, 2, 3}),
-          .pad_before = random.Between(0, 3),
-          .pad_after = random.Between(0, 3)};
-}
-
-WindowAxis ThreeWide(Random& random) {
-  return {.size = 3, .pad_before = random.Between(0, 2), .pad_after = random.Between(0, 2)};
-}
-
-// The input grows until the output has a pixel.
-Geometry Fit(Shape input, int64_t channels, const Window& window, bool transposed = false) {
-  Shape output = {input[0], channels, 0, 0};
-  for (const int axis : {2, 3}) {
-    const WindowAxis& along = axis == 2 ? window.y : window.x;
-    const int overhang = along.Extent() - along.pad_before - along.pad_after;
-    if (transposed) {
-      while (((input[axis] - 1) * along.stride) + overhang < 1) ++input[axis];
-      output[axis] = ((input[axis] - 1) * along.stride) + overhang;
-    } else {
-      input[axis] = std::max<int64_t>(input[axis], overhang);
-      output[axis] = ((input[axis] - overhang) / along.stride) + 1;
-    }
-  }
-  return {input, output, window, transposed};
-}
-
-Shape RandomPicture(Random& random, int64_t channels, int longest) {
-  return {random.Pick({1, 1, 2, 3}), channels, random.Between(1, longest), random.Between(1, longest)};
-}
-
-// Calls link(tap, input pixel, output pixel) for every pair of one sample's pixels that a tap joins.
-template <typename Link>
-void ForEachLink(const Geometry& geometry, const Link& link) {
-  const Shape& swept = geometry.transposed ? geometry.input : geometry.output;
-  const Shape& reached = geometry.transposed ? geometry.output : geometry.input;
-  const auto& [down, across] = geometry.window;
-  for (int pixel = 0; pixel < swept[2] * swept[3]; ++pixel) {
-    for (int tap = 0; tap < down.size * across.size; ++tap) {
-      const int64_t y =
-          (pixel / swept[3] * down.stride) + (tap / across.size * down.dilation) - down.pad_before;
-      const int64_t x =
-          (pixel % swept[3] * across.stride) + (tap % across.size * across.dilation) - across.pad_before;
-      if (y < 0 || y >= reached[2] || x < 0 || x >= reached[3]) continue;
-      const int64_t other = (y * reached[3]) + x;
-      link(tap, geometry.transposed ? pixel : other, geometry.transposed ? other : pixel);
-    }
-  }
-}
-
-// Without bias or epilogue.
-std::vector<double> Convolve(const Geometry& geometry, const ConvOp& conv, const std::vector<double>& input) {
-  const int64_t inputs = geometry.input[1] / conv.groups;
-  const int64_t outputs = geometry.output[1] / conv.groups;
-  const int64_t input_area = geometry.input[2] * geometry.input[3];
-  const int64_t output_area = geometry.output[2] * geometry.output[3];
-  const int64_t taps = conv.window.Taps();
-  const float* weights = conv.weights.values<float>().data();
-  std::vector<double> result(ElementCount(geometry.output));
-  ForEachLink(geometry, [&](int tap, int64_t from, int64_t to) {
-    for (int64_t plane = 0; plane < geometry.output[0] * geometry.output[1]; ++plane) {
-      const int64_t group = plane / outputs % conv.groups;
-      const int64_t o = plane % outputs;
-      const double* pixel = &input[(plane / outputs * inputs * input_area) + from];
-      double sum = 0;
-      for (int64_t i = 0; i < inputs; ++i) {
-        const int64_t filter =
-            (group * inputs * outputs) + (conv.transposed ? (i * outputs) + o : (o * inputs) + i);
-        sum += pixel[i * input_area] * weights[(filter * taps) + tap];
-      }
-      result[(plane * output_area) + to] += sum;
-    }
-  });
-  return result;
-}
-
-// Activations with a jump or a pole would magnify the sum's rounding without limit.
-Epilogue RandomEpilogue(Random& random) {
-  const Activation any = EveryActivation()[random.Between(0, Activation::kExp)];
-  return {random.Pick({Activation{}, kRelu, any, any}), static_cast<Residual>(random.Between(0, 2))};
-}
 
 void CheckConv(Random& random, const Geometry& geometry, int groups,
                const AxisOrder& order = ChannelsLast(4)) {
@@ -119,16 +28,8 @@ void CheckConv(Random& random, const Geometry& geometry, int groups,
                           trial.Input(random.Floats(geometry.output), ChannelsLast(4))},
                .output = trial.Output(geometry.output, ChannelsLast(4))};
 
-  std::vector<double> expected = Convolve(geometry, conv, trial.Read(step.inputs[0]));
-  const std::vector<double> addend = trial.Read(step.inputs[1]);
-  const auto& [activation, residual] = conv.epilogue;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    expected[i] += conv.bias.values<float>()[i / (geometry.output[2] * geometry.output[3]) % outputs];
-    if (residual == Residual::kBeforeActivation) expected[i] += addend[i];
-    expected[i] = Activate(activation, expected[i]);
-    if (residual == Residual::kAfterActivation) expected[i] += addend[i];
-  }
-  if (residual == Residual::kNone) step.inputs.pop_back();
+  const std::vector<double> expected = LayerResult(geometry, conv, trial.Read(step.inputs[0]), trial.Read(step.inputs[1]));
+  if (conv.epilogue.residual == Residual::kNone) step.inputs.pop_back();
 
   ASSERT_TRUE(CanRun({ChooseAlgorithm(step, {})}, step));
   for (const ConvAlgorithm algorithm : {ConvAlgorithm::kGemm, ConvAlgorithm::kDepthwise, ConvAlgorithm::kStem,
@@ -188,43 +89,6 @@ TEST(ConvStep, MatchesTheDefinitionOnPlanes) {
   });
 }
 
-// Every integer at its extreme is where 16-bit sums would saturate.
-void CheckInt8Conv(Random& random, bool is_extreme) {
-  const Window window = random.OneIn(3) ? Window{} : Window{RandomAxis(random), RandomAxis(random)};
-  const Geometry geometry =
-      Fit(RandomPicture(random, random.Pick({8, 13, 64}), 11), random.Pick({1, 19, 64, 70}), window);
-  const QuantParams quant = {0.03125F, is_extreme ? 0 : random.Between(0, 255)};
-  const int most = random.Pick({30, 127, 255});
-  Tensor integers(DataType::kInt16, {geometry.output[1], geometry.input[1], window.y.size, window.x.size});
-  for (int16_t& integer : integers.values<int16_t>())
-    integer = static_cast<int16_t>(is_extreme ? most : random.Between(-most, most));
-  Tensor weights = integers.As(DataType::kFloat32);
-  for (float& weight : weights.values<float>()) weight *= 0.003F;
-  Tensor input(DataType::kFloat32, geometry.input);
-  for (float& value : input.values<float>())
-    value = static_cast<float>((is_extreme ? 255 : random.Between(0, 255)) - quant.zero) * quant.scale;
-
-  ConvOp conv = {.window = window,
-                 .weights = weights,
-                 .bias = random.Floats({geometry.output[1]}),
-                 .input_quant = quant,
-                 .quantized_weights = QuantizedTensor{integers, Tensor::From<float>({1, 1, 1, 1}, {0.003F})}};
-  StepTrial trial(random);
-  Step step = {.inputs = {trial.Input(input, ChannelsLast(4))},
-               .output = trial.Output(geometry.output, ChannelsLast(4))};
-  std::vector<double> expected = Convolve(geometry, conv, trial.Read(step.inputs[0]));
-  for (size_t i = 0; i < expected.size(); ++i)
-    expected[i] +=
-        conv.bias.values<float>()[i / (geometry.output[2] * geometry.output[3]) % geometry.output[1]];
-  step.operation = conv;
-  const ConvChoice choice = {ConvAlgorithm::kInt8, static_cast<Share>(random.Pick({0, 1, 2})),
-                             random.Pick({0, 5})};
-  trial.Check(step, expected, 2e-6, [&](const Step& /*same*/, const Machine& machine, WeightCache& cache) {
-    EnableInt8(std::get<ConvOp>(step.operation));  // For the target at hand.
-    return MakeConv(step, choice, machine, cache);
-  });
-}
-
 TEST(ConvStep, NeverLeavesALargeLayerOfOnePixelToOneThread) {
   const auto pixel = [](int64_t channels) { return View{.layout = Layout::Dense({1, channels, 1, 1})}; };
   Step step = {.inputs = {pixel(1024)}, .output = pixel(1024)};
@@ -233,14 +97,6 @@ TEST(ConvStep, NeverLeavesALargeLayerOfOnePixelToOneThread) {
   ASSERT_FALSE(candidates.empty());
   for (const ConvChoice& choice : candidates)
     EXPECT_TRUE(choice.share == Share::kByEstimate || choice.share == Share::kWeights);
-}
-
-TEST(ConvStep, IsExactInEightBits) {
-  ForEachSeed(40, [](Random& random) { CheckInt8Conv(random, false); });
-}
-
-TEST(ConvStep, NeverSaturatesInEightBits) {
-  ForEachSeed(12, [](Random& random) { CheckInt8Conv(random, true); });
 }
 
 // Winograd splits the planes of a picture with few tiles, and the tiles of one with many.

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <numbers>
 
+#include "base/difference.h"
 #include "support/tensors.h"
 
 namespace assay {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr int64_t kGuardSize = 65;  // Odd, so that no view is aligned.
 constexpr float kGuard = -12345;
+constexpr float kByteGuard = 0xA5;
 
 Tensor Filled(int64_t count, float value) {
   Tensor tensor = Tensor::Uninitialized(DataType::kFloat32, {count});
@@ -25,12 +27,30 @@ bool HaveSameBytes(const Tensor& a, const Tensor& b) {
   return std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
 }
 
+Tensor RealValues(const Tensor& buffer, const View& view) {
+  Tensor values = Materialize(buffer, view.layout).As(DataType::kFloat32);
+  if (!view.quant) return values;
+  for (float& value : values.values<float>()) value = (value - static_cast<float>(view.quant->zero)) * view.quant->scale;
+  return values;
+}
+
+// Returns the expected value in place of each actual one that is the nearest that 8 bits can hold.
+Tensor WithoutRounding(Tensor actual, const Tensor& expected, QuantParams quant, double tolerance) {
+  const double slack = (quant.scale * 0.501) + (tolerance * PeakOf(expected));
+  for (int64_t i = 0; float& value : actual.values<float>()) {
+    const float right = expected.values<float>()[i++];
+    const auto low = static_cast<float>(-quant.zero) * quant.scale;
+    if (std::abs(value - std::clamp(right, low, low + (255 * quant.scale))) <= slack) value = right;
+  }
+  return actual;
+}
+
 void RunRoutine(const Routine& routine, int threads, std::vector<Tensor>& buffers) {
   Tensor scratch = Filled(routine.scratch_size + kGuardSize, NAN);
   const std::span<float> guard = scratch.values<float>().last(kGuardSize);
   std::ranges::fill(guard, kGuard);
-  std::vector<float*> addresses;
-  for (Tensor& buffer : buffers) addresses.push_back(buffer.values<float>().data());
+  std::vector<std::byte*> addresses;
+  for (Tensor& buffer : buffers) addresses.push_back(buffer.bytes().data());
 
   ThreadPool pool(threads);
   Team team(pool);
@@ -41,7 +61,12 @@ void RunRoutine(const Routine& routine, int threads, std::vector<Tensor>& buffer
 }  // namespace
 
 void ForEachTarget(const std::function<void()>& body) {
-  static const std::vector<int64_t> kTargets = AvailableTargets();
+  // Only the low-precision kernels are compiled for VNNI and BF16, so those come as all the processor has.
+  static const std::vector<int64_t> kTargets = [] {
+    std::vector<int64_t> targets = AvailableTargets();
+    if ((hwy::SupportedTargets() & HWY_AVX3_DL) != 0) targets.push_back(hwy::SupportedTargets());
+    return targets;
+  }();
   ASSERT_FALSE(kTargets.empty());
   for (const int64_t target : kTargets) {
     hwy::SetSupportedTargetsForTest(target);
@@ -123,7 +148,7 @@ std::vector<Activation> EveryActivation() {
   return all;
 }
 
-View StepTrial::Allocate(const Shape& shape, const AxisOrder& order, float fill) {
+View StepTrial::Allocate(const Shape& shape, const AxisOrder& order, float fill, std::optional<QuantParams> quant) {
   Shape whole = shape;
   for (int64_t& length : whole) length += random_.OneIn(4) ? random_.Between(1, 3) : 0;
   Layout layout = Layout::Dense(whole, order);
@@ -131,20 +156,20 @@ View StepTrial::Allocate(const Shape& shape, const AxisOrder& order, float fill)
     layout = layout.Sliced(axis, random_.Between(0, whole[axis] - shape[axis]), shape[axis]);
   }
   layout.offset += kGuardSize;
-  buffers_.push_back(Filled(ElementCount(whole) + (2 * kGuardSize), fill));
-  return {static_cast<int>(buffers_.size() - 1), layout};
+  buffers_.push_back(Filled(ElementCount(whole) + (2 * kGuardSize), quant ? kByteGuard : fill).As(quant ? DataType::kUint8 : DataType::kFloat32));
+  return {static_cast<int>(buffers_.size() - 1), layout, quant};
 }
 
-View StepTrial::Input(const Tensor& values, const AxisOrder& order) {
-  View view = Allocate(values.shape(), order, NAN);
+View StepTrial::Input(const Tensor& values, const AxisOrder& order, std::optional<QuantParams> quant) {
+  View view = Allocate(values.shape(), order, NAN, quant);
   CopyElements(values, Layout::Dense(values.shape()), buffers_.back(), view.layout);
   return view;
 }
 
-View StepTrial::Output(const Shape& shape, const AxisOrder& order) { return Allocate(shape, order, kGuard); }
+View StepTrial::Output(const Shape& shape, const AxisOrder& order, std::optional<QuantParams> quant) { return Allocate(shape, order, kGuard, quant); }
 
 std::vector<double> StepTrial::Read(const View& view) const {
-  const std::vector<float> values = FloatsOf(Materialize(buffers_[view.buffer], view.layout));
+  const std::vector<float> values = FloatsOf(RealValues(buffers_[view.buffer], view));
   return {values.begin(), values.end()};
 }
 
@@ -163,8 +188,10 @@ void StepTrial::Check(const Step& step, const std::vector<double>& expected, dou
       Tensor& output = buffers[step.output.buffer];
 
       RunRoutine(routine, threads, buffers);
-      EXPECT_TRUE(IsClose(Materialize(output, place), wanted, tolerance));
-      CopyElements(Filled(1, kGuard), everywhere, output, place);
+      const Tensor actual = RealValues(output, step.output);
+      const std::optional<QuantParams>& quant = step.output.quant;
+      EXPECT_TRUE(IsClose(quant ? WithoutRounding(actual, wanted, *quant, tolerance) : actual, wanted, tolerance));
+      CopyElements(Filled(1, quant ? kByteGuard : kGuard).As(output.type()), everywhere, output, place);
       EXPECT_TRUE(std::ranges::equal(buffers, buffers_, HaveSameBytes)) << "it wrote outside its output";
     }
   });

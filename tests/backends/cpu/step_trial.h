@@ -24,19 +24,20 @@ class StepTrial {
 
   explicit StepTrial(Random& random) : random_(random) {}
 
-  // Both are dense in that order, or a slice of something larger. All around an input is NaN.
-  View Input(const Tensor& values, const AxisOrder& order);
-  View Output(const Shape& shape, const AxisOrder& order);
+  // Both are dense in that order, or a slice of something larger. All around a float input is NaN. With
+  // `quant`, the values are uint8.
+  View Input(const Tensor& values, const AxisOrder& order, std::optional<QuantParams> quant = {});
+  View Output(const Shape& shape, const AxisOrder& order, std::optional<QuantParams> quant = {});
 
-  // The view's elements, row-major.
+  // The real numbers that the view holds, row-major.
   std::vector<double> Read(const View& view) const;
 
-  // The tolerance is a share of the expected peak. Nothing but the step's output may change.
+  // The tolerance is a share of the expected peak, beyond an 8-bit output's rounding. Nothing but the step's output may change.
   void Check(const Step& step, const std::vector<double>& expected, double tolerance,
              const Maker& make = MakeRoutine) const;
 
  private:
-  View Allocate(const Shape& shape, const AxisOrder& order, float fill);
+  View Allocate(const Shape& shape, const AxisOrder& order, float fill, std::optional<QuantParams> quant);
 
   Random& random_;
   std::vector<Tensor> buffers_;
