@@ -127,10 +127,16 @@ def print_table(model: Path, contenders: dict[str, Contender], scores: dict[str,
     print(f"| {model.stem} | ms | Peak MB | Accuracy |")
     for name, one in contenders.items():
         score = f"{scores[name]:.3f}" if name in scores else ""
-        print(f"| {name} | {median(one.times):.3g} | {one.memory:.0f} | {score} |" if one.times else f"| {name} | fails |")
+        print(
+            f"| {name} | {median(one.times):.3g} | {one.memory:.0f} | {score} |"
+            if one.times
+            else f"| {name} | fails |"
+        )
     peers = [median(one.times) for one in contenders.values() if one.times and one.name != "assay"]
     if peers:
-        print(f"Assay is {min(peers) / median(contenders['Assay'].times):.2f} times as fast as the faster peer.")
+        print(
+            f"Assay is {min(peers) / median(contenders['Assay'].times):.2f} times as fast as the faster peer."
+        )
 
 
 def compare_lowered(arguments: argparse.Namespace, folder: Path) -> None:
@@ -143,7 +149,9 @@ def compare_lowered(arguments: argparse.Namespace, folder: Path) -> None:
     for half in halves:
         work = half.with_suffix(".engines")
         work.mkdir(exist_ok=True)
-        assay.build(model, work / "int8.assay", recipe=recipe, precision="int8", samples=half / "images", **options)
+        assay.build(
+            model, work / "int8.assay", recipe=recipe, precision="int8", samples=half / "images", **options
+        )
         samples = prepared(info, assay.list_pictures(half), folder)
         if not (work / "openvino.onnx").exists():
             quantize_by_peers(model, samples, work)
@@ -154,10 +162,15 @@ def compare_lowered(arguments: argparse.Namespace, folder: Path) -> None:
             engines.setdefault(name, []).append(work / f"{stem}.assay")
     sizes = [len(assay.list_pictures(half)) for half in reversed(halves)]
     scores = {
-        name: fmean([accuracy(arguments.program, *pair) for pair in zip(both, reversed(halves), strict=True)], sizes)
+        name: fmean(
+            [accuracy(arguments.program, *pair) for pair in zip(both, reversed(halves), strict=True)], sizes
+        )
         for name, both in engines.items()
     }
-    entries = {name: (PEERS.get(name, "assay"), both[0].with_suffix(".onnx"), both[0]) for name, both in engines.items()}
+    entries = {
+        name: (PEERS.get(name, "assay"), both[0].with_suffix(".onnx"), both[0])
+        for name, both in engines.items()
+    }
     print_table(model, time_in_turns(entries, samples[0], arguments, folder), scores)
 
 
@@ -189,7 +202,9 @@ def main() -> None:
     parser.add_argument("--size", type=int)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--keep", type=Path, help="A folder for the engines and the peers' models, to use again")
+    parser.add_argument(
+        "--keep", type=Path, help="A folder for the engines and the peers' models, to use again"
+    )
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:

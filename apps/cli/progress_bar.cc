@@ -17,7 +17,7 @@ constexpr const char* kClearLine = "\r\x1B[K";
 
 ProgressBar::ProgressBar(int64_t expected, bool prints_results, std::string noun)
     : expected_(expected),
- noun_(std::move(noun)),
+      noun_(std::move(noun)),
       is_terminal_(isatty(STDERR_FILENO) != 0),
       is_hidden_(prints_results && isatty(STDOUT_FILENO) != 0) {}
 

@@ -47,7 +47,7 @@ struct BuildOptions {
   std::string recipe;
   std::filesystem::path labels;  // One a line; they replace the recipe's.
   std::string backend = "auto";
-  std::string precision = "fp32";  // Or "fp16", "bf16" or "int8".
+  std::string precision = "fp32";       // Or "fp16", "bf16" or "int8".
   std::optional<BatchProfile> batch;    // Unset: the model's own batch, or 1 where it is dynamic.
   bool dynamic = true;                  // false fixes the batch at its `opt`.
   std::optional<Size> size;             // For pictures whose height and width are dynamic.

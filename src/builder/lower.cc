@@ -38,7 +38,7 @@ Lowering Lower(const BindResult& bound, const Manifest* stored, const BuildOptio
                       .scope = scope,
                       .is_symmetric = is_symmetric,
                       .threads = threads,
- .advance = options.advance},
+                      .advance = options.advance},
                      progress);
 }
 

@@ -35,7 +35,8 @@ void ValidateOptions(const BuildOptions& options, Purpose purpose) {
   if (options.precision != "fp32" && options.precision != "fp16" && !is_bf16 && !is_int8)
     ThrowInvalid("the precision must be fp32, fp16, bf16 or int8, not '{}'", options.precision);
   if (is_bf16 && options.backend != "auto" && options.backend != "cpu" && options.backend != kMixedBackend)
-    ThrowUnsupported("the back end '{}' has no BF16: use --backend cpu, or another --precision", options.backend);
+    ThrowUnsupported("the back end '{}' has no BF16: use --backend cpu, or another --precision",
+                     options.backend);
   if (options.backend != "auto" && options.backend != kMixedBackend && device == nullptr)
     FindBackend(options.backend);
   if (!options.save_plan.empty() && options.backend != "tensorrt")

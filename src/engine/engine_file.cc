@@ -51,7 +51,8 @@ std::string HashOfModel(const ModelFiles& model) {
   return hash;
 }
 
-void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest, const ModelFiles& model, std::string_view lowered_model) {
+void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest, const ModelFiles& model,
+                     std::string_view lowered_model) {
   const std::string text = FormatManifest(manifest);
   std::vector<ZipMember> members = {{kManifestMember, text}, {InModelFolder(kGraphName), model.onnx}};
   for (const auto& [name, bytes] : model.external) members.push_back({InModelFolder(name), bytes});

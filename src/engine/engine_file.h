@@ -28,7 +28,7 @@ std::string HashOfModel(const ModelFiles& model);
 
 // The file appears whole or not at all.
 void WriteEngineFile(const std::filesystem::path& path, const Manifest& manifest, const ModelFiles& model,
- std::string_view lowered_model = {});
+                     std::string_view lowered_model = {});
 
 // Throws, saying what the file is, unless it is a whole engine.
 EngineFile ReadEngineFile(const std::filesystem::path& path, Reading reading = Reading::kWhole);

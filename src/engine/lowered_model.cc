@@ -52,7 +52,8 @@ Graph ParseLoweredModel(std::string bytes) {
     const auto reads_it = [&](const Node& one) { return one.Input(kWeightsOperand) == node.Output(); };
     const auto layer = std::ranges::find_if(graph.nodes, reads_it);
     if (integers == nullptr || scales == nullptr || node.Output() == kNoValue || layer == graph.nodes.end() ||
-        integers->type() != DataType::kInt8 || Broadcast(integers->shape(), scales->shape()) != integers->shape() ||
+        integers->type() != DataType::kInt8 ||
+        Broadcast(integers->shape(), scales->shape()) != integers->shape() ||
         integers->shape().size() != scales->shape().size())
       ThrowInvalid("its INT8 model is damaged; build the engine again");
     const QuantizedTensor weights = {*integers, *scales};
@@ -60,7 +61,8 @@ Graph ParseLoweredModel(std::string bytes) {
     value = {.name = value.name,
              .type = DataType::kFloat32,
              .shape = integers->shape(),
-             .constant = NeedsNoFloats(*layer, weights) ? WithoutElements(integers->shape()) : Dequantized(weights),
+             .constant =
+                 NeedsNoFloats(*layer, weights) ? WithoutElements(integers->shape()) : Dequantized(weights),
              .quantized = weights};
   }
   std::erase_if(graph.nodes, [](const Node& node) { return node.op == kWeightsOp; });

@@ -43,7 +43,7 @@ void Keys(Is<Quantization> auto& self, const auto& key) {
   Each(key, "ranges", self.ranges, "layers", self.layers, "tensors", self.tensors, "is_narrow",
        self.is_narrow);
   key("is_symmetric", self.is_symmetric, kOptional);  // Format 2.
-  key("row_floors", self.row_floors, kOptional);  // Format 4, all four.
+  key("row_floors", self.row_floors, kOptional);      // Format 4, all four.
   key("output_divisors", self.output_divisors, kOptional);
   key("input_factors", self.input_factors, kOptional);
   key("smoothing", self.smoothing, kOptional);

@@ -47,7 +47,8 @@ struct Manifest {
   // In an engine of several input sizes, all of the above is for one of them. See engine/sizes.h.
   std::optional<Size> size;
   std::vector<Manifest> other_sizes;  // Only the first size lists the others.
-  std::optional<std::string> lowered_hash;  // Of the lowered model, if the file has one. See engine/lowered_model.h.
+  std::optional<std::string>
+      lowered_hash;  // Of the lowered model, if the file has one. See engine/lowered_model.h.
 };
 
 // Returns the manifest and its other sizes.

@@ -103,7 +103,7 @@ void RemoveDeadNodes(Graph& graph) {
   std::ranges::reverse(live);
   graph.nodes = std::move(live);
   for (size_t id = 0; id < graph.values.size(); ++id) {
-    if (Value& value = graph.values[id]; !needed[id]) 
+    if (Value& value = graph.values[id]; !needed[id])
       value = {.name = value.name, .type = value.type, .shape = value.shape, .stored_as = value.stored_as};
   }
 }

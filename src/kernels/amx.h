@@ -25,8 +25,8 @@ class AmxTiles {
   AmxTiles& operator=(const AmxTiles&) = delete;
   ~AmxTiles();
 
-  // A run has kAmxRunBytes and one offset, and the panel is one or two tiles wide. The rows are evenly spaced, and their
-  // number is a multiple of kAmxRows.
+  // A run has kAmxRunBytes and one offset, and the panel is one or two tiles wide. The rows are evenly
+  // spaced, and their number is a multiple of kAmxRows.
   void MultiplyInt8(const RunMatmul& matmul) const;
   void MultiplyBf16(const RunMatmul& matmul) const;
 

@@ -46,7 +46,8 @@ class AmxModel {
   static uint32_t AddPair(uint32_t bits, uint32_t left, uint32_t right) {
     auto sum = std::bit_cast<float>(bits);
     for (const int shift : {0, 16})
-      sum = std::fma(std::bit_cast<float>(left >> shift << 16), std::bit_cast<float>(right >> shift << 16), sum);
+      sum = std::fma(std::bit_cast<float>(left >> shift << 16), std::bit_cast<float>(right >> shift << 16),
+                     sum);
     return std::bit_cast<uint32_t>(sum);
   }
 

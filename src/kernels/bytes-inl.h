@@ -35,7 +35,8 @@ HWY_INLINE hn::Vec<WholeBytes> Packed(const hn::Vec<WholeNumbers> (&numbers)[4])
   // The packs work within each half of a vector, and one permutation at the end makes up for all three.
   const auto mixed = hn::ReorderDemote2To(WholeBytes(), hn::ReorderDemote2To(shorts, numbers[0], numbers[1]),
                                           hn::ReorderDemote2To(shorts, numbers[2], numbers[3]));
-  return hn::Vec<WholeBytes>{_mm256_permutevar8x32_epi32(mixed.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+  return hn::Vec<WholeBytes>{
+      _mm256_permutevar8x32_epi32(mixed.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
 #else
   return hn::OrderedDemote2To(WholeBytes(), hn::OrderedDemote2To(shorts, numbers[0], numbers[1]),
                               hn::OrderedDemote2To(shorts, numbers[2], numbers[3]));

@@ -87,8 +87,8 @@ HWY_FLATTEN void WidenByteRows(Extent extent, MatrixView<const uint8_t> from, Ma
 }
 
 // A shuffle looks up 16 entries, and gives 0 where the index has its top bit set. The indices fall by 16 from
-// one shuffle to the next, so each byte meets the blocks up to its own, and `steps` has each block xor the one
-// before. The two halves of the table go separately.
+// one shuffle to the next, so each byte meets the blocks up to its own, and `steps` has each block xor the
+// one before. The two halves of the table go separately.
 template <typename D>
 HWY_INLINE hn::Vec<D> LookUp(D tag, const uint8_t* steps, hn::Vec<D> bytes) {
   const hn::RebindToSigned<D> signs;
@@ -114,7 +114,8 @@ HWY_FLATTEN void LookUpRows(const uint8_t* table, Extent extent, const MatrixVie
                             const MatrixView<uint8_t> to) {
   alignas(64) uint8_t steps[256];
   for (int first = 0; first < 256; first += 16) {
-    const auto before = first % 128 == 0 ? hn::Zero(BlockBytes()) : hn::LoadU(BlockBytes(), table + first - 16);
+    const auto before =
+        first % 128 == 0 ? hn::Zero(BlockBytes()) : hn::LoadU(BlockBytes(), table + first - 16);
     hn::Store(hn::Xor(hn::LoadU(BlockBytes(), table + first), before), BlockBytes(), steps + first);
   }
   const int64_t direct = Flatten(extent, from, to);
@@ -122,9 +123,10 @@ HWY_FLATTEN void LookUpRows(const uint8_t* table, Extent extent, const MatrixVie
     const uint8_t* source = from.Row(row);
     uint8_t* target = to.Row(row);
     // SSE2 has no shuffle of bytes.
-    int64_t column = ForEachByteVector(HWY_TARGET == HWY_SSE2 ? 0 : direct, [&](auto tag, int64_t first) HWY_ATTR {
-      hn::StoreU(LookUp(tag, steps, hn::LoadU(tag, source + first)), tag, target + first);
-    });
+    int64_t column =
+        ForEachByteVector(HWY_TARGET == HWY_SSE2 ? 0 : direct, [&](auto tag, int64_t first) HWY_ATTR {
+          hn::StoreU(LookUp(tag, steps, hn::LoadU(tag, source + first)), tag, target + first);
+        });
     for (; column < extent.columns; ++column)
       target[column * to.column_stride] = table[source[column * from.column_stride]];
   }
@@ -142,7 +144,8 @@ HWY_FLATTEN void MaxPoolRow(const Window window, const ImageView<const uint8_t> 
       auto largest = hn::Zero(tag);
       for (int row = 0; row < rows.count; ++row) {
         for (int column = 0; column < columns.count; ++column)
-          largest = hn::Max(largest, hn::LoadU(tag, &input.data[corner + (row * down) + (column * across) + channel]));
+          largest = hn::Max(largest,
+                            hn::LoadU(tag, &input.data[corner + (row * down) + (column * across) + channel]));
       }
       hn::StoreU(largest, tag, output.At(y, x) + channel);
     };

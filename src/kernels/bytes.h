@@ -7,7 +7,8 @@
 
 namespace assay {
 
-// These take any strides. They are fast where columns are contiguous, and the first two from three planes too.
+// These take any strides. They are fast where columns are contiguous, and the first two from three planes
+// too.
 void WidenBytes(Extent extent, MatrixView<const uint8_t> from, MatrixView<int16_t> to);
 void CopyBytes(Extent extent, MatrixView<const uint8_t> from, MatrixView<uint8_t> to);
 void LookUpBytes(std::span<const uint8_t, 256> table, Extent extent, MatrixView<const uint8_t> from,

@@ -57,7 +57,8 @@ HWY_FLATTEN void Quantize(QuantParams quant, Extent extent, MatrixView<const flo
   const auto zero = hn::Set(WholeNumbers(), quant.zero);
   const auto numbers_at = [&](const float* source) HWY_ATTR {
     const Vector steps = hn::Div(WholeVector::Load(source), scale);
-    const Vector bounded = hn::IfThenElse(hn::Gt(steps, Splat(-256)), hn::Min(steps, Splat(256)), Splat(-256));
+    const Vector bounded =
+        hn::IfThenElse(hn::Gt(steps, Splat(-256)), hn::Min(steps, Splat(256)), Splat(-256));
     return hn::Add(Nearest(bounded), zero);
   };
   ForEachPiece(
@@ -67,9 +68,8 @@ HWY_FLATTEN void Quantize(QuantParams quant, Extent extent, MatrixView<const flo
                            numbers_at(source + (3 * kLanes))}),
                    WholeBytes(), target);
       },
-      [&](const float* source, uint8_t* target) HWY_ATTR {
-        hn::StoreU(hn::DemoteTo(QuarterBytes(), numbers_at(source)), QuarterBytes(), target);
-      });
+      [&](const float* source, uint8_t* target)
+          HWY_ATTR { hn::StoreU(hn::DemoteTo(QuarterBytes(), numbers_at(source)), QuarterBytes(), target); });
 }
 
 HWY_FLATTEN void Dequantize(QuantParams quant, Extent extent, MatrixView<const uint8_t> from,
@@ -77,7 +77,8 @@ HWY_FLATTEN void Dequantize(QuantParams quant, Extent extent, MatrixView<const u
   const Vector scale = Splat(quant.scale);
   const Vector zero = Splat(static_cast<float>(quant.zero));
   ForEachVectorOf(extent, from, to, [&](const uint8_t* source, float* target) HWY_ATTR {
-    WholeVector::Store(hn::Mul(hn::Sub(FloatsOfBytes(hn::LoadU(QuarterBytes(), source)), zero), scale), target);
+    WholeVector::Store(hn::Mul(hn::Sub(FloatsOfBytes(hn::LoadU(QuarterBytes(), source)), zero), scale),
+                       target);
   });
 }
 

@@ -150,7 +150,8 @@ HWY_EXPORT(ConvolveDepthwiseBand);
 int DepthwiseRowsInWord() { return HWY_DYNAMIC_DISPATCH(RowsInWord)(); }
 
 int64_t DepthwiseScratchSize(const Window& window, int rows, int width, int lanes) {
-  const int64_t word_rows = DivideUp(((rows - 1) * window.y.stride) + window.y.Extent(), DepthwiseRowsInWord());
+  const int64_t word_rows =
+      DivideUp(((rows - 1) * window.y.stride) + window.y.Extent(), DepthwiseRowsInWord());
   return word_rows * ((int64_t{width + kDepthwiseSlack} * window.x.stride) + window.x.Extent()) * lanes;
 }
 

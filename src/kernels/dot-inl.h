@@ -35,8 +35,8 @@ HWY_INLINE Words SplatWord(const uint8_t* from) {
 // Each word holds two of int16.
 HWY_INLINE Words AddShortPairs(Words sums, Words inputs, Words weights) {
   const hn::Repartition<int16_t, Tag> shorts;
-  return hn::Add(sums,
-                 hn::WidenMulPairwiseAdd(Integers(), hn::BitCast(shorts, inputs), hn::BitCast(shorts, weights)));
+  return hn::Add(
+      sums, hn::WidenMulPairwiseAdd(Integers(), hn::BitCast(shorts, inputs), hn::BitCast(shorts, weights)));
 }
 
 #if HWY_TARGET & HWY_ALL_NEON

@@ -260,7 +260,8 @@ namespace {
 // For measuring and verifying on one machine what an older one would run.
 [[maybe_unused]] const bool kIsLimited = [] {
   const char* limit = std::getenv("ASSAY_NO_AVX512");
-  if (limit != nullptr && *limit == '1') hwy::DisableTargets(HWY_AVX3 | HWY_AVX3_DL | HWY_AVX3_ZEN4);
+  if (limit != nullptr && *limit == '1')
+    hwy::DisableTargets(HWY_AVX3 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR);
   return limit != nullptr;
 }();
 

@@ -1,8 +1,9 @@
-// This kernel is also compiled for AVX-512 BF16, which Highway's target for Zen 4 stands for, on Intel too.
+// This kernel is also compiled for AVX-512 BF16, which Highway's targets for Zen 4 and Sapphire Rapids have.
 // That form has not yet run on a processor.
 #undef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS \
-  (~(HWY_AVX3_ZEN4 | HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_EMU128 | HWY_SCALAR))
+#define HWY_DISABLED_TARGETS                                                                             \
+  (~(HWY_AVX3_SPR | HWY_AVX3_ZEN4 | HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_EMU128 | \
+     HWY_SCALAR))
 
 #include "kernels/multiply_bf16.h"
 
@@ -16,12 +17,12 @@ HWY_BEFORE_NAMESPACE();
 namespace assay::HWY_NAMESPACE {
 namespace {
 
-constexpr bool kIsNative = HWY_TARGET == HWY_AVX3_ZEN4;
+constexpr bool kIsNative = HWY_TARGET == HWY_AVX3_ZEN4 || HWY_TARGET == HWY_AVX3_SPR;
 
 // As VDPBF16PS: the upper halves' product is added first.
 HWY_INLINE Words AddPairs(Words bits, Words inputs, Words weights) {
   Vector sums = hn::BitCast(Tag(), bits);
-#if HWY_TARGET == HWY_AVX3_ZEN4
+#if HWY_TARGET == HWY_AVX3_ZEN4 || HWY_TARGET == HWY_AVX3_SPR
   asm("vdpbf16ps %2, %1, %0" : "+v"(sums.raw) : "v"(inputs.raw), "v"(weights.raw));
 #else
   const auto upper = [](Words words) HWY_ATTR {

@@ -19,15 +19,15 @@ HWY_INLINE Words StartOfColumns(const RunMatmul& matmul, int64_t column, int inp
   return hn::Mul(LoadWords(matmul.weight_sums + column), hn::Set(Integers(), input_offset - matmul.zero));
 }
 
-  // Keeps GCC from putting off this value's last instruction, for which it would run out of registers.
-  template <typename V>
-  HWY_INLINE void Settle(V& value) {
+// Keeps GCC from putting off this value's last instruction, for which it would run out of registers.
+template <typename V>
+HWY_INLINE void Settle(V& value) {
 #if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128 && HWY_TARGET != HWY_SCALAR
-    asm volatile("" : "+v"(value.raw));
+  asm volatile("" : "+v"(value.raw));
 #else
-    static_cast<void>(value);
+  static_cast<void>(value);
 #endif
-  }
+}
 
 // For processors without dot products. On x86 the weights must be narrow.
 struct PairArithmetic {
@@ -58,7 +58,8 @@ struct PairArithmetic {
     const ptrdiff_t first = offsets[0];
     const ptrdiff_t second = offsets[1];
 #if HWY_TARGET == HWY_AVX2
-    // This takes all 16 registers, with one vector of weights left in memory. GCC would spill the sums instead.
+    // This takes all 16 registers, with one vector of weights left in memory. GCC would spill the sums
+    // instead.
     if constexpr (kVectors == 2) {
       const Words some[3] = {LoadWords(weights), LoadWords(weights + kVectorBytes),
                              LoadWords(weights + (2 * kVectorBytes))};

@@ -28,7 +28,8 @@ enum class Kind : uint8_t { kLinear, kLinearWithResidual, kAny };
 
 Kind KindOf(const Requantization& job) {
   const auto [activation, residual] = job.epilogue;
-  const bool is_linear = job.result.quant && job.scales != nullptr && residual != Residual::kAfterActivation &&
+  const bool is_linear = job.result.quant && job.scales != nullptr &&
+                         residual != Residual::kAfterActivation &&
                          (activation.kind == Activation::kNone || activation.kind == Activation::kClamp);
   return !is_linear ? Kind::kAny : residual == Residual::kNone ? Kind::kLinear : Kind::kLinearWithResidual;
 }
@@ -39,7 +40,8 @@ HWY_INLINE void ActivateGroup(const Activation& activation, Vector (&values)[kGr
     const Vector inverse = Splat(1 / activation.alpha);
     ASSAY_UNROLL
     for (Vector& value : values) {
-      value = Clamped(hn::Round(hn::Mul(value, inverse)), Splat(-activation.beta), Splat(255 - activation.beta));
+      value =
+          Clamped(hn::Round(hn::Mul(value, inverse)), Splat(-activation.beta), Splat(255 - activation.beta));
       value = hn::Mul(value, Splat(activation.alpha));
     }
     return;
@@ -74,8 +76,9 @@ class Strip {
     residual_shift_ = Splat(-static_cast<float>(added.zero) * added.scale * factor);
     for (int v = 0; v < kVectors; ++v) {
       const int64_t first = column + (v * kLanes);
-      scales_[v] = are_floats_ ? Splat(1)
-                               : hn::Mul(WholeVector::Load(job.scales + first), Splat(job.input_scale * factor));
+      scales_[v] = are_floats_
+                       ? Splat(1)
+                       : hn::Mul(WholeVector::Load(job.scales + first), Splat(job.input_scale * factor));
       bias_[v] = WholeVector::Load(job.bias + first);
       if (kKind != Kind::kAny) bias_[v] = hn::MulAdd(bias_[v], inverse_, zero_);
       if (kKind == Kind::kLinearWithResidual) bias_[v] = hn::Add(bias_[v], residual_shift_);
@@ -85,7 +88,8 @@ class Strip {
       return Clamped(hn::MulAdd(Splat(bound), inverse_, zero_), Splat(0), Splat(255));
     };
     high_ = byte_of(bounds.high);
-    low_ = hn::Set(WholeBytes(), static_cast<uint8_t>(hn::GetLane(Nearest(hn::Min(byte_of(bounds.low), high_)))));
+    low_ = hn::Set(WholeBytes(),
+                   static_cast<uint8_t>(hn::GetLane(Nearest(hn::Min(byte_of(bounds.low), high_)))));
   }
 
   HWY_INLINE void Run(int64_t rows) const {
@@ -112,7 +116,9 @@ class Strip {
   template <bool kIsWhole>
   HWY_INLINE void RunGroup(int64_t first, int64_t count) const {
     // Rows beyond the count repeat the last.
-    const auto row_of = [&](int i) { return first + (kIsWhole ? i / kVectors : std::min<int64_t>(i / kVectors, count - 1)); };
+    const auto row_of = [&](int i) {
+      return first + (kIsWhole ? i / kVectors : std::min<int64_t>(i / kVectors, count - 1));
+    };
     Vector values[kGroup];
     ASSAY_UNROLL
     for (int i = 0; i < kGroup; ++i) {

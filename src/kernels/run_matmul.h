@@ -2,8 +2,8 @@
 // 32-bit lane.
 //
 // A row of the left matrix is read in runs of a few 32-bit words, at offsets that are the same for all rows.
-// So a convolution reads its window in place, inputs whose weights are all zero are left out, and an input may
-// come twice, with its weights split between the two. The sums are stored as they are, for Requantize.
+// So a convolution reads its window in place, inputs whose weights are all zero are left out, and an input
+// may come twice, with its weights split between the two. The sums are stored as they are, for Requantize.
 #pragma once
 
 #include <span>

@@ -29,7 +29,8 @@ struct Lookahead {
 };
 
 template <typename Arithmetic, int kRows, int kVectors>
-HWY_FLATTEN void MultiplyRunTiles(const RunMatmul& matmul, int64_t first, int64_t tiles, Lookahead& lookahead) {
+HWY_FLATTEN void MultiplyRunTiles(const RunMatmul& matmul, int64_t first, int64_t tiles,
+                                  Lookahead& lookahead) {
   constexpr int kWords = Arithmetic::kRunWords;
   const int32_t* const offsets = matmul.offsets.data() + matmul.offsets.size();
   const ptrdiff_t words = std::ssize(matmul.offsets);
@@ -80,8 +81,9 @@ void MultiplyRuns(const RunMatmul& matmul) {
   const int64_t vectors = matmul.width / kLanes;
   const int64_t rows = std::ssize(matmul.rows);
   const ptrdiff_t run_bytes = Arithmetic::kRunWords * vectors * kVectorBytes;
-  Lookahead lookahead = {reinterpret_cast<uintptr_t>(matmul.panel + (std::ssize(matmul.offsets) * vectors * kVectorBytes)),
-                         std::min<ptrdiff_t>(64, DivideUp(run_bytes, DivideUp(rows, kRows)))};
+  Lookahead lookahead = {
+      reinterpret_cast<uintptr_t>(matmul.panel + (std::ssize(matmul.offsets) * vectors * kVectorBytes)),
+      std::min<ptrdiff_t>(64, DivideUp(run_bytes, DivideUp(rows, kRows)))};
   const auto* by_rows = &kTiles[(vectors - 1) * kRows];
   if (rows >= kRows) by_rows[kRows - 1](matmul, 0, rows / kRows, lookahead);
   if (const int64_t rest = rows % kRows; rest > 0) by_rows[rest - 1](matmul, rows - rest, 1, lookahead);
@@ -89,20 +91,20 @@ void MultiplyRuns(const RunMatmul& matmul) {
 
 // An Arithmetic's AddRun, where add(sums, inputs, weights) adds the products of one word.
 template <int kRows, int kVectors, typename Add>
-HWY_INLINE void AddRunByWords(const uint8_t* const (&rows)[kRows], const int32_t* offsets, const std::byte* weights,
-                              Words (&sums)[kRows][kVectors], const Add& add) {
+HWY_INLINE void AddRunByWords(const uint8_t* const (&rows)[kRows], const int32_t* offsets,
+                              const std::byte* weights, Words (&sums)[kRows][kVectors], const Add& add) {
   ASSAY_UNROLL
   for (int word = 0; word < 2; ++word) {
     const ptrdiff_t offset = offsets[word];
     Words some[kVectors];
     ASSAY_UNROLL
-    for (int v = 0; v < kVectors; ++v) some[v] = LoadWords(weights + (((word * kVectors) + v) * kVectorBytes));
+    for (int v = 0; v < kVectors; ++v)
+      some[v] = LoadWords(weights + (((word * kVectors) + v) * kVectorBytes));
     ASSAY_UNROLL
     for (int r = 0; r < kRows; ++r) {
       const Words inputs = SplatWord(rows[r] + offset);
       ASSAY_UNROLL
-      for (int v = 0; v < kVectors; ++v)
-        sums[r][v] = add(sums[r][v], inputs, some[v]);
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = add(sums[r][v], inputs, some[v]);
     }
   }
 }

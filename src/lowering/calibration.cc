@@ -24,7 +24,8 @@ constexpr size_t kMostHeldOut = 64;
 void AddChannels(const Tensor& tensor, bool is_last_axis, double weight, ChannelStatistics& statistics) {
   const int64_t channels = is_last_axis ? tensor.shape().back() : tensor.shape()[1];
   const float* values = tensor.values<float>().data();
-  const auto factor = static_cast<float>(weight * static_cast<double>(channels) / static_cast<double>(tensor.size()));
+  const auto factor =
+      static_cast<float>(weight * static_cast<double>(channels) / static_cast<double>(tensor.size()));
   auto& [means, mean_squares, least, greatest, mean_row_peak] = statistics;
   for (std::vector<float>* list : {&means, &mean_squares, &least, &greatest}) list->resize(channels);
   if (!is_last_axis) {
@@ -148,10 +149,12 @@ SampleSplit SplitSamples(const SampleSource& source) {
   return split;
 }
 
-Calibration Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split, int threads,
-                      const std::function<void()>& advance, Quantization& quantization) {
+Calibration Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split,
+                      int threads, const std::function<void()>& advance, Quantization& quantization) {
   const Graph& fixed = model.fixed;
-  const auto key_of = [](const Node& layer) { return std::pair(layer.inputs[0], !layer.op.starts_with("Conv")); };
+  const auto key_of = [](const Node& layer) {
+    return std::pair(layer.inputs[0], !layer.op.starts_with("Conv"));
+  };
   Calibration calibration;
   std::vector<const Node*> layers;
   std::set<std::string> names = quantization.tensors;

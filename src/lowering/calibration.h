@@ -72,7 +72,7 @@ struct Calibration {
 };
 
 // Fills in the ranges and means of all that `quantization` names. Calls `advance` after each sample.
-Calibration Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split, int threads,
-                      const std::function<void()>& advance, Quantization& quantization);
+Calibration Calibrate(const BoundModel& model, const SampleSource& source, const SampleSplit& split,
+                      int threads, const std::function<void()>& advance, Quantization& quantization);
 
 }  // namespace assay

@@ -79,7 +79,8 @@ void RequireLowerable(const BoundModel& model, const Int8Options& options) {
     return IsHeavy(*ProducerOf(model.graph, model.graph.Find(output)));
   };
   for (const std::string& name : options.keep_float) {
-    if (options.scope != Int8Scope::kThroughout && std::ranges::none_of(NodesToKeep(model.graph, {name}), is_layer))
+    if (options.scope != Int8Scope::kThroughout &&
+        std::ranges::none_of(NodesToKeep(model.graph, {name}), is_layer))
       ThrowInvalid(
           "--keep-float names '{}', which is float anyway: name the convolution or product that reads it",
           name);
@@ -101,7 +102,8 @@ const Node& NodeOf(const BoundModel& model, const std::string& layer) {
 // Each layer, with the drop that it causes when it alone is in INT8. The most harmful come first.
 using Harms = std::vector<std::pair<std::string, double>>;
 
-Harms MeasureHarms(const Int8Trials& trials, std::span<const std::string> layers, const Int8Options& options) {
+Harms MeasureHarms(const Int8Trials& trials, std::span<const std::string> layers,
+                   const Int8Options& options) {
   const std::function<void()> advance = Counting(options, layers.size());
   Harms harms;
   for (const std::string& layer : layers) {
@@ -130,13 +132,16 @@ std::string DescribeHarms(const BoundModel& model, const Harms& harms, size_t la
   std::vector<std::string> parts;
   for (const auto& [layer, drop] : std::span(harms).first(std::min(kMostNamed, harms.size())))
     parts.push_back(Format("{} {:.2g}%", NodeOf(model, layer).name, 100 * drop));
-  return Format("\nthe largest drops from one layer alone{}: {}",
-                harms.size() < layer_count ? Format(", of the {} with the coarsest inputs", harms.size()) : "",
-                Join(parts, ", "));
+  return Format(
+      "\nthe largest drops from one layer alone{}: {}",
+      harms.size() < layer_count ? Format(", of the {} with the coarsest inputs", harms.size()) : "",
+      Join(parts, ", "));
 }
 
-// Returns how many of the layers, which are in order of harm, must go back to FP32, and the drop without them.
-std::pair<size_t, double> FewestToKeep(const Int8Trials& trials, std::span<const std::string> layers, double budget) {
+// Returns how many of the layers, which are in order of harm, must go back to FP32, and the drop without
+// them.
+std::pair<size_t, double> FewestToKeep(const Int8Trials& trials, std::span<const std::string> layers,
+                                       double budget) {
   size_t too_few = 0;
   size_t enough = layers.size();
   double drop = 0;
@@ -211,7 +216,8 @@ Lowering LowerToInt8(const BoundModel& model, const Int8Options& options, const 
   if (options.scope == Int8Scope::kWithinBudget && is_for_cpu) {
     progress("timing each layer in INT8 and in FP32");
     for (const std::string& layer : std::exchange(layers, trials.KeepThoseThatGain())) {
-      if (std::ranges::count(layers, layer) == 0) precision.float_nodes["speed"].push_back(NodeOf(model, layer).name);
+      if (std::ranges::count(layers, layer) == 0)
+        precision.float_nodes["speed"].push_back(NodeOf(model, layer).name);
     }
   }
   double drop = trials.DropWith(layers);

@@ -19,7 +19,8 @@ Int8Trials::Int8Trials(const BoundModel& model, Quantization all, bool stores_te
       held_out_{split.held_out} {
   constexpr size_t kFewSamples = 4;
   const size_t count = std::min(kFewSamples, split.calibration.size());
-  for (size_t i = 0; i < count; ++i) few_.samples.push_back(split.calibration[i * split.calibration.size() / count]);
+  for (size_t i = 0; i < count; ++i)
+    few_.samples.push_back(split.calibration[i * split.calibration.size() / count]);
   const Pipeline in_float = Compile({}, false);
   for (Exam* exam : {&held_out_, &few_}) exam->expected = Run(in_float, *exam);
 }
@@ -49,7 +50,9 @@ std::vector<std::string> Int8Trials::KeepThoseThatGain() {
   for (const StepTime& step : steps) flops += step.flops;
   std::erase_if(layers, [&](const std::string& layer) {
     const std::string& node = ProducerOf(model_.fixed, model_.fixed.Find(layer))->name;
-    const auto is_int8 = [&](const StepTime& step) { return step.name == node && step.flops > 0 && step.type == "int8"; };
+    const auto is_int8 = [&](const StepTime& step) {
+      return step.name == node && step.flops > 0 && step.type == "int8";
+    };
     return flops >= kFewFlops && std::ranges::none_of(steps, is_int8) && fast_floats_.insert(layer).second;
   });
   return layers;

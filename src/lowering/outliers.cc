@@ -18,7 +18,8 @@ class LayerInput {
     for (const Node* layer : layers) {
       const Tensor& stored = *graph.ConstantOf(layer->inputs[kWeightsOperand]);
       const bool is_by_output = layer->op == "Conv" || layer->Int("transB", 0) != 0;
-      weights_.push_back(is_by_output ? stored : Materialize(stored, Layout::Dense(stored.shape()).Transposed({1, 0})));
+      weights_.push_back(
+          is_by_output ? stored : Materialize(stored, Layout::Dense(stored.shape()).Transposed({1, 0})));
     }
   }
 
@@ -49,7 +50,8 @@ class LayerInput {
           energy += weight * weight;
         }
       }
-      noise += (step * step * energy) + (std::pow(peak / weight_steps, 2) * input_energy * static_cast<double>(taps));
+      noise += (step * step * energy) +
+               (std::pow(peak / weight_steps, 2) * input_energy * static_cast<double>(taps));
     });
     return noise;
   }
@@ -59,7 +61,8 @@ class LayerInput {
   std::vector<float> BestDivisors(float floor, double& noise) const {
     std::vector<float> input_peaks = Ones();
     std::vector<float> weight_peaks(input_peaks.size());
-    for (size_t i = 0; i < input_peaks.size(); ++i) input_peaks[i] = std::max(-channels_.least[i], channels_.greatest[i]);
+    for (size_t i = 0; i < input_peaks.size(); ++i)
+      input_peaks[i] = std::max(-channels_.least[i], channels_.greatest[i]);
     ForEachFilter([&](const float* weights, size_t first, size_t count, int64_t taps) {
       for (float& peak : std::span(weight_peaks).subspan(first, count)) {
         for (int64_t tap = 0; tap < taps; ++tap) peak = std::max(peak, std::abs(*weights++));
@@ -90,7 +93,8 @@ class LayerInput {
       const int64_t groups = std::ssize(channels_.least) / shape[1];
       const int64_t size = weights.size() / shape[0];
       for (int64_t output = 0; output < shape[0]; ++output)
-        visit(&weights.values<float>()[output * size], output / (shape[0] / groups) * shape[1], shape[1], size / shape[1]);
+        visit(&weights.values<float>()[output * size], output / (shape[0] / groups) * shape[1], shape[1],
+              size / shape[1]);
     }
   }
 
@@ -99,7 +103,8 @@ class LayerInput {
   std::vector<Tensor> weights_;  // Output channels first.
 };
 
-void TameTokens(const std::string& name, const LayerInput& input, float row_peak, Quantization& quantization) {
+void TameTokens(const std::string& name, const LayerInput& input, float row_peak,
+                Quantization& quantization) {
   constexpr double kLeastGain = 1.5;
   constexpr double kLeastGainByRow = 3;
   constexpr float kEvenRows = 1.5F;  // The most that the tensor's peak exceeds a row's by.
@@ -112,8 +117,10 @@ void TameTokens(const std::string& name, const LayerInput& input, float row_peak
   const bool is_one_sided = -4 * whole[0] < row_peak;
   const float floor = std::max(is_one_sided ? -4 * whole[0] : 0, row_peak / 16);
   const std::array<float, 2> range = {is_one_sided ? whole[0] / floor : -1, 1};
-  if (is_one_sided ? whole[1] > kEvenRows * row_peak
-                   : kLeastGainByRow * input.NoiseAfter(input.Ones(), QuantParamsFor(range).scale * row_peak) < noise) {
+  if (is_one_sided
+          ? whole[1] > kEvenRows * row_peak
+          : kLeastGainByRow * input.NoiseAfter(input.Ones(), QuantParamsFor(range).scale * row_peak) <
+                noise) {
     quantization.row_floors[name] = floor;
     quantization.ranges[RowScaledName(name)] = range;
   } else if (!divisors.empty()) {
@@ -132,27 +139,31 @@ std::vector<ValueId> PathFromConv(const BoundModel& model, const Quantization& q
   for (std::vector<ValueId> path = {last};; readers = 1) {
     const ValueId value = path.back();
     const Node* node = ProducerOf(graph, value);
-    if (node == nullptr || ReadersOf(graph, value).size() != readers || std::ranges::count(graph.outputs, value) > 0)
+    if (node == nullptr || ReadersOf(graph, value).size() != readers ||
+        std::ranges::count(graph.outputs, value) > 0)
       return {};
     if (node->op == "Conv") {
       const ValueId bias = node->Input(kBiasOperand);
       const bool is_stored = bias == kNoValue || model.graph.ConstantOf(bias) != nullptr;
-      return is_stored && quantization.layers.contains(graph.values[value].name) ? path : std::vector<ValueId>();
+      return is_stored && quantization.layers.contains(graph.values[value].name) ? path
+                                                                                 : std::vector<ValueId>();
     }
     if (node->op != "Relu" && node->op != "LeakyRelu" && node->op != "MaxPool") return {};
     path.push_back(node->inputs[0]);
   }
 }
 
-void EqualizeChannels(const Graph& graph, const std::vector<ValueId>& path, const std::vector<const Node*>& readers,
-                      const LayerInput& input, Quantization& quantization) {
+void EqualizeChannels(const Graph& graph, const std::vector<ValueId>& path,
+                      const std::vector<const Node*>& readers, const LayerInput& input,
+                      Quantization& quantization) {
   constexpr double kLeastGain = 2;
   const double step = QuantParamsFor(quantization.ranges.at(graph.values[path[0]].name)).scale;
   double noise = input.NoiseAfter(input.Ones(), step) / kLeastGain;
   const std::vector<float> divisors = input.BestDivisors(0.02F, noise);
   if (divisors.empty()) return;
   quantization.output_divisors[graph.values[path.back()].name] = divisors;
-  for (const Node* reader : readers) quantization.input_factors[graph.values[reader->Output()].name] = divisors;
+  for (const Node* reader : readers)
+    quantization.input_factors[graph.values[reader->Output()].name] = divisors;
   for (const ValueId value : path) quantization.ranges[graph.values[value].name] = input.RangeAfter(divisors);
 }
 
@@ -163,7 +174,8 @@ void TameOutliers(const BoundModel& model, const Calibration& calibration, Quant
   const Graph& graph = model.fixed;
   std::map<std::pair<ValueId, bool>, std::vector<const Node*>> readers;
   for (const Node& node : graph.nodes) {
-    if (IsHeavy(node) && node.op != "ConvTranspose" && quantization.layers.contains(graph.values[node.Output()].name))
+    if (IsHeavy(node) && node.op != "ConvTranspose" &&
+        quantization.layers.contains(graph.values[node.Output()].name))
       readers[{node.inputs[0], node.op != "Conv"}].push_back(&node);
   }
   for (const auto& [key, layers] : readers) {
@@ -175,7 +187,8 @@ void TameOutliers(const BoundModel& model, const Calibration& calibration, Quant
     if (is_product && graph.opset() >= kFirstWithOptionalBias)
       TameTokens(graph.values[tensor].name, input, channels.mean_row_peak, quantization);
     if (is_product) continue;
-    if (const std::vector<ValueId> path = PathFromConv(model, quantization, tensor, layers.size()); !path.empty())
+    if (const std::vector<ValueId> path = PathFromConv(model, quantization, tensor, layers.size());
+        !path.empty())
       EqualizeChannels(graph, path, layers, input, quantization);
   }
 }

@@ -1,5 +1,5 @@
-// Some activations have outliers tens of times larger than the rest, which one scale for the whole tensor would
-// round away. They lie in a few channels or, in a transformer, in a few tokens.
+// Some activations have outliers tens of times larger than the rest, which one scale for the whole tensor
+// would round away. They lie in a few channels or, in a transformer, in a few tokens.
 //
 // Each channel can be divided by a factor, and the weights that read it multiplied by the same: SmoothQuant
 // (Xiao and others, 2022). That costs nothing at run time after a layer norm, or after a convolution and a

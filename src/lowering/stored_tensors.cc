@@ -67,7 +67,8 @@ class Grouping {
   Group& Of(ValueId id) { return groups_[LeaderOf(id)]; }
 
  private:
-  void NoteReads(const Node& node, const Quantization& quantization, const std::set<std::string>& fast_floats) {
+  void NoteReads(const Node& node, const Quantization& quantization,
+                 const std::set<std::string>& fast_floats) {
     const std::string& name = graph_.values[node.Output()].name;
     const bool is_conv = node.op.starts_with("Conv");
     const bool is_int8 = is_conv && quantization.layers.contains(name);
@@ -85,7 +86,8 @@ class Grouping {
     if (is_residual || node.op == "Concat" || node.op == "Shape") return;
     const bool takes_bytes = is_int8 || (is_conv && fast_floats.contains(name)) ||
                              SelectsElements(graph_, node) || node.op.ends_with("AveragePool");
-    for (const ValueId read : node.Reads() | std::views::drop(takes_bytes ? 1 : 0)) groups_[read].needs_floats = true;
+    for (const ValueId read : node.Reads() | std::views::drop(takes_bytes ? 1 : 0))
+      groups_[read].needs_floats = true;
   }
 
   ValueId LeaderOf(ValueId id) {

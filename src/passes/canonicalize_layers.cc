@@ -35,15 +35,15 @@ void MakeLinear(Editor& editor, NodeId id, const Tensor& matrix) {
   const float alpha = node.Get("alpha", 1.0F);
   std::optional<QuantizedTensor> quantized = graph.values[node.inputs[kWeightsOperand]].quantized;
   if (quantized) quantized = {by_output(quantized->integers), Scaled(by_output(quantized->scales), alpha)};
-  const Tensor weights =
-      HasElements(matrix) ? Scaled(by_output(matrix), alpha) : WithoutElements(quantized.value().integers.shape());
+  const Tensor weights = HasElements(matrix) ? Scaled(by_output(matrix), alpha)
+                                             : WithoutElements(quantized.value().integers.shape());
   editor.Replace(id,
                  {.name = node.name,
                   .op = std::string(kLinearOp),
                   .inputs = {node.inputs[0], graph.AddConstant(node.name + " weights", weights, quantized),
                              graph.AddConstant(node.name + " bias", *bias)},
                   .outputs = node.outputs,
- .quantizes_input = node.quantizes_input});
+                  .quantizes_input = node.quantizes_input});
 }
 
 void AddBias(Editor& editor, NodeId id) {

@@ -65,7 +65,8 @@ ValueId ExpandQLinearNode(NodeWriter& writer, const Node& node, const QLinearFor
   if (form.bias && node.Input(*form.bias) != kNoValue &&
       in_float.inputs.emplace_back(DequantizeBias(writer, node, *form.bias)) == kNoValue)
     return kNoValue;
-  const ValueId result = writer.Add(form.op, in_float.inputs, writer.ShapeOf(node.outputs[0]), node.attributes);
+  const ValueId result =
+      writer.Add(form.op, in_float.inputs, writer.ShapeOf(node.outputs[0]), node.attributes);
   if (type == DataType::kFloat32) return result;
   return writer.Quantize(result, node.inputs[form.result_scale], node.Input(form.result_scale + 1), type);
 }

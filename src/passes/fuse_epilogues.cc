@@ -9,7 +9,9 @@ void FuseActivation(Editor& editor, NodeId id) {
   const std::optional<Source> source = SourceFeeding(editor, node, node.inputs[0]);
   if (!source) return;
   Node layer = editor.node(source->id);
-  if (layer.op == kAxisNormOp || layer.op == "LayerNormalization" || layer.epilogue.activation.kind != Activation::kNone) return;
+  if (layer.op == kAxisNormOp || layer.op == "LayerNormalization" ||
+      layer.epilogue.activation.kind != Activation::kNone)
+    return;
   layer.epilogue.activation = node.epilogue.activation;
   FuseIntoSource(editor, source->id, id, node.inputs[0], layer);
 }

@@ -93,8 +93,8 @@ class Inserter {
 
   void RoundWeights(Node& layer, const std::vector<float>& means) {
     const std::string name = NameOf(layer.Output());
-    const QuantizedWeights weights =
-        QuantizeWeights(layer, *graph_.ConstantOf(layer.inputs[kWeightsOperand]), means, quantization_.is_narrow);
+    const QuantizedWeights weights = QuantizeWeights(layer, *graph_.ConstantOf(layer.inputs[kWeightsOperand]),
+                                                     means, quantization_.is_narrow);
     if (form_ == WeightForm::kRounded) {
       Shape scales_shape(weights.integers.shape().size(), 1);
       scales_shape[weights.axis] = weights.scales.size();

@@ -34,7 +34,8 @@ std::optional<Source> SourceOf(const Editor& editor, ValueId value, int views_al
   const Node& node = editor.node(*producer);
   if (node.op == kAxisNormOp || node.op == kGroupNormOp)
     return Source{*producer, static_cast<int>(node.Int("axis", 1))};
-  if (ScalesLastAxis(graph, node)) return Source{*producer, static_cast<int>(graph.ShapeOf(value).size()) - 1};
+  if (ScalesLastAxis(graph, node))
+    return Source{*producer, static_cast<int>(graph.ShapeOf(value).size()) - 1};
   if (IsLayer(graph, node))
     return Source{*producer, node.op == kLinearOp ? static_cast<int>(graph.ShapeOf(value).size()) - 1 : 1};
   if (views_allowed == 0 || (!IsReshape(node) && node.op != "Transpose")) return std::nullopt;

@@ -7,7 +7,8 @@
 namespace assay {
 
 ValueId NodeWriter::Constant(const Tensor& tensor, std::optional<QuantizedTensor> quantized) {
-  return graph_.AddConstant(Format("{} {}", original_.name, graph_.values.size()), tensor, std::move(quantized));
+  return graph_.AddConstant(Format("{} {}", original_.name, graph_.values.size()), tensor,
+                            std::move(quantized));
 }
 
 ValueId NodeWriter::Add(std::string op, std::vector<ValueId> inputs, const Shape& shape,

@@ -33,7 +33,9 @@ struct Quantization {
   std::map<std::string, std::vector<float>> output_divisors;
   std::map<std::string, std::vector<float>> input_factors;
 
-  bool RescalesOutliers() const { return !smoothing.empty() || !row_floors.empty() || !output_divisors.empty(); }
+  bool RescalesOutliers() const {
+    return !smoothing.empty() || !row_floors.empty() || !output_divisors.empty();
+  }
   bool empty() const { return layers.empty() && tensors.empty(); }
 };
 

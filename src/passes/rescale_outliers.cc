@@ -54,7 +54,8 @@ class Rescaler {
     Tensor weights = ConstantOperand(graph_, conv, kWeightsOperand).Clone();
     const Shape shape = weights.shape();
     const int64_t groups = conv.Int("group", 1);
-    if ((!divisors.empty() && std::ssize(divisors) != shape[0]) || (!factors.empty() && std::ssize(factors) != shape[1] * groups))
+    if ((!divisors.empty() && std::ssize(divisors) != shape[0]) ||
+        (!factors.empty() && std::ssize(factors) != shape[1] * groups))
       ThrowInvalid("its calibration does not fit '{}'; build the engine again", name);
     const int64_t taps = weights.size() / (shape[0] * shape[1]);
     float* weight = weights.values<float>().data();
@@ -85,14 +86,16 @@ class Rescaler {
     for (int64_t row = 0; row < shape[0]; ++row) {
       for (int64_t column = 0; column < shape[1]; ++column) *weight++ *= divisors[is_by_row ? row : column];
     }
-    layer.inputs[kWeightsOperand] = graph_.AddConstant(NameOf(layer.Output()) + " (smoothed weights)", weights);
+    layer.inputs[kWeightsOperand] =
+        graph_.AddConstant(NameOf(layer.Output()) + " (smoothed weights)", weights);
     DivideMeans(layer, divisors);
 
     const auto [smoothed, is_new] = rescaled_.try_emplace(layer.inputs[0]);
     if (is_new) {
       std::vector<float> factors = divisors;
       for (float& factor : factors) factor = 1 / factor;
-      const ValueId list = graph_.AddConstant(name + " (smoothing)", Tensor::From({std::ssize(factors)}, factors));
+      const ValueId list =
+          graph_.AddConstant(name + " (smoothing)", Tensor::From({std::ssize(factors)}, factors));
       smoothed->second = Add(SmoothedName(name), "Mul", {layer.inputs[0], list});
     }
     layer.inputs[0] = smoothed->second;
@@ -103,15 +106,18 @@ class Rescaler {
     constexpr int kFirstWithAxesAsInput = 18;
     const std::string name = NameOf(input);
     const auto range = quantization_.ranges.find(RowScaledName(name));
-    if (range == quantization_.ranges.end()) ThrowInvalid("it has no range for '{}'; build the engine again", name);
+    if (range == quantization_.ranges.end())
+      ThrowInvalid("it has no range for '{}'; build the engine again", name);
     const ValueId magnitudes = range->second[0] > -1 ? input : Add(name + " (magnitudes)", "Abs", {input});
     const ValueId peaks = Add(name + " (row peaks)", "ReduceMax", {magnitudes});
     if (graph_.opset() < kFirstWithAxesAsInput) {
       graph_.nodes.back().attributes["axes"] = std::vector<int64_t>{-1};
     } else {
-      graph_.nodes.back().inputs.push_back(graph_.AddConstant(name + " (axis)", Tensor::From<int64_t>({1}, {-1})));
+      graph_.nodes.back().inputs.push_back(
+          graph_.AddConstant(name + " (axis)", Tensor::From<int64_t>({1}, {-1})));
     }
-    return Add(name + " (row divisors)", "Max", {peaks, Scalar(name + " (floor)", quantization_.row_floors.at(name))});
+    return Add(name + " (row divisors)", "Max",
+               {peaks, Scalar(name + " (floor)", quantization_.row_floors.at(name))});
   }
 
   // The rounding error of the weights is no longer the same for each row, so the bias cannot take it up.

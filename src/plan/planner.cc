@@ -70,8 +70,8 @@ View Planner::Read(ValueId value) {
   const Tensor* constant = graph_.ConstantOf(value);
   // Under ListUnplannable, a value with no view and no constant is the output of a declined node.
   if (constant == nullptr) return Home(value, Layout::Dense(graph_.ShapeOf(value)).Order());
-  return views_[value] =
-             Constant(HasElements(*constant) ? *constant : Dequantized(graph_.values[value].quantized.value()));
+  return views_[value] = Constant(
+             HasElements(*constant) ? *constant : Dequantized(graph_.values[value].quantized.value()));
 }
 
 View Planner::InFloats(const View& view) {
@@ -111,7 +111,8 @@ View Planner::Home(ValueId value, const AxisOrder& order) {
   const Shape& shape = CheckedShape(value);
   if (const auto found = homes_.find(value); found != homes_.end()) return found->second;
   const auto placed = placements_.find(value);
-  if (placed == placements_.end()) return homes_[value] = Temporary(shape, order, graph_.values[value].stored_as);
+  if (placed == placements_.end())
+    return homes_[value] = Temporary(shape, order, graph_.values[value].stored_as);
   const auto [whole, axis, start] = placed->second;
   const View all = Home(whole, order);
   return homes_[value] = all.With(all.layout.Sliced(axis, start, shape[axis]));

@@ -28,7 +28,9 @@ class Walk {
     ends_.insert(graph_.outputs.begin(), graph_.outputs.end());
     for (size_t i = 0; i < graph_.nodes.size(); ++i) Survey(graph_.nodes[i], i, granularity);
     // Only what is surely a tensor, of a known type, can be an output.
-    std::erase_if(ends_, [&](ValueId id) { return id == kNoValue || SizeOf(graph_.values[id].type) == 0 || dynamic_.contains(id); });
+    std::erase_if(ends_, [&](ValueId id) {
+      return id == kNoValue || SizeOf(graph_.values[id].type) == 0 || dynamic_.contains(id);
+    });
   }
 
   void Run(int threads, const Overruled& overruled, const std::function<bool(const GraphSlice&)>& visit) {
@@ -39,8 +41,8 @@ class Walk {
       const bool ends_layer = ends_.contains(output) && graph_.values[output].HasFixedShape();
       if (ends_layer) elements += ElementCount(graph_.ShapeOf(output));
       const auto is_cut = [&](ValueId id) { return dynamic_.at(id) < end && IsReadFrom(id, end); };
-      if (end < graph_.nodes.size() &&
-          (!ends_layer || elements < kSliceElements || std::ranges::any_of(std::views::keys(dynamic_), is_cut)))
+      if (end < graph_.nodes.size() && (!ends_layer || elements < kSliceElements ||
+                                        std::ranges::any_of(std::views::keys(dynamic_), is_cut)))
         continue;
       const GraphSlice slice = {Part(first, end), known_, layers_};
       if (!slice.graph.outputs.empty()) {
@@ -63,8 +65,10 @@ class Walk {
 
   // A dynamically quantised layer is one step of the cpu back end, up to the Mul of its sums by their scale.
   bool IsWithinDynamicLayer(const Node& node) const {
-    const auto within = std::ranges::count_if(node.inputs, [&](ValueId id) { return id != kNoValue && dynamic_.contains(id); });
-    return node.op == "DynamicQuantizeLinear" || (within > 0 && (node.op.ends_with("Integer") || node.op == "Cast")) ||
+    const auto within = std::ranges::count_if(
+        node.inputs, [&](ValueId id) { return id != kNoValue && dynamic_.contains(id); });
+    return node.op == "DynamicQuantizeLinear" ||
+           (within > 0 && (node.op.ends_with("Integer") || node.op == "Cast")) ||
            (within == 1 && node.op == "Mul");
   }
 
@@ -123,7 +127,7 @@ class Walk {
   const Graph graph_;
   std::set<ValueId> ends_;
   std::map<ValueId, const Node*> layers_;  // Only for values that depend on the inputs.
-  std::map<ValueId, size_t> dynamic_;  // The values within such layers, each with its node's index.
+  std::map<ValueId, size_t> dynamic_;      // The values within such layers, each with its node's index.
   std::map<ValueId, size_t> last_read_;
   std::map<ValueId, Tensor> known_;
 };

@@ -46,7 +46,8 @@ std::vector<Tensor> RunOnBackend(const CheckContext& context, const Isolated& is
     inputs[value.name] = isolated.inputs[i];
   }
   PipelineSpec spec = SpecOfPart(graph, BackendOf(context.stages()));
-  if (std::ranges::count(context.stages(), kBf16Simulator, &StageInfo::backend) > 0) SimulateBf16(spec.stages);
+  if (std::ranges::count(context.stages(), kBf16Simulator, &StageInfo::backend) > 0)
+    SimulateBf16(spec.stages);
   spec.precision = {context.precision().name, context.precision().half_nodes};
   const NamedTensors named = Pipeline(graph, spec, {context.threads}).Run(inputs);
   std::vector<Tensor> outputs;

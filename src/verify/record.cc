@@ -23,7 +23,8 @@ Example Limits(CheckContext& context) {
   const Rounding rounding = context.simulated_bf16 ? Rounding::kBfloat16 : context.rounding();
   const bool is_rounded = rounding != Rounding::kFloat32;
   const auto disturbed = [&]() -> const Answers& {
-    return context.simulated_bf16 ? context.reference.disturbed_answers(rounding) : context.disturbed_answers();
+    return context.simulated_bf16 ? context.reference.disturbed_answers(rounding)
+                                  : context.disturbed_answers();
   };
   Example example;
   for (const auto& [name, tensor] : expected[0]) {

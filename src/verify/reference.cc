@@ -40,7 +40,10 @@ Tensor Disturbed(const Tensor& input, Rounding rounding, std::mt19937& random) {
   if (!IsFloat(input.type()) && (!is_8_bit || rounding == Rounding::kFloat32)) return input;
   if (is_8_bit || rounding == Rounding::kEightBit) return Nudged(input, random);
   std::normal_distribution<double> noise(0, 1);
-  const double size = (rounding == Rounding::kFloat32 ? 1e-6 : rounding == Rounding::kFloat16 ? 5e-4 : 4e-3) * PeakOf(input);
+  const double size = (rounding == Rounding::kFloat32   ? 1e-6
+                       : rounding == Rounding::kFloat16 ? 5e-4
+                                                        : 4e-3) *
+                      PeakOf(input);
   Tensor result = input.As(DataType::kFloat64).Clone();
   for (double& value : result.values<double>()) value += size * noise(random);
   return result.As(input.type());

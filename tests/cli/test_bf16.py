@@ -50,7 +50,10 @@ def test_it_is_never_chosen_unasked(assay, gate, network):
 
 
 def test_other_back_ends_and_finished_engines_refuse_it(assay, gate, network, output):
-    assert "has no BF16" in assay("build", network, "-o", output, *BF16, "--backend", "onnxruntime", status=2).stderr
+    assert (
+        "has no BF16"
+        in assay("build", network, "-o", output, *BF16, "--backend", "onnxruntime", status=2).stderr
+    )
     gate.build(network)
     assert "precision is settled" in assay("verify", gate.engine, *BF16, status=2).stderr
 

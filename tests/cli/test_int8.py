@@ -68,7 +68,10 @@ def with_a_huge_channel(save, activation):
 
 
 def operations_of(assay, engine):
-    return [layer["operation"] for layer in json_of(assay("bench", engine, "--layers", "--json", "--runs", 1))["layers"]]
+    return [
+        layer["operation"]
+        for layer in json_of(assay("bench", engine, "--layers", "--json", "--runs", 1))["layers"]
+    ]
 
 
 def test_the_layer_that_hurts_stays_in_float(lower, save):
@@ -108,7 +111,9 @@ def test_a_linear_layer_survives_outliers(assay, lower, save, output, tmp_path, 
         node("Slice", ["all", "one", "many"], ["y"]),
     ]
     lists = {"rows": np.array([40, 32]), "one": np.array([1]), "many": np.array([40])}
-    model = save(nodes, {"x": [1, 40, 32]}, {"y": [39, 16]}, {"w": weights, "b": noise(16), **lists}, opset=opset)
+    model = save(
+        nodes, {"x": [1, 40, 32]}, {"y": [39, 16]}, {"w": weights, "b": noise(16), **lists}, opset=opset
+    )
     checks = lower(model, "--max-drop", "3%", "--save-onnx", tmp_path / "q.onnx", x=inputs)
     assert "1 layer in INT8" in checks["precision"]["message"]
     onnx.checker.check_model(tmp_path / "q.onnx", full_check=True)
@@ -126,9 +131,15 @@ def test_tensors_stay_in_eight_bits_from_the_first_layer_to_the_last(assay, lowe
         node("Concat", ["sum", "enlarged"], ["joined"], axis=1),
         node("Conv", ["joined", "last"], ["y"]),
     ]
-    constants = {"depthwise": noise(16, 1, 3, 3) - 0.5, "last": noise(8, 32, 1, 1) - 0.5, "twice": floats([1, 1, 2, 2])}
+    constants = {
+        "depthwise": noise(16, 1, 3, 3) - 0.5,
+        "last": noise(8, 32, 1, 1) - 0.5,
+        "twice": floats([1, 1, 2, 2]),
+    }
     model = save(nodes, {"x": [1, 8, 12, 12]}, {"y": [1, 8, 6, 6]}, {"w1": WEIGHTS["w1"], **constants})
-    assert "3 layers in INT8" in lower(model, "--max-drop", "5%", x=noise(48, 8, 12, 12))["precision"]["message"]
+    assert (
+        "3 layers in INT8" in lower(model, "--max-drop", "5%", x=noise(48, 8, 12, 12))["precision"]["message"]
+    )
     operations = operations_of(assay, output)
     assert [one for one in operations if "uantize" in one or one in {"Copy", "Rescale"}] == ["Quantize"]
 
@@ -139,7 +150,9 @@ def test_an_engine_runs_without_its_float_weights(assay, program, lower, save, o
     model = save(nodes, {"x0": [1, 2048]}, {"x8": [1, 2048]}, weights)
     lower(model, "--all-int8", x0=noise(8, 2048) - 0.5)
     assay("build", model, "-o", tmp_path / "float.assay", "--backend", "cpu", "--no-verify")
-    ours, twin = (peak_megabytes(program, "bench", one, "--runs", "1") for one in (output, tmp_path / "float.assay"))
+    ours, twin = (
+        peak_megabytes(program, "bench", one, "--runs", "1") for one in (output, tmp_path / "float.assay")
+    )
     assert ours < 0.6 * twin
 
 

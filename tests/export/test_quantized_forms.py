@@ -50,7 +50,9 @@ class Network(nn.Module):
 def float_model(tmp_path_factory):
     torch.manual_seed(0)
     path = tmp_path_factory.mktemp("forms") / "float.onnx"
-    torch.onnx.export(Network().eval(), torch.randn(SHAPE), path, input_names=["x"], opset_version=17, dynamo=False)
+    torch.onnx.export(
+        Network().eval(), torch.randn(SHAPE), path, input_names=["x"], opset_version=17, dynamo=False
+    )
     return path
 
 
@@ -65,7 +67,9 @@ def test_it_passes_the_gate_wholly_on_the_cpu(assay, float_model, tmp_path, form
         reader = SimpleNamespace(get_next=lambda: next(feed, None))
         quantization.quantize_static(float_model, model, reader, **FORMS[form])
     np.savez(tmp_path / "in.npz", x=samples[:, 0])
-    report = json_of(assay("build", model, "-o", engine, "--backend", "cpu", "--samples", tmp_path / "in.npz", "--json"))
+    report = json_of(
+        assay("build", model, "-o", engine, "--backend", "cpu", "--samples", tmp_path / "in.npz", "--json")
+    )
     assert [check for check in report["checks"] if check["status"] not in {"pass", "skipped"}] == []
     layers = json_of(assay("bench", engine, "--layers", "--json", "--runs", 1))["layers"]
     assert any(" int8" in layer["operation"] for layer in layers)

@@ -58,7 +58,7 @@ class CpuProgram final : public Program {
 
   CpuProgram(Graph graph, const CompileOptions& options, bool uses_bf16)
       : graph_(std::move(graph)),
- bf16_layers_(uses_bf16 ? NamesOfHalfNodes(graph_) : std::set<std::string>()),
+        bf16_layers_(uses_bf16 ? NamesOfHalfNodes(graph_) : std::set<std::string>()),
         evaluator_(options.evaluator),
         machine_{.threads = options.threads},
         pool_(options.pool ? options.pool : std::make_shared<ThreadPool>(options.threads)),
@@ -108,10 +108,11 @@ class CpuProgram final : public Program {
 
   void TuneFor(const CompileOptions& options) {
     constexpr double kSeconds = 2;
-    Tune(PlanFor(Prepared(graph_, options.input_shapes, evaluator_), bf16_layers_), machine_, *pool_, kSeconds, choices_);
+    Tune(PlanFor(Prepared(graph_, options.input_shapes, evaluator_), bf16_layers_), machine_, *pool_,
+         kSeconds, choices_);
     if (options.Least() == options.input_shapes) return;
-    Tune(PlanFor(Prepared(graph_, options.least_shapes, evaluator_), bf16_layers_), machine_, *pool_, kSeconds / 2,
-         choices_);
+    Tune(PlanFor(Prepared(graph_, options.least_shapes, evaluator_), bf16_layers_), machine_, *pool_,
+         kSeconds / 2, choices_);
   }
 
   Graph graph_;

@@ -26,7 +26,8 @@ Routine MakeLookUp(std::string description, const ByteTable& table, const Step& 
   return {.description = std::move(description),
           .run = ByBlocks(Blocks(Coalesced({step.output, step.inputs[0]}), Cut::kAnywhere, threads),
                           [table](const Block& block) {
-                            LookUpBytes(table, block.extent, block.Input<uint8_t>(1), block.Output<uint8_t>(0));
+                            LookUpBytes(table, block.extent, block.Input<uint8_t>(1),
+                                        block.Output<uint8_t>(0));
                           }),
           .type = "int8"};
 }
@@ -42,7 +43,8 @@ std::optional<Routine> MakeByteCopy(const Step& step, int threads) {
     return Routine{.description = to.quant ? "Quantize" : "Dequantize",
                    .run = std::bind_front(&Conversion::Run, Conversion(from, to, threads))};
   }
-  if (from.quant != to.quant) return MakeLookUp("Rescale", RescalingTable(*from.quant, *to.quant), step, threads);
+  if (from.quant != to.quant)
+    return MakeLookUp("Rescale", RescalingTable(*from.quant, *to.quant), step, threads);
   return Routine{.description = "Copy",
                  .run = ByBlocks(Blocks(views, Cut::kAnywhere, threads),
                                  [](const Block& block) {
@@ -66,7 +68,8 @@ std::optional<Routine> MakeByteRoutine(const Step& step, const Machine& machine)
     return MakeLookUp("Table", table, step, machine.threads);
   }
   if (step.inputs[0].quant != step.output.quant) return std::nullopt;
-  if (const auto* pool = std::get_if<PoolOp>(&step.operation); pool != nullptr && pool->kind == PoolKind::kMax) {
+  if (const auto* pool = std::get_if<PoolOp>(&step.operation);
+      pool != nullptr && pool->kind == PoolKind::kMax) {
     return Routine{.description = Format("MaxPool {}x{}", pool->window.y.size, pool->window.x.size),
                    .run = ByRows<uint8_t>(step,
                                           [pool](const auto& input, int y, const auto& output) {

@@ -28,7 +28,8 @@ std::string Describe(const ConvOp& conv, std::string_view algorithm) {
   return text;
 }
 
-Routine MakeFloatConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
+Routine MakeFloatConv(const Step& step, const ConvChoice& choice, const Machine& machine,
+                      WeightCache& weights) {
   const ConvLayer layer(step, weights, choice.algorithm);
   if (choice.algorithm == ConvAlgorithm::kGemm) return MakeGemmConv(layer, choice, machine);
   if (choice.algorithm == ConvAlgorithm::kDepthwise) return MakeDepthwiseConv(layer, choice, machine);
@@ -54,7 +55,8 @@ Routine MakeByAlgorithm(const Step& step, const ConvChoice& choice, const Machin
     return (step.inputs[0].quant ? WithFloatOperands : WithMeasuredInput)(step, machine, make_inner);
   if (!is_int8 && (HasByteOperand(step) || !HasElements(conv.weights)))
     return WithFloatOperands(step, machine, make_inner);
-  if (choice.algorithm == ConvAlgorithm::kInt8Depthwise) return MakeInt8DepthwiseConv(step, choice, machine, weights);
+  if (choice.algorithm == ConvAlgorithm::kInt8Depthwise)
+    return MakeInt8DepthwiseConv(step, choice, machine, weights);
   return (is_int8 || IsBf16(choice.algorithm) ? MakeRunConv : MakeFloatConv)(step, choice, machine, weights);
 }
 

@@ -23,7 +23,8 @@ enum class ConvAlgorithm : uint8_t {
 
 constexpr bool IsInt8(ConvAlgorithm algorithm) {
   using enum ConvAlgorithm;
-  return algorithm == kInt8 || algorithm == kInt8Depthwise || algorithm == kInt8Tiles || algorithm == kInt8Widened;
+  return algorithm == kInt8 || algorithm == kInt8Depthwise || algorithm == kInt8Tiles ||
+         algorithm == kInt8Widened;
 }
 constexpr bool IsBf16(ConvAlgorithm algorithm) {
   return algorithm == ConvAlgorithm::kBf16 || algorithm == ConvAlgorithm::kBf16Tiles;

@@ -22,7 +22,8 @@ bool CanRunInInt8(const Step& step) {
   constexpr int64_t kMostDepth = 30000;  // So that no sum passes 31 bits.
   const auto& conv = std::get<ConvOp>(step.operation);
   return (step.inputs[0].quant || conv.quantizes_input) && conv.quantized_weights &&
-         conv.quantized_weights->IsScaledByRow() && conv.weights.size() / conv.weights.shape()[0] <= kMostDepth;
+         conv.quantized_weights->IsScaledByRow() &&
+         conv.weights.size() / conv.weights.shape()[0] <= kMostDepth;
 }
 
 bool CanRunByRuns(ConvAlgorithm algorithm, const Step& step) {
@@ -88,7 +89,8 @@ void AddSchedules(ConvAlgorithm algorithm, const Step& step, const Machine& mach
   const int64_t units = ElementCount(step.output.shape()) / channels / tile_size / tile_size;
   const bool is_gemm = tile_size == 1;
   // Sharing the weights keeps all of a Winograd layer's tiles in memory at once.
-  if (is_gemm ? channels > machine.unit.panel : units <= 256) candidates.push_back({algorithm, Share::kWeights});
+  if (is_gemm ? channels > machine.unit.panel : units <= 256)
+    candidates.push_back({algorithm, Share::kWeights});
   if (units < machine.threads) return;
   for (const int block : is_gemm ? std::array{24, 96, 384} : std::array{12, 30, 96}) {
     candidates.push_back({algorithm, Share::kPixels, block});
@@ -152,10 +154,12 @@ std::vector<ConvChoice> CandidatesFor(const Step& step, const Machine& machine) 
   // The estimates for tiles have not been checked on a processor, so they rule nothing out.
   const ConvAlgorithm yardstick = !UsesTiles(estimated) ? estimated : IsBf16(estimated) ? kBf16 : kInt8;
   const double hopeless = kHopeless * EstimateCycles(step, yardstick, machine);
-  for (const ConvAlgorithm algorithm : {kInt8Tiles, kInt8, kInt8Widened, kBf16Tiles, kBf16, kGemm, kWinograd2, kWinograd4}) {
+  for (const ConvAlgorithm algorithm :
+       {kInt8Tiles, kInt8, kInt8Widened, kBf16Tiles, kBf16, kGemm, kWinograd2, kWinograd4}) {
     const bool is_float = !IsInt8(algorithm) && !IsBf16(algorithm);
     if (!CanRun({algorithm}, step) || (is_float && estimated == kStem)) continue;
-    const bool is_needless = algorithm == kInt8Widened && estimated != kStem && SplitFactorOf(std::get<ConvOp>(step.operation)) < 1.1;
+    const bool is_needless = algorithm == kInt8Widened && estimated != kStem &&
+                             SplitFactorOf(std::get<ConvOp>(step.operation)) < 1.1;
     if (!is_needless && EstimateCycles(step, algorithm, machine) <= hopeless)
       AddSchedules(algorithm, step, machine, candidates);
   }

@@ -36,8 +36,10 @@ class ConvertedStep {
       const View copy = {view.buffer, Layout::Dense(original.shape(), original.layout.Order()), quants[i]};
       view = copy.With(copy.shape() == view.shape() ? copy.layout : copy.layout.BroadcastTo(view.shape()));
       operand.scratch_offset = copies_size_;
-      copies_size_ += RoundUp(DivideUp(ElementCount(copy.shape()) * copy.element_bytes(), sizeof(float)), kLine);
-      is_result ? after_.emplace_back(copy, original, threads) : before_.emplace_back(original, copy, threads);
+      copies_size_ +=
+          RoundUp(DivideUp(ElementCount(copy.shape()) * copy.element_bytes(), sizeof(float)), kLine);
+      is_result ? after_.emplace_back(copy, original, threads)
+                : before_.emplace_back(original, copy, threads);
     }
   }
 
@@ -81,7 +83,8 @@ QuantParams MeasureQuant(const Workspace& workspace, const Blocks& blocks, int t
     extremes[1] = std::max(extremes[1], more.high);
   };
   blocks.ForEach(workspace, [&](const Block& block) {
-    widen(workspace.scratch + (ptrdiff_t{block.worker} * kLine), ExtremesWithZero(block.extent, block.Input(0)));
+    widen(workspace.scratch + (ptrdiff_t{block.worker} * kLine),
+          ExtremesWithZero(block.extent, block.Input(0)));
   });
   float* all = workspace.scratch;
   for (ptrdiff_t worker = 1; worker < threads; ++worker)

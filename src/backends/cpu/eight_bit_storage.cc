@@ -86,7 +86,8 @@ void StoreInEightBits(Graph& graph) {
   MarkUnpairedEnds(graph);
   Editor::Rewrite(graph, [&](Editor& editor, NodeId id) {
     const Epilogue& epilogue = editor.node(id).epilogue;
-    if (epilogue.activation.kind == Activation::kQuantize && epilogue.residual != Residual::kAfterActivation) {
+    if (epilogue.activation.kind == Activation::kQuantize &&
+        epilogue.residual != Residual::kAfterActivation) {
       AbsorbRounding(editor, id);
     } else {
       HandOnStorage(graph, editor.node(id));

@@ -26,13 +26,15 @@ void ApplyInFloats(const Operation& operation, const Block& block) {
 
 void ApplyInPieces(const Operation& operation, const OperandQuants& quants, const Block& block) {
   constexpr int64_t kPieceSize = 1024;
-  alignas(64) std::array<std::array<float, kPieceSize>, 4> floats;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  alignas(64) std::array<std::array<float, kPieceSize>, 4>
+      floats;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const int64_t columns = std::min(block.extent.columns, kPieceSize);
   const int64_t rows = kPieceSize / columns;
   for (int64_t row = 0; row < block.extent.rows; row += rows) {
     for (int64_t column = 0; column < block.extent.columns; column += columns) {
-      Block stored = {{std::min(rows, block.extent.rows - row), std::min(columns, block.extent.columns - column)},
-                      block.operands};
+      Block stored = {
+          {std::min(rows, block.extent.rows - row), std::min(columns, block.extent.columns - column)},
+          block.operands};
       Block piece = stored;
       for (size_t i = 0; i < quants.size(); ++i) {
         MatrixView<std::byte>& operand = stored.operands[i];
@@ -53,8 +55,10 @@ void ApplyInPieces(const Operation& operation, const OperandQuants& quants, cons
 std::string DescribeElementwise(const Operation& operation) {
   static constexpr std::array kNames = {"Add",   "Sub",   "Mul",      "Div",  "Min",        "Max",
                                         "PRelu", "Equal", "NotEqual", "Less", "LessOrEqual"};
-  if (const auto* unary = std::get_if<UnaryOp>(&operation)) return Format("Activation {}", NameOf(unary->activation));
-  if (const auto* binary = std::get_if<BinaryOp>(&operation)) return kNames.at(static_cast<size_t>(binary->kind));
+  if (const auto* unary = std::get_if<UnaryOp>(&operation))
+    return Format("Activation {}", NameOf(unary->activation));
+  if (const auto* binary = std::get_if<BinaryOp>(&operation))
+    return kNames.at(static_cast<size_t>(binary->kind));
   const auto [kind, activation] = std::get<TernaryOp>(operation);
   const std::string name = kind == TernaryKind::kSelect ? "Where" : "MulAdd";
   return activation.kind == Activation::kNone ? name : Format("{} +{}", name, NameOf(activation));
@@ -63,7 +67,8 @@ std::string DescribeElementwise(const Operation& operation) {
 }  // namespace
 
 bool IsElementwise(const Step& step) {
-  return std::holds_alternative<UnaryOp>(step.operation) || std::holds_alternative<BinaryOp>(step.operation) ||
+  return std::holds_alternative<UnaryOp>(step.operation) ||
+         std::holds_alternative<BinaryOp>(step.operation) ||
          std::holds_alternative<TernaryOp>(step.operation);
 }
 
@@ -72,7 +77,8 @@ Routine MakeElementwise(const Step& step, const Machine& machine) {
   views.insert(views.begin(), step.output);
   OperandQuants quants;
   for (const View& view : views) quants.push_back(view.quant);
-  const auto apply = [&operation = step.operation, quants, has_bytes = HasByteOperand(step)](const Block& block) {
+  const auto apply = [&operation = step.operation, quants,
+                      has_bytes = HasByteOperand(step)](const Block& block) {
     has_bytes ? ApplyInPieces(operation, quants, block) : ApplyInFloats(operation, block);
   };
   return {.description = DescribeElementwise(step.operation),

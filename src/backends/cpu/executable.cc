@@ -81,8 +81,9 @@ void Executable::Pack(const std::vector<Executable*>& executables, WeightCache& 
     one->MakeChains(weights);
     for (size_t i = 0; i < one->plan_.steps.size(); ++i) {
       const auto* conv = std::get_if<ConvOp>(&one->plan_.steps[i].operation);
-      const size_t layer =
-          conv == nullptr ? layers.size() : by_weights.try_emplace(AddressOfWeights(*conv), layers.size()).first->second;
+      const size_t layer = conv == nullptr
+                               ? layers.size()
+                               : by_weights.try_emplace(AddressOfWeights(*conv), layers.size()).first->second;
       if (layer == layers.size()) layers.emplace_back();
       layers[layer].emplace_back(one, i);
     }

@@ -38,7 +38,8 @@ std::vector<WeightedTap> TapsFrom(int place, const Window& window, Tensor intege
           int16_t& weight = left[(channel * window.Taps()) + (int64_t{y} * window.x.size) + x];
           const int addend = std::clamp<int>(weight, -most - 1, most);
           weight = static_cast<int16_t>(weight - addend);
-          words[channel] |= (static_cast<uint32_t>(addend) & ((1U << bits) - 1)) << (row % rows_in_word * bits);
+          words[channel] |= (static_cast<uint32_t>(addend) & ((1U << bits) - 1))
+                            << (row % rows_in_word * bits);
         }
       }
       if (std::ranges::count(words, 0) == channels) {
@@ -130,18 +131,19 @@ class Int8DepthwiseConv {
     auto input = workspace.Image<const uint8_t>(step_.inputs[0], sample);
     input.data += first;
     input.channels = panels_.Columns(panel);
-    ConvolveInt8Depthwise({.input = input,
-                           .zero = quant.zero,
-                           .window = op_.window,
-                           .first_row = first_row,
-                           .rows = rows,
-                           .width = width_,
-                           .taps = weights_.taps,
-                           .tap_counts = weights_.tap_counts,
-                           .weights = weights_.words.values<int32_t>().data() + (first * weights_.taps.size()),
-                           .weight_sums = &weights_.sums[first],
-                           .scratch = scratch + sums_size_,
-                           .sums = scratch});
+    ConvolveInt8Depthwise(
+        {.input = input,
+         .zero = quant.zero,
+         .window = op_.window,
+         .first_row = first_row,
+         .rows = rows,
+         .width = width_,
+         .taps = weights_.taps,
+         .tap_counts = weights_.tap_counts,
+         .weights = weights_.words.values<int32_t>().data() + (first * weights_.taps.size()),
+         .weight_sums = &weights_.sums[first],
+         .scratch = scratch + sums_size_,
+         .sums = scratch});
     const int64_t length = is_one_run_ ? rows * width_ : width_;
     for (int64_t done = 0; done < int64_t{rows} * width_; done += length) {
       const int64_t pixel = (((sample * height_) + first_row) * width_) + done;

@@ -20,7 +20,8 @@ using Load = std::span<int16_t>;
 bool FitTogether(Load a, Load b) {
   for (size_t first = 0; first < a.size(); first += kLoadBlock) {
     int16_t most = 0;
-    for (size_t i = 0; i < kLoadBlock; ++i) most = std::max(most, static_cast<int16_t>(a[first + i] + b[first + i]));
+    for (size_t i = 0; i < kLoadBlock; ++i)
+      most = std::max(most, static_cast<int16_t>(a[first + i] + b[first + i]));
     if (most > kNarrowSum) return false;
   }
   return true;
@@ -49,7 +50,8 @@ struct WeightWord {
     for (size_t i = 0; i < weights.size(); ++i) {
       int16_t& positive = run[i & ~size_t{1}];
       int16_t& negative = run[i | 1];
-      const int addend = std::clamp<int>(weights[i], negative - kNarrowSum, std::min(kNarrowSum - positive, INT8_MAX));
+      const int addend =
+          std::clamp<int>(weights[i], negative - kNarrowSum, std::min(kNarrowSum - positive, INT8_MAX));
       positive = static_cast<int16_t>(positive + std::max(addend, 0));
       negative = static_cast<int16_t>(negative - std::min(addend, 0));
       weights[i] = static_cast<int16_t>(weights[i] - addend);
@@ -67,7 +69,8 @@ int BestRunWords(std::span<const int16_t> weights, int64_t width) {
   std::vector<std::byte> unused;
   for (int words = 2; words <= kMostRunWords; ++words) {
     // Sums in memory take about a word's time to set up.
-    const auto count = static_cast<double>(PackNarrowRuns(weights, width, words, unused).size() + (words > 2 ? 1 : 0));
+    const auto count =
+        static_cast<double>(PackNarrowRuns(weights, width, words, unused).size() + (words > 2 ? 1 : 0));
     best = std::min(best, {kTimes[words] * count, words});
   }
   return best.second;
@@ -98,7 +101,8 @@ std::vector<int32_t> PackNarrowRuns(std::span<const int16_t> weights, int64_t wi
       continue;
     }
     const auto end = waiting.begin() + (starts_run ? 0 : std::min(kMostTried, std::ssize(waiting)));
-    auto taken = std::find_if(waiting.begin(), end, [&](const WeightWord& one) { return FitTogether(run, one.load); });
+    auto taken =
+        std::find_if(waiting.begin(), end, [&](const WeightWord& one) { return FitTogether(run, one.load); });
     if (taken == end) taken = waiting.begin();
     const WeightWord word = *taken;
     waiting.erase(taken);

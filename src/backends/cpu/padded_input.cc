@@ -20,10 +20,11 @@ PaddedInput::PaddedInput(const Step& step, const SumOrder& order)
       across_(window_.x, step.output.shape()[3]) {
   const auto& [shape, strides, offset] = step.inputs[0].layout;
   const auto is_inside = [&](const WindowAxis& window, int axis) {
-    return window.pad_before == 0 && window.Start(static_cast<int>(step.output.shape()[axis]) - 1) < shape[axis];
+    return window.pad_before == 0 &&
+           window.Start(static_cast<int>(step.output.shape()[axis]) - 1) < shape[axis];
   };
-  is_in_place_ = order.element_bytes == 1 && window_.Taps() == 1 && order.segment_bytes == shape[1] && strides[1] == 1 &&
-                 is_inside(window_.y, 2) && is_inside(window_.x, 3);
+  is_in_place_ = order.element_bytes == 1 && window_.Taps() == 1 && order.segment_bytes == shape[1] &&
+                 strides[1] == 1 && is_inside(window_.y, 2) && is_inside(window_.x, 3);
   const int64_t line = across_.length * order.pixel_bytes;
   strides_ = is_in_place_
                  ? std::array{strides[0], strides[2] * window_.y.stride, strides[3] * window_.x.stride}
@@ -68,33 +69,36 @@ void PaddedInput::Fill(const Workspace& workspace) const {
   const int64_t pieces = lines() == 1 ? DivideUp(across_.length, 32) : 1;
   workspace.team.ForEach(lines() * pieces, [&](int64_t task, int /*worker*/) {
     const int64_t piece = task % pieces;
-    FillLine(workspace, task / pieces, piece * across_.length / pieces, (piece + 1) * across_.length / pieces);
+    FillLine(workspace, task / pieces, piece * across_.length / pieces,
+             (piece + 1) * across_.length / pieces);
   });
 }
 
-// Among integers the padding channels may hold anything, because their weights are zero. In BF16 that could be
-// NaN.
+// Among integers the padding channels may hold anything, because their weights are zero. In BF16 that could
+// be NaN.
 void PaddedInput::FillLine(const Workspace& workspace, int64_t line, int64_t first, int64_t end) const {
   const View& input = step_.inputs[0];
   const auto& [shape, strides, offset] = input.layout;
   const int64_t size = order_.pixel_bytes / order_.element_bytes;
   const int64_t y = (line % down_.length * down_.skip) - window_.y.pad_before;
-  const int64_t from =
-      y >= 0 && y < shape[2] ? std::clamp<int64_t>(DivideUp(window_.x.pad_before, across_.skip), first, end) : end;
+  const int64_t from = y >= 0 && y < shape[2]
+                           ? std::clamp<int64_t>(DivideUp(window_.x.pad_before, across_.skip), first, end)
+                           : end;
   const int64_t to = std::clamp<int64_t>(DivideUp(shape[3] + window_.x.pad_before, across_.skip), from, end);
   const int64_t start = (line / down_.length * strides[0]) + (y * strides[2]) +
                         (((from * across_.skip) - window_.x.pad_before) * strides[3]);
-  const auto fill = [&]<typename From, typename To>(void (*copy)(Extent, MatrixView<const From>, MatrixView<To>)) {
-    To* pixels = reinterpret_cast<To*>(workspace.scratch) + (line * across_.length * size);
-    const auto zero = static_cast<To>(order_.is_bf16 ? 0 : workspace.QuantOf(input).zero);
-    const bool has_gaps = order_.is_bf16 && size != shape[1];
-    std::fill(pixels + (first * size), pixels + ((has_gaps ? to : from) * size), zero);
-    std::fill(pixels + (to * size), pixels + (end * size), zero);
-    if (from == to) return;
-    copy({to - from, shape[1]},
-         {workspace.Data<From>(input) + start, strides[3] * across_.skip, shape[1] == 1 ? 1 : strides[1]},
-         {pixels + (from * size), size});
-  };
+  const auto fill =
+      [&]<typename From, typename To>(void (*copy)(Extent, MatrixView<const From>, MatrixView<To>)) {
+        To* pixels = reinterpret_cast<To*>(workspace.scratch) + (line * across_.length * size);
+        const auto zero = static_cast<To>(order_.is_bf16 ? 0 : workspace.QuantOf(input).zero);
+        const bool has_gaps = order_.is_bf16 && size != shape[1];
+        std::fill(pixels + (first * size), pixels + ((has_gaps ? to : from) * size), zero);
+        std::fill(pixels + (to * size), pixels + (end * size), zero);
+        if (from == to) return;
+        copy({to - from, shape[1]},
+             {workspace.Data<From>(input) + start, strides[3] * across_.skip, shape[1] == 1 ? 1 : strides[1]},
+             {pixels + (from * size), size});
+      };
   order_.is_bf16 ? fill(RoundRowsToBf16) : order_.element_bytes == 2 ? fill(WidenBytes) : fill(CopyBytes);
 }
 

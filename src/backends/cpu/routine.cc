@@ -134,7 +134,8 @@ struct Maker {
 
 Routine MakeRoutine(const Step& step, const Machine& machine, WeightCache& weights) {
   const auto make = [&](const Step& one) { return std::visit(Maker{one, machine, weights}, one.operation); };
-  if (!HasByteOperand(step) || std::holds_alternative<ConvOp>(step.operation) || IsElementwise(step)) return make(step);
+  if (!HasByteOperand(step) || std::holds_alternative<ConvOp>(step.operation) || IsElementwise(step))
+    return make(step);
   std::optional<Routine> own = MakeByteRoutine(step, machine);
   return own ? std::move(*own) : WithFloatOperands(step, machine, make);
 }

@@ -45,9 +45,10 @@ class RunConv {
 
   void Run(const Workspace& workspace) const {
     input_.Fill(workspace);
-    workspace.team.ForEach(blocks_ * DivideUp(panels_.count(), panels_in_task_), [&](int64_t task, int worker) {
-      RunTask(workspace, task, workspace.scratch + input_.scratch_size() + (worker * worker_size_));
-    });
+    workspace.team.ForEach(
+        blocks_ * DivideUp(panels_.count(), panels_in_task_), [&](int64_t task, int worker) {
+          RunTask(workspace, task, workspace.scratch + input_.scratch_size() + (worker * worker_size_));
+        });
   }
 
  private:
@@ -99,7 +100,7 @@ class RunConv {
       const int column = panels_.First(panel);
       const RunMatmul matmul = {.rows = rows,
                                 .offsets = offsets_[weights_.panels[panel].run_list],
-.run_words = weights_.panels[panel].run_words,
+                                .run_words = weights_.panels[panel].run_words,
                                 .width = panels_.Width(panel),
                                 .panel = weights_.panels[panel].weights,
                                 .weight_sums = &weights_.sums[column],
@@ -143,7 +144,8 @@ class RunConv {
 
 }  // namespace
 
-Routine MakeRunConv(const Step& step, const ConvChoice& choice, const Machine& machine, WeightCache& weights) {
+Routine MakeRunConv(const Step& step, const ConvChoice& choice, const Machine& machine,
+                    WeightCache& weights) {
   const auto conv = std::make_shared<const RunConv>(step, choice, machine, weights);
   const bool is_bf16 = IsBf16(choice.algorithm);
   std::string description = is_bf16 ? "bf16" : "int8";

@@ -98,7 +98,8 @@ SumOrder::SumOrder(const ConvOp& conv, ConvAlgorithm algorithm)
 
 std::string KeyOfIntegers(const ConvOp& conv) {
   const Tensor& integers = conv.quantized_weights.value().integers;
-  return Format("{} {} {}", HashOf(BytesOf(integers)), NameOf(integers.type()), ToString(conv.weights.shape()));
+  return Format("{} {} {}", HashOf(BytesOf(integers)), NameOf(integers.type()),
+                ToString(conv.weights.shape()));
 }
 
 const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, const Panels& panels,
@@ -125,8 +126,9 @@ const RunWeights& PackRunWeights(const ConvOp& conv, const SumOrder& order, cons
       offsets.push_back(packed.size());
       // A trial on one panel in a few decides for them all.
       if (is_narrow && panel % kPanelsInTrial == 0) run_words = BestRunWords(ordered, panels.Width(panel));
-      std::vector<int32_t> runs = is_narrow ? PackNarrowRuns(ordered, panels.Width(panel), run_words, packed)
-                                            : PackRuns(std::move(ordered), order, panels.Width(panel), packed);
+      std::vector<int32_t> runs = is_narrow
+                                      ? PackNarrowRuns(ordered, panels.Width(panel), run_words, packed)
+                                      : PackRuns(std::move(ordered), order, panels.Width(panel), packed);
       if (panel == 0 || runs != result.run_lists.back()) result.run_lists.push_back(std::move(runs));
       result.panels.push_back({.run_list = result.run_lists.size() - 1, .run_words = run_words});
     }

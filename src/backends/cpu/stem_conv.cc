@@ -51,7 +51,8 @@ void FeedPlanesToStems(Plan& plan) {
     const Step& copy = plan.steps[i - 1];
     Step conv = plan.steps[i];
     if (!std::holds_alternative<CopyOp>(copy.operation) || !std::holds_alternative<ConvOp>(conv.operation) ||
-        conv.inputs[0] != copy.output || copy.inputs[0].quant != copy.output.quant || plan.buffers[copy.output.buffer].kind != Buffer::kArena) {
+        conv.inputs[0] != copy.output || copy.inputs[0].quant != copy.output.quant ||
+        plan.buffers[copy.output.buffer].kind != Buffer::kArena) {
       continue;
     }
     int64_t uses = 0;

@@ -62,8 +62,9 @@ class Tabulator {
     using enum BinaryKind;
     // What joins each further operand to the first.
     static const std::map<std::string_view, std::vector<BinaryKind>> kKinds = {
-        {"Identity", {}}, {kActivationOp, {}}, {"Add", {kAdd}}, {"Sub", {kSub}},     {"Mul", {kMul}},
-        {"Div", {kDiv}},  {"Min", {kMin}},     {"Max", {kMax}}, {"PRelu", {kPRelu}}, {kMulAddOp, {kMul, kAdd}}};
+        {"Identity", {}},    {kActivationOp, {}},      {"Add", {kAdd}}, {"Sub", {kSub}},
+        {"Mul", {kMul}},     {"Div", {kDiv}},          {"Min", {kMin}}, {"Max", {kMax}},
+        {"PRelu", {kPRelu}}, {kMulAddOp, {kMul, kAdd}}};
     const auto kinds = kKinds.find(node.op);
     if (kinds == kKinds.end() || node.inputs.size() != kinds->second.size() + 1) return std::nullopt;
     std::optional<Tabulated> result = Find(graph, node.inputs[0]);

@@ -16,18 +16,17 @@ namespace {
 size_t TypesOf(const Step& step) {
   const auto& conv = std::get<ConvOp>(step.operation);
   size_t bits = 0;
-  for (const bool bit : {step.half, conv.quantizes_input, step.output.quant.has_value(),
-                         step.inputs.back().quant.has_value(), step.inputs[0].quant.has_value(),
-                         step.inputs[0].quant && conv.quantized_weights})
+  for (const bool bit :
+       {step.half, conv.quantizes_input, step.output.quant.has_value(), step.inputs.back().quant.has_value(),
+        step.inputs[0].quant.has_value(), step.inputs[0].quant && conv.quantized_weights})
     bits = 2 * (bits + (bit ? 1 : 0));
   return bits;
 }
 
 std::string KeyOf(const Step& step) {
   const auto& conv = std::get<ConvOp>(step.operation);
-  std::string text =
-      assay::Format("{} {} {} {}", ToString(conv.weights.shape()), conv.transposed,
-                    NameOf(conv.epilogue.activation), step.inputs.size() + TypesOf(step));
+  std::string text = assay::Format("{} {} {} {}", ToString(conv.weights.shape()), conv.transposed,
+                                   NameOf(conv.epilogue.activation), step.inputs.size() + TypesOf(step));
   for (const View* view : {&step.inputs.front(), &step.output})
     text += ToString(view->shape()) + ToString(view->layout.strides);
   for (const WindowAxis& axis : {conv.window.y, conv.window.x})

@@ -21,7 +21,8 @@ float* WeightCache::Allocate(int64_t count) {
   return start;
 }
 
-const void* WeightCache::GetErased(const std::string& key, const std::function<std::shared_ptr<void>()>& make) {
+const void* WeightCache::GetErased(const std::string& key,
+                                   const std::function<std::shared_ptr<void>()>& make) {
   std::unique_lock lock(mutex_);
   if (const auto found = objects_.find(key); found != objects_.end()) return found->second.get();
   lock.unlock();

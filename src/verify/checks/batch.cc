@@ -35,7 +35,8 @@ std::string DescribeMixer(const BoundModel& model, int batch) {
 bool IsRounding(CheckContext& context, const OutputError& found) {
   Reference& reference = context.reference;
   const Rounding rounding = context.rounding();
-  if ((rounding == Rounding::kFloat16 || rounding == Rounding::kBfloat16) && found.error <= AllowedWhenRounded(rounding))
+  if ((rounding == Rounding::kFloat16 || rounding == Rounding::kBfloat16) &&
+      found.error <= AllowedWhenRounded(rounding))
     return true;
   return found.error <=
          4 * ErrorOf(context.model, found.output, reference.answers(), context.disturbed_answers()).error;

@@ -11,8 +11,9 @@ namespace {
 std::string DescribeChoice(const CheckContext& context) {
   constexpr size_t kMostNamed = 4;
   const Precision& precision = context.precision();
-  std::string text = Format("{} in {}", Counted(std::ssize(precision.half_nodes), context.IsBf16() ? "layer" : "node"),
-                            context.HalfName());
+  std::string text =
+      Format("{} in {}", Counted(std::ssize(precision.half_nodes), context.IsBf16() ? "layer" : "node"),
+             context.HalfName());
   for (const auto& [reason, names] : precision.float_nodes) {
     std::string listed = QuotedList(std::span(names).first(std::min(names.size(), kMostNamed)));
     if (names.size() > kMostNamed)
@@ -34,7 +35,8 @@ Findings CheckPrecision(CheckContext& context) {
                  context.samples.Describe(context.samples.items.size()),
                  100 * DropBetween(model, context.reference.answers(), context.answers()))};
   }
-  if (precision.name != "fp16" && !context.IsBf16()) return {Skip("the model keeps the precision that it was given in")};
+  if (precision.name != "fp16" && !context.IsBf16())
+    return {Skip("the model keeps the precision that it was given in")};
   if (precision.half_nodes.empty()) return {Pass("no node could be lowered: {}", DescribeChoice(context))};
   // The other checks have then judged the real thing.
   if (context.ComputesInHalf()) return {Pass("{}", DescribeChoice(context))};
@@ -54,15 +56,16 @@ Findings CheckPrecision(CheckContext& context) {
       if (finding.status == CheckStatus::kFail)
         findings.push_back(Fail("in simulated {}, {}\nThe model needs more precision there: use "
                                 "--keep-float, or build it without {}.",
- context.HalfName(), finding.message, std::string_view(context.IsBf16() ? "--precision bf16" : "--fp16"))
+                                context.HalfName(), finding.message,
+                                std::string_view(context.IsBf16() ? "--precision bf16" : "--fp16"))
                                .About(finding.culprit));
     }
     if (!findings.empty()) return findings;
   }
   return {
       Pass("with {}'s rounding simulated, the outputs are within {:.2g} of the model's; this {} "
-           "computes in FP32.\n{}", context.HalfName(),
-           WorstErrorOf(model, context.reference.answers(), simulated.answers()).error,
+           "computes in FP32.\n{}",
+           context.HalfName(), WorstErrorOf(model, context.reference.answers(), simulated.answers()).error,
            std::string_view(context.IsBf16() ? "processor has no BF16, and" : "back end"),
            DescribeChoice(context))};
 }

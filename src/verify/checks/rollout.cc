@@ -61,8 +61,9 @@ Finding CompareRollouts(CheckContext& context) {
                                     RollOut(context, steps, std::bind_front(&CheckContext::Run, &context)));
   // Rounding is judged for one step elsewhere. Here it must not pile up.
   const double one_step = ErrorOf(model, action, context.reference.answers(), context.answers()).error;
-  const double allowed =
-      context.rounding() == Rounding::kFloat32 ? kAllowed : std::max(AllowedWhenRounded(context.rounding()), 4 * one_step);
+  const double allowed = context.rounding() == Rounding::kFloat32
+                             ? kAllowed
+                             : std::max(AllowedWhenRounded(context.rounding()), 4 * one_step);
   if (found.error <= allowed)
     return Pass("over {}, the engine stays within {:.1e} of the model, each carrying {}",
                 Counted(steps, "step"), found.error, StatePairs(model.recipe.value()));

@@ -67,7 +67,8 @@ void ForEachLink(const Geometry& geometry, const Link& link) {
 }
 
 // Without bias or epilogue.
-inline std::vector<double> Convolve(const Geometry& geometry, const ConvOp& conv, const std::vector<double>& input) {
+inline std::vector<double> Convolve(const Geometry& geometry, const ConvOp& conv,
+                                    const std::vector<double>& input) {
   const int64_t inputs = geometry.input[1] / conv.groups;
   const int64_t outputs = geometry.output[1] / conv.groups;
   const int64_t input_area = geometry.input[2] * geometry.input[3];
@@ -104,7 +105,8 @@ inline std::vector<double> LayerResult(const Geometry& geometry, const ConvOp& c
   std::vector<double> result = Convolve(geometry, conv, input);
   const auto& [activation, residual] = conv.epilogue;
   for (size_t i = 0; i < result.size(); ++i) {
-    result[i] += conv.bias.values<float>()[i / (geometry.output[2] * geometry.output[3]) % geometry.output[1]];
+    result[i] +=
+        conv.bias.values<float>()[i / (geometry.output[2] * geometry.output[3]) % geometry.output[1]];
     if (residual == Residual::kBeforeActivation) result[i] += addend[i];
     result[i] = Activate(activation, result[i]);
     if (residual == Residual::kAfterActivation) result[i] += addend[i];

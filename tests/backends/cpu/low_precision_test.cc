@@ -16,7 +16,8 @@ using enum ConvAlgorithm;
 
 Tensor RandomIntegers(Random& random, const Shape& shape, int low, int high, DataType type) {
   Tensor integers(DataType::kInt16, shape);
-  for (int16_t& integer : integers.values<int16_t>()) integer = static_cast<int16_t>(random.Between(low, high));
+  for (int16_t& integer : integers.values<int16_t>())
+    integer = static_cast<int16_t>(random.Between(low, high));
   return integers.As(type);
 }
 
@@ -28,7 +29,8 @@ std::optional<QuantParams> PerhapsQuant(Random& random) {
 
 View RandomInput(StepTrial& trial, Random& random, const Shape& shape, std::optional<QuantParams> quant,
                  const AxisOrder& order = ChannelsLast(4)) {
-  return trial.Input(quant ? RandomIntegers(random, shape, 0, 255, DataType::kUint8) : random.Floats(shape), order, quant);
+  return trial.Input(quant ? RandomIntegers(random, shape, 0, 255, DataType::kUint8) : random.Floats(shape),
+                     order, quant);
 }
 
 Shape FiltersOf(const Geometry& geometry, int groups) {
@@ -40,15 +42,17 @@ int CheckEach(std::initializer_list<ConvAlgorithm> algorithms, const StepTrial& 
               const std::vector<double>& expected, double tolerance, Random& random) {
   int count = 0;
   for (const ConvAlgorithm algorithm : algorithms) {
-    const ConvChoice choice = {algorithm, static_cast<Share>(random.Between(0, 3)), random.Pick({0, 0, 5, 40})};
+    const ConvChoice choice = {algorithm, static_cast<Share>(random.Between(0, 3)),
+                               random.Pick({0, 0, 5, 40})};
     for (const bool uses_model : {false, true}) {
       UseAmxModel(uses_model);
       if ((uses_model && !UsesTiles(algorithm)) || !CanRun(choice, step)) continue;
       ++count;
-      trial.Check(step, expected, tolerance, [&](const Step& same, const Machine& machine, WeightCache& cache) {
-        // Only some targets widen.
-        return MakeConv(same, CanRun(choice, same) ? choice : ConvChoice{kInt8}, machine, cache);
-      });
+      trial.Check(step, expected, tolerance,
+                  [&](const Step& same, const Machine& machine, WeightCache& cache) {
+                    // Only some targets widen.
+                    return MakeConv(same, CanRun(choice, same) ? choice : ConvChoice{kInt8}, machine, cache);
+                  });
     }
   }
   UseAmxModel(false);
@@ -64,9 +68,9 @@ void CheckInt8Conv(Random& random, const Geometry& geometry, int groups, bool is
   const int extreme = random.OneIn(2) ? most : -most;
   const auto scale = static_cast<float>(1 / (most * std::sqrt(ElementCount(filters) / filters[0])));
   const ConvOp conv = [&] {
-    const QuantizedTensor weights = {
-        RandomIntegers(random, filters, is_extreme ? extreme : -most, is_extreme ? extreme : most, DataType::kInt16),
-        random.Floats({filters[0], 1, 1, 1}, scale / 8, scale)};
+    const QuantizedTensor weights = {RandomIntegers(random, filters, is_extreme ? extreme : -most,
+                                                    is_extreme ? extreme : most, DataType::kInt16),
+                                     random.Floats({filters[0], 1, 1, 1}, scale / 8, scale)};
     return ConvOp{.window = geometry.window,
                   .groups = groups,
                   .weights = Dequantized(weights),
@@ -75,17 +79,24 @@ void CheckInt8Conv(Random& random, const Geometry& geometry, int groups, bool is
                   .quantized_weights = weights};
   }();
   StepTrial trial(random);
-  const View input = is_extreme ? trial.Input(RandomIntegers(random, geometry.input, 255, 255, DataType::kUint8), order, QuantParams{0.02F, 0})
-                                : RandomInput(trial, random, geometry.input, RandomQuant(random), order);
+  const View input = is_extreme
+                         ? trial.Input(RandomIntegers(random, geometry.input, 255, 255, DataType::kUint8),
+                                       order, QuantParams{0.02F, 0})
+                         : RandomInput(trial, random, geometry.input, RandomQuant(random), order);
   Step step = {.operation = conv,
                .inputs = {input, RandomInput(trial, random, geometry.output, PerhapsQuant(random))},
-               .output = trial.Output(geometry.output, ChannelsLast(4), is_extreme ? std::nullopt : PerhapsQuant(random))};
-  const std::vector<double> expected = LayerResult(geometry, conv, trial.Read(input), trial.Read(step.inputs[1]));
+               .output = trial.Output(geometry.output, ChannelsLast(4),
+                                      is_extreme ? std::nullopt : PerhapsQuant(random))};
+  const std::vector<double> expected =
+      LayerResult(geometry, conv, trial.Read(input), trial.Read(step.inputs[1]));
   if (conv.epilogue.residual == Residual::kNone) step.inputs.pop_back();
   std::get<ConvOp>(step.operation).weights = WithoutElements(filters);
 
-  EXPECT_GT(CheckEach({kInt8, kInt8Widened, kInt8Tiles, kInt8Depthwise}, trial, step, expected, is_extreme ? 2e-6 : 2e-5, random), 0);
-  if (!is_extreme) CheckEach({random.Pick({kGemm, kDepthwise, kStem, kWinograd4})}, trial, step, expected, 5e-5, random);
+  EXPECT_GT(CheckEach({kInt8, kInt8Widened, kInt8Tiles, kInt8Depthwise}, trial, step, expected,
+                      is_extreme ? 2e-6 : 2e-5, random),
+            0);
+  if (!is_extreme)
+    CheckEach({random.Pick({kGemm, kDepthwise, kStem, kWinograd4})}, trial, step, expected, 5e-5, random);
 }
 
 Geometry AnyLayer(Random& random, int groups) {
@@ -96,7 +107,8 @@ Geometry AnyLayer(Random& random, int groups) {
 
 Geometry AnyDepthwiseLayer(Random& random) {
   const int channels = random.Pick({2, 10, 16, 37, 72});
-  const Window window = random.OneIn(2) ? Window{RandomAxis(random), RandomAxis(random)} : Window{ThreeWide(random), ThreeWide(random)};
+  const Window window = random.OneIn(2) ? Window{RandomAxis(random), RandomAxis(random)}
+                                        : Window{ThreeWide(random), ThreeWide(random)};
   return Fit(RandomPicture(random, channels, 19), channels, window);
 }
 
@@ -117,8 +129,10 @@ TEST(Int8Step, IsExactWhenDepthwise) {
 TEST(Int8Step, IsExactOnPlanes) {
   ForEachSeed(12, [](Random& random) {
     const int size = random.Pick({1, 3, 7});
-    const Window window = {RandomAxis(random), {size, random.Between(1, 2), 1, random.Between(0, size - 1), 1}};
-    const Shape input = {random.Between(1, 2), random.Pick({1, 3, 3, 4}), random.Between(1, 5), random.Between(40, 70)};
+    const Window window = {RandomAxis(random),
+                           {size, random.Between(1, 2), 1, random.Between(0, size - 1), 1}};
+    const Shape input = {random.Between(1, 2), random.Pick({1, 3, 3, 4}), random.Between(1, 5),
+                         random.Between(40, 70)};
     CheckInt8Conv(random, Fit(input, random.Pick({16, 24}), window), 1, false, RowMajor(4));
   });
 }
@@ -155,12 +169,14 @@ TEST(Bf16Step, RoundsItsOperandsAndNothingElse) {
     const Shape filters = FiltersOf(geometry, groups);
     ConvOp conv = {.window = geometry.window,
                    .groups = groups,
-                   .weights = random.Floats(filters, static_cast<float>(2 / std::sqrt(ElementCount(filters) / filters[0]))),
+                   .weights = random.Floats(
+                       filters, static_cast<float>(2 / std::sqrt(ElementCount(filters) / filters[0]))),
                    .bias = random.Floats({filters[0]}),
                    .epilogue = RandomEpilogue(random)};
     StepTrial trial(random);
     Step step = {.operation = conv,
-                 .inputs = {RandomInput(trial, random, geometry.input, {}), RandomInput(trial, random, geometry.output, {})},
+                 .inputs = {RandomInput(trial, random, geometry.input, {}),
+                            RandomInput(trial, random, geometry.output, {})},
                  .output = trial.Output(geometry.output, ChannelsLast(4)),
                  .half = true};
     std::vector<double> input = trial.Read(step.inputs[0]);
@@ -179,9 +195,10 @@ TEST(ByteStep, CopiesBetweenAnyTypesAndLayouts) {
     const auto any_order = [&] { return random.OneIn(2) ? RowMajor(4) : ChannelsLast(4); };
     const std::optional<QuantParams> quant = PerhapsQuant(random);
     StepTrial trial(random);
-    const Step step = {.operation = CopyOp{},
-                       .inputs = {RandomInput(trial, random, shape, quant, any_order())},
-                       .output = trial.Output(shape, any_order(), random.OneIn(3) ? quant : PerhapsQuant(random))};
+    const Step step = {
+        .operation = CopyOp{},
+        .inputs = {RandomInput(trial, random, shape, quant, any_order())},
+        .output = trial.Output(shape, any_order(), random.OneIn(3) ? quant : PerhapsQuant(random))};
     trial.Check(step, trial.Read(step.inputs[0]), 0);
   });
 }
@@ -204,7 +221,8 @@ TEST(ByteStep, MultipliesByAnOperandThatRepeats) {
   ForEachSeed(20, [](Random& random) {
     const Shape shape = {random.Between(1, 9), random.Pick({5, 64, 1500})};
     StepTrial trial(random);
-    View other = RandomInput(trial, random, random.Pick({shape, {shape[0], 1}, {1, shape[1]}}), PerhapsQuant(random), RowMajor(2));
+    View other = RandomInput(trial, random, random.Pick({shape, {shape[0], 1}, {1, shape[1]}}),
+                             PerhapsQuant(random), RowMajor(2));
     other.layout = other.layout.BroadcastTo(shape);
     const Step step = {.operation = BinaryOp{BinaryKind::kMul},
                        .inputs = {RandomInput(trial, random, shape, RandomQuant(random), RowMajor(2)), other},

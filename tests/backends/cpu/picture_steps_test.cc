@@ -28,7 +28,8 @@ void CheckConv(Random& random, const Geometry& geometry, int groups,
                           trial.Input(random.Floats(geometry.output), ChannelsLast(4))},
                .output = trial.Output(geometry.output, ChannelsLast(4))};
 
-  const std::vector<double> expected = LayerResult(geometry, conv, trial.Read(step.inputs[0]), trial.Read(step.inputs[1]));
+  const std::vector<double> expected =
+      LayerResult(geometry, conv, trial.Read(step.inputs[0]), trial.Read(step.inputs[1]));
   if (conv.epilogue.residual == Residual::kNone) step.inputs.pop_back();
 
   ASSERT_TRUE(CanRun({ChooseAlgorithm(step, {})}, step));

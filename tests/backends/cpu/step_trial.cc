@@ -30,7 +30,8 @@ bool HaveSameBytes(const Tensor& a, const Tensor& b) {
 Tensor RealValues(const Tensor& buffer, const View& view) {
   Tensor values = Materialize(buffer, view.layout).As(DataType::kFloat32);
   if (!view.quant) return values;
-  for (float& value : values.values<float>()) value = (value - static_cast<float>(view.quant->zero)) * view.quant->scale;
+  for (float& value : values.values<float>())
+    value = (value - static_cast<float>(view.quant->zero)) * view.quant->scale;
   return values;
 }
 
@@ -148,7 +149,8 @@ std::vector<Activation> EveryActivation() {
   return all;
 }
 
-View StepTrial::Allocate(const Shape& shape, const AxisOrder& order, float fill, std::optional<QuantParams> quant) {
+View StepTrial::Allocate(const Shape& shape, const AxisOrder& order, float fill,
+                         std::optional<QuantParams> quant) {
   Shape whole = shape;
   for (int64_t& length : whole) length += random_.OneIn(4) ? random_.Between(1, 3) : 0;
   Layout layout = Layout::Dense(whole, order);
@@ -156,7 +158,8 @@ View StepTrial::Allocate(const Shape& shape, const AxisOrder& order, float fill,
     layout = layout.Sliced(axis, random_.Between(0, whole[axis] - shape[axis]), shape[axis]);
   }
   layout.offset += kGuardSize;
-  buffers_.push_back(Filled(ElementCount(whole) + (2 * kGuardSize), quant ? kByteGuard : fill).As(quant ? DataType::kUint8 : DataType::kFloat32));
+  buffers_.push_back(Filled(ElementCount(whole) + (2 * kGuardSize), quant ? kByteGuard : fill)
+                         .As(quant ? DataType::kUint8 : DataType::kFloat32));
   return {static_cast<int>(buffers_.size() - 1), layout, quant};
 }
 
@@ -166,7 +169,9 @@ View StepTrial::Input(const Tensor& values, const AxisOrder& order, std::optiona
   return view;
 }
 
-View StepTrial::Output(const Shape& shape, const AxisOrder& order, std::optional<QuantParams> quant) { return Allocate(shape, order, kGuard, quant); }
+View StepTrial::Output(const Shape& shape, const AxisOrder& order, std::optional<QuantParams> quant) {
+  return Allocate(shape, order, kGuard, quant);
+}
 
 std::vector<double> StepTrial::Read(const View& view) const {
   const std::vector<float> values = FloatsOf(RealValues(buffers_[view.buffer], view));
@@ -190,7 +195,8 @@ void StepTrial::Check(const Step& step, const std::vector<double>& expected, dou
       RunRoutine(routine, threads, buffers);
       const Tensor actual = RealValues(output, step.output);
       const std::optional<QuantParams>& quant = step.output.quant;
-      EXPECT_TRUE(IsClose(quant ? WithoutRounding(actual, wanted, *quant, tolerance) : actual, wanted, tolerance));
+      EXPECT_TRUE(
+          IsClose(quant ? WithoutRounding(actual, wanted, *quant, tolerance) : actual, wanted, tolerance));
       CopyElements(Filled(1, quant ? kByteGuard : kGuard).As(output.type()), everywhere, output, place);
       EXPECT_TRUE(std::ranges::equal(buffers, buffers_, HaveSameBytes)) << "it wrote outside its output";
     }

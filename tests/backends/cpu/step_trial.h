@@ -32,7 +32,8 @@ class StepTrial {
   // The real numbers that the view holds, row-major.
   std::vector<double> Read(const View& view) const;
 
-  // The tolerance is a share of the expected peak, beyond an 8-bit output's rounding. Nothing but the step's output may change.
+  // The tolerance is a share of the expected peak, beyond an 8-bit output's rounding. Nothing but the step's
+  // output may change.
   void Check(const Step& step, const std::vector<double>& expected, double tolerance,
              const Maker& make = MakeRoutine) const;
 
