@@ -95,6 +95,22 @@ Tensor Jittered(const Tensor& constant, std::mt19937& random) {
   return result.As(constant.type());
 }
 
+SampleSource Cached(SampleSource source) {
+  constexpr size_t kMostBytes = size_t{384} << 20;
+  struct Cache {
+    std::map<int64_t, NamedTensors> samples;
+    size_t bytes = 0;
+  };
+  source.read = [read = source.read, cache = std::make_shared<Cache>()](int64_t index) {
+    if (const auto found = cache->samples.find(index); found != cache->samples.end()) return found->second;
+    NamedTensors sample = read(index);
+    for (const auto& [name, tensor] : sample) cache->bytes += tensor.bytes().size();
+    if (cache->bytes <= kMostBytes) cache->samples[index] = sample;
+    return sample;
+  };
+  return source;
+}
+
 SampleSplit SplitSamples(const SampleSource& source) {
   const auto made_up = std::ranges::find(source.findings, CheckStatus::kFail, &Finding::status);
   if (made_up != source.findings.end()) return {.findings = {*made_up}};

@@ -42,6 +42,10 @@ class Histogram {
   float greatest_ = 0;
 };
 
+// Returns the source with a cache of its first few hundred megabytes, since a lowering reads each sample
+// several times, and decoding a picture can take longer than running the model.
+SampleSource Cached(SampleSource source);
+
 // The distinct samples, shared out between calibrating and judging the result.
 struct SampleSplit {
   std::vector<int64_t> calibration;

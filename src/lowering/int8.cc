@@ -118,7 +118,7 @@ Harms MeasureHarms(const Int8Trials& trials, std::span<const std::string> layers
 // as take seconds.
 std::vector<std::string> Suspects(const BoundModel& model, const Calibration& calibration,
                                   std::vector<std::string> layers) {
-  constexpr int64_t kMostSuspects = 24;
+  constexpr int64_t kMostSuspects = 8;
   std::ranges::stable_sort(layers, std::greater(), [&](const std::string& layer) {
     return calibration.errors.at(model.fixed.values[NodeOf(model, layer).inputs[0]].name);
   });
@@ -185,7 +185,7 @@ Lowering LowerToInt8(const BoundModel& model, const Int8Options& options, const 
   RequireLowerable(model, options);
   std::set<std::string> kept = NodesToKeep(model.graph, options.keep_float);
   progress("calibrating");
-  const SampleSource source = OpenSamples(model, options.samples);
+  const SampleSource source = Cached(OpenSamples(model, options.samples));
   const SampleSplit split = SplitSamples(source);
   if (split.calibration.empty())
     return {.failure = Check{"calibration", CheckStatus::kFail, split.findings[0].message}};

@@ -23,7 +23,7 @@ RECORDED = Path(__file__).with_name("recorded")
 PRECISIONS = {"fp32": [], "fp16": ["--fp16"], "int8": ["--precision", "int8", "--all-int8"]}
 # Only their presence is recorded.
 UNSTABLE = re.compile(
-    r"message|backend_reason|settings|version|target|build_hash|caches|limits?|result_limit|is_narrow"
+    r"message|backend_reason|settings|version|target|(build|lowered)_hash|caches|limits?|result_limit|is_narrow"
     r"|worst_samples|description|mistake|places|right|wrong|.*_ms|.*_mb"
 )
 
