@@ -16,6 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean, median
 from types import SimpleNamespace
+from typing import Any
 
 import assay
 import nncf
@@ -50,7 +51,7 @@ def prepared(info: assay.EngineInfo, pictures: list[Path], folder: Path) -> list
 
 
 def quantize_by_peers(model: Path, samples: list[Arrays], folder: Path) -> None:
-    """Each as its documentation advises for a CPU. For a transformer, ONNX Runtime's is dynamic quantisation."""
+    """Each as its documentation advises for a CPU: ONNX Runtime quantises a transformer dynamically."""
     loaded = onnx.load(model)
     if loaded.opset_import[0].version < OPSET:
         loaded = onnx.version_converter.convert_version(loaded, OPSET)
@@ -156,7 +157,7 @@ def compare_lowered(arguments: argparse.Namespace, folder: Path) -> None:
         if not (work / "openvino.onnx").exists():
             quantize_by_peers(model, samples, work)
         for peer in PEERS.values():
-            scoring = {"recipe": recipe, "backend": "cpu+onnxruntime", "verify": False}
+            scoring: dict[str, Any] = {"recipe": recipe, "backend": "cpu+onnxruntime", "verify": False}
             assay.build(work / f"{peer}.onnx", work / f"{peer}.assay", **scoring, **options)
         for name, stem in {"Assay": "int8", **PEERS}.items():
             engines.setdefault(name, []).append(work / f"{stem}.assay")

@@ -40,6 +40,7 @@ Lowering LowerToBf16(const BoundModel& model, const std::vector<std::string>& ke
   const Graph& fixed = model.fixed;
   if (std::ranges::any_of(fixed.nodes, Quantizes))
     ThrowUnsupported("the model is quantised already, so build it without --precision bf16");
+  if (HasFp16Layers(fixed)) ThrowUnsupported("the model is in FP16: export it in FP32, to lower it to BF16");
   const std::vector<std::string> decoding = DecodingLayers(fixed);
   std::set<std::string> kept = NodesToKeep(model.graph, keep_float);
   kept.merge(NodesToKeep(fixed, decoding));

@@ -71,10 +71,7 @@ void RequireLowerable(const BoundModel& model, const Int8Options& options) {
   const Graph& fixed = model.fixed;
   if (std::ranges::any_of(fixed.nodes, Quantizes))
     ThrowUnsupported("the model is quantised already, so build it without --precision int8");
-  if (std::ranges::any_of(fixed.nodes, [&](const Node& node) {
-        return IsHeavy(node) && fixed.values[node.Output()].type == DataType::kFloat16;
-      }))
-    ThrowUnsupported("the model is in FP16: export it in FP32, to lower it to INT8");
+  if (HasFp16Layers(fixed)) ThrowUnsupported("the model is in FP16: export it in FP32, to lower it to INT8");
   const auto is_layer = [&](const std::string& output) {
     return IsHeavy(*ProducerOf(model.graph, model.graph.Find(output)));
   };

@@ -1,6 +1,7 @@
 #include "lowering/lowering.h"
 
 #include "base/text.h"
+#include "graph/operands.h"
 #include "lowering/hailo/device.h"
 #include "lowering/offline_device.h"
 #include "passes/half_precision.h"
@@ -29,6 +30,12 @@ std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::str
           name, Suggestion(name, known));
   }
   return outputs;
+}
+
+bool HasFp16Layers(const Graph& fixed) {
+  return std::ranges::any_of(fixed.nodes, [&](const Node& node) {
+    return IsHeavy(node) && fixed.values[node.Output()].type == DataType::kFloat16;
+  });
 }
 
 std::vector<std::string> DecodingLayers(const Graph& fixed) {

@@ -27,6 +27,8 @@ struct Lowering {
 // Returns the outputs of the nodes that --keep-float names. Throws for a name that is no node's.
 std::set<std::string> NodesToKeep(const Graph& graph, const std::vector<std::string>& names);
 
+bool HasFp16Layers(const Graph& fixed);
+
 // Returns the names of the convolutions that only decode a result, as YOLO's does for its boxes.
 std::vector<std::string> DecodingLayers(const Graph& fixed);
 

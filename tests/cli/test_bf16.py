@@ -58,6 +58,11 @@ def test_other_back_ends_and_finished_engines_refuse_it(assay, gate, network, ou
     assert "precision is settled" in assay("verify", gate.engine, *BF16, status=2).stderr
 
 
+def test_an_fp16_model_is_refused(assay, shared_data, output):
+    model = shared_data / "models/squeezenet_fp16.onnx"
+    assert "export it in FP32" in assay("build", model, "-o", output, *BF16, status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("name", "flags", "data"),
     [("yolo11n", ["--size", 320], "coco/images"), ("mobilenetv2", ["--recipe", "imagenet"], "imagenet")],

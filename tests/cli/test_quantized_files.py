@@ -1,4 +1,4 @@
-"""Models that ONNX Runtime's quantiser wrote, in each of its forms, run on the cpu back end's INT8 kernels."""
+"""Published quantised models, in each of the forms that exist, run on the cpu back end's INT8 kernels."""
 
 import pytest
 from support import json_of

@@ -1,4 +1,4 @@
-"""Each form that ONNX Runtime's quantiser writes passes the gate on our own kernels, with its layers in INT8."""
+"""Each form that ONNX Runtime's quantiser writes passes the gate on our own INT8 kernels."""
 
 from types import SimpleNamespace
 
@@ -25,7 +25,7 @@ FORMS = {
 
 
 class Network(nn.Module):
-    """Depthwise and grouped layers, a residual, SiLU, a pool, a resize, a Concat, and two kinds of product."""
+    """Depthwise and grouped layers, a residual, SiLU, a pool, a resize, a Concat, and linear layers."""
 
     def __init__(self):
         super().__init__()
@@ -73,3 +73,31 @@ def test_it_passes_the_gate_wholly_on_the_cpu(assay, float_model, tmp_path, form
     assert [check for check in report["checks"] if check["status"] not in {"pass", "skipped"}] == []
     layers = json_of(assay("bench", engine, "--layers", "--json", "--runs", 1))["layers"]
     assert any(" int8" in layer["operation"] for layer in layers)
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.lstm, self.last = nn.Linear(16, 32), nn.LSTM(32, 32), nn.Linear(32, 4)
+
+    def forward(self, steps):
+        return self.last(self.lstm(self.first(steps).transpose(0, 1))[0].transpose(0, 1))
+
+
+def test_a_dynamically_quantised_lstm_passes_in_batches_with_a_warning(assay, tmp_path):
+    """Its LSTM has signed weights, on which ONNX Runtime saturates without VNNI."""
+    torch.manual_seed(0)
+    exported, model = tmp_path / "float.onnx", tmp_path / "quantized.onnx"
+    options = {
+        "input_names": ["x"],
+        "dynamic_axes": {"x": {0: "batch"}},
+        "opset_version": 17,
+        "dynamo": False,
+    }
+    torch.onnx.export(Recurrent().eval(), torch.randn(1, 6, 16), exported, **options)
+    quantization.quantize_dynamic(exported, model)
+    report = json_of(assay("build", model, "-o", tmp_path / "a.assay", "--batch", "1,2,4", "--json"))
+    checks = {check["name"]: check for check in report["checks"]}
+    assert checks["parity"]["status"] == "pass"
+    assert checks["batch"]["status"] == "warn"
+    assert "from each whole batch" in checks["batch"]["message"]

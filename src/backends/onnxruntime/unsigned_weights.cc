@@ -1,40 +1,55 @@
 #include "backends/onnxruntime/workarounds.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 
 namespace assay {
 namespace {
 
-constexpr size_t kInputZeroPoint = 2;
+struct IntegerOperator {
+  std::optional<size_t> input_zero_point;      // Unset: it quantises its own input, to uint8.
+  std::vector<std::array<size_t, 2>> weights;  // Each with its zero point.
+};
 
-// The zero point of the weights comes two operands after them.
-std::optional<size_t> SignedWeightsOf(const Graph& graph, const Node& node) {
-  const bool is_scaled =
-      node.op == "QLinearConv" || node.op == "QLinearMatMul" || node.op == "com.microsoft::QGemm";
-  if (!is_scaled && node.op != "ConvInteger" && node.op != "MatMulInteger") return std::nullopt;
-  const size_t index = is_scaled ? 3 : 1;
+// Returns the positions of the signed weights that meet unsigned inputs, and of their zero points.
+std::vector<size_t> SignedWeightsOf(const Graph& graph, const Node& node) {
+  static const std::map<std::string_view, IntegerOperator> kOperators = {
+      {"QLinearConv", {2, {{3, 5}}}},
+      {"QLinearMatMul", {2, {{3, 5}}}},
+      {"ConvInteger", {2, {{1, 3}}}},
+      {"MatMulInteger", {2, {{1, 3}}}},
+      {"com.microsoft::QGemm", {2, {{3, 5}}}},
+      {"com.microsoft::MatMulIntegerToFloat", {4, {{1, 5}}}},
+      {"com.microsoft::QAttention", {6, {{1, 7}}}},
+      {"com.microsoft::DynamicQuantizeMatMul", {std::nullopt, {{1, 3}}}},
+      {"com.microsoft::DynamicQuantizeLSTM", {std::nullopt, {{1, 9}, {2, 11}}}}};
+  const auto found = kOperators.find(node.op);
+  if (found == kOperators.end()) return {};
   const auto is_signed = [&](size_t operand) {
     const Tensor* constant = graph.ConstantOf(node.Input(operand));
     return constant != nullptr && constant->type() == DataType::kInt8;
   };
-  const bool takes_unsigned = node.Input(kInputZeroPoint) != kNoValue && !is_signed(kInputZeroPoint);
-  return takes_unsigned && is_signed(index) && is_signed(index + 2) ? std::optional(index) : std::nullopt;
+  const auto& [input_zero_point, weights] = found->second;
+  if (input_zero_point && (node.Input(*input_zero_point) == kNoValue || is_signed(*input_zero_point)))
+    return {};
+  std::vector<size_t> positions;
+  for (const std::array<size_t, 2>& pair : weights)
+    positions.insert(positions.end(), pair.begin(), pair.end());
+  return std::ranges::all_of(positions, is_signed) ? positions : std::vector<size_t>();
 }
 
 }  // namespace
 
 bool CanSaturate(const Graph& graph) {
   return std::ranges::any_of(graph.nodes,
-                             [&](const Node& node) { return SignedWeightsOf(graph, node).has_value(); });
+                             [&](const Node& node) { return !SignedWeightsOf(graph, node).empty(); });
 }
 
 Graph WithUnsignedWeights(Graph graph) {
   for (Node& node : graph.nodes) {
-    const std::optional<size_t> weights = SignedWeightsOf(graph, node);
-    if (!weights) continue;
-    for (const size_t index : {*weights, *weights + 2}) {
+    for (const size_t index : SignedWeightsOf(graph, node)) {
       const Tensor& original = *graph.ConstantOf(node.inputs[index]);
       Tensor shifted = Tensor::FromBytes(DataType::kUint8, original.shape(), original.bytes());
       for (uint8_t& integer : shifted.values<uint8_t>()) integer ^= 0x80;

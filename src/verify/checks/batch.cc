@@ -31,9 +31,19 @@ std::string DescribeMixer(const BoundModel& model, int batch) {
   return {};
 }
 
+constexpr std::string_view kScalesByBatch =
+    "the model picks its 8-bit scales from each whole batch, so a row's rounding depends on the other rows";
+
+bool QuantizesDynamically(const Graph& graph) {
+  return std::ranges::any_of(
+      graph.nodes, [](const Node& node) { return node.op.find("DynamicQuantize") != std::string::npos; });
+}
+
 // Another batch size may use another algorithm, and so another order of summation.
 bool IsRounding(CheckContext& context, const OutputError& found) {
   Reference& reference = context.reference;
+  constexpr double kMostFromScales = 0.1;
+  if (QuantizesDynamically(context.model.graph) && found.error <= kMostFromScales) return true;
   const Rounding rounding = context.rounding();
   if ((rounding == Rounding::kFloat16 || rounding == Rounding::kBfloat16) &&
       found.error <= AllowedWhenRounded(rounding))
@@ -71,7 +81,10 @@ class BatchCheck {
       return Fail(
                  "in a batch of {}, row {} of '{}' differs by {:.2g} from that sample run alone: the rows "
                  "affect each other.{}",
-                 batch, found.sample, name, found.error, DescribeMixer(context_.model, batch))
+                 batch, found.sample, name, found.error,
+                 QuantizesDynamically(context_.model.graph)
+                     ? Format("\nOne cause is that {}: build with --batch 1.", kScalesByBatch)
+                     : DescribeMixer(context_.model, batch))
           .About(name);
     }
     return std::nullopt;
@@ -152,11 +165,7 @@ Findings CheckBatch(CheckContext& context) {
     return {
         Warn("every sample gives the same output, so they cannot show that a batch's rows stay apart: give "
              "real ones with --samples")};
-  if (std::ranges::count(context.model.graph.nodes, "DynamicQuantizeLinear", &Node::op) > 0) {
-    return {
-        Warn("the model picks its 8-bit scales from each whole batch, so a row's rounding depends on the "
-             "other rows")};
-  }
+  if (QuantizesDynamically(context.model.graph)) return {Warn("{}", kScalesByBatch)};
   std::vector<std::string> sizes;
   for (const int batch : std::set{profile.min, profile.opt, profile.max})
     sizes.push_back(std::to_string(batch));

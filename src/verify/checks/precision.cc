@@ -50,14 +50,17 @@ Findings CheckPrecision(CheckContext& context) {
   const Pipeline pipeline(model.graph, std::move(spec), {context.threads});
   CheckContext simulated = {model, context.samples, context.reference, pipeline, context.threads};
   if (context.IsBf16()) context.simulated_bf16 = simulated.answers();
+  const std::string advice =
+      Format("{}The model needs more precision there: use --keep-float, or build it without {}.",
+             std::string_view(context.samples.generated
+                                  ? "Generated samples can mislead, so first give real ones with --samples.\n"
+                                  : ""),
+             std::string_view(context.IsBf16() ? "--precision bf16" : "--fp16"));
   Findings findings;
   for (const auto check : {CheckParity, CheckResults, CheckSensitivity}) {
     for (const Finding& finding : check(simulated)) {
       if (finding.status == CheckStatus::kFail)
-        findings.push_back(Fail("in simulated {}, {}\nThe model needs more precision there: use "
-                                "--keep-float, or build it without {}.",
-                                context.HalfName(), finding.message,
-                                std::string_view(context.IsBf16() ? "--precision bf16" : "--fp16"))
+        findings.push_back(Fail("in simulated {}, {}\n{}", context.HalfName(), finding.message, advice)
                                .About(finding.culprit));
     }
     if (!findings.empty()) return findings;
