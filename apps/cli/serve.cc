@@ -55,6 +55,7 @@ ExitStatus ServeCommand(Words words) {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 512 << 20);
   const CatchSignals signals;
+  const CatchHangUps hang_ups;
   Server server(engines, options);
   server.Load();
   const bool is_ipv6 = options.host.find(':') != std::string::npos;
@@ -66,7 +67,11 @@ ExitStatus ServeCommand(Words words) {
     for (const std::string& name : server.names()) PrintLine(Format("serving {}/v2/models/{}", url, name));
     PrintLine(Format("ready: open {}/ to try a picture; Ctrl-C stops", url));
   }
-  while (!CatchSignals::HasCaught()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  while (!CatchSignals::HasCaught()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    if (!CatchHangUps::Take()) continue;
+    for (const std::string& name : server.Reload()) PrintProgress(Format("reloaded {}", name));
+  }
   PrintProgress("stopping, once the requests in hand are answered");
   return kFine;
 }

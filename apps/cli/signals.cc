@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 std::atomic<int> received = 0;
+std::atomic<bool> has_hung_up = false;
 
 void Receive(int signal) {
   received = signal;
@@ -41,5 +42,11 @@ void CatchSignals::Deliver() {
   std::signal(received, SIG_DFL);
   std::raise(received);
 }
+
+CatchHangUps::CatchHangUps() : before_(std::signal(SIGHUP, [](int /*signal*/) { has_hung_up = true; })) {}
+
+CatchHangUps::~CatchHangUps() { std::signal(SIGHUP, before_); }
+
+bool CatchHangUps::Take() { return has_hung_up.exchange(false); }
 
 }  // namespace assay::cli

@@ -21,6 +21,21 @@ class CatchSignals {
   static void Deliver();
 };
 
+// While it exists, SIGHUP ends nothing, and is only noted. Make it after any CatchSignals.
+class CatchHangUps {
+ public:
+  CatchHangUps();
+  CatchHangUps(const CatchHangUps&) = delete;
+  CatchHangUps& operator=(const CatchHangUps&) = delete;
+  ~CatchHangUps();
+
+  // Returns whether one has come since the last call.
+  static bool Take();
+
+ private:
+  void (*before_)(int);
+};
+
 // While it exists, a signal stops Assay's work by an exception. When it goes, the signal is delivered.
 class UnwindOnSignal {
  public:

@@ -31,6 +31,10 @@ class Server {
 
   // Loads each engine and replays its examples, and is then ready.
   void Load();
+  // Loads each engine's file again. One that passes its replay takes over, while the requests in hand finish
+  // on the old engine. Any other is reported to `warn`, and the old engine stays. Returns the names of the
+  // first.
+  std::vector<std::string> Reload();
 
   int port() const;
   std::vector<std::string> names() const;

@@ -35,6 +35,7 @@ inline constexpr const char* kResultOutput = "result";
 struct WantedOutput {
   std::string name;
   bool is_binary = false;
+  int64_t classes = 0;  // Triton's `classification`: give so many of the best classes in place of the tensor.
 };
 
 struct InferRequest {
@@ -51,7 +52,8 @@ InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine)
 // "FP32"
 std::string_view DatatypeOf(DataType type);
 
-Reply InferReply(const std::string& model, const InferRequest& request, const NamedTensors& outputs);
+Reply InferReply(const std::string& model, const InferRequest& request, const NamedTensors& outputs,
+                 const EngineInfo& engine);
 Reply InferReply(const std::string& model, const InferRequest& request,
                  const std::vector<std::string>& results);
 

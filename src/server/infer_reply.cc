@@ -1,9 +1,12 @@
 #include "server/infer.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <deque>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/element_type.h"
 #include "base/error.h"
@@ -45,6 +48,38 @@ Reply Assemble(const std::string& model, const InferRequest& request,
   return reply;
 }
 
+// The output refers to `bytes`.
+Output TextOutput(const std::vector<std::string>& texts, Shape shape, std::string& bytes) {
+  for (const std::string& text : texts) {
+    const auto length = static_cast<uint32_t>(text.size());
+    bytes.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(text);
+  }
+  return {"BYTES", std::move(shape), bytes, Json(texts).dump(-1, ' ', false, Json::error_handler_t::replace)};
+}
+
+// As Triton has them: "VALUE:INDEX:LABEL", for each sample along the first axis. Its image client needs a
+// label, so a class without one gets its index.
+Output BestClasses(const Tensor& tensor, int64_t wanted, const std::vector<std::string>& labels,
+                   std::string& bytes) {
+  const Tensor floats = tensor.As(DataType::kFloat32);
+  const int64_t samples = tensor.shape().size() > 1 ? tensor.shape()[0] : 1;
+  const int64_t classes = samples == 0 ? 0 : tensor.size() / samples;
+  const int64_t count = std::min(wanted, classes);
+  std::vector<std::string> texts;
+  std::vector<int64_t> order(classes);
+  for (int64_t sample = 0; sample < samples; ++sample) {
+    const std::span<const float> scores = floats.values<float>().subspan(sample * classes, classes);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::partial_sort(order, order.begin() + count, {}, [&](int64_t i) {
+      return std::pair(std::isnan(scores[i]) ? HUGE_VALF : -scores[i], i);
+    });
+    for (const int64_t i : std::span(order).first(count))
+      texts.push_back(
+          Format("{:f}:{}:{}", scores[i], i, std::ssize(labels) == classes ? labels[i] : std::to_string(i)));
+  }
+  return TextOutput(texts, tensor.shape().size() > 1 ? Shape{samples, count} : Shape{count}, bytes);
+}
+
 template <typename T>
 void AppendNumbers(const Tensor& tensor, std::string& text) {
   std::array<char, 32> digits{};
@@ -56,9 +91,12 @@ void AppendNumbers(const Tensor& tensor, std::string& text) {
 
 }  // namespace
 
-Reply InferReply(const std::string& model, const InferRequest& request, const NamedTensors& outputs) {
+Reply InferReply(const std::string& model, const InferRequest& request, const NamedTensors& outputs,
+                 const EngineInfo& engine) {
+  std::deque<std::string> storage;
   return Assemble(model, request, [&](const WantedOutput& wanted) {
     const Tensor& tensor = outputs.at(wanted.name);
+    if (wanted.classes > 0) return BestClasses(tensor, wanted.classes, engine.labels, storage.emplace_back());
     return Output{DatatypeOf(tensor.type()), tensor.shape(), BytesOf(tensor),
                   wanted.is_binary ? "" : FormatElements(tensor)};
   });
@@ -67,12 +105,8 @@ Reply InferReply(const std::string& model, const InferRequest& request, const Na
 Reply InferReply(const std::string& model, const InferRequest& request,
                  const std::vector<std::string>& results) {
   std::string bytes;
-  for (const std::string& result : results) {
-    const auto length = static_cast<uint32_t>(result.size());
-    bytes.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(result);
-  }
   return Assemble(model, request, [&](const WantedOutput& /*wanted*/) {
-    return Output{"BYTES", {std::ssize(results)}, bytes, Json(results).dump()};
+    return TextOutput(results, {std::ssize(results)}, bytes);
   });
 }
 

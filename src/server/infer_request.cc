@@ -142,11 +142,12 @@ std::vector<WantedOutput> WantedOutputs(const Json& document, const std::vector<
       ThrowInvalid("there is no output '{}', only {}: ask for one of those", name, QuotedList(known));
     if (std::ranges::count(wanted, name, &WantedOutput::name) > 0)
       ThrowInvalid("output '{}' is asked for twice: list it once", name);
-    const Json* classes = Parameter(output, "classification", &Json::is_number, "a count");
-    if (classes != nullptr && *classes != 0)
-      ThrowInvalid("'classification' is not supported: send the picture to .../predict, which gives classes");
+    const Json* classes = Parameter(output, "classification", &Json::is_number_unsigned, "a count");
     const Json* own = Parameter(output, "binary_data", &Json::is_boolean, "true or false");
-    wanted.push_back({name, own == nullptr ? is_binary : own->get<bool>()});
+    wanted.push_back({name, own == nullptr ? is_binary : own->get<bool>(),
+                      classes == nullptr
+                          ? 0
+                          : static_cast<int64_t>(std::min<uint64_t>(classes->get<uint64_t>(), INT32_MAX))});
   }
   return wanted;
 }
@@ -186,6 +187,9 @@ InferRequest ParseInferRequest(const Request& request, const EngineInfo& engine)
   parsed.outputs =
       WantedOutputs(json.document, parsed.pictures.empty() ? NamesOf(engine.outputs)
                                                            : std::vector<std::string>{kResultOutput});
+  if (!parsed.pictures.empty() && parsed.outputs[0].classes > 0)
+    ThrowInvalid(
+        "'classification' is for tensors: with pictures, the parameter 'top' gives the best classes");
   return parsed;
 }
 

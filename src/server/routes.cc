@@ -1,11 +1,13 @@
 #include "server/routes.h"
 
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "assay/inspect.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "page.h"
+#include "server/describe.h"
 #include "server/infer.h"
 #include "server/predict.h"
 
@@ -60,36 +62,9 @@ Reply JsonReply(const OrderedJson& json, int status = kOk) {
   return {status, json.dump(-1, ' ', /*ensure_ascii=*/true, OrderedJson::error_handler_t::replace)};
 }
 
-// The configuration is Triton's own, which its clients read too. It spells the same facts otherwise.
-Reply Describe(const std::string& name, const EngineInfo& engine, bool as_configuration) {
-  const auto list = [&](const std::vector<TensorInfo>& tensors) {
-    OrderedJson entries = OrderedJson::array();
-    for (const TensorInfo& tensor : tensors) {
-      const std::string type(DatatypeOf(tensor.type));
-      entries.push_back(
-          as_configuration
-              ? OrderedJson{{"name", tensor.name}, {"data_type", "TYPE_" + type}, {"dims", tensor.shape}}
-              : OrderedJson{{"name", tensor.name}, {"datatype", type}, {"shape", tensor.shape}});
-    }
-    return entries;
-  };
-  if (as_configuration) {
-    return JsonReply({{"name", name},
-                      {"platform", "assay"},
-                      {"max_batch_size", 0},
-                      {"input", list(engine.inputs)},
-                      {"output", list(engine.outputs)}});
-  }
-  return JsonReply({{"name", name},
-                    {"versions", {"1"}},
-                    {"platform", "assay"},
-                    {"inputs", list(engine.inputs)},
-                    {"outputs", list(engine.outputs)}});
-}
-
 Reply Infer(const std::string& name, Batcher& batcher, const Request& request) {
   const InferRequest parsed = ParseInferRequest(request, batcher.info());
-  if (parsed.pictures.empty()) return InferReply(name, parsed, batcher.Run(parsed.inputs));
+  if (parsed.pictures.empty()) return InferReply(name, parsed, batcher.Run(parsed.inputs), batcher.info());
   std::vector<PictureTask> tasks;
   tasks.reserve(parsed.pictures.size());
   Request settings = {.query = parsed.settings};
@@ -117,19 +92,29 @@ Routes::Routes(const std::vector<std::filesystem::path>& engines, ServerOptions 
   for (const std::filesystem::path& path : engines) {
     const auto [model, is_new] = models_.try_emplace(path.stem(), path);
     if (is_new) continue;
-    ThrowInvalid("'{}' and '{}' would both be the model '{}': rename one", model->second.path.string(),
+    ThrowInvalid("'{}' and '{}' would both be the model '{}': rename one", model->second.path().string(),
                  path.string(), model->first);
   }
 }
 
 void Routes::Load() {
   if (is_loaded_) return;
-  for (auto& [name, model] : models_) {
-    const Engine engine(model.path,
-                        {.threads = options_.threads, .warn = options_.warn, .always_replays = true});
-    model.batcher = std::make_unique<Batcher>(engine, options_);
-  }
+  for (auto& [name, model] : models_) model.Load(options_);
   is_loaded_ = true;
+}
+
+std::vector<std::string> Routes::Reload() {
+  std::vector<std::string> swapped;
+  for (auto& [name, model] : models_) {
+    try {
+      model.Load(options_);
+      swapped.push_back(name);
+    } catch (const std::exception& error) {
+      const std::string warning = Format("'{}' keeps the engine that it had: {}", name, error.what());
+      options_.warn ? options_.warn(warning) : void(std::cerr << "warning: " << warning << '\n');
+    }
+  }
+  return swapped;
 }
 
 std::vector<std::string> Routes::names() const {
@@ -171,10 +156,12 @@ Reply Routes::Readiness() const {
 Reply Routes::Route(const Request& request) {
   const std::string& path = request.path;
   if (const std::optional<ModelPath> model = ParseModelPath(path)) {
-    Batcher& batcher = *models_.at(model->model).batcher;
+    const std::shared_ptr<LoadedModel> loaded = models_.at(model->model).Current();
+    Batcher& batcher = loaded->batcher;
     if (model->action == "infer") return Infer(model->model, batcher, request);
     if (model->action == "ready") return JsonReply({{"name", model->model}, {"ready", true}});
-    if (model->action != "predict") return Describe(model->model, batcher.info(), model->action == "config");
+    if (model->action == "config") return JsonReply(loaded->configuration);
+    if (model->action != "predict") return JsonReply(MetadataOf(model->model, batcher.info()));
     const PictureTask task = TaskForBody(request, batcher.info());
     return {kOk, std::move(batcher.Run({&task, 1})[0]) + '\n'};
   }
@@ -182,12 +169,15 @@ Reply Routes::Route(const Request& request) {
   if (path == "/v2/health/live") return JsonReply({{"live", true}});
   if (path == "/v2/health/ready") return Readiness();
   if (path == "/v2")
-    return JsonReply({{"name", "assay"}, {"version", Version()}, {"extensions", {"binary_tensor_data"}}});
+    return JsonReply({{"name", "assay"},
+                      {"version", Version()},
+                      {"extensions", {"binary_tensor_data", "classification"}}});
 
+  std::vector<std::shared_ptr<LoadedModel>> held;
   std::map<std::string, const Batcher*> loaded;
   OrderedJson index = OrderedJson::array();
   for (const bool is_loaded = is_loaded_; const auto& [name, model] : models_) {
-    if (is_loaded) loaded[name] = model.batcher.get();
+    if (is_loaded) loaded[name] = &held.emplace_back(model.Current())->batcher;
     index.push_back({{"name", name}, {"version", "1"}, {"state", is_loaded ? "READY" : "LOADING"}});
   }
   return path == "/metrics" ? Reply{kOk, metrics_.Format(loaded), "text/plain; version=0.0.4"}

@@ -7,9 +7,9 @@
 #include <memory>
 #include <optional>
 
-#include "server/batcher.h"
 #include "server/message.h"
 #include "server/metrics.h"
+#include "server/served_model.h"
 
 namespace assay::server {
 
@@ -18,6 +18,7 @@ class Routes {
   Routes(const std::vector<std::filesystem::path>& engines, ServerOptions options);
 
   void Load();
+  std::vector<std::string> Reload();
   // Health then says that no more requests should come.
   void StartDraining() { is_draining_ = true; }
   std::vector<std::string> names() const;
@@ -28,16 +29,11 @@ class Routes {
   void Count(const std::string& path, int status, double seconds);
 
  private:
-  struct Model {
-    std::filesystem::path path;
-    std::unique_ptr<Batcher> batcher;  // Not to be touched before is_loaded_.
-  };
-
   Reply Route(const Request& request);
   Reply Readiness() const;
 
   ServerOptions options_;
-  std::map<std::string, Model> models_;
+  std::map<std::string, ServedModel> models_;
   std::atomic<bool> is_loaded_ = false;
   std::atomic<bool> is_draining_ = false;
   Metrics metrics_;

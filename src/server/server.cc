@@ -39,6 +39,8 @@ Server::~Server() { state_->routes.StartDraining(); }
 
 void Server::Load() { state_->routes.Load(); }
 
+std::vector<std::string> Server::Reload() { return state_->routes.Reload(); }
+
 int Server::port() const { return state_->http.port(); }
 
 std::vector<std::string> Server::names() const { return state_->routes.names(); }

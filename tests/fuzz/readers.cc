@@ -213,7 +213,7 @@ void ReadRequest(std::string_view bytes) {
     request.body.erase(end, 1);
   }
   const server::InferRequest parsed = server::ParseInferRequest(request, {.outputs = {{"x"}}});
-  if (parsed.inputs.contains("x")) server::InferReply("model", parsed, parsed.inputs);
+  if (parsed.inputs.contains("x")) server::InferReply("model", parsed, parsed.inputs, {});
 }
 
 }  // namespace

@@ -38,6 +38,27 @@ def test_tritons_client_reads_the_metadata(client):
     assert len(client.get_model_repository_index()) == 4
 
 
+def test_a_classifier_is_configured_as_tritons_image_client_needs(client):
+    configuration = client.get_model_config("classifier")
+    assert configuration["max_batch_size"] == 4
+    assert configuration["input"] == [
+        {"name": "image", "data_type": "TYPE_FP32", "dims": [3, 16, 16], "format": "FORMAT_NCHW"}
+    ]
+    assert client.get_model_config("arithmetic")["max_batch_size"] == 0
+
+
+@pytest.mark.parametrize("is_binary", [True, False])
+def test_it_gives_the_best_classes_as_triton_does(client, is_binary):
+    images = tiny_models.noise(2, 3, 16, 16) * tiny_models.floats([[0, 1, 0], [1, 0, 0.5]])[..., None, None]
+    logits = infer(client, "classifier", {"image": images}).as_numpy("logits")
+    wanted = triton.InferRequestedOutput("logits", is_binary, class_count=2)
+    texts = infer(client, "classifier", {"image": images}, outputs=[wanted]).as_numpy("logits")
+    found = [[(text.decode() if is_binary else text).split(":") for text in row] for row in texts]
+    assert [row[0][1:] for row in found] == [["1", "green"], ["0", "<b>red</b>"]]
+    values = [[float(value) for value, *_ in row] for row in found]
+    np.testing.assert_allclose(values, -np.sort(-logits)[:, :2], atol=1e-5)
+
+
 @pytest.mark.parametrize("sends_binary", [True, False])
 @pytest.mark.parametrize("gets_binary", [True, False, None])
 def test_tritons_client_infers(client, sends_binary, gets_binary):
