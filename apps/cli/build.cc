@@ -1,4 +1,5 @@
 // assay build
+#include "assay/bench.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/describe.h"
@@ -9,21 +10,44 @@
 namespace assay::cli {
 namespace {
 
-void PrintReport(const BuildReport& report, const std::filesystem::path& path,
-                 const std::filesystem::path& prepared) {
+// The engine may be for a device that this machine lacks, and then there is no speed to tell.
+void PrintSpeed(const std::filesystem::path& path, int threads) {
+  try {
+    const Engine engine(path, {.threads = threads, .warn = [](const std::string& /*said already*/) {}});
+    const BenchReport report = Bench(engine, {.seconds = 0.2});
+    PrintLine(Format("speed: {:.3g} ms for a batch of {}, with {}", report.latency_ms.p50, report.batch,
+                     Counted(engine.threads(), "thread")));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnavailable)
+      PrintWarning(Format("it could not be timed: {}", error.what()));
+  }
+}
+
+void PrintNextCommand(const EngineInfo& engine, const std::filesystem::path& path) {
+  const std::string file = ShellWord(path.string());
+  if (!engine.task) return PrintLine(Format("next: assay run {} inputs.npz -o outputs.npz", file));
+  PrintLine(NameOf(*engine.task) == "policy" ? Format("next: assay bench {} --rate 50", file)
+                                             : Format("next: assay run {} photos/ -o results/", file));
+}
+
+void PrintReport(const BuildReport& report, const std::filesystem::path& path, const GateRequest& request) {
+  const std::filesystem::path& prepared = request.options.hailo.prepare_only;
   const EngineInfo& engine = report.engine;
-  if (const std::string failed = PrintVerdict(engine); !failed.empty()) {
+  if (const std::string failed = PrintVerdict(engine, request.skips()); !failed.empty()) {
     PrintLine(Format("no engine written: {}", failed));
   } else if (!prepared.empty()) {
     PrintLine(Format("prepared {}: run its compile.sh where Hailo's compiler is, then build again with --hef",
                      prepared.string()));
   } else if (report.up_to_date) {
     PrintLine(Format("{} is up to date; --force builds it again", path.string()));
+    PrintNextCommand(engine, path);
   } else {
     const std::string use =
         engine.task ? Format("task {}", NameOf(*engine.task)) : "no recipe, so it takes only tensors";
     const std::string sizes = engine.sizes.empty() ? "" : Format("sizes {}; ", Describe(engine.sizes));
     PrintLine(Format("wrote {}: {}batch {}, {}", path.string(), sizes, Describe(engine.batch), use));
+    if (engine.backend != "hailo") PrintSpeed(path, request.options.threads);
+    PrintNextCommand(engine, path);
   }
 }
 
@@ -68,7 +92,7 @@ ExitStatus BuildCommand(Words words) {
   if (request.json) {
     PrintJson(report, engine, prepared);
   } else {
-    PrintReport(report, engine, prepared);
+    PrintReport(report, engine, request);
   }
   return report.engine.verdict.passed() ? kFine : kCheckFailed;
 }

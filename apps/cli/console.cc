@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdio>
 #include <filesystem>
@@ -38,7 +39,11 @@ size_t WidthOf(std::string_view escaped) {
   return escaped.size() - std::ranges::count_if(escaped, IsContinuation);
 }
 
+constexpr const char* kClearLine = "\r\x1B[K";
+std::atomic<bool> shows_status = false;
+
 void WriteLine(std::FILE* stream, std::string_view line) {
+  if (shows_status.exchange(false)) std::fputs(kClearLine, stderr);
   // Flushed, so that a program at the other end of a pipe has each result as soon as it exists.
   std::fputs((Escaped(line) + '\n').c_str(), stream);
   std::fflush(stream);
@@ -92,6 +97,17 @@ std::string Counted(int64_t count, std::string_view noun) {
   return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string ShellWord(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_./-+:,@").find(static_cast<char>(c)) != std::string::npos;
+  };
+  std::string text = word.starts_with('-') ? "./" : "";
+  if (std::ranges::all_of(word, is_plain)) return text + word;
+  for (const char c : word) text += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return '\'' + text + '\'';
+}
+
 std::vector<std::string> Lines(std::string_view text) {
   std::vector<std::string> lines;
   while (!text.empty()) {
@@ -102,6 +118,11 @@ std::vector<std::string> Lines(std::string_view text) {
 }
 
 void PrintLine(std::string_view line) { WriteLine(stdout, line); }
+// The terminal is told not to wrap, because a line that wrapped could not be cleared.
+void ShowStatus(std::string_view text) {
+  if (shows_status.exchange(!text.empty()) || !text.empty())
+    std::fputs(Format("{}\x1B[?7l{}\x1B[?7h", std::string_view(kClearLine), Escaped(text)).c_str(), stderr);
+}
 void PrintProgress(const std::string& message) { WriteMessage("", message); }
 void PrintWarning(const std::string& message) { WriteMessage("warning: ", message); }
 void PrintError(const std::string& message) { WriteMessage("error: ", message); }

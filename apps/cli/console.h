@@ -39,9 +39,15 @@ std::string Escaped(std::string_view text, std::string_view marker = "\\x");
 // "1 picture", "2 pictures".
 std::string Counted(int64_t count, std::string_view noun);
 
+// Returns the word as a shell takes it: in quotes, unless it needs none.
+std::string ShellWord(const std::string& word);
+
 std::vector<std::string> Lines(std::string_view text);
 
 void PrintLine(std::string_view line);
+// Shows the text on the terminal's last line, until the next call or until anything is printed. Standard
+// error must be a terminal.
+void ShowStatus(std::string_view text);
 void PrintProgress(const std::string& message);
 void PrintWarning(const std::string& message);
 void PrintError(const std::string& message);

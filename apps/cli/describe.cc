@@ -22,16 +22,24 @@ std::vector<std::string> SensitivityLines(const Verdict& verdict) {
 
 }  // namespace
 
-void PrintChecks(const Verdict& verdict) {
+void PrintChecks(const Verdict& verdict, Skips skips) {
+  const bool folds = skips == Skips::kFolded &&
+                     std::ranges::count(verdict.checks, CheckStatus::kSkipped, &Check::status) > 1;
+  std::string folded;
   Table table("lll");
   for (const Check& check : verdict.checks) table.Fit({std::string(NameOf(check.status)), check.name});
   for (const Check& check : verdict.checks) {
+    if (folds && check.status == CheckStatus::kSkipped) {
+      folded += (folded.empty() ? "" : ", ") + check.name;
+      continue;
+    }
     const std::string status(check.status == CheckStatus::kFail ? "FAIL" : NameOf(check.status));
     std::vector<std::string> lines = Lines(check.message);
     if (check.name == "sensitivity") std::ranges::move(SensitivityLines(verdict), std::back_inserter(lines));
     PrintLine("  " + table.Line({status, check.name, lines.empty() ? "" : lines.front()}));
     for (size_t i = 1; i < lines.size(); ++i) PrintLine("  " + table.Line({"", lines[i]}));
   }
+  if (folds) PrintLine(Format("  {}  {}; --verbose says why", NameOf(CheckStatus::kSkipped), folded));
 }
 
 std::string Describe(const BatchProfile& batch) {

@@ -8,7 +8,8 @@
 namespace assay::cli {
 
 // A row for each check.
-void PrintChecks(const Verdict& verdict);
+enum class Skips : uint8_t { kExplained, kFolded };  // Several skipped checks may share one line.
+void PrintChecks(const Verdict& verdict, Skips skips = Skips::kExplained);
 
 // "4", or "1,4,8", as --batch takes it.
 std::string Describe(const BatchProfile& batch);

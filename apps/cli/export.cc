@@ -35,7 +35,7 @@ ExitStatus ExportCommand(Words words) {
   if (request.json) {
     PrintJson(verdict, onnx);
   } else {
-    const std::string failed = PrintVerdict({.verdict = verdict});
+    const std::string failed = PrintVerdict({.verdict = verdict}, request.skips());
     PrintLine(failed.empty() ? Format("wrote {}", onnx.string()) : Format("no model written: {}", failed));
   }
   return verdict.passed() ? kFine : kCheckFailed;

@@ -57,6 +57,11 @@ void GateRequest::AddModelFlags(std::vector<Flag>& flags) {
           ListFlag("--require", "CHECK,...", "Fail if one of these checks is skipped", options.require),
           ThreadsFlag(options.threads),
           JsonFlag(json),
+          {"-v,--verbose", "", "Print every step, and why each skipped check was skipped",
+           [this](const std::string&) {
+             verbose = true;
+             progress.ShowEveryStep();
+           }},
       });
 }
 
@@ -121,8 +126,8 @@ void GateRequest::AddCheckpointFlags(std::vector<Flag>& flags) {
       });
 }
 
-std::string PrintVerdict(const EngineInfo& engine) {
-  PrintChecks(engine.verdict);
+std::string PrintVerdict(const EngineInfo& engine, Skips skips) {
+  PrintChecks(engine.verdict, skips);
   if (!engine.backend.empty()) PrintLine(Format("back end {}: {}", engine.backend, engine.backend_reason));
   for (const SizeInfo& one : engine.sizes) {
     if (one.backend != engine.backend && !one.backend.empty())

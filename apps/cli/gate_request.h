@@ -2,17 +2,23 @@
 #pragma once
 
 #include "assay/build.h"
+#include "cli/build_progress.h"
 #include "cli/command_line.h"
 #include "cli/console.h"
-#include "cli/progress_bar.h"
+#include "cli/describe.h"
 
 namespace assay::cli {
 
 struct GateRequest {
   std::filesystem::path model;
-  BuildOptions options = {.progress = PrintProgress, .advance = ShowingBars()};
+  BuildProgress progress;
+  BuildOptions options = {.progress = std::bind_front(&BuildProgress::Start, &progress),
+                          .advance = std::bind_front(&BuildProgress::Advance, &progress)};
+  bool verbose = false;
   bool has_precision = false;
   bool json = false;
+
+  Skips skips() const { return verbose ? Skips::kExplained : Skips::kFolded; }
 
   // The flags that set these. The first are among the second.
   void AddModelFlags(std::vector<Flag>& flags);
@@ -21,6 +27,6 @@ struct GateRequest {
 };
 
 // The checks, and the back end with its reason. Returns "2 of 9 checks failed", or nothing if none did.
-std::string PrintVerdict(const EngineInfo& engine);
+std::string PrintVerdict(const EngineInfo& engine, Skips skips);
 
 }  // namespace assay::cli

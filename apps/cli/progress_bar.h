@@ -1,7 +1,6 @@
 // Progress through long work, on standard error: a bar on a terminal, and in a log a line every ten seconds.
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "cli/run.h"
@@ -28,7 +27,7 @@ class ProgressBar {
   double shown_at_ = 0;
 };
 
-// Returns a BuildOptions::advance that shows a bar for each step.
-std::function<void(int64_t, int64_t)> ShowingBars();
+// Returns "[####    ]  50%".
+std::string BarOf(int64_t done, int64_t total);
 
 }  // namespace assay::cli

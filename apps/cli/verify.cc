@@ -21,7 +21,7 @@ ExitStatus VerifyCommand(Words words) {
   if (request.json) {
     PrintJson(engine);
   } else {
-    const std::string failed = PrintVerdict(engine);
+    const std::string failed = PrintVerdict(engine, Skips::kExplained);
     PrintLine(failed.empty() ? "passed" : failed);
   }
   return engine.verdict.passed() ? kFine : kCheckFailed;

@@ -73,7 +73,7 @@ def test_a_device_that_fails_ends_the_build_only_if_it_was_asked_for(
     assay, heavy, mock, output, fault, reason
 ):
     flags = ["-o", output, "--threads", 1, "--batch", "1,1,2"]
-    error = assay("build", heavy, *flags, "--backend", "mock", env=mock(fault), status=2).stderr
+    error = assay("build", heavy, *flags, "--backend", "mock", "-v", env=mock(fault), status=2).stderr
     assert reason.partition(": ")[2] in error
     assert "compiling for mock" in error
     assert "compiling for cpu" not in error, "a back end that is asked for by name is never swapped"

@@ -140,7 +140,7 @@ def test_only_arithmetic_on_shapes_is_left_to_the_host(machine, save):
 
 
 def test_auto_times_them(machine, network):
-    result = machine("build", network, "-o", "a.assay")
+    result = machine("build", network, "-o", "a.assay", "--verbose")
     assert all(f"compiling for {backend}" in result.stderr for backend in BOTH)
     assert "timing the back ends" in result.stderr
     assert [one["providers"] for one in machine.sessions()][:2] == ["cuda ", "tensorrt cuda "]
