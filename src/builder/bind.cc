@@ -33,7 +33,14 @@ void ReadGraph(BoundModel& model, const std::filesystem::path& path) {
   }
 }
 
-std::optional<Check> BindOwnRecipe(BoundModel& model) {
+// Advice to set a key leads nowhere for someone who gave a preset, and so has no file to set it in.
+std::string HowToChangeAPreset(const std::string& given) {
+  if (!MeansPreset(given)) return "";
+  return Format(" (the preset '{}' cannot be changed: docs/recipes.md has it as a file to start from)",
+                given);
+}
+
+std::optional<Check> BindOwnRecipe(BoundModel& model, const BuildOptions& options) {
   if (!model.recipe) return std::nullopt;
   const Signature& signature = model.signature;
   if (HasState(&*model.recipe) && signature.batch.min != 1) {
@@ -43,16 +50,17 @@ std::optional<Check> BindOwnRecipe(BoundModel& model) {
   try {
     model.recipe = BindRecipe(*model.recipe, signature.inputs, signature.outputs);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kFailedCheck) throw;
+    if (error.kind() != ErrorKind::kFailedCheck)
+      throw Error(error.kind(), error.what() + HowToChangeAPreset(options.recipe));
     return Check{"recipe", CheckStatus::kFail, error.what()};
   }
   return std::nullopt;
 }
 
-BindResult Finish(BoundModel model, const std::filesystem::path& path) {
+BindResult Finish(BoundModel model, const std::filesystem::path& path, const BuildOptions& options) {
   return WithContext(path.string(), [&] {
     std::optional<Check> failure = InferShapes(model);
-    if (!failure) failure = BindOwnRecipe(model);
+    if (!failure) failure = BindOwnRecipe(model, options);
     return BindResult{std::move(model), failure};
   });
 }
@@ -77,7 +85,7 @@ BindResult BindModel(const std::filesystem::path& path, const BuildOptions& opti
     throw Error(error.kind(), Format("{}: {}{}", shown, std::string_view(error.what()),
                                      device != nullptr ? device->FurtherObjections(model.graph) : ""));
   }
-  return Finish(std::move(model), shown);
+  return Finish(std::move(model), shown, options);
 }
 
 BindResult BindEngine(ModelFiles files, const Manifest& manifest, const BuildOptions& options,
@@ -98,7 +106,7 @@ BindResult BindEngine(ModelFiles files, const Manifest& manifest, const BuildOpt
                                    : std::optional(ParseRecipe(manifest.recipe, shown + ": its recipe"));
   };
   model.recipe = RecipeFor(own, options);
-  return Finish(std::move(model), shown);
+  return Finish(std::move(model), shown, options);
 }
 
 }  // namespace assay

@@ -54,6 +54,8 @@ PythonLiteral ByIndex(PythonLiteral names) {
   return names;
 }
 
+}  // namespace
+
 bool MeansPreset(const std::string& name) {
   const auto first_presets = WordList("imagenet", "yolo", "unet", "raw-nhwc");
   std::error_code ignored;
@@ -61,8 +63,6 @@ bool MeansPreset(const std::string& name) {
       std::filesystem::exists(name, ignored) && !std::filesystem::is_directory(name, ignored);
   return Presets().contains(name) && (!is_file || std::ranges::count(first_presets, name) > 0);
 }
-
-}  // namespace
 
 std::optional<Recipe> IfReadable(const std::function<std::optional<Recipe>()>& own) {
   try {

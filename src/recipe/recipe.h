@@ -21,6 +21,8 @@ std::string FormatRecipe(const Recipe& recipe);
 
 // The name of one of the first release's presets means that preset; write "./yolo" for a file of that name.
 // Later presets give way to a file.
+bool MeansPreset(const std::string& name);
+
 Recipe LoadRecipe(const std::string& file_or_preset);
 
 inline constexpr const char* kRecipeKey = "assay.recipe";

@@ -1,9 +1,11 @@
 """What a build shows: little while it works, and at the end the speed and a command that works."""
 
+import json
 import os
 import pty
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,3 +65,25 @@ def test_a_terminal_gets_one_line_of_progress_which_is_cleared(program, tmp_path
     assert "checking parity" in shown
     assert "\n" not in shown
     assert shown.endswith("\r\x1b[K")
+
+
+def test_advice_says_how_to_change_a_preset(assay, tmp_path):
+    model = tiny_models.classifier(tmp_path / "model.onnx")
+    refusal = assay("build", model, "--recipe", "yolo", "-o", "a.assay", cwd=tmp_path, status=2).stderr
+    assert "the preset 'yolo' cannot be changed: docs/recipes.md has it as a file" in refusal
+
+
+@pytest.mark.parametrize(
+    ("preset", "make"), [("imagenet", tiny_models.classifier), ("unet", tiny_models.segmenter)]
+)
+def test_the_manual_s_file_for_a_preset_is_that_preset(assay, tmp_path, preset, make):
+    page = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
+    (tmp_path / "recipe.toml").write_text(re.findall(rf"```toml\n# {preset}\n(.*?)```", page, re.DOTALL)[0])
+    recipes = []
+    for given in (preset, "recipe.toml"):
+        flags = ["--recipe", given, "-o", "a.assay", "--force", "--no-verify"]
+        assay("build", make(tmp_path / "model.onnx"), *flags, cwd=tmp_path)
+        recipes.append(
+            json.loads(assay("inspect", tmp_path / "a.assay", "--json").stdout)["engine"]["recipe"]
+        )
+    assert recipes[0] == recipes[1]
