@@ -71,3 +71,10 @@ def test_an_outside_project_finds_the_installed_package(program, tmp_path):
     assert "red" in run(
         tmp_path / "build/boxes", tmp_path / "a.assay", paint(tmp_path / "a.png", RED), env={}
     )
+
+
+def test_make_demo_draws_its_picture_and_refuses_its_broken_model():
+    printed = run("make", "demo", cwd=ROOT)
+    assert "the model ignores 'input'" in printed
+    assert (ROOT / "build/demo/shapes1_overlay.jpg").is_file()
+    assert not (ROOT / "build/demo/broken.assay").exists()

@@ -19,17 +19,22 @@ def test_its_commands_run(assay, serve, shared_data, tmp_path):
     )
 
     commands = re.findall(r"^assay (.+)$", (ROOT / "README.md").read_text(), re.MULTILINE)
-    assert [command.split()[0] for command in commands] == ["build", "run", "run", "serve"]
+    commands = [shlex.split(command, comments=True) for command in commands]
+    assert [command[0] for command in commands] == ["build", "run", "run", "eval", "serve"]
+    (tmp_path / "labelled").mkdir()
+    shutil.copy(photo, tmp_path / "labelled")
+    shutil.copy(shared_data / f"coco/labels/{photo.stem}.txt", tmp_path / "labelled")
     for command in commands[:-1]:
-        assay(*shlex.split(command), cwd=tmp_path)
+        assay(*command, cwd=tmp_path)
     assert (tmp_path / f"results/{photo.stem}_overlay.jpg").is_file()
-    assert (tmp_path / "annotated.mp4").is_file()
-    with serve(*shlex.split(commands[-1])[1:], cwd=tmp_path) as server:
+    assert (tmp_path / "tracked.mp4").is_file()
+    assert (tmp_path / "report.html").is_file()
+    with serve(*commands[-1][1:], cwd=tmp_path) as server:
         assert server.send("/v2/models/yolo/predict", photo.read_bytes())[1]["boxes"]
 
 
 def test_its_links_and_those_of_the_docs_lead_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")]:
         for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), f"{page}: {path}"
