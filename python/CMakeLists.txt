@@ -12,8 +12,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-set(module_sources module/building.cc module/module.cc module/policies.cc module/running.cc module/tracking.cc
-                   module/values.cc)
+set(module_sources module/building.cc module/module.cc module/policies.cc module/results.cc module/running.cc
+                   module/tracking.cc module/values.cc)
 nanobind_add_module(assay_module STABLE_ABI NB_SUPPRESS_WARNINGS ${module_sources})
 set_target_properties(nanobind-static-abi3 PROPERTIES UNITY_BUILD OFF)
 

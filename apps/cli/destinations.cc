@@ -59,15 +59,6 @@ class Claims {
   std::set<fs::path> paths_;
 };
 
-// Formats that we do not write are listed too: they should be refused, not become a folder's name.
-bool NamesFile(const fs::path& output) {
-  const std::set<std::string> extensions = {".png", ".jpg",  ".jpeg", ".npz",  ".npy",   ".bmp", ".gif",
-                                            ".tif", ".tiff", ".webp", ".json", ".jsonl", ".csv", ".txt"};
-  std::error_code ignored;
-  return !fs::is_directory(output, ignored) &&
-         (extensions.contains(LowerExtension(output)) || (output.has_extension() && LooksLikeVideo(output)));
-}
-
 Destination WithSuffixes(const std::string& stem, TaskTraits traits) {
   const auto named = [&](bool is_written, const char* suffix) { return is_written ? stem + suffix : ""; };
   return {named(traits.draws(), "_overlay.jpg"), named(traits.has_mask, "_mask.png"),
@@ -156,6 +147,15 @@ Claims ClaimInputs(std::span<const Job> jobs, const fs::path& output, const fs::
 }
 
 }  // namespace
+
+// Formats that we do not write are listed too: they should be refused, not become a folder's name.
+bool NamesFile(const fs::path& output) {
+  const std::set<std::string> extensions = {".png", ".jpg",  ".jpeg", ".npz",  ".npy",   ".bmp", ".gif",
+                                            ".tif", ".tiff", ".webp", ".json", ".jsonl", ".csv", ".txt"};
+  std::error_code ignored;
+  return !fs::is_directory(output, ignored) &&
+         (extensions.contains(LowerExtension(output)) || (output.has_extension() && LooksLikeVideo(output)));
+}
 
 void ChooseDestinations(std::span<Job> jobs, TaskTraits traits, const fs::path& output,
                         const fs::path& engine) {

@@ -9,6 +9,9 @@
 
 namespace assay::cli {
 
+// Whether -o names a file, by its extension, and not a folder.
+bool NamesFile(const std::filesystem::path& output);
+
 // `output` is a folder, or for one job a file, told by its extension. Nothing is created yet.
 void ChooseDestinations(std::span<Job> jobs, TaskTraits traits, const std::filesystem::path& output,
                         const std::filesystem::path& engine);

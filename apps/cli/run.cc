@@ -10,6 +10,7 @@
 #include "cli/json.h"
 #include "cli/run.h"
 #include "cli/run_table.h"
+#include "cli/saved_results.h"
 #include "cli/sequences.h"
 #include "cli/signals.h"
 
@@ -33,6 +34,8 @@ struct Request {
   fs::path mot;
   bool no_tensors = false;
   std::string python;
+  SaveFlags save;
+  bool no_overlays = false;
 };
 
 std::vector<Flag> FlagsOf(Request& request) {
@@ -46,7 +49,8 @@ std::vector<Flag> FlagsOf(Request& request) {
        .take = [&](const std::string& text) { request.inputs.emplace_back(text); },
        .repeats = true},
       {"-o,--output", "PATH",
-       "A folder for the results; for one input, also a .png, .jpg, .mp4, .npy or .npz file",
+       "A folder for the results, or a .csv or COCO .json file; for one input, also a .png, .jpg, .txt, "
+       ".mp4, .npy or .npz file",
        Into(request.output)},
       {"--top", "N|all", Format("How many classes to give (default: {})", request.options.top),
        [&](const std::string& text) { request.top = ParseTop(text); }},
@@ -67,6 +71,13 @@ std::vector<Flag> FlagsOf(Request& request) {
       {"--mot", "PATH",
        "Track, and write MOTChallenge's text format: to a .txt file, or one each in a folder",
        Into(request.mot)},
+      {"--save-txt", "", "Also write YOLO text for each picture, into labels/ of the -o folder",
+       Sets(request.save.txt)},
+      {"--save-conf", "", "End each line of YOLO text with its score", Sets(request.save.conf)},
+      {"--save-json", "", "Also write COCO's JSON, as predictions.json in the -o folder",
+       Sets(request.save.json)},
+      {"--save-csv", "", "Also write a table, as predictions.csv in the -o folder", Sets(request.save.csv)},
+      {"--no-overlays", "", "Draw no pictures or videos into the -o folder", Sets(request.no_overlays)},
       {"--no-tensors", "", "Write no raw tensors beside results that are decoded", Sets(request.no_tensors)},
       {"--actions", "FILE.csv", "For a policy: the action that was executed after each frame",
        Into(request.actions)},
@@ -252,6 +263,7 @@ ExitStatus RunCommand(Words words) {
   if (task && TraitsOf(*task).has_state && IsEpisode(engine, episode)) {
     WarnOfIdleFlags(request, TraitsOf(*task), NameOf(*task));
     if (request.stride > 1) Refuse("a policy needs every frame of its episode: leave out --stride");
+    if (request.save.any()) Refuse("a policy has no boxes or classes to save: -o writes its actions");
     const UnwindOnSignal unwinding;
     return RunEpisode(engine, episode);
   }
@@ -272,15 +284,23 @@ ExitStatus RunCommand(Words words) {
     Refuse("{} is for videos and pictures, not for an .npz file: leave it out",
            tracker ? "tracking" : "--stride");
   if (traits.has_boxes) request.options.classes = ParseClasses(request.classes, engine.info().labels);
+  if (tensors && request.save.any())
+    Refuse("an .npz file gives raw tensors, with no boxes or classes to save: run pictures");
+  // Raw tensors have their own advice for a -o that does not suit them.
+  const bool is_decoded = traits.draws() || traits.has_embedding;
+  SavedResults saved(request.save, is_decoded || request.save.any() ? request.output : "", engine.info());
+  const fs::path output = saved.takes_output() ? "" : request.output;
+  if (request.no_overlays && NamesFile(output))
+    Refuse("--no-overlays is for a folder, and -o names a file: leave it out");
   if (is_video) {
-    return RunVideos(engine, {request.inputs, request.output, request.engine, request.options, request.json,
-                              request.stride, tracker, request.mot, traits});
+    return RunVideos(engine, {request.inputs, output, request.engine, request.options, request.json,
+                              request.stride, tracker, request.mot, traits, &saved, request.no_overlays});
   }
 
   std::vector<Job> jobs = ListJobs(request);
   EmbeddingRows embeddings = {traits.has_embedding ? ChooseEmbeddingsFile(request.output) : fs::path()};
-  if (!request.output.empty() && embeddings.file.empty()) {
-    ChooseDestinations(jobs, traits, request.output, request.engine);
+  if (!output.empty() && embeddings.file.empty()) {
+    ChooseDestinations(jobs, traits, output, request.engine);
   } else if (request.json) {
     ChooseTemporaryDestinations(jobs, traits);
   }
@@ -288,6 +308,10 @@ ExitStatus RunCommand(Words words) {
   jobs = SplitIntoSequences(std::move(jobs), request.stride);
   std::optional<Tracking> tracking;
   if (tracker) tracking = {*tracker, ChooseTrackFiles(SequenceNames(jobs), request.mot)};
+  for (Job& job : jobs) {
+    if (request.no_overlays) job.destination.overlay.clear();
+  }
+  saved.Plan(jobs, /*are_videos=*/false);
 
   const UnwindOnSignal unwinding;
   RunTable table(jobs, engine.info().labels);
@@ -298,6 +322,7 @@ ExitStatus RunCommand(Words words) {
       ++failed;
     }
     if (!outcome.error) embeddings.Add(job, outcome.result);
+    if (!outcome.error) saved.Add(job.input, std::nullopt, outcome.result);
     if (request.json) {
       PrintJson(job, outcome);
     } else if (!outcome.error) {
@@ -310,6 +335,7 @@ ExitStatus RunCommand(Words words) {
   } else {
     RunPictures(engine, request.options, jobs, tracking, report);
   }
+  saved.Finish();
   if (!embeddings.names.empty()) WriteEmbeddings(embeddings.file, embeddings.names, embeddings.values);
   if (failed < std::ssize(jobs))
     PrintSummary(request, std::ssize(jobs) - failed, failed, stopwatch.Milliseconds());

@@ -83,6 +83,8 @@ void RunPictures(const Engine& engine, const RunOptions& options, std::span<cons
 
 void WriteFiles(const Destination& destination, PictureView picture, const Result& result);
 
+class SavedResults;
+
 struct VideoRequest {
   std::span<const std::filesystem::path> sources;
   std::filesystem::path output;
@@ -92,7 +94,9 @@ struct VideoRequest {
   int stride = 1;
   std::optional<TrackerOptions> tracker;
   std::filesystem::path mot;
-  TaskTraits traits;  // Of the results.
+  TaskTraits traits;              // Of the results.
+  SavedResults* saved = nullptr;  // Never null.
+  bool no_overlays = false;
 };
 
 // Runs the videos one after another. A broken one is reported, and the rest are done.

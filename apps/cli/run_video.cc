@@ -11,6 +11,7 @@
 #include "cli/json.h"
 #include "cli/progress_bar.h"
 #include "cli/run_table.h"
+#include "cli/saved_results.h"
 #include "cli/sequences.h"
 #include "cli/signals.h"
 #include "cli/ticket_queue.h"
@@ -48,17 +49,18 @@ Picture Fitted(Picture overlay, Size size) {
 
 class VideoRun {
  public:
-  VideoRun(const Engine& engine, const VideoRequest& request, VideoReader& reader,
-           VideoDestination destination, SequenceTracker* tracker)
+  VideoRun(const Engine& engine, const VideoRequest& request, std::filesystem::path source,
+           VideoReader& reader, VideoDestination destination, SequenceTracker* tracker)
       : engine_(engine),
         request_(request),
+        source_(std::move(source)),
         reader_(reader),
         info_(reader.info()),
         destination_(std::move(destination)),
         tracker_(tracker),
         table_(std::vector{Job{.input = info_.name, .frame = FramePlace{kManyFrames}}}, engine.info().labels),
         bar_(std::in_place, Expected(), Prints()) {
-    if (!destination_.video.empty())
+    if (!destination_.video.empty() && !request.no_overlays)
       writer_.emplace(destination_.video, info_.frames_per_second / request.stride, info_.pixel_aspect);
     destination_.RemoveEarlierFrames();
   }
@@ -91,7 +93,9 @@ class VideoRun {
   static constexpr int64_t kManyFrames = 99'999;
 
   int64_t Expected() const { return std::llround(info_.seconds * info_.frames_per_second / request_.stride); }
-  bool Prints() const { return request_.json || (request_.output.empty() && request_.mot.empty()); }
+  bool Prints() const {
+    return request_.json || (request_.output.empty() && request_.mot.empty() && request_.saved->empty());
+  }
 
   std::optional<Frame> Read() {
     try {
@@ -160,6 +164,7 @@ class VideoRun {
     if (writer_ && done_ == 0) first_ = {item.frame.picture.height, item.frame.picture.width};
     if (writer_) writer_->Write(Fitted(std::move(item.frame.picture), first_), item.frame.seconds);
     is_writing_ = false;
+    request_.saved->Add(source_, index, item.outcome.result);
     if (request_.json) {
       PrintJson(item.job, item.outcome);
     } else if (Prints()) {
@@ -171,6 +176,7 @@ class VideoRun {
 
   const Engine& engine_;
   const VideoRequest& request_;
+  std::filesystem::path source_;
   VideoReader& reader_;
   const VideoInfo& info_;
   VideoDestination destination_;
@@ -201,7 +207,7 @@ std::optional<std::string> RunVideo(const Engine& engine, const VideoRequest& re
   }
   std::optional<SequenceTracker> tracker;
   if (tracking) tracker.emplace(*tracking, sequence);
-  return VideoRun(engine, request, *reader, destination, tracker ? &*tracker : nullptr).Run();
+  return VideoRun(engine, request, job.input, *reader, destination, tracker ? &*tracker : nullptr).Run();
 }
 
 }  // namespace
@@ -218,6 +224,7 @@ ExitStatus RunVideos(const Engine& engine, const VideoRequest& request) {
   if (request.tracker) tracking = {*request.tracker, ChooseTrackFiles(names, request.mot)};
   const std::vector<VideoDestination> destinations =
       ChooseVideoDestinations(jobs, request.traits, request.output, request.engine, request.json);
+  request.saved->Plan(jobs, /*are_videos=*/true);
   const CatchSignals signals;
   ExitStatus status = kFine;
   for (size_t i = 0; i < jobs.size() && !CatchSignals::HasCaught(); ++i) {
@@ -228,6 +235,7 @@ ExitStatus RunVideos(const Engine& engine, const VideoRequest& request) {
     if (request.json) PrintJson(Job{.input = WithoutPassword(jobs[i].input)}, {.error = problem});
     status = kBadInput;
   }
+  request.saved->Finish();
   CatchSignals::Deliver();
   return status;
 }

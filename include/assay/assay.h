@@ -14,6 +14,7 @@
 #include "assay/picture.h"
 #include "assay/policy.h"
 #include "assay/result.h"
+#include "assay/result_files.h"
 #include "assay/server.h"
 #include "assay/tensor.h"
 #include "assay/tracker.h"

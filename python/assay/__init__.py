@@ -7,7 +7,7 @@ print(assay.Engine("model.assay")("cat.jpg").classes[0].label)
 
 import sys as _sys
 
-from ._core import Box, Check, ClassScore, EngineInfo, Result, Sensitivity, TensorInfo, Transform, Verdict
+from ._core import Box, Check, ClassScore, EngineInfo, Sensitivity, TensorInfo, Transform, Verdict
 from ._core import set_package_folders as _set_package_folders
 from ._core import version as _version
 from .building import build, verify
@@ -15,6 +15,8 @@ from .engine import Engine, draw, list_pictures
 from .errors import CheckError, Error, InvalidError, UnavailableError, UnsupportedError
 from .exporting import export
 from .policy import Policy
+from .results import Result
+from .saving import save_csv, save_json
 from .tracking import Tracker
 
 # The `onnxruntime-gpu` that this interpreter would import is the first that the native code tries.
@@ -43,5 +45,7 @@ __all__ = [
     "draw",
     "export",
     "list_pictures",
+    "save_csv",
+    "save_json",
     "verify",
 ]

@@ -87,3 +87,10 @@ def to_frame(picture: Any, color: str | None) -> Frame:
     raise InvalidError(
         f"a picture is a path, bytes, a Pillow image or an array, not {type(picture).__name__}{hint}"
     )
+
+
+def to_rgb(frame: Frame) -> NDArray[np.uint8]:
+    """Returns a dense copy."""
+    pixels, order = frame
+    channels = [0, 0, 0] if order.name == "gray" else [order.name.index(letter) for letter in "rgb"]
+    return np.take(pixels, channels, axis=2)

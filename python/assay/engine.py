@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -15,8 +15,12 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import Color, is_array, to_dense, to_frame
-from ._core import EngineInfo, Result
+from ._core import EngineInfo
+from ._origin import Origin
+from ._video import Frames, open_frames
 from .errors import InvalidError
+from .results import Result
+from .tracking import Tracker
 
 Arrays = dict[str, NDArray[Any]]
 _PICTURE_KEYWORDS = ("color", "top", "confidence", "iou", "classes", "tile", "tile_overlap")
@@ -33,6 +37,7 @@ class Engine:
         messages: list[str] = []
         self._native = _core.Engine.load(path, threads, messages.append, recipe)
         self._float_inputs = {one.name for one in self.info.inputs if one.dtype.startswith("float")}
+        self._labels = tuple(self.info.labels)
         for message in messages:
             warnings.warn(message, stacklevel=2)
 
@@ -106,6 +111,45 @@ class Engine:
             return self._run_pictures(source[0], **keywords)
         return self._run_pictures(source, **keywords)[0]
 
+    def stream(
+        self,
+        video: str | os.PathLike[str] | int,
+        stride: int = 1,
+        track: bool | Tracker = False,
+        **options: Any,
+    ) -> Iterator[Result]:
+        """Yields a result for each frame of a video file, a camera, a stream's address or a folder of pictures.
+
+        `stride` runs every Nth frame. `track` numbers the boxes as `assay run --track` does, or with the
+        Tracker that is given. The options are those of a picture, such as `confidence` and `classes`.
+        """
+        if not isinstance(stride, Integral):
+            raise TypeError(f"stride must be a whole number, not {stride!r}")
+        if stride < 1:
+            raise InvalidError(f"stride must be 1 or more, not {stride}")
+        if unknown := options.keys() - _PICTURE_KEYWORDS[1:]:
+            raise TypeError(f"a frame takes {', '.join(_PICTURE_KEYWORDS[1:])}, not {', '.join(unknown)}")
+        tracker = None
+        if isinstance(track, Tracker):
+            tracker = track
+            options.setdefault("confidence", tracker.weak_confidence)
+        elif track:
+            tracker = Tracker.for_engine(self, options.get("confidence"))
+            options["confidence"] = tracker.weak_confidence
+        if options.get("classes") is not None:
+            options["classes"] = self._class_indices(options["classes"])
+        return self._run_frames(open_frames(video, int(stride), self._labels), tracker, options)
+
+    def _run_frames(
+        self, frames: Frames, tracker: Tracker | None, options: dict[str, Any]
+    ) -> Iterator[Result]:
+        for picture, origin in frames:
+            result = Result(self._run_pictures([picture], color="rgb", **options)[0], origin)
+            if tracker is not None:
+                tracker.update(result)
+                tracker.drop_weak(result)
+            yield result
+
     def _usage(self) -> str:
         return "engine({" + ", ".join(f"{one.name!r}: ..." for one in self.info.inputs) + "})"
 
@@ -142,11 +186,13 @@ class Engine:
             raise TypeError(f"tile must be True, or a tile's longer side in pixels, not {tile!r}")
         tiling = (0 if tile is True else int(tile), tile_overlap) if tile else None
         indices = [] if classes is None else self._class_indices(classes)
-        results = []
+        results: list[Result] = []
         most = self.info.batch[2]  # A long list of paths is never decoded all at once.
         for first in range(0, len(pictures), most):
-            frames = [to_frame(picture, color) for picture in pictures[first : first + most]]
-            results += self._native.run_pictures(frames, top or 0, confidence, iou, indices, tiling)
+            batch = pictures[first : first + most]
+            frames = [to_frame(picture, color) for picture in batch]
+            found = self._native.run_pictures(frames, top or 0, confidence, iou, indices, tiling)
+            results += map(Result, found, (Origin.of(picture, color, self._labels) for picture in batch))
         return results
 
     def _class_indices(self, classes: Iterable[int | str] | int | str) -> list[int]:

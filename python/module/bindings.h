@@ -53,6 +53,7 @@ auto Interruptibly(const Work& work) {
 std::function<void(const std::string&)> Listener(nb::handle function);
 
 void BindValues(nb::module_& module);
+void BindResults(nb::module_& module);  // After BindValues, whose classes it completes.
 void BindBuilding(nb::module_& module);
 void BindRunning(nb::module_& module);
 void BindPolicies(nb::module_& module);

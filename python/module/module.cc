@@ -101,6 +101,7 @@ NB_MODULE(_core, module) {             // NOLINT(performance-unnecessary-value-p
   nanobind::set_leak_warnings(false);  // Objects that live until exit are the user's business.
   nanobind::register_exception_translator(assay::python::Translate);
   assay::python::BindValues(module);
+  assay::python::BindResults(module);
   assay::python::BindBuilding(module);
   assay::python::BindRunning(module);
   assay::python::BindPolicies(module);

@@ -1,4 +1,5 @@
-// Engines and pictures.
+// Engines, pictures and video.
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
 
 #include "bindings.h"
@@ -27,6 +28,10 @@ void BindPictures(nb::module_& module) {
     return ToArray(Interruptibly([&] { return DecodePicture(bytes); }));
   });
   module.def("list_pictures", ListPictures);
+  module.def("write_picture", [](const std::filesystem::path& path, const Frame& frame) {
+    RunInterruptibly([&] { WritePicture(path, ViewOf(frame)); });
+  });
+  module.def("is_written_by_assay", IsWrittenByAssay);
   module.def("encode_mask", [](const Result& result) {
     const std::string png = EncodeMask(result.mask);
     return nb::bytes(png.data(), png.size());
@@ -34,6 +39,27 @@ void BindPictures(nb::module_& module) {
   module.def("draw", [](const Frame& frame, const Result& result) {
     return ToArray(Interruptibly([&] { return DrawResult(ViewOf(frame), result); }));
   });
+}
+
+// Returns the next frame's pixels, index and time, passing over those before the index `first`.
+std::optional<std::tuple<ArrayOut, int64_t, double>> ReadFrame(VideoReader& reader, int64_t first) {
+  std::optional<assay::Frame> frame;
+  RunInterruptibly([&] {
+    frame = reader.Next();
+    while (frame && frame->index < first) frame = reader.Next();
+  });
+  if (!frame) return std::nullopt;
+  return std::tuple(ToArray(std::move(frame->picture)), frame->index, frame->seconds);
+}
+
+void BindVideo(nb::module_& module) {
+  nb::class_<VideoReader>(module, "VideoReader")
+      .def_static("open",
+                  [](const std::filesystem::path& source) {
+                    return Interruptibly([&] { return std::make_unique<VideoReader>(source.string()); });
+                  })
+      .def_prop_ro("name", [](const VideoReader& reader) { return ToText(reader.info().name); })
+      .def("read", ReadFrame);
 }
 
 std::vector<Result> RunPictures(const Executor& executor, const std::vector<Frame>& frames, int top,
@@ -59,6 +85,7 @@ std::map<std::string, ArrayOut> RunTensors(const Executor& executor,
 
 void BindRunning(nb::module_& module) {
   BindPictures(module);
+  BindVideo(module);
   const auto load = [](const std::filesystem::path& path, int threads, nb::handle warn,
                        const std::string& recipe) {
     return std::make_unique<Executor>(

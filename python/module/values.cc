@@ -149,6 +149,8 @@ void BindResult(nb::module_& module) {
               .def_ro("track", &Box::track, "The number that a Tracker gave it, or -1 if it has none yet."),
           {"index", "label", "score", "xyxy"});
   AddRepr(nb::class_<Transform>(module, "Transform", "network_x = picture_x * scale_x + offset_x")
+              .def_ro("picture_width", &Transform::picture_width)
+              .def_ro("picture_height", &Transform::picture_height)
               .def_ro("scale_x", &Transform::scale_x)
               .def_ro("scale_y", &Transform::scale_y)
               .def_ro("offset_x", &Transform::offset_x)

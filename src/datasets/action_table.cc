@@ -13,81 +13,12 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "datasets/csv.h"
 
 namespace assay {
 namespace {
 
 constexpr std::string_view kFormulaStarts = "=+-@\t\r";
-
-struct Line {
-  int number = 0;
-  std::vector<std::string> cells;
-};
-
-std::string WithoutBlanks(std::string_view cell) {
-  constexpr std::string_view kNoBreakSpace = "\u00A0";
-  std::string text;
-  for (const auto part : std::views::split(cell, kNoBreakSpace))
-    text.append(part.begin(), part.end()).push_back(' ');
-  return std::string(Trimmed(text));
-}
-
-// Takes Excel's "sep=;" line off the text.
-char FindSeparator(std::string_view& text) {
-  if (text.starts_with("sep=") && text.size() > 5 && text[5] == '\n') {
-    const char stated = text[4];
-    text.remove_prefix(5);
-    return stated;
-  }
-  std::string unquoted;
-  for (bool is_quoted = false; const char letter : text) {
-    if (letter == '"') is_quoted = !is_quoted;
-    // The first line decides, since a later one may have any of these in a note.
-    if (letter == '\n' && !is_quoted && unquoted.find_first_not_of(" \n") != std::string::npos) break;
-    if (!is_quoted) unquoted += letter;
-  }
-  for (const char separator : {';', '\t'}) {
-    if (unquoted.find(separator) != std::string::npos) return separator;
-  }
-  return ',';
-}
-
-// Without blank lines, and without empty cells at the end of a line.
-std::vector<Line> Split(std::string_view text, char separator) {
-  std::vector<Line> lines = {{1, {""}}};
-  bool is_quoted = false;
-  int number = 1;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (letter == '\n') ++number;
-    if (letter == '"' && !(is_quoted && text.substr(i + 1).starts_with('"'))) {
-      is_quoted = !is_quoted;
-    } else if (letter == separator && !is_quoted) {
-      lines.back().cells.emplace_back();
-    } else if (letter == '\n' && !is_quoted) {
-      lines.push_back({number, {""}});
-    } else {
-      lines.back().cells.back() += letter;
-      if (letter == '"') ++i;
-    }
-  }
-  if (is_quoted) ThrowInvalid("line {}: a quote is never closed: close it", lines.back().number);
-  for (Line& line : lines) {
-    for (std::string& cell : line.cells) cell = WithoutBlanks(cell);
-    while (!line.cells.empty() && line.cells.back().empty()) line.cells.pop_back();
-  }
-  std::erase_if(lines, [](const Line& line) { return line.cells.empty(); });
-  return lines;
-}
-
-std::optional<double> NumberIn(std::string cell, std::optional<char> thousands_mark) {
-  constexpr std::string_view kMinusSign = "\u2212";
-  if (cell.starts_with(kMinusSign)) cell.replace(0, kMinusSign.size(), "-");
-  if (cell.starts_with('+')) cell.erase(0, 1);
-  if (thousands_mark) std::erase(cell, *thousands_mark);
-  std::ranges::replace(cell, ',', '.');
-  return ToNumber<double>(cell);
-}
 
 bool AreSameName(std::string_view cell, std::string_view name) {
   if (cell.starts_with('\'') && !name.starts_with('\'')) cell.remove_prefix(1);
@@ -109,7 +40,7 @@ bool Mentions(std::string_view cell, std::string_view joint) {
 
 // Returns the columns if each joint's name, with the same text before and after it, names exactly one, and
 // there is only one such way.
-std::vector<size_t> ColumnsByLongerNames(const Line& header, std::span<const std::string> joints) {
+std::vector<size_t> ColumnsByLongerNames(const CsvLine& header, std::span<const std::string> joints) {
   std::vector<size_t> found;
   for (const std::string& pattern : header.cells) {
     // Among other columns, names such as "state.elbow" may well be something else than the action.
@@ -136,7 +67,7 @@ std::vector<size_t> ColumnsByLongerNames(const Line& header, std::span<const std
 }
 
 // A header that is taken in order must not mention a joint in another's place.
-void RequireSameOrder(const Line& header, std::span<const std::string> joints) {
+void RequireSameOrder(const CsvLine& header, std::span<const std::string> joints) {
   if (std::ranges::equal(joints, JointNames({}, std::ssize(joints)))) return;  // The recipe names no joint.
   const auto holds = [](std::string_view cell, std::string_view joint) {
     return Lowercase(cell).find(Lowercase(joint)) != std::string::npos;
@@ -153,13 +84,13 @@ void RequireSameOrder(const Line& header, std::span<const std::string> joints) {
 
 // pandas heads an unnamed array's columns with 0, 1, 2, after an empty cell if it writes its index too. Such
 // a line is a header for sure if it has that cell, or if every other number has decimals.
-bool IsNumberedHeader(std::span<const Line> lines) {
+bool IsNumberedHeader(std::span<const CsvLine> lines) {
   const std::vector<std::string>& cells = lines[0].cells;
   const size_t first = cells[0].empty() ? 1 : 0;
   for (size_t i = first; i < cells.size(); ++i) {
     if (cells[i] != std::to_string(i - first)) return false;
   }
-  const auto has_decimals = [](const Line& line) {
+  const auto has_decimals = [](const CsvLine& line) {
     return std::ranges::all_of(
         line.cells, [](const std::string& cell) { return cell.find_first_of(".,eE") != std::string::npos; });
   };
@@ -188,11 +119,11 @@ bool CouldGroupThousands(std::string_view cell, char mark) {
 
 // Returns the mark that groups thousands, if any: one that could do so wherever it stands, in a table whose
 // other numbers show that decimals have the other mark.
-std::optional<char> FindThousandsMark(std::span<const Line> rows, const std::vector<size_t>& columns,
+std::optional<char> FindThousandsMark(std::span<const CsvLine> rows, const std::vector<size_t>& columns,
                                       char separator) {
-  std::map<char, std::pair<const Line*, size_t>> doubtful;
+  std::map<char, std::pair<const CsvLine*, size_t>> doubtful;
   std::set<char> decimal;
-  for (const Line& line : rows) {
+  for (const CsvLine& line : rows) {
     for (const size_t column : columns) {
       for (const char mark : {',', '.'}) {
         if (column >= line.cells.size() || line.cells[column].find(mark) == std::string::npos) continue;
@@ -220,7 +151,7 @@ std::optional<char> FindThousandsMark(std::span<const Line> rows, const std::vec
 }
 
 // By name if the header has every joint. Otherwise in order, and then there must be no other column.
-std::vector<size_t> ColumnsOf(const Line& first, bool is_header, std::span<const std::string> joints) {
+std::vector<size_t> ColumnsOf(const CsvLine& first, bool is_header, std::span<const std::string> joints) {
   std::vector<size_t> columns;
   std::vector<std::string> missing;
   for (const std::string& joint : is_header ? joints : joints.first(0)) {
@@ -270,7 +201,7 @@ std::vector<std::string> JointNames(std::vector<std::string> labels, int64_t joi
 Tensor ParseActions(std::string_view text, std::span<const std::string> joints) {
   if (text.starts_with('#')) text.remove_prefix(1);  // As numpy.savetxt marks its header.
   const char separator = FindSeparator(text);
-  const std::vector<Line> lines = Split(text, separator);
+  const std::vector<CsvLine> lines = SplitCsv(text, separator);
   if (lines.empty()) ThrowInvalid("it holds no actions: write a row for each step");
   const auto is_number = [](const std::string& cell) { return NumberIn(cell, ',').has_value(); };
   // A typing error in the first row must not turn it into a header.
@@ -278,10 +209,10 @@ Tensor ParseActions(std::string_view text, std::span<const std::string> joints) 
                           std::ranges::equal(lines[0].cells, joints) || IsNumberedHeader(lines);
   const std::vector<size_t> columns = ColumnsOf(lines[0], has_header, joints);
 
-  const std::span<const Line> rows = std::span(lines).subspan(has_header ? 1 : 0);
+  const std::span<const CsvLine> rows = std::span(lines).subspan(has_header ? 1 : 0);
   const std::optional<char> thousands_mark = FindThousandsMark(rows, columns, separator);
   std::vector<float> values;
-  for (const Line& line : rows) {
+  for (const CsvLine& line : rows) {
     if (line.cells.size() > lines[0].cells.size() || line.cells.size() <= std::ranges::max(columns)) {
       ThrowInvalid("line {} has {}, but line {} has {}: give every row the same columns", line.number,
                    Counted(std::ssize(line.cells), "column"), lines[0].number, lines[0].cells.size());

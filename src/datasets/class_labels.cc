@@ -1,4 +1,4 @@
-// ReadClassLabels: a labels.txt, FiftyOne's labels.json, or a folder for each class.
+// ReadClassLabels: a labels.txt, FiftyOne's labels.json, a folder for each class, or saved results.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -173,6 +173,31 @@ DataSet ReadFolders(const fs::path& root, const Classes& classes) {
   return set;
 }
 
+// A text file for each picture, as Ultralytics saves a classifier's results: "SCORE LABEL", best first.
+DataSet ReadScoredClasses(const fs::path& folder, const Classes& classes) {
+  DataSet set = {"the best class in each picture's YOLO text"};
+  int unlabelled = 0;
+  for (const fs::path& picture :
+       ListPictures(fs::is_directory(folder / "images") ? folder / "images" : folder)) {
+    const fs::path file = YoloFileOf(picture);
+    const std::vector<std::string> lines = fs::exists(file) ? LinesOf(file) : std::vector<std::string>();
+    if (lines.empty()) {
+      ++unlabelled;
+      continue;
+    }
+    const size_t cut = lines[0].find_first_of(" \t");
+    const std::string score = lines[0].substr(0, cut);
+    if (cut == std::string::npos || score.find('.') == std::string::npos || !ToNumber<float>(score)) {
+      if (set.items.empty()) return {};
+      ThrowInvalid("{}:1: '{}' is not a score and a class: correct that line", file.string(), lines[0]);
+    }
+    set.items.push_back({picture, classes.Require(Trimmed(lines[0].substr(cut)), file.string() + ":1")});
+  }
+  if (unlabelled > 0 && !set.items.empty())
+    set.warnings.push_back(Format("{} without a label were left out", Counted(unlabelled, "picture")));
+  return set;
+}
+
 fs::path FindFile(const fs::path& folder, std::string_view name) {
   for (const fs::path& file : EntriesOf(folder)) {
     if (Lowercase(file.filename().native()) == name) return file;
@@ -184,8 +209,10 @@ fs::path FindFile(const fs::path& folder, std::string_view name) {
 
 DataSet ReadClassLabels(const fs::path& path, const Classes& classes) {
   if (IsYamlFile(path)) return {};
-  if (!fs::is_directory(path))
+  if (!fs::is_directory(path)) {
+    if (DataSet set = ReadCsvLabels(path, classes, std::nullopt); !set.items.empty()) return set;
     return ExtensionOf(path) == ".json" ? ReadFiftyOne(path, classes) : ReadList(path, classes);
+  }
   const fs::path folder = (path / "").parent_path();
   if (const fs::path file = FindFile(folder, "labels.json");
       !file.empty() && fs::is_directory(folder / "data"))
@@ -200,7 +227,8 @@ DataSet ReadClassLabels(const fs::path& path, const Classes& classes) {
       file = FindFile(fs::absolute(folder).parent_path(), name);
     if (!file.empty()) return ReadList(file, classes);
   }
-  return {};
+  const DataSet set = ReadScoredClasses(folder, classes);
+  return set.items.empty() ? ReadCsvLabels(folder, classes, std::nullopt) : set;
 }
 
 DataSet ReadIdentityLabels(const fs::path& path) {

@@ -14,6 +14,13 @@ namespace fs = std::filesystem;
 
 bool DescribesDataSet(const fs::path& file) { return IsYamlFile(file) || ExtensionOf(file) == ".json"; }
 
+DataSet ReadBoxLabels(const fs::path& path, const Classes& classes, LabelKind kind) {
+  DataSet set = ReadYoloLabels(path, classes, kind);
+  const bool is_table = ExtensionOf(path) == ".csv" && fs::is_regular_file(path);
+  if (set.items.empty() && !is_table) set = ReadCocoLabels(path, classes, kind);
+  return set.items.empty() ? ReadCsvLabels(path, classes, kind) : set;
+}
+
 std::vector<fs::path> PicturesOfDataSet(const fs::path& path) {
   DataSet set;
   const std::optional<DataYaml> yaml = FindDataYaml(path);

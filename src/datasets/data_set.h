@@ -85,6 +85,8 @@ DataSet ReadYoloLabels(const std::filesystem::path& path, const Classes& classes
                        LabelKind kind = LabelKind::kBoxes);
 DataSet ReadCocoLabels(const std::filesystem::path& path, const Classes& classes,
                        LabelKind kind = LabelKind::kBoxes);
+// Reads YOLO text, COCO's JSON or a table of results, whichever is there.
+DataSet ReadBoxLabels(const std::filesystem::path& path, const Classes& classes, LabelKind kind);
 DataSet ReadMaskLabels(const std::filesystem::path& folder, const Classes& classes);
 DataSet ReadDepthLabels(const std::filesystem::path& path);
 // As ReadClassLabels, for a model that has no classes: whatever the data set names is one.

@@ -52,6 +52,15 @@ std::filesystem::path FindCocoFile(const std::filesystem::path& folder, std::vec
 // Returns its categories' names, in the order of their ids.
 std::vector<std::string> CocoCategories(const std::filesystem::path& file);
 
+// Returns where a picture's YOLO text is, or would be: beside the picture, or in the same place below
+// labels/.
+std::filesystem::path YoloFileOf(const std::filesystem::path& picture);
+
+// Reads the table that `assay run` writes: a .csv file, or a folder's predictions.csv. Without a `kind`, it
+// holds classes, and each picture's best is its label. Returns no items if there is no such table.
+DataSet ReadCsvLabels(const std::filesystem::path& path, const Classes& classes,
+                      std::optional<LabelKind> kind);
+
 // Whether a picture below `root` is a mask, by its name or its folder's.
 bool IsMaskFile(const std::filesystem::path& root, const std::filesystem::path& picture);
 

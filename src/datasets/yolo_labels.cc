@@ -141,6 +141,36 @@ int KeypointValuesIn(const std::vector<Row>& rows) {
   return 0;
 }
 
+// For results that were saved as labels: their key points have scores in place of visibility flags, and one
+// more number may follow. Returns 0 unless all rows are of that form.
+int ScoredKeypointValuesIn(const std::vector<Row>& rows) {
+  const size_t count = rows.empty() ? 0 : rows[0].numbers.size();
+  const auto fits = [&](const Row& row) {
+    if (row.numbers.size() != count) return false;
+    for (size_t i = kBoxValues + 2; i < count; i += 3) {
+      if (!(row.numbers[i] >= 0 && row.numbers[i] <= 1)) return false;
+    }
+    return true;
+  };
+  if (count < kBoxValues || (count - kBoxValues) % 3 == 2 || !std::ranges::all_of(rows, fits)) return 0;
+  return static_cast<int>((count - kBoxValues) / 3 * 3);
+}
+
+// Takes off the score that `save_conf` puts last, if every row has one. Returns whether it did.
+bool DropScores(std::vector<Row>& rows, size_t keypoint_values) {
+  const auto has_score = [&](const Row& row) {
+    const size_t count = row.numbers.size();
+    const bool is_one_more = keypoint_values > 0 ? count == kBoxValues + keypoint_values + 1
+                                                 : count > kBoxValues && count % 2 == 1;
+    return is_one_more && row.numbers.back() > 0 && row.numbers.back() <= 1;
+  };
+  // Track numbers stand in the same place, and the first is 1.
+  const auto is_one = [](const Row& row) { return row.numbers.back() == 1; };
+  if (!std::ranges::all_of(rows, has_score) || std::ranges::all_of(rows, is_one)) return false;
+  for (Row& row : rows) row.numbers.pop_back();
+  return true;
+}
+
 std::array<float, 4> BoxOf(const Row& row, size_t keypoint_values) {
   std::span<const float> numbers = row.numbers;
   if (keypoint_values > 0 && numbers.size() != kBoxValues + keypoint_values)
@@ -199,12 +229,20 @@ TrueBox LabelOf(const Row& row, LabelKind kind, size_t keypoint_values, size_t v
   return box;
 }
 
-void AddBoxes(const std::vector<Row>& rows, const Description& description, const Classes& classes,
-              LabelKind kind, DataSet& set) {
+void AddBoxes(std::vector<Row> rows, const Description& description, const Classes& classes, LabelKind kind,
+              DataSet& set) {
   const auto& [file, names, stated_values, values_per_keypoint] = description;
   const std::vector<int> indices = classes.Match(names, file, set.warnings);
   const bool has_outlines = kind == LabelKind::kOutlines || kind == LabelKind::kRotated;
-  const int keypoint_values = stated_values ? *stated_values : has_outlines ? 0 : KeypointValuesIn(rows);
+  int keypoint_values = stated_values ? *stated_values : has_outlines ? 0 : KeypointValuesIn(rows);
+  const int scored_values =
+      stated_values || has_outlines || keypoint_values > 0 ? 0 : ScoredKeypointValuesIn(rows);
+  if (kind == LabelKind::kKeypoints && scored_values > 0) keypoint_values = scored_values;
+  // Scored key points must not pass for an outline and its score.
+  const bool may_be_keypoints = kind == LabelKind::kBoxes && scored_values > 0;
+  if (!may_be_keypoints && DropScores(rows, keypoint_values))
+    set.warnings.emplace_back(
+        "each label ends in a score, as a model's results do: all count, whatever their scores");
   std::map<std::string, int> unknown;
   for (const Row& row : rows) {
     TrueBox box = LabelOf(row, kind, keypoint_values, values_per_keypoint);
@@ -249,6 +287,8 @@ void RequireNoStrays(const std::set<fs::path>& expected) {
 
 }  // namespace
 
+fs::path YoloFileOf(const fs::path& picture) { return LabelsFor(fs::absolute(picture).lexically_normal()); }
+
 DataSet ReadYoloLabels(const fs::path& path, const Classes& classes, LabelKind kind) {
   const std::optional<DataYaml> yaml = FindDataYaml(path);
   if (!yaml && !fs::is_directory(path)) return {};
@@ -266,7 +306,7 @@ DataSet ReadYoloLabels(const fs::path& path, const Classes& classes, LabelKind k
   std::vector<Row> rows;
   int backgrounds = 0;
   for (const fs::path& picture : pictures) {
-    const fs::path file = *expected.insert(LabelsFor(fs::absolute(picture).lexically_normal())).first;
+    const fs::path file = *expected.insert(YoloFileOf(picture)).first;
     fs::exists(file) ? AddRows(file, set.items.size(), rows) : void(++backgrounds);
     set.items.push_back({.picture = picture, .has_fractions = true});
   }
@@ -277,7 +317,7 @@ DataSet ReadYoloLabels(const fs::path& path, const Classes& classes, LabelKind k
   if (!has_splits || std::ranges::none_of(yaml->splits, lists)) RequireNoStrays(expected);
   if (backgrounds == std::ssize(pictures)) return {};
   set.layout = Format("the YOLO labels of {}", set.layout);
-  AddBoxes(rows,
+  AddBoxes(std::move(rows),
            Describe(fs::absolute(pictures[0]).lexically_normal(),
                     fs::is_directory(path) ? path : fs::absolute(path).parent_path(), yaml),
            classes, kind, set);

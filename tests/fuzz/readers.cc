@@ -167,6 +167,7 @@ void ReadLabelled(const std::string& name, Task task, bool gives_folder, std::st
 void ReadClassList(std::string_view bytes) { ReadLabelled("list/labels.txt", Task::kClassify, false, bytes); }
 void ReadYolo(std::string_view bytes) { ReadLabelled("yolo/a.txt", Task::kDetect, true, bytes); }
 void ReadCoco(std::string_view bytes) { ReadLabelled("coco/boxes.json", Task::kDetect, false, bytes); }
+void ReadTable(std::string_view bytes) { ReadLabelled("table/boxes.csv", Task::kInstances, false, bytes); }
 void ReadYaml(std::string_view bytes) {
   Saved("yaml/a.txt", "1 0.5 0.5 0.2 0.2\n");
   Saved("yaml/list.txt", "./a.jpg\n");
@@ -223,6 +224,7 @@ const std::map<std::string, Reader>& Readers() {
                                                          {"class_list", ReadClassList},
                                                          {"class_names", ReadClassNames},
                                                          {"coco", ReadCoco},
+                                                         {"csv_labels", ReadTable},
                                                          {"data_yaml", ReadYaml},
                                                          {"engine", ReadEngine},
                                                          {"fiftyone", ReadFiftyOne},

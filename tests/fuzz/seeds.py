@@ -112,6 +112,9 @@ def seeds():
             '{"cat": 0}',
         ],
         "coco": [json.dumps(COCO)],
+        "csv_labels": [
+            "file,image_width,image_height,name,class,x1,y1,x2,y2,rle\na.jpg,2,2,cat,0,0,0,1,2,022\n"
+        ],
         "data_yaml": [
             "path: .\nval: [., list.txt]\nnc: 2\nnames: [dog, cat]\n",
             "train: ../.\nkpt_shape: [1, 3]\nnames:\n  0: &a cat\n  1: *a\n",

@@ -216,8 +216,7 @@ int DetectScorer::CountClasses(const Recipe& bound, const Shape& output) const {
 }
 
 DataSet DetectScorer::ReadDataSet(const std::filesystem::path& path, const Classes& classes) const {
-  const DataSet set = ReadYoloLabels(path, classes, label_kind());
-  return set.items.empty() ? ReadCocoLabels(path, classes, label_kind()) : set;
+  return ReadBoxLabels(path, classes, label_kind());
 }
 
 std::unique_ptr<Metric> DetectScorer::NewMetric(const Recipe& bound) const {

@@ -1,0 +1,1 @@
+assay_layer(results LAYERS tasks)
