@@ -1,6 +1,7 @@
 // ReadCsvLabels: the table that FormatCsv writes, also after a spreadsheet has saved it again.
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -26,6 +27,18 @@ CsvColumns ColumnsNamedBy(const CsvLine& header) {
 bool IsResultsHeader(const CsvLine& line) {
   const CsvColumns columns = ColumnsNamedBy(line);
   return columns.contains("file") && (columns.contains("x1") || columns.contains("confidence"));
+}
+
+// The header decides, as a title may stand above it.
+char SeparatorOfHeader(std::string_view text) {
+  for (const auto part : std::views::split(text, '\n')) {
+    std::string line(part.begin(), part.end());
+    std::erase(line, '"');
+    for (const char separator : {',', ';', '\t'}) {
+      if (std::ranges::any_of(SplitCsv(line, separator), IsResultsHeader)) return separator;
+    }
+  }
+  return ',';
 }
 
 // One line's cells, by their columns' names.
@@ -164,9 +177,8 @@ class CsvLabelReader {
 DataSet ReadCsvLabels(const fs::path& path, const Classes& classes, std::optional<LabelKind> kind) {
   const fs::path file = fs::is_directory(path) ? path / "predictions.csv" : path;
   if (ExtensionOf(file) != ".csv" || !fs::exists(file)) return {};
-  const std::string whole = ReadTextFile(file);
-  std::string_view text = whole;
-  const char separator = FindSeparator(text);
+  const std::string text = ReadTextFile(file);
+  const char separator = SeparatorOfHeader(text);
   const std::vector<CsvLine> lines = WithContext(file.string(), [&] { return SplitCsv(text, separator); });
   const auto header = std::ranges::find_if(lines, IsResultsHeader);
   if (header == lines.end() && !kind) return {};

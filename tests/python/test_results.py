@@ -13,7 +13,7 @@ import assay as module
 import numpy as np
 import pytest
 from PIL import Image
-from support import BLUE, RED, paint, pixels
+from support import RED, paint, pixels
 from tiny_tasks import BOX_TASKS, NAMES, TASKS
 
 
@@ -45,7 +45,7 @@ def test_a_result_of_every_task_survives_pickling_and_copying(run, engine_file, 
         np.testing.assert_array_equal(twin.plot(), result.plot())
     for part in (result.boxes, result.classes, result.transform):
         assert pickle.loads(pickle.dumps(part)) == copy.deepcopy(part) == part
-    assert result != module.Engine(engine_file(task))(paint(tmp_path / "b.png", BLUE, (128, 64)))
+    assert result != module.Engine(engine_file(task))(paint(tmp_path / "b.png", (0, 0, 99), (128, 64)))
     assert result != "a result"
 
 
