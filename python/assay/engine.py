@@ -118,7 +118,7 @@ class Engine:
         track: bool | Tracker = False,
         **options: Any,
     ) -> Iterator[Result]:
-        """Yields a result for each frame of a video file, a camera, a stream's address or a folder of pictures.
+        """Yields a result for each frame of a video, a camera, a stream's address or a folder.
 
         `stride` runs every Nth frame. `track` numbers the boxes as `assay run --track` does, or with the
         Tracker that is given. The options are those of a picture, such as `confidence` and `classes`.

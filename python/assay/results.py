@@ -68,7 +68,7 @@ class Result(_core.Result):
         return holder
 
     def __getitem__(self, which: Any) -> Result:
-        """The result with only the boxes that a boolean mask, an index, a slice or a list of indices picks."""
+        """A result with the boxes that a boolean mask, an index, a slice or a list of indices picks."""
         rows = self._rows()
         if isinstance(which, slice):
             return self._with_rows(rows[which])
@@ -77,7 +77,7 @@ class Result(_core.Result):
             raise TypeError(f"index a result by a boolean mask, a number, a slice or a list, not {which!r}")
         if picks.dtype == bool and len(picks) != len(rows):
             raise IndexError(f"the mask has {len(picks)} values, but the result has {len(rows)} rows")
-        places = np.arange(len(rows))[np.atleast_1d(picks)] if picks.size else []
+        places: Any = np.arange(len(rows))[np.atleast_1d(picks)] if picks.size else []
         return self._with_rows([rows[place] for place in places])
 
     def _rows(self) -> list[Any]:
@@ -230,7 +230,7 @@ class Result(_core.Result):
         return _core.format_yolo(self, save_conf).decode()
 
     def to_csv(self) -> str:
-        """A table with a header, and a row for each box or class. `assay.save_csv` writes one of many results."""
+        """A table with a row for each box or class. For many results, see `assay.save_csv`."""
         return os.fsdecode(_core.format_csv([(self.path or "", self.frame, self)], ""))
 
     def to_supervision(self) -> Any:

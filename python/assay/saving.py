@@ -15,7 +15,7 @@ _Rows = list[tuple[FilePath, int | None, _core.Result]]
 
 
 def _gather(results: Iterable[Result] | Result, files: Iterable[FilePath] | None) -> tuple[_Rows, list[str]]:
-    """Returns each result with its file and frame, and the labels. A video's pixels are let go as they come."""
+    """Returns each result with its file and frame, and the labels. It keeps no frame's pixels."""
     names = None if files is None else [files] if isinstance(files, str | os.PathLike) else list(files)
     rows: _Rows = []
     labels: list[str] = []

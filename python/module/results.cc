@@ -122,7 +122,7 @@ nb::class_<Value> MakeValue(Key key) {
            })
       // Without this, pickle's two oldest protocols would not use the state.
       .def("__reduce__",
-           [](nb::handle self) -> nb::object {
+           [](nb::handle self) -> nb::tuple {
              return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),
                                    nb::make_tuple(self.type()), self.attr("__getstate__")());
            })
