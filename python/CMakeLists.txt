@@ -13,7 +13,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 set(module_sources module/building.cc module/module.cc module/policies.cc module/running.cc module/tracking.cc
-                   module/values.cc)
+                   module/values.cc module/evaluating.cc)
 nanobind_add_module(assay_module STABLE_ABI NB_SUPPRESS_WARNINGS ${module_sources})
 set_target_properties(nanobind-static-abi3 PROPERTIES UNITY_BUILD OFF)
 

@@ -1,6 +1,6 @@
 # From the bottom up. A folder includes only those before it, which tests/layers checks.
 foreach(folder base kernels media graph passes plan backends preprocess datasets tasks recipe engine policy c_api tracking
-               eval verify lowering builder server)
+               html eval verify lowering builder server)
   add_subdirectory(${folder})
 endforeach()
 

@@ -29,8 +29,6 @@ Json ToJson(const Sensitivity& entry) {
   return {{"input", entry.input}, {"model", entry.model}, {"engine", entry.engine}};
 }
 
-Json ToJson(const NamedScore& entry) { return {{"name", entry.name}, {"score", entry.score}}; }
-
 Json ToJson(const TensorInfo& tensor) {
   return {{"name", tensor.name}, {"type", NameOf(tensor.type)}, {"shape", tensor.shape}};
 }
@@ -133,21 +131,6 @@ void PrintJson(const Verdict& exported, const std::filesystem::path& onnx) {
   Print({{"passed", exported.passed()},
          {"checks", ListOf(exported.checks)},
          {"model", exported.passed() ? Json(onnx.string()) : Json()}});
-}
-
-void PrintJson(const Evaluation& evaluation) {
-  const EvalReport& report = evaluation.report;
-  Json json = {{"passed", evaluation.failures.empty()},
-               {"samples", report.samples},
-               {"settings", report.settings},
-               {"metrics", report.metrics},
-               {"worst_classes", ListOf(report.worst_classes)},
-               {"worst_samples", ListOf(report.worst_samples)},
-               {"warnings", report.warnings},
-               {"failures", evaluation.failures}};
-  if (evaluation.source) json["source_metrics"] = evaluation.source->metrics;
-  if (!report.joints.empty()) json["joints"] = ListOf(report.joints);
-  Print(json);
 }
 
 void PrintJson(const EngineInfo& verified) { Print(VerdictJson(verified)); }

@@ -9,7 +9,6 @@
 
 #include "assay/bench.h"
 #include "assay/build.h"
-#include "assay/eval.h"
 #include "assay/inspect.h"
 #include "assay/policy.h"
 #include "assay/server.h"
@@ -17,18 +16,10 @@
 
 namespace assay::cli {
 
-// What `assay eval` found.
-struct Evaluation {
-  EvalReport report;
-  std::optional<EvalReport> source;  // With --compare.
-  std::vector<std::string> failures;
-};
-
 void PrintJson(const BuildReport& report, const std::filesystem::path& engine,
                const std::filesystem::path& prepared);
 void PrintJson(const EngineInfo& verified);
 void PrintJson(const Verdict& exported, const std::filesystem::path& onnx);
-void PrintJson(const Evaluation& evaluation);
 void PrintJson(const EpisodeStep& step);
 void PrintJson(const Job& job, const Outcome& outcome);
 void PrintJson(const BenchComparison& timed, const Engine& engine);

@@ -6,6 +6,7 @@
 #include "assay/engine.h"
 #include "assay/error.h"
 #include "assay/eval.h"
+#include "assay/evaluation.h"
 #include "assay/executor.h"
 #include "assay/export.h"
 #include "assay/inspect.h"

@@ -13,6 +13,8 @@ from ._core import version as _version
 from .building import build, verify
 from .engine import Engine, draw, list_pictures
 from .errors import CheckError, Error, InvalidError, UnavailableError, UnsupportedError
+from .evaluating import evaluate
+from .evaluation import Evaluation
 from .exporting import export
 from .policy import Policy
 from .tracking import Tracker
@@ -29,6 +31,7 @@ __all__ = [
     "Engine",
     "EngineInfo",
     "Error",
+    "Evaluation",
     "InvalidError",
     "Policy",
     "Result",
@@ -41,6 +44,7 @@ __all__ = [
     "Verdict",
     "build",
     "draw",
+    "evaluate",
     "export",
     "list_pictures",
     "verify",

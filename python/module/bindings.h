@@ -55,6 +55,7 @@ std::function<void(const std::string&)> Listener(nb::handle function);
 void BindValues(nb::module_& module);
 void BindBuilding(nb::module_& module);
 void BindRunning(nb::module_& module);
+void BindEvaluating(nb::module_& module);
 void BindPolicies(nb::module_& module);
 void BindTracking(nb::module_& module);
 

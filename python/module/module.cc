@@ -103,6 +103,7 @@ NB_MODULE(_core, module) {             // NOLINT(performance-unnecessary-value-p
   assay::python::BindValues(module);
   assay::python::BindBuilding(module);
   assay::python::BindRunning(module);
+  assay::python::BindEvaluating(module);
   assay::python::BindPolicies(module);
   assay::python::BindTracking(module);
 }

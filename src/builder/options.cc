@@ -45,10 +45,7 @@ void ValidateOptions(const BuildOptions& options, Purpose purpose) {
   if (ExtensionOf(options.report) != ".html" && ExtensionOf(options.report) != ".htm") {
     ThrowInvalid("the report is a web page, so '{}' must end in .html", options.report.string());
   }
-  RequireWritable(options.report);
-  if (std::filesystem::is_regular_file(options.report) && !IsReplaceableByReport(options.report))
-    ThrowInvalid("--report would replace '{}', which is no report of Assay's: choose another name",
-                 options.report.string());
+  RequireReplaceableByReport(options.report);
 }
 
 std::vector<Size> SizesOf(const BuildOptions& options) {

@@ -11,6 +11,7 @@
 #include "engine/generate.h"
 #include "engine/latency.h"
 #include "engine/sizes.h"
+#include "engine/turns.h"
 #include "recipe/recipe.h"
 
 namespace assay {
@@ -111,18 +112,25 @@ BenchReport Bench(const Engine& engine, const BenchOptions& options) {
   return ReportOf(batch, times, MedianSteps(engine, inputs, options));
 }
 
-BenchComparison BenchInTurns(const Engine& engine, const Engine& other, const BenchOptions& options) {
+std::array<std::vector<double>, 2> TimeInTurns(std::array<const Engine*, 2> engines,
+                                               const std::array<NamedTensors, 2>& inputs,
+                                               const BenchOptions& options) {
   constexpr int kTurns = 5;
-  const int batch = BatchToTime(engine, options);
-  const NamedTensors inputs = GenerateInputs(engine, batch, options.size);
   std::array<std::vector<double>, 2> times;
   for (int turn = 0; turn < kTurns; ++turn) {
     const BenchOptions share = {.seconds = options.seconds / kTurns, .runs = (options.runs + turn) / kTurns};
     for (size_t side = 0; side < times.size() && (share.runs > 0 || options.runs == 0); ++side) {
       WaitUntilIdle();
-      Time(side == 0 ? engine : other, inputs, share, times[side]);
+      Time(*engines[side], inputs[side], share, times[side]);
     }
   }
+  return times;
+}
+
+BenchComparison BenchInTurns(const Engine& engine, const Engine& other, const BenchOptions& options) {
+  const int batch = BatchToTime(engine, options);
+  const NamedTensors inputs = GenerateInputs(engine, batch, options.size);
+  const auto times = TimeInTurns({&engine, &other}, {inputs, inputs}, options);
   BenchComparison comparison = {ReportOf(batch, times[0], MedianSteps(engine, inputs, options)),
                                 ReportOf(batch, times[1])};
   const NamedTensors actual = engine.Run(inputs);

@@ -1,1 +1,1 @@
-assay_layer(eval LAYERS policy)
+assay_layer(eval LAYERS policy html)

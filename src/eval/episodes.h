@@ -6,6 +6,7 @@
 namespace assay {
 
 // `folder` is an episode, or holds several.
-EvalReport EvaluateEpisodes(const Engine& engine, const std::filesystem::path& folder);
+EvalReport EvaluateEpisodes(const Engine& engine, const std::filesystem::path& folder,
+                            const EvalOptions& options);
 
 }  // namespace assay

@@ -15,8 +15,19 @@ struct Mean {
   double value() const { return sum / weight; }
 };
 
-// Returns the five lowest scores, or the five highest errors, worst first.
+// Whether it is the best possible, to the four decimals that are printed.
+bool IsPerfectScore(double score, bool is_error = false);
+
+// Returns the five lowest scores, or the five highest errors, worst first. Perfect ones are left out.
 std::vector<NamedScore> Worst(std::vector<NamedScore> scores, bool is_error = false);
+std::vector<NamedScore> Worst(std::span<const SampleScore> samples, bool is_error = false);
+
+// A picture's labels and its result, drawn to be seen side by side.
+struct Illustration {
+  Picture truth;
+  Picture result;
+  std::string note;  // What went wrong: "2 found, 1 missed".
+};
 
 // A task's metrics over a labelled data set, gathered one picture at a time.
 class Metric {
@@ -27,11 +38,19 @@ class Metric {
   double Add(const Labelled& truth, const Result& result);
   // Its `settings` continue a sentence that names the data set's format. `options` are those of the runs.
   EvalReport Report(std::span<const std::string> labels, const RunOptions& options = {}) const;
+  // `truth` has been added, and `result` is the engine's for `picture`.
+  virtual Illustration Illustrate(const Labelled& truth, const Result& result, const Picture& picture,
+                                  std::span<const std::string> labels) const;
 
  protected:
   // Adds the picture to the members below, and returns its own score.
   virtual double Score(const Labelled& truth, const Result& result) = 0;
-  // Sets the report's `settings`, and any metric or class score that is no mean over pictures.
+  // Whether the picture is kept from the list of the worst. `score` is what Score returned.
+  virtual bool IsPerfect(const Labelled& /*truth*/, const Result& /*result*/, double score) const {
+    return IsPerfectScore(score);
+  }
+  // Sets the report's `settings`, and any metric or class score that is no mean over pictures. A task with
+  // classes also calls ExplainClasses (tasks/class_tally.h).
   virtual void Finish(EvalReport& /*report*/, std::map<int, double>& /*by_class*/) const {}
 
   std::map<std::string, Mean> metrics_;
@@ -39,7 +58,7 @@ class Metric {
   std::map<int, int> offsets_;  // How often the predicted class index is that far from the true one.
 
  private:
-  std::vector<NamedScore> samples_;
+  std::vector<SampleScore> samples_;
 };
 
 struct Distance {

@@ -1,1 +1,1 @@
-assay_layer(verify WITH_SUBFOLDERS LAYERS policy)
+assay_layer(verify WITH_SUBFOLDERS LAYERS policy html)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "base/layout.h"
 #include "engine/generate.h"
 #include "tasks/scoring.h"
@@ -12,14 +11,7 @@
 namespace assay {
 namespace {
 
-// The policy forbids scripts and requests, whatever might get into the page.
-constexpr std::string_view kHead = R"(<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<style>
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2330; max-width: 960px; margin: 24px auto; padding: 0 16px; overflow-wrap: anywhere; }
-h1 { font-size: 24px; margin: 0; } h2 { font-size: 17px; margin: 22px 0 2px; } p { margin: 2px 0 8px; color: #566070; }
-table { border-collapse: collapse; width: 100%; } td { border-top: 1px solid #e2e6ec; padding: 4px 12px 4px 0; vertical-align: top; }
+constexpr std::string_view kStyle = R"(
 .checks td { white-space: nowrap; } .checks td:last-child { white-space: pre-line; width: 100%; } .responses td:first-child { width: 30%; }
 .pass { color: #17753a; } .warn { color: #9a6200; } .fail { color: #c1231b; font-weight: 600; } .skipped { color: #6b7483; }
 .bar { display: inline-block; height: 10px; min-width: 1px; }
@@ -27,7 +19,6 @@ table { border-collapse: collapse; width: 100%; } td { border-top: 1px solid #e2
 svg text { font-size: 12px; fill: #566070; } .grid { stroke: #e2e6ec; } .limit { stroke: #c1231b; stroke-dasharray: 4 3; }
 .samples { display: flex; flex-wrap: wrap; gap: 12px; } figure { margin: 0; width: 468px; max-width: 100%; }
 figure img { width: 49%; margin-right: 1%; } figcaption { font-size: 13px; color: #566070; }
-</style>
 )";
 
 std::string VerdictSection(const EngineInfo& info) {
@@ -126,7 +117,7 @@ std::string Section(std::string_view title, std::string_view explanation,
 
 std::string FormatReport(const EngineInfo& info, CheckContext* context) {
   constexpr size_t kMostFigures = 4;
-  std::string html = std::string(kHead) + VerdictSection(info);
+  std::string html = PageStart(kStyle) + VerdictSection(info);
   if (context == nullptr) return html + "</body></html>\n";
 
   html += Section("Error by layer",
@@ -158,11 +149,6 @@ std::string JoinReports(std::span<const std::pair<std::string, std::string>> hea
     html += Format("<h2>{}</h2>{}", EscapeHtml(heading), page.substr(start, page.rfind("</body>") - start));
   }
   return html + "</body></html>\n";
-}
-
-bool IsReplaceableByReport(const std::filesystem::path& file) {
-  const std::string start = ReadFileStart(file, kHead.find("body {"));
-  return start.empty() || start == kHead.substr(0, kHead.find("body {"));
 }
 
 }  // namespace assay

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "assay/picture.h"
+#include "html/page.h"
 #include "verify/check_context.h"
 
 namespace assay {
@@ -21,14 +21,5 @@ std::string PlotLayerErrors(std::span<const LayerError> layers);
 
 // The model's and the engine's response to each input, on a logarithmic scale.
 std::string PlotResponses(std::span<const Response> responses);
-
-// Safe between tags and in a quoted attribute.
-std::string EscapeHtml(std::string_view text);
-
-// A data: address with the picture as JPEG.
-std::string EmbedPicture(PictureView picture);
-
-// Whether the file is empty, or starts as our reports do.
-bool IsReplaceableByReport(const std::filesystem::path& file);
 
 }  // namespace assay

@@ -24,7 +24,7 @@ PRECISIONS = {"fp32": [], "fp16": ["--fp16"], "int8": ["--precision", "int8", "-
 # Only their presence is recorded.
 UNSTABLE = re.compile(
     r"message|backend_reason|settings|version|target|(build|lowered)_hash|caches|limits?|result_limit|is_narrow"
-    r"|worst_samples|description|mistake|places|right|wrong|.*_ms|.*_mb"
+    r"|worst_samples|class_settings|description|mistake|places|right|wrong|.*_ms|.*_mb"
 )
 
 

@@ -10,6 +10,31 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 
+def assert_classes_are_pycocotools(report, oracle):
+    """Precision and recall are counted from its own matches at an overlap of 0.5, for objects of any area."""
+    by_class = oracle.eval["precision"][:, :, :, 0, -1].mean((0, 1))
+    assert {row["index"]: row["score"] for row in report["classes"]} == pytest.approx(
+        {index: score for index, score in enumerate(by_class) if score >= 0}, abs=1e-4
+    )
+    steps = np.arange(1001) / 1000
+    best, total_f1 = round(1000 * report["best_confidence"]), 0
+    for row in report["classes"]:
+        key = (2 * row["index"] + 1, oracle.params.areaRng[0])
+        own = [one for one in oracle.evalImgs if one and (one["category_id"], one["aRng"]) == key]
+        count = sum(np.sum(one["gtIgnore"] == 0) for one in own)
+        kept = np.concatenate([one["dtScores"] for one in own]) > steps.astype(np.float32)[:, None]
+        kept &= np.concatenate([one["dtIgnore"][0] for one in own]) == 0
+        right = (kept & (np.concatenate([one["dtMatches"][0] for one in own]) > 0)).sum(1)
+        f1 = 2 * right / (kept.sum(1) + count)
+        assert [row["count"], row["precision"], row["recall"], row["best_f1"] or 0] == pytest.approx(
+            [count, right[best] / max(kept[best].sum(), 1), right[best] / count, f1.max()]
+        )
+        assert f1[round(1000 * (row["best_confidence"] or 0))] == f1.max()
+        assert count == sum(cell["count"] for cell in report["confusion"] if cell["truth"] == row["name"])
+        total_f1 += f1
+    assert total_f1[best] == pytest.approx(total_f1.max())
+
+
 def test_map_is_pycocotools_from_either_kind_of_labels(assay, shared_data, tmp_path):
     data, path = shared_data / "coco", tmp_path / "yolo.assay"
     build(shared_data / "models/yolo11n.onnx", path, size=480, backend="cpu")
@@ -47,5 +72,7 @@ def test_map_is_pycocotools_from_either_kind_of_labels(assay, shared_data, tmp_p
         oracle.evaluate()
         oracle.accumulate()
         oracle.summarize()
-        metrics = json.loads(assay("eval", path, given, "--json").stdout)["metrics"]
+        report = json.loads(assay("eval", path, given, "--json").stdout)
+        metrics = report["metrics"]
         assert [metrics["map"], metrics["map50"]] == pytest.approx(oracle.stats[:2], abs=1e-4)
+        assert_classes_are_pycocotools(report, oracle)

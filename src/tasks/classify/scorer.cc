@@ -2,7 +2,9 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "tasks/class_tally.h"
 #include "tasks/classify/classify.h"
+#include "tasks/scores.h"
 
 namespace assay {
 namespace {
@@ -24,8 +26,30 @@ class TopAccuracy final : public Metric {
     metrics_["top5"].Add(rank < 5 ? 1 : 0);
     by_class_[truth.index].Add(rank == 0 ? 1 : 0);
     ++offsets_[result.classes[0].index - truth.index];
+    tally_.AddChoice(truth.index, result.classes[0].index, result.classes[0].score);
     return right->score;
   }
+
+  bool IsPerfect(const Labelled& truth, const Result& result, double /*score*/) const override {
+    return result.classes[0].index == truth.index;
+  }
+
+  void Finish(EvalReport& report, std::map<int, double>& by_class) const override {
+    ExplainClasses(tally_, by_class, CountedResults::kAll, report);
+    report.class_metric = "top1";
+    report.class_unit = "pictures";
+    report.class_settings = report.confusion_settings = "by each picture's best class";
+  }
+
+  Illustration Illustrate(const Labelled& truth, const Result& result, const Picture& picture,
+                          std::span<const std::string> labels) const override {
+    const std::string label = LabelOf(labels, truth.index);
+    return {DrawResult(picture, {.task = result.task, .classes = {{truth.index, label, 1}}}),
+            DrawResult(picture, result),
+            Format("labelled '{}', and taken for '{}'", label, result.classes[0].label)};
+  }
+
+  ClassTally tally_;
 };
 
 class ClassifyScorer final : public TaskScorer {

@@ -86,6 +86,14 @@ class DepthErrors final : public Metric {
     return within.value();
   }
 
+  Illustration Illustrate(const Labelled& truth, const Result& result, const Picture& picture,
+                          std::span<const std::string> /*labels*/) const override {
+    const Tensor map = ReadDepthMap(truth);
+    Result right = {.task = result.task, .depth = {result.depth.width, result.depth.height}};
+    for (const float value : map.values<float>()) right.depth.values.push_back(value > 0 ? value : NAN);
+    return {DrawResult(picture, right), DrawResult(picture, result), "red is near, and blue is far"};
+  }
+
   void Finish(EvalReport& report, std::map<int, double>& /*by_class*/) const override {
     report.settings = "; over the pixels whose depth is above 0, and then over pictures";
     if (kind_ != DepthKind::kMetric)

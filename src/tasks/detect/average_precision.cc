@@ -71,4 +71,15 @@ std::map<int, double> AveragePrecision::ByClass(int thresholds) const {
   return means;
 }
 
+std::map<int, ClassGuesses> AveragePrecision::Guesses() const {
+  std::map<int, ClassGuesses> all;
+  for (const auto& [index, kept] : classes_) {
+    ClassGuesses& own = all[index] = {.labels = kept.truths};
+    for (const auto& [score, matches] : kept.found) {
+      if (matches[0] != Match::kIgnored) own.guesses.push_back({score, matches[0] == Match::kTrue});
+    }
+  }
+  return all;
+}
+
 }  // namespace assay

@@ -7,6 +7,7 @@
 
 #include "assay/result.h"
 #include "datasets/data_set.h"
+#include "tasks/class_tally.h"
 
 namespace assay {
 
@@ -35,6 +36,8 @@ class AveragePrecision {
 
   // For each class that has true boxes, the mean over the lowest few thresholds.
   std::map<int, double> ByClass(int thresholds = kThresholds) const;
+  // Each class's results, right or wrong at the lowest threshold.
+  std::map<int, ClassGuesses> Guesses() const;
 
  private:
   enum class Match : uint8_t { kNone, kTrue, kIgnored };

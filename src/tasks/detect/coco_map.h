@@ -23,13 +23,17 @@ class CocoMap : public Metric {
 
  private:
   double Score(const Labelled& truth, const Result& result) override;
+  bool IsPerfect(const Labelled& truth, const Result& result, double score) const override;
   void Finish(EvalReport& report, std::map<int, double>& by_class) const override;
-  // Returns what turns the labels' x and y into the picture's pixels.
-  std::array<float, 2> ScalesOf(const Labelled& truth, const Transform& transform);
+  Illustration Illustrate(const Labelled& truth, const Result& result, const Picture& picture,
+                          std::span<const std::string> labels) const override;
+  // Returns the labels in the picture's pixels, ready for the matchings.
+  std::vector<TrueBox> PreparedLabels(const Labelled& truth, const Transform& transform) const;
 
   DetectSettings settings_;
   std::vector<Matching> matchings_;
   std::vector<AveragePrecision> precisions_;
+  ClassTally tally_;  // Only its confusion: `precisions_` have the guesses.
   int resized_ = 0;
 };
 

@@ -64,7 +64,8 @@ void DrawLabels(std::span<const Box> boxes, Picture& picture) {
     const Rectangle area = RectangleOf({corner[0], corner[1], 0, 0}, picture);
     const int top = area.top >= font.line_height() ? area.top - font.line_height() : area.top;
     const std::string track = IsTracked(box) ? Format("#{} ", box.track.value_or(0)) : "";
-    DrawTag(font, Format("{}{} {:.2f}", track, box.label, box.score), area.left, top, ColorOf(box), picture);
+    const std::string score = box.score == kNoScore ? "" : Format(" {:.2f}", box.score);
+    DrawTag(font, Format("{}{}{}", track, box.label, score), area.left, top, ColorOf(box), picture);
   }
 }
 

@@ -7,6 +7,9 @@
 
 namespace assay {
 
+// The score of a box that is a label and no result. It is not drawn.
+inline constexpr float kNoScore = -1;
+
 // By its track, if it has one, and else by its class.
 Rgb ColorOf(const Box& box);
 int LineThickness(const Picture& picture);

@@ -4,7 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tasks/class_tally.h"
 #include "tasks/embed/embed.h"
+#include "tasks/scores.h"
 
 namespace assay {
 namespace {
@@ -33,29 +35,51 @@ class NearestNeighbour final : public Metric {
     return 0;
   }
 
+  Illustration Illustrate(const Labelled& truth, const Result& result, const Picture& picture,
+                          std::span<const std::string> labels) const override {
+    const std::vector<float> unit = UnitVector(result.embedding);
+    const Entry& nearest = *std::ranges::max_element(entries_, {}, [&](const Entry& entry) {
+      return entry.picture == truth.picture ? -2 : DotProduct(unit, entry.unit);
+    });
+    return {picture, ReadPicture(nearest.picture),
+            Format("labelled '{}', and its nearest other picture is of '{}'", LabelOf(labels, truth.index),
+                   LabelOf(labels, nearest.index))};
+  }
+
   void Finish(EvalReport& report, std::map<int, double>& by_class) const override {
     if (entries_.size() < 2)
       ThrowInvalid("there is only one picture, so it has no nearest other one: give more");
     // Each picture's greatest cosine with one of another class, and with one of its own.
     std::vector<std::array<float, 2>> nearest(entries_.size(), {-2, -2});
+    std::vector<int> rivals(entries_.size());  // That other class.
     for (size_t i = 0; i < entries_.size(); ++i) {
       for (size_t j = 0; j < i; ++j) {
         const float cosine = DotProduct(entries_[i].unit, entries_[j].unit);
         const size_t kind = entries_[i].index == entries_[j].index ? 1 : 0;
-        for (const size_t one : {i, j}) nearest[one][kind] = std::max(nearest[one][kind], cosine);
+        for (const size_t one : {i, j}) {
+          if (kind == 0 && cosine > nearest[one][0]) rivals[one] = entries_[i + j - one].index;
+          nearest[one][kind] = std::max(nearest[one][kind], cosine);
+        }
       }
     }
     Mean all;
     std::map<int, Mean> classes;
-    std::vector<NamedScore> margins;
-    for (size_t i = 0; const auto& [other, own] : nearest) {
-      const Entry& entry = entries_[i++];
+    ClassTally tally;
+    for (size_t i = 0; i < entries_.size(); ++i) {
+      const auto [other, own] = nearest[i];
+      const Entry& entry = entries_[i];
       for (Mean* mean : {&all, &classes[entry.index]}) mean->Add(own > other ? 1 : 0);
-      margins.push_back({entry.picture, std::clamp((1 + own - other) / 2, 0.0F, 1.0F)});
+      tally.AddChoice(entry.index, own > other ? entry.index : rivals[i], std::max(own, other));
+      report.sample_scores[i] = {entry.picture, std::clamp((1 + own - other) / 2, 0.0F, 1.0F), own > other};
     }
     for (const auto& [index, mean] : classes) by_class[index] = mean.value();
     report.metrics["top1"] = all.value();
-    report.worst_samples = Worst(margins);
+    ExplainClasses(tally, by_class, CountedResults::kAll, report);
+    report.class_metric = "top1";
+    report.class_unit = "pictures";
+    report.class_settings =
+        "by the class of each picture's nearest other one, with their cosine as the confidence";
+    report.confusion_settings = "by the class of each picture's nearest other one";
     report.settings = "; whether each picture's nearest other one, by cosine, is of its class";
     if (const int64_t alone =
             std::ranges::count_if(classes, [](const auto& one) { return one.second.weight == 1; });

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "tasks/class_tally.h"
 #include "tasks/segment/segment.h"
 
 namespace assay {
@@ -17,12 +18,39 @@ class MeanOverlap final : public Metric {
     metrics_["dice"].Add(overlap.Dice());
     metrics_["iou"].Add(overlap.Iou());
     for (const auto& [index, dice] : overlap.dice_by_class()) by_class_[index].Add(dice);
+    CountPixels(mask, result.mask);
     return overlap.Dice();
   }
 
-  void Finish(EvalReport& report, std::map<int, double>& /*by_class*/) const override {
-    report.settings = "; at each picture's own size, averaged over foreground classes and then over pictures";
+  void CountPixels(const Mask& truth, const Mask& found) {
+    const int classes = found.class_count;
+    std::vector<int64_t> counts(static_cast<size_t>(classes) * classes);
+    for (size_t i = 0; i < truth.classes.size(); ++i) {
+      if (truth.classes[i] < classes) ++counts[(truth.classes[i] * classes) + found.classes[i]];
+    }
+    for (int cell = 0; cell < std::ssize(counts); ++cell) {
+      if (counts[cell] > 0) tally_.confusion[{cell / classes, cell % classes}] += counts[cell];
+    }
   }
+
+  Illustration Illustrate(const Labelled& truth, const Result& result, const Picture& picture,
+                          std::span<const std::string> /*labels*/) const override {
+    Result right = {.task = result.task, .mask = ReadMask(truth, result.mask.class_count)};
+    for (uint8_t& index : right.mask.classes) {
+      if (index >= result.mask.class_count) index = 0;
+    }
+    return {DrawResult(picture, right), DrawResult(picture, result)};
+  }
+
+  void Finish(EvalReport& report, std::map<int, double>& by_class) const override {
+    report.settings = "; at each picture's own size, averaged over foreground classes and then over pictures";
+    ExplainClasses(tally_, by_class, CountedResults::kAll, report);
+    report.class_metric = "dice";
+    report.class_unit = "pixels";
+    report.class_settings = report.confusion_settings = "over the pixels of all pictures";
+  }
+
+  ClassTally tally_;
 };
 
 class SegmentScorer final : public TaskScorer {

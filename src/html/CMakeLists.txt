@@ -1,0 +1,1 @@
+assay_layer(html LAYERS media graph)
