@@ -17,7 +17,7 @@ from .errors import InvalidError
 from .evaluation import Evaluation
 
 
-def evaluate(  # noqa: PLR0913
+def evaluate(
     engine: Engine | AnyPath,
     data: AnyPath,
     *,

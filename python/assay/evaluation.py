@@ -86,8 +86,10 @@ class Evaluation(_Record):
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Evaluation:
         """Takes the object that `assay eval --json` prints, or the result of `to_dict`."""
-        against = data.get("against") and Comparison(**_with_records(data["against"]))
-        return cls(**_with_records(data) | {"against": against})
+        values = _with_records(data)
+        if values.get("against"):
+            values["against"] = Comparison(**_with_records(values["against"]))
+        return cls(**values)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

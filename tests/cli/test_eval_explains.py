@@ -95,7 +95,7 @@ def test_boxes_are_found_missed_extra_or_of_the_wrong_class(score, detector, tmp
     assert columns(report, "count", "precision", "recall") == {"red": [2, 1, 0.5], "blue": [1, 0, 0]}
     assert 0.452 < report["best_confidence"] <= 0.9
     assert report["classes"][1]["best_confidence"] is None
-    worst = {os.path.basename(one["name"]) for one in report["worst_samples"]}
+    worst = {one["name"].removeprefix(f"{tmp_path}/") for one in report["worst_samples"]}
     assert worst == {"wrong.png", "missed.png", "extra.png"}
 
 

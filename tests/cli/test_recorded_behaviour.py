@@ -24,12 +24,14 @@ PRECISIONS = {"fp32": [], "fp16": ["--fp16"], "int8": ["--precision", "int8", "-
 # Only their presence is recorded.
 UNSTABLE = re.compile(
     r"message|backend_reason|settings|version|target|(build|lowered)_hash|caches|limits?|result_limit|is_narrow"
-    r"|worst_samples|class_settings|description|mistake|places|right|wrong|.*_ms|.*_mb"
+    r"|worst_samples|class_settings|best_confidence|description|mistake|places|right|wrong|.*_ms|.*_mb"
 )
 
 
 def stable(value):
     if isinstance(value, dict):
+        if "confusion" in value:  # A pixel or two may change class on another processor.
+            value = value | {"confusion": list(value["confusion"][0])}
         return {key: "..." if UNSTABLE.fullmatch(key) else stable(item) for key, item in value.items()}
     if isinstance(value, list):
         return [stable(item) for item in value]

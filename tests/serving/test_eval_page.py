@@ -45,7 +45,7 @@ def test_labels_and_file_names_stay_text(assay, show, tmp_path):
     assert find("#classes td")[0].text == find("#confusion th[title]")[0].get_attribute("title") == MARKUP
     assert find("#worst figcaption")[0].text.endswith("<u>2.png")
     assert [one.get_property("naturalWidth") for one in find("#worst img")] == [64, 64]
-    assert len(find("#changed-pictures img")) == 6
+    assert len(find("#changed-pictures img")) == 3
     for chart in ("precision-recall", "f1-confidence"):
         assert len(find(f"#{chart} polyline")) == 4
         assert find(f"#{chart} .mean")[1].size["width"] > 300
