@@ -13,6 +13,8 @@ from ._core import version as _version
 from .building import build, verify
 from .engine import Engine, draw, list_pictures
 from .errors import CheckError, Error, InvalidError, UnavailableError, UnsupportedError
+from .evaluating import evaluate
+from .evaluation import Evaluation
 from .exporting import export
 from .policy import Policy
 from .results import Result
@@ -31,6 +33,7 @@ __all__ = [
     "Engine",
     "EngineInfo",
     "Error",
+    "Evaluation",
     "InvalidError",
     "Policy",
     "Result",
@@ -43,6 +46,7 @@ __all__ = [
     "Verdict",
     "build",
     "draw",
+    "evaluate",
     "export",
     "list_pictures",
     "save_csv",

@@ -56,6 +56,7 @@ void BindValues(nb::module_& module);
 void BindResults(nb::module_& module);  // After BindValues, whose classes it completes.
 void BindBuilding(nb::module_& module);
 void BindRunning(nb::module_& module);
+void BindEvaluating(nb::module_& module);
 void BindPolicies(nb::module_& module);
 void BindTracking(nb::module_& module);
 
