@@ -20,7 +20,7 @@ SERVING = ROOT / ".env-serving"
 
 
 def follow(page, folder, program, languages=("sh", "python", "toml")):
-    """Runs the page's blocks in order, and returns all that they print. A TOML block names its file in its first line."""
+    """Runs the page's blocks in order, and returns what they print. TOML names its file in a comment."""
     path = [program.parent, Path(sys.executable).parent, os.environ["PATH"], SERVING / "bin"]
     environment = os.environ | {"PATH": ":".join(map(str, path)), "XDG_CACHE_HOME": str(folder / "cache")}
     environment |= {"HF_HUB_CACHE": huggingface_hub.constants.HF_HUB_CACHE}
