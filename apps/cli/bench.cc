@@ -63,8 +63,9 @@ void PrintReport(const PacedReport& report, double rate, const Engine& engine) {
              {"first step", Format("{:.3f} ms, which the rest leaves out", report.first_ms)},
              {"latency ms", Percentiles(report.latency_ms)},
              {"worst step", Format("{:.3f} ms, at step {}", report.worst_ms, report.worst_step)},
-             {"missed deadlines", std::to_string(report.missed)},
-             {"waited for the model", Counted(report.waited, "step")}});
+             {"missed deadlines", Format("{}, by a slow step or by being woken late", report.missed)},
+             {"waited for the model",
+              Counted(report.waited, "step") + ", which is all of them unless actions are queued"}});
 }
 
 }  // namespace

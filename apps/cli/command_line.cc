@@ -1,6 +1,7 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <map>
 
 #include "cli/console.h"
 
@@ -39,6 +40,19 @@ void Declare(CLI::App& app, const Flag& flag) {
   if (flag.repeats && positional) option->expected(1, -1)->allow_extra_args();
 }
 
+// A flag of Ultralytics', or the start of one of ours, is a better guess than the nearest spelling.
+std::string SuggestFlag(const std::string& typed, const std::vector<std::string>& names) {
+  static const std::map<std::string, std::string> kOurNames = {{"--imgsz", "--size"},
+                                                               {"--half", "--fp16"},
+                                                               {"--int8", "--precision"},
+                                                               {"--save", "--output"},
+                                                               {"--device", "--backend"}};
+  const std::string start = kOurNames.contains(typed) ? kOurNames.at(typed) : typed;
+  const auto meant =
+      std::ranges::find_if(names, [&](const std::string& name) { return name.starts_with(start); });
+  return meant == names.end() ? Suggestion(typed, names) : Format(" (did you mean '{}'?)", *meant);
+}
+
 void RequireKnownFlags(const Usage& usage, const CLI::App& app) {
   std::vector<std::string> names;
   for (const CLI::Option* option : app.get_options()) {
@@ -47,7 +61,7 @@ void RequireKnownFlags(const Usage& usage, const CLI::App& app) {
   for (const std::string& word : app.remaining()) {
     const std::string name = word.substr(0, word.find('='));
     if (name.starts_with('-') && name != "--")
-      Refuse("there is no flag '{}'{}; see `{} --help`", name, Suggestion(name, names), usage.command);
+      Refuse("there is no flag '{}'{}; see `{} --help`", name, SuggestFlag(name, names), usage.command);
   }
 }
 

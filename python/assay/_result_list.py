@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, NoReturn, SupportsIndex, TypeVar
 
 T = TypeVar("T")
 
@@ -37,6 +37,12 @@ class ResultList(list[T]):
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return list, (list(self),)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"this is a list, with no '{name}': the arrays are the result's own, such as result.xyxy, "
+            "result.scores, result.indices and result.tracks"
+        )
 
     # `boxes += more` is not among these: it joins the boxes of several results, and must not grow the first.
     append = _then_store(list.append)

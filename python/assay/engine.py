@@ -109,6 +109,11 @@ class Engine:
             raise TypeError(f"a picture takes {', '.join(_PICTURE_KEYWORDS)}, not {', '.join(unknown)}")
         if isinstance(source[0], list | tuple) or (is_array(source[0]) and len(source[0].shape) == 4):
             return self._run_pictures(source[0], **keywords)
+        if isinstance(source[0], str | os.PathLike) and Path(source[0]).is_dir():
+            raise InvalidError(
+                f"'{source[0]}' is a folder, not a file: give assay.list_pictures(folder), "
+                "or use engine.stream(folder)"
+            )
         return self._run_pictures(source, **keywords)[0]
 
     def stream(

@@ -38,10 +38,17 @@ def _gather(results: Iterable[Result] | Result, files: Iterable[FilePath] | None
     return rows, labels
 
 
+def _refuse_extension(path: FilePath, extension: str, function: str) -> None:
+    """`assay eval` tells the formats apart by their extensions."""
+    if Path(path).suffix.lower() == extension:
+        raise InvalidError(f"'{path}' is named for another format: rename it, or use assay.{function}")
+
+
 def save_json(
     results: Iterable[Result] | Result, path: FilePath, *, files: Iterable[FilePath] | None = None
 ) -> None:
     """Writes a COCO data set. `files` names the pictures, where the results have no `path`."""
+    _refuse_extension(path, ".csv", "save_csv")
     writer = _core.ResultFileWriter()
     writer.check(path)
     rows, labels = _gather(results, files)
@@ -52,6 +59,7 @@ def save_csv(
     results: Iterable[Result] | Result, path: FilePath, *, files: Iterable[FilePath] | None = None
 ) -> None:
     """Writes a table with a row for each box or class. `files` is as for `save_json`."""
+    _refuse_extension(path, ".json", "save_json")
     writer = _core.ResultFileWriter()
     writer.check(path)
     rows, _ = _gather(results, files)

@@ -63,7 +63,7 @@ struct Description {
   std::string_view advice;
 };
 
-constexpr std::string_view kFromPyTorch = "give it to `assay export` or `assay build`";
+constexpr std::string_view kFromPyTorch = "make an engine from it with `assay build`";
 constexpr std::string_view kUseOriginal = "build from the ONNX file that it was made from";
 constexpr auto kDescriptions = std::to_array<Description>({
     {FileKind::kUnknown, "a file of an unknown kind", "check its name, or copy it again"},

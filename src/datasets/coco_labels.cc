@@ -75,8 +75,11 @@ std::map<Json, size_t> AddPictures(const fs::path& file, std::vector<Json> image
     if (!places.emplace(image.at("id"), set.items.size()).second)
       ThrowInvalid("two pictures have the id {}: give each its own", image.at("id").dump());
     Labelled& item = set.items.emplace_back(FindPicture(file, PortablePath(image.at("file_name"))));
-    if (!seen.insert(item.picture).second)
+    if (!seen.insert(item.picture).second) {
+      if (image.contains("frame"))
+        ThrowInvalid("it is of a video's frames, and only pictures are scored: run a folder of frames");
       ThrowInvalid("two of its pictures are both '{}': correct their file_name", item.picture.string());
+    }
     const auto side = [&](const char* key) {
       const Json value = image.value(key, Json());
       return value.is_number() && value > 0 && value < INT32_MAX ? value.get<int>() : 0;

@@ -262,7 +262,7 @@ void AddBoxes(std::vector<Row> rows, const Description& description, const Class
                                : set.items[row.item].boxes.push_back(std::move(box));
   }
   NoteUnknownClasses(unknown, set);
-  set.layout += names.empty() ? ", with the engine's own class numbers, as it names no classes"
+  set.layout += names.empty() ? ", with the engine's own class numbers, as the data set names none"
                               : Format(", with the class names of {}", file.filename().string());
   if (keypoint_values > 0 && kind == LabelKind::kBoxes)
     set.layout += ", of whose labels only the boxes count, and not the key points";
@@ -321,7 +321,7 @@ DataSet ReadYoloLabels(const fs::path& path, const Classes& classes, LabelKind k
            Describe(fs::absolute(pictures[0]).lexically_normal(),
                     fs::is_directory(path) ? path : fs::absolute(path).parent_path(), yaml),
            classes, kind, set);
-  set.layout += Format(", where {} pictures have none", backgrounds);
+  if (backgrounds > 0) set.layout += Format(", and {} without labels", Counted(backgrounds, "picture"));
   return set;
 }
 

@@ -30,6 +30,22 @@ std::vector<ScoreChange> GreatestChanges(const auto& own, const auto& other) {
   return changes;
 }
 
+// Where the data set names no classes, each engine's rows have its own names. A class that the other engine
+// knows under no name of ours is then ours of the same number.
+auto UnderOurNames(const EvalReport& ours, const EvalReport& theirs) {
+  const auto has_name = [](const EvalReport& report, const std::string& name) {
+    return std::ranges::any_of(report.classes, [&](const auto& row) { return row.name == name; });
+  };
+  auto renamed = theirs.classes;
+  for (auto& row : renamed) {
+    if (has_name(ours, row.name)) continue;
+    const auto own =
+        std::ranges::find_if(ours.classes, [&](const auto& one) { return one.index == row.index; });
+    if (own != ours.classes.end() && !has_name(theirs, own->name)) row.name = own->name;
+  }
+  return renamed;
+}
+
 }  // namespace
 
 void RequireComparable(const Engine& engine, const Engine& other) {
@@ -49,7 +65,7 @@ EngineComparison CompareEngines(const ScoredData& own, const ScoredData& other) 
       {&own.engine(), &other.engine()},
       {GenerateInputs(own.engine(), batch), GenerateInputs(other.engine(), other_batch)}, {.seconds = 1});
   return {.other = theirs,
-          .classes = ours.joints.empty() ? GreatestChanges(ours.classes, theirs.classes)
+          .classes = ours.joints.empty() ? GreatestChanges(ours.classes, UnderOurNames(ours, theirs))
                                          : GreatestChanges(ours.joints, theirs.joints),
           .samples = GreatestChanges(ours.sample_scores, theirs.sample_scores),
           .milliseconds = Percentile(times[0], 0.5) / batch,

@@ -35,8 +35,10 @@ ScoredData::ScoredData(const Engine& engine, const std::filesystem::path& data_s
   if (!std::filesystem::exists(data_set)) RefuseMissing(data_set);
   set_ = scorer->ReadDataSet(data_set, ClassesOf(recipe, info.outputs));
   if (set_.items.empty())
-    ThrowInvalid("'{}' holds no labels for the task {}: give {}", data_set.string(), NameOf(recipe.task),
-                 scorer->traits().data_formats);
+    ThrowInvalid(
+        "'{}' holds no labels for the task {}: give {}. Labels count only with their pictures, "
+        "as when images/ lies beside labels/",
+        data_set.string(), NameOf(recipe.task), scorer->traits().data_formats);
 
   metric_ = scorer->NewMetric(recipe);
   sample_metric_ = scorer->traits().sample_score;

@@ -226,3 +226,13 @@ def test_a_terminal_shows_the_time_left(program, classifier, tmp_path):
         process.terminate()
     os.close(reader)
     assert re.search(r"\] +\d+% +\d+ pictures.* left", shown)
+
+
+def test_against_pairs_classes_by_number_where_only_the_engines_name_them(score, make_engine, tmp_path):
+    paint(tmp_path / "set/images/a.png", RED)
+    (tmp_path / "set/labels.txt").write_text("a.png 0")
+    recipe = 'task = "classify"\nlabels = {}\ninput.color = "{}"'
+    own = make_engine(tiny_models.classifier, recipe=recipe.format(["red", "green", "blue"], "rgb"))
+    other = make_engine(tiny_models.classifier, recipe=recipe.format(["a", "b", "c"], "bgr"))
+    changed = score(own, tmp_path / "set", "--against", other)["against"]["changed_classes"]
+    assert changed == [{"name": "red", "score": 1, "other": 0}]

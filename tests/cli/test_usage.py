@@ -98,3 +98,11 @@ def test_output_that_cannot_be_written_is_an_error(program):
 
 def test_help_is_a_command_too(assay):
     assert assay("help", "build").stdout == assay("build", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "typed", "meant"),
+    [("run", "--conf", "--confidence"), ("run", "--save", "--output"), ("build", "--imgsz", "--size")],
+)
+def test_a_flag_of_ultralytics_leads_to_ours(assay, command, typed, meant):
+    assert f"did you mean '{meant}'" in assay(command, "a", "b", "-o", "c", typed, status=2).stderr

@@ -171,3 +171,13 @@ def test_a_folder_streams_with_a_stride_and_tracks(engine_file, tmp_path):
     assert [result.tracks.tolist() for result in results] == [[1, 2]] * 3
     with pytest.raises(module.InvalidError, match="stride"):
         engine.stream(tmp_path, stride=0)
+
+
+def test_mistakes_that_come_from_ultralytics_lead_to_the_right_call(run, engine_file, tmp_path):
+    result = run("detect")
+    with pytest.raises(AttributeError, match=r"result\.scores"):
+        _ = result.boxes.conf
+    with pytest.raises(module.InvalidError, match="list_pictures"):
+        module.Engine(engine_file("detect"))(tmp_path)
+    with pytest.raises(module.InvalidError, match=r"assay\.save_json"):
+        module.save_csv(result, tmp_path / "boxes.json")
