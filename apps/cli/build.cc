@@ -26,8 +26,8 @@ void PrintSpeed(const std::filesystem::path& path, int threads) {
 void PrintNextCommand(const EngineInfo& engine, const std::filesystem::path& path) {
   const std::string file = ShellWord(path.string());
   if (!engine.task) return PrintLine(Format("next: assay run {} inputs.npz -o outputs.npz", file));
-  PrintLine(NameOf(*engine.task) == "policy" ? Format("next: assay bench {} --rate 50", file)
-                                             : Format("next: assay run {} photos/ -o results/", file));
+  PrintLine(TraitsOf(engine).has_state ? Format("next: assay bench {} --rate 50", file)
+                                       : Format("next: assay run {} photos/ -o results/", file));
 }
 
 void PrintReport(const BuildReport& report, const std::filesystem::path& path, const GateRequest& request) {
