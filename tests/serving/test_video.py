@@ -226,4 +226,4 @@ def test_a_terminal_gets_a_bar(program, engines, tmp_path):
         tmp_path / "b.mp4",
     ]
     subprocess.run(command, stderr=theirs, check=True, timeout=120)
-    assert re.search(rb"\r\x1b\[K\[#* *\] +\d+%", os.read(ours, 1 << 16))
+    assert re.search(rb"\r\x1b\[K\x1b\[\?7l\[#* *\] +\d+%", os.read(ours, 1 << 16))
