@@ -10,6 +10,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -106,6 +107,13 @@ def _labels(given: Any) -> str:
     if any("\n" in label or "\r" in label for label in names.values()):
         raise InvalidError("a label cannot hold a line break: replace it with a space")
     return json.dumps(names, ensure_ascii=False) if names else ""
+
+
+def as_tiling(tile: bool | int, overlap: float) -> tuple[int, float] | None:
+    """Returns a tile's longer side, which is 0 for the network's own, and the overlap."""
+    if not isinstance(tile, Integral | None):
+        raise TypeError(f"tile must be True, or a tile's longer side in pixels, not {tile!r}")
+    return (0 if tile is True else int(tile), overlap) if tile else None
 
 
 def as_path(what: str, value: Any, advice: str = "") -> AnyPath:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Color, is_array, to_dense, to_frame
 from ._core import EngineInfo
+from ._options import as_tiling
 from ._origin import Origin
 from ._video import Frames, open_frames
 from .errors import InvalidError
@@ -187,9 +188,7 @@ class Engine:
             raise TypeError(f"top must be a whole number, or None for all classes, not {top!r}")
         if any(isinstance(share, str) for share in (confidence, iou)):
             raise TypeError("confidence and iou must be numbers from 0 to 1, not text")
-        if not isinstance(tile, Integral | None):
-            raise TypeError(f"tile must be True, or a tile's longer side in pixels, not {tile!r}")
-        tiling = (0 if tile is True else int(tile), tile_overlap) if tile else None
+        tiling = as_tiling(tile, tile_overlap)
         indices = [] if classes is None else self._class_indices(classes)
         results: list[Result] = []
         most = self.info.batch[2]  # A long list of paths is never decoded all at once.

@@ -7,11 +7,11 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 
 from . import _core
-from ._options import AnyPath, as_path
+from ._options import AnyPath, as_path, as_tiling
 from .engine import Engine
 from .errors import InvalidError
 from .evaluation import Evaluation
@@ -44,8 +44,7 @@ def evaluate(
         raise TypeError(f"confidence must be a number from 0 to 1, not {confidence!r}")
     if confidence is not None and not 0 <= confidence <= 1:
         raise InvalidError(f"confidence must be from 0 to 1, not {confidence}")
-    if not isinstance(tile, Integral | None):
-        raise TypeError(f"tile must be True, or a tile's longer side in pixels, not {tile!r}")
+    tiling = as_tiling(tile, tile_overlap)
     limits = _limits("min", min) + _limits("max", max)
     own = _loaded("the engine", engine, threads)
     other = None if against is None else _loaded("against", against, threads or own.threads)
@@ -58,7 +57,7 @@ def evaluate(
         report="" if report is None else as_path("the report", report),
         limits=limits,
         confidence=confidence,
-        tiling=(0 if tile is True else int(tile), tile_overlap) if tile else None,
+        tiling=tiling,
         python=os.fspath(python or sys.executable),
         progress=progress,
     )
